@@ -1,0 +1,1 @@
+"""Data sets, augmentation and the one training loop. Imports no Django."""

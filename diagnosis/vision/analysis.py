@@ -1,0 +1,56 @@
+"""What the models say about one field."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Box = tuple[int, int, int, int]
+
+INFECTED = "infected"
+UNINFECTED = "uninfected"
+WHITE_CELL = "white_cell"
+ARTEFACT = "artefact"
+RED_CELL_LABELS = (INFECTED, UNINFECTED)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One object in a field. `box` is x0, y0, x1, y1 in the upright, full-size image."""
+
+    box: Box
+    label: str
+    p_infected: float
+    # Each model's own belief that the cell is infected, before fusion.
+    detector_score: float
+    classifier_score: float
+
+
+@dataclass(frozen=True)
+class Analysis:
+    width: int
+    height: int
+    bundle: str
+    cells: tuple[Cell, ...]
+    flags: tuple[str, ...]
+
+    @property
+    def red_cells(self) -> int:
+        return sum(cell.label in RED_CELL_LABELS for cell in self.cells)
+
+    @property
+    def infected(self) -> int:
+        return sum(cell.label == INFECTED for cell in self.cells)
+
+    def as_json(self) -> dict[str, Any]:
+        """The published shape, shared by the command line and the API."""
+        return {
+            "width": self.width,
+            "height": self.height,
+            "bundle": self.bundle,
+            "red_cells": self.red_cells,
+            "infected": self.infected,
+            "flags": list(self.flags),
+            "cells": [
+                {"box": list(cell.box), "label": cell.label, "p_infected": cell.p_infected}
+                for cell in self.cells
+            ],
+        }
