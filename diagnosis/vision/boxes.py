@@ -1,0 +1,66 @@
+"""Geometry on boxes, and cutting them out of a raster."""
+
+import cv2
+import numpy as np
+
+from diagnosis.vision.arrays import Array, Boxes, Pixels
+
+
+def centres(boxes: Boxes) -> Array:
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+
+def sizes(boxes: Boxes) -> Array:
+    """The side of a square with each box's area."""
+    return np.sqrt(areas(boxes))
+
+
+def areas(boxes: Boxes) -> Array:
+    return (boxes[:, 2] - boxes[:, 0]).clip(0) * (boxes[:, 3] - boxes[:, 1]).clip(0)
+
+
+def overlaps(first: Boxes, second: Boxes) -> Array:
+    """Intersection over union for every pair."""
+    a, b = first[:, None], second[None]
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    shared = width.clip(0) * height.clip(0)
+    return shared / (areas(first)[:, None] + areas(second)[None] - shared + 1e-9)
+
+
+def contain(boxes: Boxes, points: Array) -> Array:
+    """Whether each box (row) holds each point (column)."""
+    return ((boxes[:, None, :2] <= points[None]) & (points[None] <= boxes[:, None, 2:])).all(-1)
+
+
+def suppress(boxes: Boxes, scores: Array, overlap: float) -> Array:
+    """Indices of the boxes that no better box overlaps, best first, however many they are."""
+    corner_and_size = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+    kept = cv2.dnn.NMSBoxes(corner_and_size.tolist(), scores.tolist(), 0.0, overlap)
+    return np.asarray(kept, dtype=int).reshape(-1)
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Resize without aliasing. Halving first is several times quicker than one area filter."""
+    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
+        even = pixels[: pixels.shape[0] & ~1, : pixels.shape[1] & ~1]
+        pixels = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def cut_window(pixels: Pixels, left: int, top: int, extent: int, fill: int) -> Pixels:
+    """A square window, with `fill` wherever it passes the raster's edge."""
+    window = np.full((extent, extent, *pixels.shape[2:]), fill, pixels.dtype)
+    x, y = max(left, 0), max(top, 0)
+    part = pixels[y : max(top + extent, 0), x : max(left + extent, 0)]
+    window[y - top : y - top + part.shape[0], x - left : x - left + part.shape[1]] = part
+    return window
+
+
+def cut_square(pixels: Pixels, x: float, y: float, extent: float, side: int, fill: int) -> Pixels:
+    """The square of `extent` pixels centred on x, y, resized to `side`."""
+    whole = max(round(extent), 1)
+    window = cut_window(pixels, round(x - whole / 2), round(y - whole / 2), whole, fill)
+    if whole < side:
+        return cv2.resize(window, (side, side), interpolation=cv2.INTER_CUBIC)
+    return resize(window, side, side)
