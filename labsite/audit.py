@@ -1,0 +1,44 @@
+"""Writing and reading the audit trail."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import models
+from django_stubs_ext import StrOrPromise
+
+from labsite.models import AuditEntry, Site, User
+
+# What the trail's page calls each action. An app adds its own when it starts.
+ACTION_NAMES: dict[str, StrOrPromise] = {}
+
+
+def record(
+    action: str,
+    target: models.Model,
+    *,
+    site: Site | None,
+    actor: User | None,
+    before: Mapping[str, Any] | None = None,
+    after: Mapping[str, Any] | None = None,
+) -> AuditEntry:
+    """Append one entry. Call it in the transaction that makes the change.
+
+    Entries can never be erased, so `before` and `after` take ids, numbers and fixed choices:
+    never a patient's code, name or age, nor free text that might hold them.
+    """
+    return AuditEntry.objects.create(
+        site=site,
+        actor=actor,
+        action=action,
+        target_type=target._meta.label_lower,
+        target_id=str(target.pk),
+        before=dict(before or {}),
+        after=dict(after or {}),
+    )
+
+
+def history(target: models.Model) -> models.QuerySet[AuditEntry]:
+    """The entries about a record that the caller is already allowed to see, newest first."""
+    return AuditEntry.objects.filter(
+        target_type=target._meta.label_lower, target_id=str(target.pk)
+    ).select_related("actor")

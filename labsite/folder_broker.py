@@ -1,0 +1,69 @@
+"""Kombu's filesystem transport, the broker with no server, with its races closed.
+
+The stock channel can hand a worker a message that is still being written, which stops the
+worker; it passes messages through the system's temporary folder; and two processes can corrupt
+its routing table. Here a message appears by rename and is claimed by unlink, with no such table.
+"""
+
+import os
+import time
+import uuid
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from kombu.transport import filesystem, virtual
+from kombu.utils import json
+
+
+class Channel(filesystem.Channel):
+    supports_fanout = False
+    get_table = virtual.Channel.get_table
+
+    def _folder(self, queue: str) -> Path:
+        folder = Path(self.transport_options["folder"]) / queue
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
+
+    def _messages(self, queue: str) -> list[Path]:
+        folder = self._folder(queue)
+        return [folder / name for name in sorted(os.listdir(folder)) if name.endswith(".json")]  # noqa: PTH208
+
+    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+        draft = self._folder(queue) / f"{time.time_ns():020}-{uuid.uuid4().hex}.draft"
+        try:
+            draft.write_text(json.dumps(payload))
+            draft.rename(draft.with_suffix(".json"))
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _get(self, queue: str) -> dict[str, Any]:
+        for path in self._messages(queue):
+            try:
+                text = path.read_bytes()
+                path.unlink()
+                return json.loads(text)
+            except FileNotFoundError:
+                continue  # Another worker was first.
+            except ValueError:
+                continue  # Cut short by a power failure. The sweep sends the job again.
+        raise Empty
+
+    def _size(self, queue: str) -> int:
+        return len(self._messages(queue))
+
+    def _purge(self, queue: str) -> int:
+        messages = self._messages(queue)
+        for path in messages:
+            path.unlink(missing_ok=True)
+        return len(messages)
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel
+    polling_interval = 0.05
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        # Celery acknowledges finished tasks only between calls, and asks for two seconds.
+        # A worker with no free slot would idle for that long after every task.
+        super().drain_events(connection, timeout=self.polling_interval)

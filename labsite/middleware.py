@@ -1,0 +1,72 @@
+"""Rules that hold for every request."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext as _
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+ACTIVITY_PRECISION_SECONDS = 30
+
+
+def refuse_oversized_bodies(get_response: Handler) -> Handler:
+    """Answer from Content-Length alone, before anything reads the body."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        length = request.META.get("CONTENT_LENGTH") or ""
+        if length.isdecimal() and int(length) > settings.SMEARLAB_MAX_BODY_BYTES:
+            return JsonResponse(too_large(), status=413)
+        return get_response(request)
+
+    return middleware
+
+
+def too_large() -> dict[str, str]:
+    return {
+        "code": "too_many_bytes",
+        "detail": _("This upload is too large. The limit is one image of 80 MB at a time."),
+    }
+
+
+def extend_active_sign_in(get_response: Handler) -> Handler:
+    """Push back the idle sign-out when a person opens a page or changes something.
+
+    A page that refreshes itself is not a person, so other GETs do not count.
+    """
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        by_hand = request.method != "GET" or "text/html" in request.headers.get("Accept", "")
+        if by_hand and request.user.is_authenticated:
+            now = int(time.time())
+            if now - request.session.get("active_at", 0) >= ACTIVITY_PRECISION_SECONDS:
+                request.session["active_at"] = now  # Saving the session renews its expiry.
+        return get_response(request)
+
+    return middleware
+
+
+def keep_pages_out_of_caches(get_response: Handler) -> Handler:
+    """Lab computers are shared: Back must show no patient after signing out."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response.headers.setdefault("Cache-Control", "private, no-store")
+        return response
+
+    return middleware
+
+
+class SignInRequiredMiddleware(LoginRequiredMiddleware):
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
+        if "HX-Request" not in request.headers:
+            return super().handle_no_permission(request, view_func)
+        # Leave the page, where a redirect would swap the sign-in form into a corner of it.
+        page = urlsplit(request.headers.get("HX-Current-URL", "/")).path
+        return HttpResponse(status=401, headers={"HX-Redirect": redirect_to_login(page).url})

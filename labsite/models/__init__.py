@@ -1,0 +1,16 @@
+from labsite.models.audit import AuditEntry
+from labsite.models.credentials import ApiToken, OneTimeLink
+from labsite.models.heartbeat import Heartbeat
+from labsite.models.people import Membership, Role, User
+from labsite.models.sites import Site
+
+__all__ = [
+    "ApiToken",
+    "AuditEntry",
+    "Heartbeat",
+    "Membership",
+    "OneTimeLink",
+    "Role",
+    "Site",
+    "User",
+]

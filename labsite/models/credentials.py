@@ -1,0 +1,43 @@
+"""Secrets that are shown once. Only their digests are stored."""
+
+import hashlib
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from labsite.models.people import User
+from labsite.models.sites import Site
+
+
+def digest(secret: str) -> str:
+    """A fast hash is enough: these secrets are 256 random bits, not passwords."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class ApiToken(models.Model):
+    """Lets one device act as one person at one site."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    site = models.ForeignKey(Site, models.CASCADE, related_name="tokens", verbose_name=_("site"))
+    name = models.CharField(_("device name"), max_length=80)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class OneTimeLink(models.Model):
+    """Sets a person's password or, with no person, creates the network admin."""
+
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="links")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"link {self.pk}"

@@ -1,0 +1,237 @@
+"""Settings, all taken from the environment: docs/running.md lists them.
+
+Importing this module touches nothing on disk, so commands that work on files alone need no home.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import django_stubs_ext
+import environ
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.functional import lazy
+
+from labsite import __version__, home
+
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+
+# --- This installation
+
+SMEARLAB_HOME = Path(env.str("SMEARLAB_HOME", "") or "~/.smearlab").expanduser().resolve()
+SMEARLAB_BUNDLE: str = env.str("SMEARLAB_BUNDLE", "")
+SMEARLAB_WORKERS: int = env.int("SMEARLAB_WORKERS", 1)
+# One image of 80 MB, and room for the form around it.
+SMEARLAB_MAX_BODY_BYTES = 81 * 2**20
+# The public address, when a proxy serves Smearlab.
+SMEARLAB_URL: str = env.str("SMEARLAB_URL", "").rstrip("/")
+SMEARLAB_PROXY: str = env.str("SMEARLAB_PROXY", "127.0.0.1")
+
+_public = env.url("SMEARLAB_URL", "")
+if SMEARLAB_URL and (_public.scheme not in ("http", "https") or _public.path.strip("/")):
+    raise ImproperlyConfigured("SMEARLAB_URL must look like https://lab.example.org, with no path.")
+_https = _public.scheme == "https"
+
+DEBUG = env.bool("SMEARLAB_DEBUG", False)
+SECRET_KEY = env.str("SMEARLAB_SECRET_KEY", "") or lazy(home.secret_key, str)(SMEARLAB_HOME)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SMEARLAB_HOSTS", default=[])]
+if SMEARLAB_URL:
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [SMEARLAB_URL]
+
+# --- Django
+
+INSTALLED_APPS = [
+    "labsite",
+    "diagnosis",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
+    "csp",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "labsite.middleware.refuse_oversized_bodies",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "labsite.middleware.extend_active_sign_in",
+    "labsite.middleware.keep_pages_out_of_caches",
+    "labsite.middleware.SignInRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+
+ROOT_URLCONF = "labsite.urls"
+WSGI_APPLICATION = "labsite.wsgi.application"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "labsite.frame.page_frame",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "labsite.frame.FormRenderer"
+# Messages may name a patient, so they stay out of cookies.
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
+LANGUAGE_CODE = env.str("SMEARLAB_LANGUAGE", "en")
+LANGUAGES = [("en", "English"), ("fr", "Français")]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+TIME_ZONE = "UTC"
+USE_TZ = True
+
+# --- Data
+
+_database: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": SMEARLAB_HOME / "smearlab.sqlite3",
+}
+if env.str("DATABASE_URL", ""):
+    _database = env.db_url("DATABASE_URL")
+if _database["ENGINE"] == "django.db.backends.sqlite3":
+    _database["OPTIONS"] = {
+        # A writer waits its turn at BEGIN, where a deferred one would fail halfway through.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+        # FULL, so that a commit which was acknowledged survives a power cut.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+    }
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}}
+
+# No URL maps to this folder: every image goes through a view that checks who asks.
+MEDIA_ROOT = SMEARLAB_HOME / "media"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+
+# Served straight from each package, so there is nothing to collect or build.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 0
+
+# --- Jobs
+
+CELERY_BROKER_URL: str = env.str("REDIS_URL", "") or "filesystem://"
+if CELERY_BROKER_URL == "filesystem://":
+    CELERY_BROKER_TRANSPORT = "labsite.folder_broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"folder": str(SMEARLAB_HOME / "queue")}
+else:
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 10}
+CELERY_TASK_DEFAULT_QUEUE = "analysis"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_ROUTES = {
+    "worker.explain_*": {"queue": "explanation"},
+    "worker.train_*": {"queue": "training"},
+}
+
+# --- Signing in
+
+AUTH_USER_MODEL = "labsite.User"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS: list[dict[str, Any]] = [
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 10},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = "home"
+LOGOUT_REDIRECT_URL = "sign-in"
+SESSION_COOKIE_AGE = 60 * env.int("SMEARLAB_IDLE_MINUTES", 30)
+
+# By name and address together: a lab shares one address, and a stranger must not lock a name out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_USERNAME_CALLABLE = "labsite.authentication.throttled_name"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = 0.25  # hours
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_TEMPLATE = "labsite/locked_out.html"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+
+# --- Browser protections
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:", "blob:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+SESSION_COOKIE_NAME = "smearlab_session"
+CSRF_COOKIE_NAME = "smearlab_csrf"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
+SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+
+# --- API
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "labsite.authentication.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Smearlab API",
+    "VERSION": __version__,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "REDOC_DIST": "SIDECAR",
+}
+
+# --- Logs
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"discreet": {"()": "labsite.logs.DiscreetFormatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "root": {"handlers": ["console"], "level": env.str("SMEARLAB_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {
+        "django": {"handlers": []},
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,16 @@
+from django.contrib.auth.decorators import login_not_required
+from django.db import DatabaseError
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.http import require_safe
+
+from labsite.models import Heartbeat
+
+
+@login_not_required
+@require_safe
+def healthz(request: HttpRequest) -> JsonResponse:
+    """200 while uploads can be taken, which they can be with no worker."""
+    try:
+        return JsonResponse({"database": True, "worker": Heartbeat.is_alive()})
+    except DatabaseError:
+        return JsonResponse({"database": False}, status=503)
