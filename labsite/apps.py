@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
+from django.utils.translation import gettext_lazy as _
 
 
 class LabsiteConfig(AppConfig):
@@ -7,5 +8,8 @@ class LabsiteConfig(AppConfig):
 
     def ready(self) -> None:
         from labsite.append_only import guard_tables
+        from labsite.frame import Tab, add_tab
+        from labsite.models import Role
 
         post_migrate.connect(guard_tables, sender=self)
+        add_tab(Tab(_("Admin"), "site-people", order=90, role=Role.ADMIN, or_network_admin=True))

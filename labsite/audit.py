@@ -4,12 +4,24 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from labsite.models import AuditEntry, Site, User
 
 # What the trail's page calls each action. An app adds its own when it starts.
-ACTION_NAMES: dict[str, StrOrPromise] = {}
+ACTION_NAMES: dict[str, StrOrPromise] = {
+    "site.created": _("Created the site"),
+    "site.changed": _("Changed the site’s settings"),
+    "person.added": _("Added a person"),
+    "person.role_changed": _("Changed a person’s role"),
+    "person.removed": _("Removed a person"),
+    "person.renamed": _("Changed their name"),
+    "password.link_issued": _("Issued a password link"),
+    "password.set": _("Set a password"),
+    "token.issued": _("Created a device token"),
+    "token.revoked": _("Revoked a device token"),
+}
 
 
 def record(
@@ -35,6 +47,13 @@ def record(
         before=dict(before or {}),
         after=dict(after or {}),
     )
+
+
+def record_at_each_site(action: str, user: User, **change: Mapping[str, Any]) -> None:
+    """Record what a person did to their own account, where each of their admins can see it."""
+    sites: list[Site | None] = [*Site.objects.filter(memberships__user=user)]
+    for site in sites or [None]:
+        record(action, user, site=site, actor=user, **change)
 
 
 def history(target: models.Model) -> models.QuerySet[AuditEntry]:

@@ -32,7 +32,7 @@ def overview() -> str:
     own.sort(key=lambda item: (item[0] != "up", PRODUCT_APPS.index(item[1]), item[0]))
     for name, app in own:
         summary = load_command_class(app, name).help.partition(". ")[0].removesuffix(".")
-        lines.append(f"  {name.replace('_', '-'):<14}{summary}")
+        lines.append(f"  {name.replace('_', '-'):<15} {summary}")
     lines += [
         "",
         "`smearlab COMMAND --help` explains one command.",

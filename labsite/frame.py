@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
 from django_stubs_ext import StrOrPromise
 
-from labsite import __version__, access
+from labsite import access
 from labsite.models import Heartbeat, Role, Site
 
 
@@ -41,7 +41,8 @@ def tabs_for(role: Role | None, *, network_admin: bool) -> list[Tab]:
 
 
 def front_page(site: Site) -> str:
-    return reverse(min(_tabs.values(), key=lambda tab: tab.order).url_name, args=[site.code])
+    first = min(_tabs.values(), key=lambda tab: tab.order)
+    return reverse(first.url_name, args=[site.code])
 
 
 def page_frame(request: HttpRequest) -> dict[str, Any]:
@@ -64,7 +65,6 @@ def _frame(request: HttpRequest) -> dict[str, Any]:
         "sites": [{"site": each, "url": front_page(each)} for each in sites],
         "tabs": [{"label": label, "url": url, "current": url == current} for label, url in links],
         "no_worker": not Heartbeat.is_alive(),
-        "version": __version__,
     }
 
 

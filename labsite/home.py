@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DEFAULT_PORT = 8000
+
 
 def create(home: Path) -> None:
     """Make the folder, readable by its owner only: it will hold patients' data."""
@@ -22,6 +24,16 @@ def lock(home: Path, name: str, *, wait: bool = True) -> Iterator[None]:
     with (home / f".{name}.lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield
+
+
+def remember_address(home: Path, address: str) -> None:
+    (home / "address").write_text(address)
+
+
+def last_address(home: Path) -> str:
+    """Where `up` last served this home, for the links that other commands print."""
+    path = home / "address"
+    return path.read_text() if path.exists() else f"http://localhost:{DEFAULT_PORT}"
 
 
 def secret_key(home: Path) -> str:

@@ -5,34 +5,13 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.utils.translation import gettext as _
+from django.http import HttpRequest, HttpResponse
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
 ACTIVITY_PRECISION_SECONDS = 30
-
-
-def refuse_oversized_bodies(get_response: Handler) -> Handler:
-    """Answer from Content-Length alone, before anything reads the body."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        length = request.META.get("CONTENT_LENGTH") or ""
-        if length.isdecimal() and int(length) > settings.SMEARLAB_MAX_BODY_BYTES:
-            return JsonResponse(too_large(), status=413)
-        return get_response(request)
-
-    return middleware
-
-
-def too_large() -> dict[str, str]:
-    return {
-        "code": "too_many_bytes",
-        "detail": _("This upload is too large. The limit is one image of 80 MB at a time."),
-    }
 
 
 def extend_active_sign_in(get_response: Handler) -> Handler:

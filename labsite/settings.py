@@ -65,7 +65,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "labsite.middleware.refuse_oversized_bodies",
+    "labsite.oversize.refuse_oversized_bodies",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "labsite.middleware.extend_active_sign_in",
@@ -178,6 +178,7 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_LOCKOUT_TEMPLATE = "labsite/locked_out.html"
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
+AXES_VERBOSE = False
 
 # --- Browser protections
 
@@ -196,6 +197,7 @@ CSRF_COOKIE_NAME = "smearlab_csrf"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
+SECURE_CROSS_ORIGIN_OPENER_POLICY = "same-origin" if _https else None  # Void over plain HTTP.
 SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
 
 # --- API

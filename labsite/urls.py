@@ -1,19 +1,37 @@
-from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 from django.views.i18n import set_language
 
-from labsite.views import health
+from labsite.forms import SignInForm
+from labsite.views import account, entry, health, site_audit, site_people, site_settings
+
+sign_in = LoginView.as_view(template_name="labsite/sign_in.html", authentication_form=SignInForm)
+
+site_admin = [
+    path("", site_people.overview, name="site-people"),
+    path("people/new/", site_people.add, name="site-add-person"),
+    path("people/<int:user_id>/", site_people.person, name="site-person"),
+    path("people/<int:user_id>/remove/", site_people.remove, name="site-remove-person"),
+    path("people/<int:user_id>/link/", site_people.password_link, name="site-password-link"),
+    path("tokens/<int:token_id>/revoke/", site_people.revoke_token, name="site-revoke-token"),
+    path("settings/", site_settings.edit, name="site-settings"),
+    path("audit/", site_audit.trail, name="site-audit"),
+]
 
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("language/", login_not_required(set_language), name="set-language"),
-    path(
-        "sign-in/",
-        auth_views.LoginView.as_view(template_name="labsite/sign_in.html"),
-        name="sign-in",
-    ),
-    path("sign-out/", auth_views.LogoutView.as_view(), name="sign-out"),
+    path("sign-in/", sign_in, name="sign-in"),
+    path("sign-out/", login_not_required(LogoutView.as_view()), name="sign-out"),
+    path("setup/<str:secret>/", entry.setup, name="setup"),
+    path("password/<str:secret>/", entry.set_password, name="set-password"),
+    path("account/", account.account, name="account"),
+    path("account/name/", account.change_name, name="change-name"),
+    path("account/password/", account.change_password, name="change-password"),
+    path("account/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
+    path("network/", site_settings.network, name="network"),
+    path("sites/<str:code>/admin/", include(site_admin)),
     path("api/v1/", include("diagnosis.api.urls")),
     path("", include("diagnosis.urls")),
 ]

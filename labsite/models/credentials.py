@@ -36,6 +36,8 @@ class OneTimeLink(models.Model):
     """Sets a person's password or, with no person, creates the network admin."""
 
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="links")
+    # Empty when it was issued at the server's command line.
+    issued_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
 

@@ -8,7 +8,7 @@ class Heartbeat(models.Model):
     """When a worker on each queue last showed that it is alive."""
 
     INTERVAL = timedelta(seconds=10)
-    GRACE = timedelta(seconds=45)
+    GRACE = timedelta(seconds=60)
 
     queue = models.CharField(max_length=32, primary_key=True)
     seen_at = models.DateTimeField()
@@ -17,13 +17,8 @@ class Heartbeat(models.Model):
         return self.queue
 
     @classmethod
-    def beat(cls, queues: list[str]) -> None:
-        cls.objects.bulk_create(
-            [cls(queue=queue, seen_at=timezone.now()) for queue in queues],
-            update_conflicts=True,
-            unique_fields=["queue"],
-            update_fields=["seen_at"],
-        )
+    def beat(cls, queue: str) -> None:
+        cls.objects.update_or_create(queue=queue, defaults={"seen_at": timezone.now()})
 
     @classmethod
     def is_alive(cls, queue: str = "analysis") -> bool:

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+APPS := labsite diagnosis
+
+.PHONY: run test lint messages lock
+
+# Extra options go in ARGS, as in: make run ARGS="--lan"
+run: .venv/.installed
+	@exec $(BIN)/smearlab up $(ARGS)
+
+test: .venv/.installed
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	DATABASE_URL=sqlite://:memory: $(BIN)/smearlab makemigrations --check --dry-run
+
+# Needs GNU gettext. The compiled catalogues are committed, so nothing else does.
+messages: .venv/.installed
+	for app in $(APPS); do \
+	  (cd $$app && mkdir -p locale \
+	    && ../$(BIN)/smearlab makemessages --locale fr --no-location --no-obsolete --no-wrap \
+	    && ../$(BIN)/smearlab compilemessages) || exit 1; \
+	done
+
+# Pins the newest versions that pyproject.toml allows.
+lock:
+	$(PYTHON) -m venv --clear build/lock
+	build/lock/bin/pip install --editable ".[dev]"
+	build/lock/bin/pip freeze --all --exclude-editable --exclude pip > requirements.lock
+
+# The lock file is given as constraints, so each platform takes only the packages it needs.
+.venv/.installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Smearlab needs Python 3.11 or later. Name one with: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint requirements.lock --editable ".[dev]"
+	touch $@

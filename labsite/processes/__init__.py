@@ -1,0 +1,1 @@
+"""The processes that `smearlab up` runs, and how it keeps them running."""

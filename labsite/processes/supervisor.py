@@ -1,0 +1,103 @@
+"""Starts services, restarts any that dies, and leaves none behind."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+logger = logging.getLogger(__name__)
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_GRACE_SECONDS = 8
+LONGEST_PAUSE_SECONDS = 30
+PACKAGES = Path(__file__).resolve().parents[2]
+
+
+@dataclass
+class Service:
+    """A Python module, run in a process group of its own."""
+
+    name: str
+    module_and_arguments: list[str]
+    descriptors: list[int] = field(default_factory=list)
+    process: subprocess.Popen[bytes] | None = None
+    start_at: float = 0
+    pause: float = 0
+
+    def start(self, environment: dict[str, str]) -> None:
+        self.start_at = time.monotonic()
+        # -P keeps a stray `worker` folder in the current directory from being imported.
+        launcher = [sys.executable, "-P", "-m", "labsite.processes.tethered"]
+        self.process = subprocess.Popen(
+            [*launcher, *self.module_and_arguments],
+            env=environment,
+            stdin=subprocess.PIPE,
+            pass_fds=self.descriptors,
+            start_new_session=True,
+        )
+
+    def kill(self) -> None:
+        """End the service and whatever it started."""
+        if self.process:
+            with suppress(ProcessLookupError), self.process:
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process = None
+
+    def plan_restart(self) -> None:
+        """At once after a good run, and ever later while it keeps dying."""
+        now = time.monotonic()
+        if now - self.start_at > LONGEST_PAUSE_SECONDS:
+            self.pause = 0
+        self.start_at = now + self.pause
+        self.pause = min(max(1, self.pause * 2), LONGEST_PAUSE_SECONDS)
+
+
+class Supervisor:
+    def __init__(self, services: list[Service], environment: dict[str, str]) -> None:
+        self.services = services
+        self.environment = {**environment, "PYTHONUNBUFFERED": "1"}
+        if (PACKAGES / "manage.py").exists():  # A checkout, which need not be installed.
+            paths = [str(PACKAGES), environment.get("PYTHONPATH")]
+            self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        self.stopping = False
+
+    def __enter__(self) -> Self:
+        for number in STOP_SIGNALS:
+            under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+            if not under_nohup:
+                signal.signal(number, self._ask_to_stop)
+        for service in self.services:
+            service.start(self.environment)
+        return self
+
+    def watch(self) -> None:
+        """Keep every service running until a signal says to stop."""
+        while not self.stopping:
+            for service in self.services:
+                if service.process and (status := service.process.poll()) is not None:
+                    logger.error("The %s ended with status %s. Restarting.", service.name, status)
+                    service.kill()
+                    service.plan_restart()
+                if not service.process and time.monotonic() >= service.start_at:
+                    service.start(self.environment)
+            time.sleep(0.2)
+
+    def __exit__(self, *error: object) -> None:
+        running = [service.process for service in self.services if service.process]
+        for process in running:
+            process.terminate()
+        deadline = time.monotonic() + STOP_GRACE_SECONDS
+        for process in running:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(max(0, deadline - time.monotonic()))
+        for service in self.services:
+            service.kill()
+
+    def _ask_to_stop(self, *signal_and_frame: object) -> None:
+        self.stopping = True

@@ -1,0 +1,67 @@
+"""The Celery app: how every task is delivered, and when the periodic ones run.
+
+The database is the truth, and a message only wakes a worker. Each operation claims its row and
+counts its attempts there, so a message may be lost or come twice, and the sweep makes up for it.
+"""
+
+import os
+import time
+from typing import Any
+
+from celery import Celery, Task, signals
+from django.conf import settings
+from kombu import Queue
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every view.
+
+QUEUES = ("analysis", "explanation", "training")
+SWEEP_SECONDS = 15
+
+_next_heartbeat: dict[str, float] = {}
+
+
+class Job(Task):
+    # Acknowledged when finished, so a worker never holds messages that another could take.
+    acks_late = True
+    # A job that kills its process is not requeued, or it would do so for ever.
+    reject_on_worker_lost = False
+    time_limit = 300
+
+    def before_start(self, task_id: str, args: Any, kwargs: Any) -> None:
+        """Starting a job is the sign of life: the sweep gives an idle worker one to start."""
+        from labsite.models import Heartbeat
+
+        queue = (self.request.delivery_info or {}).get("routing_key")
+        if queue and time.monotonic() >= _next_heartbeat.get(queue, 0):
+            Heartbeat.beat(queue)
+            _next_heartbeat[queue] = time.monotonic() + Heartbeat.INTERVAL.total_seconds()
+
+
+app = Celery("smearlab", task_cls=Job, include=["worker.tasks"])
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.conf.update(
+    task_queues=[Queue(name, routing_key=name) for name in QUEUES],
+    worker_concurrency=settings.SMEARLAB_WORKERS,
+    worker_prefetch_multiplier=1,
+    worker_max_memory_per_child=1_500_000,  # kB
+    worker_lost_wait=2,
+    worker_enable_remote_control=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    # In memory: the default keeps a file that a kill can corrupt, and nothing here needs it.
+    beat_scheduler="celery.beat:Scheduler",
+    beat_schedule={
+        "sweep": {"task": "worker.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 600}},
+    },
+)
+
+
+@signals.setup_logging.connect
+def keep_djangos_logging(**kwargs: Any) -> None:
+    """Celery leaves logging alone when this signal has a receiver."""
+
+
+@signals.worker_ready.connect
+def sweep_at_once(**kwargs: Any) -> None:
+    app.send_task("worker.sweep")
