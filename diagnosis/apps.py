@@ -1,0 +1,38 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+ACTION_NAMES = {
+    "field.moved": _("Moved a field"),
+    "field.retried": _("Retried a field"),
+    "field.uploaded": _("Uploaded a field"),
+    "patient.edited": _("Edited a patient"),
+    "reading.accept": _("Accepted a page of suspects"),
+    "reading.add": _("Added a cell"),
+    "reading.box": _("Changed a cell's box"),
+    "reading.dismiss": _("Dismissed a page of suspects"),
+    "reading.label": _("Labelled cells"),
+    "reading.manual_count": _("Entered a manual count"),
+    "reading.signed": _("Signed a reading"),
+    "reading.species": _("Set the species"),
+    "reading.undo": _("Undid a change"),
+    "reading.verdict": _("Judged a field"),
+    "result.amended": _("Amended a result"),
+    "result.final": _("Signed a result"),
+    "result.preliminary": _("Sent a preliminary result"),
+    "slide.amendment_called_off": _("Called off an amendment"),
+    "slide.created": _("Registered a slide"),
+    "slide.edited": _("Edited a slide's details"),
+    "slide.handed_over": _("Handed a slide to the reviewers"),
+    "slide.moved": _("Moved a slide to another patient"),
+    "slide.reopened": _("Reopened a slide"),
+    "slide.withdrawn": _("Withdrew a slide"),
+}
+
+
+class DiagnosisConfig(AppConfig):
+    name = "diagnosis"
+
+    def ready(self) -> None:
+        from labsite import audit
+
+        audit.ACTION_NAMES.update(ACTION_NAMES)

@@ -1,0 +1,143 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from diagnosis.models.bundles import BundleVersion
+from diagnosis.models.slides import Slide
+from diagnosis.vision import analysis as vision
+from labsite.access import SiteScoped
+from labsite.models import User
+
+
+class Rejection(models.TextChoices):
+    FOCUS = "focus", _("Out of focus")
+    LIGHT = "light", _("Too dark, bright or noisy")
+    STAIN = "stain", _("Poor stain or debris")
+    THICK = "thick", _("Cells overlap")
+    NOT_SMEAR = "not_smear", _("Not a thin smear")
+    DUPLICATE = "duplicate", _("Same area as another field")
+    NOT_ANALYSED = "not_analysed", _("Could not be analysed")
+    OTHER = "other", _("Another reason")
+
+
+class Field(SiteScoped):
+    """One photo of one field of view."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Waiting")
+        RUNNING = "running", _("Analysing")
+        DONE = "done", _("Analysed")
+        FAILED = "failed", _("Failed")
+
+    WAITING = (Status.QUEUED, Status.RUNNING)
+
+    class Failure(models.TextChoices):
+        FILE = "file", _("The stored photo could not be read.")
+        BUNDLE = "bundle", _("The models could not be loaded. Tell your admin.")
+        ERROR = "error", _("The analysis ended with an error each time it was tried.")
+        KILLED = "killed", _("The worker stopped or ran out of time each time it tried this photo.")
+
+    slide = models.ForeignKey(Slide, models.PROTECT, related_name="fields")
+    number = models.PositiveIntegerField()
+    image = models.FileField(max_length=200)
+    image_sha256 = models.CharField(max_length=64, db_index=True)
+    # Of the decoded pixels, so that renaming a file or stripping its tags makes no new photo.
+    fingerprint = models.CharField(max_length=64)
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    uploaded_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    claim = models.UUIDField(null=True)
+    # When it was last sent to a worker or, once running, claimed by one.
+    status_at = models.DateTimeField(default=timezone.now)
+    failure = models.CharField(max_length=8, choices=Failure, blank=True)
+    failure_detail = models.CharField(max_length=300, blank=True)
+
+    # These two follow the signed reading. Until then, each reading has its own verdicts.
+    rejection = models.CharField(max_length=12, choices=Rejection, blank=True)
+    # The reading in which a reviewer checked the whole field: its labels may be trained on.
+    checked_in = models.ForeignKey("Reading", models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["number", "id"]
+        constraints = [
+            models.UniqueConstraint(fields=["site", "fingerprint"], name="photo_once_a_site")
+        ]
+        indexes = [
+            models.Index(
+                fields=["status_at"],
+                condition=Q(status__in=["queued", "running"]),
+                name="field_waiting",
+            ),
+            models.Index(fields=["site", "created_at"], name="field_by_day"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Field {self.pk}"
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.status in self.WAITING
+
+
+class UploadKey(SiteScoped):
+    """An `Idempotency-Key`. Several can lead to one field, when a photo is sent again."""
+
+    MAX_LENGTH = 255
+
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    key = models.CharField(max_length=MAX_LENGTH)
+    # Of the codes and the bytes, to tell a repeat from another upload under the same key.
+    digest = models.CharField(max_length=64)
+    field = models.ForeignKey(Field, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["site", "user", "key"], name="upload_key_unique")
+        ]
+
+    def __str__(self) -> str:
+        return f"Upload key {self.pk}"
+
+
+class Analysis(SiteScoped):
+    """What the models said about a field. Labels lie over it and never alter it."""
+
+    field = models.OneToOneField(Field, models.CASCADE, related_name="analysis")
+    bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="analyses")
+    # One row, not one for each cell: [x0, y0, x1, y1, label, p_infected, detector, classifier].
+    cells = models.JSONField()
+    # What is wrong with the image.
+    flags = models.JSONField(default=list)
+    # Other reasons to make a reviewer look at the field, which other apps may add.
+    cautions = models.JSONField(default=list)
+    red_cells = models.PositiveIntegerField()
+    suspects = models.PositiveIntegerField()
+    doubtful = models.PositiveIntegerField()
+    # A small copy of the photo, and one image of the cells at the indices `tiled`: see `crops`.
+    preview = models.FileField(max_length=200)
+    tiles = models.FileField(max_length=200, blank=True)
+    tiled = models.JSONField(default=list)
+    seconds = models.FloatField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Analysis of field {self.field_id}"
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.flags, *self.cautions]
+
+    @staticmethod
+    def pack(cell: vision.Cell) -> list[int | str | float]:
+        scores = (round(float(s), 4) for s in (cell.detector_score, cell.classifier_score))
+        return [*map(int, cell.box), cell.label, float(cell.p_infected), *scores]
+
+    def unpack(self) -> vision.Analysis:
+        cells = tuple(vision.Cell(tuple(row[:4]), *row[4:]) for row in self.cells)
+        size = (self.field.width, self.field.height)
+        return vision.Analysis(*size, self.bundle.name, cells, tuple(self.flags))

@@ -1,0 +1,69 @@
+from datetime import date
+
+from dateutil.relativedelta import relativedelta
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext_lazy as _
+
+from diagnosis import codes
+from labsite.access import SiteScoped
+
+
+class Patient(SiteScoped):
+    """What slides and results point to. All that says who it is lives in `identity`."""
+
+    class Split(models.TextChoices):
+        TRAIN = "train"
+        VALIDATION = "validation"
+        TEST = "test"
+
+    split = models.CharField(max_length=10, choices=Split, editable=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Patient {self.pk}"
+
+    @property
+    def is_erased(self) -> bool:
+        return not hasattr(self, "identity")
+
+    @property
+    def code(self) -> str:
+        return gettext("(erased)") if self.is_erased else self.identity.code
+
+
+class PatientIdentity(SiteScoped):
+    """The one table that identifies patients. Deleting a row leaves the patient anonymous."""
+
+    class Sex(models.TextChoices):
+        FEMALE = "female", _("Female")
+        MALE = "male", _("Male")
+        OTHER = "other", _("Other")
+
+    patient = models.OneToOneField(Patient, models.CASCADE, related_name="identity")
+    code = models.CharField(_("patient code"), max_length=codes.MAX_LENGTH)
+    code_key = models.CharField(max_length=codes.MAX_KEY_LENGTH, editable=False)
+    name = models.CharField(_("name"), max_length=200, blank=True)
+    sex = models.CharField(_("sex"), max_length=6, choices=Sex, blank=True)
+    born_on = models.DateField(_("date of birth"), null=True, blank=True)
+    # Most requests state an age. It is kept as a date, so that it is right at the next visit.
+    born_on_is_estimate = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["site", "code_key"], name="patient_code_unique")
+        ]
+
+    def __str__(self) -> str:
+        return f"Identity of patient {self.patient_id}"
+
+    def age_on(self, day: date) -> str:
+        """In words: months under two years, and empty when unknown."""
+        if self.born_on is None or self.born_on > day:
+            return ""
+        age = relativedelta(day, self.born_on)
+        if age.years >= 2:
+            return ngettext("%(n)d year", "%(n)d years", age.years) % {"n": age.years}
+        months = 12 * age.years + age.months
+        return ngettext("%(n)d month", "%(n)d months", months) % {"n": months}

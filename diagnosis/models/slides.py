@@ -1,0 +1,170 @@
+from typing import Self
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from diagnosis import codes
+from diagnosis.models.patients import Patient
+from labsite.access import SiteQuerySet, SiteScoped, memberships
+from labsite.models import Role, User
+
+
+def blinded(user: User, through: str = "") -> Q:
+    """Matches where others' findings must be kept from `user`, who reads or may read blind.
+
+    `through` is the path from the filtered model to its slide, such as "slide__".
+    """
+    from diagnosis.models.readings import Reading  # Readings point to slides.
+
+    of_slide = Reading.objects.filter(slide=OuterRef(f"{through}pk"))
+    reading_blind = of_slide.filter(reader=user, kind__in=Reading.BLIND, finished_at=None)
+    has_read = of_slide.filter(finished_by=user, round=OuterRef(f"{through}round"))
+    awaits_reader = Q(
+        **{
+            f"{through}state__in": [Slide.State.SECOND, Slide.State.THIRD],
+            f"{through}site__in": memberships(user, Role.REVIEWER).values("site"),
+        }
+    )
+    return Q(Exists(reading_blind)) | (awaits_reader & ~Q(Exists(has_read)))
+
+
+class SlideQuerySet(SiteQuerySet["Slide"]):
+    def in_queue(self) -> Self:
+        return self.filter(state__in=Slide.QUEUED)
+
+    def clinical(self) -> Self:
+        """Without imported training sets and withdrawn slides: what a lab's figures count."""
+        return self.exclude(state__in=[Slide.State.IMPORTED, Slide.State.WITHDRAWN])
+
+    def search(self, text: str) -> Self:
+        key = codes.key(text)
+        if not key.isprintable():
+            return self.none()
+        return self.filter(Q(code_key__contains=key) | Q(patient__identity__code_key__contains=key))
+
+    def locked(self, pk: int) -> "Slide":
+        """Every change to a slide, its fields or its readings starts by taking this lock."""
+        return self.select_for_update(of=["self"], no_key=True).select_related("site").get(pk=pk)
+
+
+class Slide(SiteScoped):
+    class State(models.TextChoices):
+        # Open with a `result` is an amendment in progress.
+        OPEN = "open", _("To review")
+        SECOND = "second", _("Awaits a second reader")
+        THIRD = "third", _("Awaits a third reader")
+        SIGNED = "signed", _("Signed")
+        WITHDRAWN = "withdrawn", _("Withdrawn")
+        IMPORTED = "imported", _("Imported")
+
+    QUEUED = (State.OPEN, State.SECOND, State.THIRD)
+
+    class AmendmentCause(models.TextChoices):
+        FIELD_ADDED = "field_added", _("A field arrived after signing")
+        FIELD_MOVED = "field_moved", _("A field was moved away after signing")
+        DETAILS = "details", _("The request or another test changed after signing")
+        CHECK = "check", _("A later check disagreed")
+        REQUESTED = "requested", _("A reviewer reopened it")
+
+    class ThickFilm(models.TextChoices):
+        SEEN = "seen", _("Parasites seen")
+        NONE_SEEN = "none_seen", _("No parasites seen")
+        UNREADABLE = "unreadable", _("Unreadable")
+
+    class RapidTest(models.TextChoices):
+        FALCIPARUM = "falciparum", _("Reactive: P. falciparum")
+        OTHER = "other", _("Reactive: another species")
+        BOTH = "both", _("Reactive: P. falciparum or mixed")
+        NOT_REACTIVE = "not_reactive", _("Not reactive")
+        INVALID = "invalid", _("Invalid")
+
+    patient = models.ForeignKey(Patient, models.PROTECT, related_name="slides")
+    code = models.CharField(_("slide code"), max_length=codes.MAX_LENGTH)
+    code_key = models.CharField(max_length=codes.MAX_KEY_LENGTH, editable=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # Entered by hand, through `uploads.details`.
+    requester = models.CharField(_("requester"), max_length=120, blank=True)
+    collected_at = models.DateTimeField(_("collection time"), null=True, blank=True)
+    thick_film = models.CharField(_("thick film"), max_length=12, choices=ThickFilm, blank=True)
+    thick_film_per_ul = models.PositiveIntegerField(
+        _("thick film, parasites per µL"), null=True, blank=True
+    )
+    rapid_test = models.CharField(_("rapid test"), max_length=12, choices=RapidTest, blank=True)
+    red_cells_per_ul = models.PositiveIntegerField(
+        _("measured red cells per µL"), null=True, blank=True
+    )
+
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    # Reopening a slide starts a new round of readings, and leaves the earlier ones as they were.
+    round = models.PositiveIntegerField(default=1)
+    # Goes up when anything but a label changes what a signature would cover.
+    revision = models.PositiveIntegerField(default=0)
+    # The latest signed result, never a preliminary one.
+    result = models.ForeignKey("Result", models.PROTECT, null=True, related_name="+")
+    amendment_cause = models.CharField(max_length=12, choices=AmendmentCause, blank=True)
+    # A microscopist has done their part.
+    handed_over = models.BooleanField(default=False)
+    lease_holder = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    lease_expires_at = models.DateTimeField(null=True)
+
+    # The models' view of the slide, kept by `review.rounds.recount` so the queue reads one table.
+    last_field_number = models.PositiveIntegerField(default=0)
+    fields_total = models.PositiveIntegerField(default=0)
+    fields_waiting = models.PositiveIntegerField(default=0)
+    fields_failed = models.PositiveIntegerField(default=0)
+    fields_flagged = models.PositiveIntegerField(default=0)
+    red_cells = models.PositiveIntegerField(default=0)
+    suspects = models.PositiveIntegerField(default=0)
+    suspected_percent = models.FloatField(default=0)
+    waiting_since = models.DateTimeField(default=timezone.now)
+    # `waiting_since`, brought forward by doubt.
+    due_at = models.DateTimeField(default=timezone.now)
+
+    objects = SlideQuerySet.as_manager()  # type: ignore[misc]
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["site", "code_key"], name="slide_code_unique")
+        ]
+        indexes = [
+            models.Index(fields=["site", "state", "due_at"], name="slide_queue"),
+            models.Index(fields=["site", "-created_at"], name="slide_by_day"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Slide {self.pk}"
+
+    @property
+    def is_leased(self) -> bool:
+        return self.lease_expires_at is not None and self.lease_expires_at > timezone.now()
+
+    @property
+    def awaits_amendment(self) -> bool:
+        return self.result_id is not None and self.state in self.QUEUED
+
+    def is_blinded_for(self, user: User) -> bool:
+        return Slide.objects.filter(blinded(user), pk=self.pk).exists()
+
+
+class Note(SiteScoped):
+    """Free text, which may name the patient: results and the audit trail only point to it."""
+
+    class Kind(models.TextChoices):
+        AMENDMENT = "amendment", _("Reason for the amendment")
+        TOLD = "told", _("Who was told")
+        MOVED = "moved", _("Reason for the move")
+        WITHDRAWN = "withdrawn", _("Reason for withdrawing")
+
+    MAX_LENGTH = 300
+
+    slide = models.ForeignKey(Slide, models.PROTECT, related_name="notes")
+    kind = models.CharField(max_length=10, choices=Kind)
+    text = models.CharField(max_length=MAX_LENGTH, blank=True)
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Note {self.pk}"

@@ -1,0 +1,1 @@
+"""The pages. Views parse a request and call an operation; the rules are elsewhere."""

@@ -1,0 +1,1 @@
+"""From a finished reading to a signed result."""

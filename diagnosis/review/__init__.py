@@ -1,0 +1,1 @@
+"""Reading a slide: the queue, leases, labels and undo."""

@@ -1,0 +1,124 @@
+"""Which slide comes next, and why."""
+
+from datetime import timedelta
+
+from django.db.models import BooleanField, ExpressionWrapper, F, Q
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from diagnosis.models import Reading, Result, Slide
+from diagnosis.models.slides import SlideQuerySet, blinded
+from diagnosis.refusals import Conflict
+from diagnosis.review import leases, readings
+from labsite.access import has_role
+from labsite.models import Role, Site, User
+
+OVERDUE = timedelta(hours=4)
+# After this many heavy infections in a row, an overdue slide has its turn.
+URGENT_RUN = 3
+CANDIDATES = 20
+
+
+def entries(site: Site, user: User) -> SlideQuerySet:
+    """The site's queue in order. Each slide has `suspected_high`, and `for_me`."""
+    return (
+        Slide.objects.restrict(user)
+        .filter(site=site)
+        .in_queue()
+        .annotate(
+            suspected_high=_flag(Q(suspected_percent__gte=site.urgent_percent)),
+            for_me=_flag(_readable_by(site, user)),
+        )
+        .order_by(F("suspected_high").desc(), "due_at", "pk")
+    )
+
+
+def available(site: Site, user: User) -> SlideQuerySet:
+    """What "Next" may give: analysed, or already looking urgent, and with nobody else."""
+    analysed = Q(fields_waiting=0) & (Q(fields_total__gt=0) | Q(result__isnull=False))
+    ready = analysed | Q(suspected_high=True) | Q(handed_over=True) | ~Q(state=Slide.State.OPEN)
+    return entries(site, user).filter(Q(for_me=True), ready, leases.free_for(user))
+
+
+def take_next(site: Site, user: User, *, skip: int | None = None) -> Reading | None:
+    """Lease the next slide, and let go of any other. None when nothing is left for `user`."""
+    offered = available(site, user).select_related("site")
+    if skip is not None:
+        offered = offered.exclude(pk=skip)
+    held = Slide.objects.filter(site=site, lease_holder=user).in_queue()
+    while candidates := [*_overdue_turn(site, offered), *offered[:CANDIDATES]]:
+        for slide in candidates:
+            try:
+                reading = readings.open_slide(slide, user)
+            except Conflict:  # Someone was quicker.
+                offered = offered.exclude(pk=slide.pk)
+                continue
+            held.exclude(pk=slide.pk).update(lease_holder=None, lease_expires_at=None)
+            return reading
+    held.update(lease_holder=None, lease_expires_at=None)
+    return None
+
+
+def standing(site: Site, user: User) -> str:
+    """One of "available", "with_others", "analysing", "for_others" and "all_done"."""
+    queued = entries(site, user)
+    if available(site, user).exists():
+        return "available"
+    if queued.exclude(leases.free_for(user)).exists():
+        return "with_others"
+    if queued.filter(Q(for_me=True)).exists():
+        return "analysing"
+    return "for_others" if queued.exists() else "all_done"
+
+
+def reasons(slide: Slide, site: Site) -> list[tuple[str, str]]:
+    """Why a slide is in the queue, as (tone, text), the weightiest first."""
+    found = []
+    if slide.suspected_percent >= site.urgent_percent:
+        percent = formats.number_format(slide.suspected_percent, 1)
+        found.append(("danger", _("Suspected parasitaemia %(percent)s%%") % {"percent": percent}))
+    if slide.state != Slide.State.OPEN:
+        found.append(("info", slide.get_state_display()))
+    if slide.amendment_cause:
+        found.append(("warning", slide.get_amendment_cause_display()))
+    if timezone.now() - slide.waiting_since >= OVERDUE:
+        found.append(("warning", _("Overdue")))
+    if n := slide.fields_failed:
+        text = ngettext("%(n)d field failed", "%(n)d fields failed", n)
+        found.append(("warning", text % {"n": n}))
+    if n := slide.fields_flagged:
+        text = ngettext("%(n)d field flagged", "%(n)d fields flagged", n)
+        found.append(("warning", text % {"n": n}))
+    if n := slide.suspects:
+        found.append(("", ngettext("%(n)d suspect cell", "%(n)d suspect cells", n) % {"n": n}))
+    if n := slide.fields_waiting:
+        text = ngettext("%(n)d field in analysis", "%(n)d fields in analysis", n)
+        found.append(("", text % {"n": n}))
+    elif not slide.fields_total:
+        found.append(("", _("No photos yet")))
+    elif not slide.suspects:
+        found.append(("", _("No suspect cell; needs a signature")))
+    if slide.handed_over:
+        found.append(("success", _("Labelled; awaits a reviewer")))
+    return found
+
+
+def _readable_by(site: Site, user: User) -> Q:
+    first = Q(state=Slide.State.OPEN)
+    if not has_role(user, site, Role.REVIEWER):
+        return first & Q(handed_over=False)
+    return (first & ~blinded(user)) | (~first & ~readings.took_part(user))
+
+
+def _overdue_turn(site: Site, offered: SlideQuerySet) -> list[Slide]:
+    latest = Result.objects.filter(site=site).order_by("-signed_at")[:URGENT_RUN]
+    shares = latest.values_list("slide__suspected_percent", flat=True)
+    if sum(share >= site.urgent_percent for share in shares) < URGENT_RUN:
+        return []
+    overdue = Q(suspected_high=False, waiting_since__lte=timezone.now() - OVERDUE)
+    return list(offered.filter(overdue)[:1])
+
+
+def _flag(condition: Q) -> ExpressionWrapper:
+    return ExpressionWrapper(condition, output_field=BooleanField())

@@ -1,0 +1,105 @@
+"""A slide's way through the queue. Each function here takes a slide that is already locked."""
+
+from datetime import timedelta
+
+from django.db.models import Count, Q, Sum
+from django.utils import timezone
+
+from diagnosis.models import Edit, Field, Label, Reading, Slide, Verdict
+from labsite import audit
+from labsite.models import User
+
+# Doubt can move a slide this far up the queue and no further, so waiting always wins in the end.
+MAX_HEAD_START = timedelta(hours=2)
+DOUBT_FOR_FULL_HEAD_START = 40
+DOUBT_OF_A_BAD_FIELD = 5
+# One false alarm among a dozen cells is not a heavy infection.
+LEAST_SUSPECTS_FOR_A_SHARE = 3
+
+
+def recount(slide: Slide) -> None:
+    """Bring the slide's counters, and its place in the queue, up to date with its fields."""
+    done = Q(status=Field.Status.DONE)
+    clean = Q(analysis__flags=[], analysis__cautions=[])
+    counts = slide.fields.aggregate(
+        fields_total=Count("pk"),
+        fields_waiting=Count("pk", filter=Q(status__in=Field.WAITING)),
+        fields_failed=Count("pk", filter=Q(status=Field.Status.FAILED)),
+        fields_flagged=Count("pk", filter=done & ~clean),
+        red_cells=Sum("analysis__red_cells", default=0),
+        suspects=Sum("analysis__suspects", default=0),
+        doubtful=Sum("analysis__doubtful", default=0),
+    )
+    bad_fields = counts["fields_failed"] + counts["fields_flagged"]
+    doubt = counts["suspects"] + counts.pop("doubtful") / 2 + DOUBT_OF_A_BAD_FIELD * bad_fields
+    enough = counts["suspects"] >= LEAST_SUSPECTS_FOR_A_SHARE
+    counts |= {
+        "suspected_percent": 100 * counts["suspects"] / counts["red_cells"] if enough else 0,
+        "due_at": slide.waiting_since - MAX_HEAD_START * min(1, doubt / DOUBT_FOR_FULL_HEAD_START),
+        "revision": slide.revision + 1,
+        "handed_over": False,
+    }
+    for name, value in counts.items():
+        setattr(slide, name, value)
+    slide.save(update_fields=list(counts))
+
+
+def fields_changed(slide: Slide, cause: Slide.AmendmentCause, actor: User | None) -> None:
+    """What a signature covers has changed, so whatever was signed must be signed again."""
+    if slide.state not in (Slide.State.OPEN, Slide.State.IMPORTED):
+        reopen(slide, cause, actor)
+    elif slide.amendment_cause == Slide.AmendmentCause.REQUESTED:
+        slide.amendment_cause = cause  # It can no longer be called off.
+        slide.save(update_fields=["amendment_cause"])
+    recount(slide)
+
+
+def reopen(slide: Slide, cause: Slide.AmendmentCause, actor: User | None) -> Reading:
+    """Start a new round, with a first reading that goes on from where the last one ended."""
+    if slide.state == Slide.State.SIGNED and slide.result:
+        source = slide.result.reading
+    else:
+        source = first_reading(slide)
+    before = {"state": slide.state}
+    close_open_readings(slide)
+    if slide.state not in Slide.QUEUED:
+        slide.waiting_since = timezone.now()
+    if slide.result_id and slide.amendment_cause in ("", Slide.AmendmentCause.REQUESTED):
+        slide.amendment_cause = cause
+    slide.round += 1
+    slide.save(update_fields=["round", "amendment_cause", "waiting_since"])
+    enter(slide, Slide.State.OPEN)
+    reading = first_reading(slide)
+    copy_work(source, reading)
+    after = {"state": slide.state, "cause": cause}
+    audit.record("slide.reopened", slide, site=slide.site, actor=actor, before=before, after=after)
+    return reading
+
+
+def enter(slide: Slide, state: Slide.State) -> None:
+    slide.state, slide.handed_over = state, False
+    slide.lease_holder = slide.lease_expires_at = None
+    slide.save(update_fields=["state", "handed_over", "lease_holder", "lease_expires_at"])
+
+
+def first_reading(slide: Slide) -> Reading:
+    return Reading.objects.get_or_create(
+        site_id=slide.site_id, slide=slide, round=slide.round, kind=Reading.Kind.FIRST
+    )[0]
+
+
+def close_open_readings(slide: Slide) -> None:
+    overtaken = slide.readings.filter(kind__in=Reading.DIAGNOSTIC, finished_at=None)
+    Edit.objects.filter(reading__in=overtaken).delete()
+    overtaken.update(finished_at=timezone.now())
+
+
+def copy_work(source: Reading, target: Reading) -> None:
+    for model in (Label, Verdict):
+        rows = model.objects.filter(reading=source).values()
+        model.objects.bulk_create(
+            model(**{**row, "id": None, "reading_id": target.pk})  # type: ignore[misc]
+            for row in rows
+        )
+    target.species, target.manual_count = source.species, source.manual_count
+    target.save(update_fields=["species", "manual_count"])

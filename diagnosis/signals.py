@@ -1,0 +1,12 @@
+"""What other apps can listen for. Each is sent inside the transaction that makes the change."""
+
+from django.dispatch import Signal
+
+# field, analysis, picture. A receiver may add to `analysis.cautions` and save it.
+field_analysed = Signal()
+# field, previous_slide
+field_moved = Signal()
+# reading, of any kind, with its `finding`
+reading_finished = Signal()
+# result: final or amended
+result_signed = Signal()

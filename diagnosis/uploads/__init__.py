@@ -1,0 +1,1 @@
+"""Taking in patients, slides and photos, and correcting how they were filed."""

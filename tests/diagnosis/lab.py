@@ -1,0 +1,108 @@
+"""A lab's work in a few calls, through the real operations, with drawn fields.
+
+The models' answer is the drawing's truth plus chosen false alarms, so these tests need no bundle.
+"""
+
+import itertools
+import uuid
+from dataclasses import replace
+
+from diagnosis import crops, jobs
+from diagnosis.models import BundleVersion, Field, Reading, Slide
+from diagnosis.results import signing
+from diagnosis.review import labelling, readings
+from diagnosis.review.sheet import Sheet
+from diagnosis.uploads import intake
+from diagnosis.vision.analysis import INFECTED, UNINFECTED, Analysis
+from diagnosis.vision.images import encode
+from diagnosis.vision.synthetic import draw_field
+
+_seeds = itertools.count(1000)
+
+
+def photo(seed=None, **drawing) -> bytes:
+    drawing = {"red_cells": 12, "cell_size": 24, **drawing}
+    return encode(draw_field(next(_seeds) if seed is None else seed, **drawing).pixels)
+
+
+def bundle() -> BundleVersion:
+    defaults = {"threshold": 0.5, "doubt_threshold": 0.2, "sensitivity": 0.8}
+    return BundleVersion.objects.get_or_create(name="drawn-truth", defaults=defaults)[0]
+
+
+def upload(site, user, slide="S1", patient="P1") -> Field:
+    """A field that waits for the worker."""
+    return intake.receive(site, user, patient=patient, slide=slide, data=photo()).field
+
+
+def analysed_field(
+    site, user, slide="S1", patient="P1", *, red_cells=40, infected=0, false_alarms=0, flags=()
+) -> Field:
+    drawn = draw_field(next(_seeds), red_cells=red_cells, infected=infected, cell_size=24)
+    data = encode(drawn.pixels)
+    field = intake.receive(site, user, patient=patient, slide=slide, data=data).field
+    cells = [replace(c, p_infected=0.95 if c.label == INFECTED else 0.01) for c in drawn.cells]
+    healthy = [index for index, cell in enumerate(cells) if cell.label == UNINFECTED]
+    for index in healthy[:false_alarms]:
+        cells[index] = replace(cells[index], label=INFECTED, p_infected=0.6)
+    found = Analysis(field.width, field.height, bundle().name, tuple(cells), tuple(flags))
+    jobs.store_analysis(field, crops.open_picture(field), found, bundle())
+    return Field.objects.get(pk=field.pk)
+
+
+def analysed_slide(site, user, slide="S1", patient="P1", **drawing) -> Slide:
+    return analysed_field(site, user, slide, patient, **drawing).slide
+
+
+def fresh(reading) -> Reading:
+    return Reading.objects.get(pk=reading.pk)
+
+
+def sheet(reading) -> Sheet:
+    return Sheet(fresh(reading))
+
+
+def undecided(reading) -> list[str]:
+    """The undecided cells' references, most likely first."""
+    cells = sorted(sheet(reading).undecided, key=lambda cell: -(cell.p_infected or 1))
+    return [cell.ref for cell in cells]
+
+
+def act(reading, user, type, **action) -> str:
+    """Apply an action at the current version, and return its id."""
+    key = uuid.uuid4().hex
+    version = fresh(reading).version
+    labelling.apply(reading, user, {"id": key, "version": version, "type": type, **action})
+    return key
+
+
+def decide(reading, user, parasites=0, species=("falciparum",)) -> None:
+    """Confirm the most likely suspects one by one, and dismiss the others."""
+    for ref in undecided(reading)[:parasites]:
+        act(reading, user, "label", cells=[ref], name="infected")
+    if rest := undecided(reading):
+        act(reading, user, "dismiss", cells=rest)
+    if parasites:
+        act(reading, user, "species", species=list(species))
+
+
+def as_seen(reading) -> dict:
+    reading = fresh(reading)
+    return {"version": reading.version, "revision": reading.slide.revision}
+
+
+def sign(reading, user, **answers):
+    return signing.sign(reading, user, **as_seen(reading), **{"gametocytes_seen": False, **answers})
+
+
+def read(slide, user, parasites=0, species=("falciparum",), **answers):
+    """Open, decide and sign. Returns the result, or None if another reader is needed."""
+    reading = readings.open_slide(slide, user)
+    decide(reading, user, parasites, species)
+    return sign(reading, user, **answers)
+
+
+def signed_result(site, reviewer, slide="S1", patient="P1", *, red_cells=40, infected=0):
+    """Below the site's `minimum_cells` a slide with no parasite is inconclusive."""
+    found = analysed_slide(site, reviewer, slide, patient, red_cells=red_cells, infected=infected)
+    return read(found, reviewer, parasites=infected)
