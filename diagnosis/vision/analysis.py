@@ -10,6 +10,8 @@ UNINFECTED = "uninfected"
 WHITE_CELL = "white_cell"
 ARTEFACT = "artefact"
 RED_CELL_LABELS = (INFECTED, UNINFECTED)
+# The classifier's outputs, in order.
+CLASSES = (UNINFECTED, INFECTED, WHITE_CELL, ARTEFACT)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Lighting:
     surface: Array
     # The cells' optical density in green, as photographed.
     density: float
+    # How much of the window is lit.
+    lit_share: float
 
     @property
     def gain(self) -> float:
@@ -53,7 +55,7 @@ def measure_lighting(pixels: Pixels) -> Lighting:
     lit = _lit_mask(outline, window, side, side) > 0
     surface = _fit_background(sample, lit)
     green = sample[..., 1] / _paint(surface, (-1, -1, 1, 1), side)[..., 1]
-    return Lighting(window, outline, surface, _cell_density(green[lit]))
+    return Lighting(window, outline, surface, _cell_density(green[lit]), float(lit.mean()))
 
 
 def flatten(
@@ -166,6 +168,8 @@ def _cell_density(green: Array) -> float:
     levels = (green.clip(0.02, 1) * 255).astype(np.uint8)
     if levels.size == 0:
         return 0.0
-    split, _ = cv2.threshold(levels[None], 0, 255, cv2.THRESH_OTSU)
+    # Among pale red cells, a few dark white cells would otherwise be the darker class.
+    floor = np.quantile(levels, (green < 0.92).mean() / 3, method="lower")
+    split, _ = cv2.threshold(np.maximum(levels, floor)[None], 0, 255, cv2.THRESH_OTSU)
     dark = levels[levels <= split]
     return float(-np.log(np.median(dark) / 255)) if dark.size else 0.0

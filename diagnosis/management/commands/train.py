@@ -1,0 +1,50 @@
+from argparse import ArgumentParser
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from diagnosis.training.recipe import STAGES, RecipeError, read_recipe
+
+RECIPES = Path(str(files("diagnosis.training") / "recipes"))
+
+
+class Command(BaseCommand):
+    help = "Train a bundle from labelled data. Run it again to go on after an interruption."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        names = ", ".join(sorted(path.stem for path in RECIPES.iterdir()))
+        parser.add_argument("data", type=Path, help="the folder that the recipe's paths start from")
+        parser.add_argument("out", type=Path, help="a new folder for the bundle")
+        parser.add_argument("--recipe", default="starter", help=f"{names}, or a TOML file")
+        parser.add_argument("--seed", type=int, default=0)
+        parser.add_argument("--work", type=Path, help="where checkpoints go (default: OUT.work)")
+        parser.add_argument(
+            "--until",
+            choices=STAGES,
+            help="train only this stage and the one that it starts from, and make no bundle",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        # Imported here so that `smearlab --help` does not wait for torch.
+        from diagnosis.training.build import Build
+        from diagnosis.training.calibrate import CalibrationError
+        from diagnosis.training.labels.fields import LabelError
+        from diagnosis.vision.images import ImageError
+
+        out, recipe = options["out"], Path(options["recipe"])
+        if out.exists() and (out.is_file() or any(out.iterdir())):
+            raise CommandError(f"{out} is not empty, and a bundle is never overwritten.")
+        work = options["work"] or Path(f"{out}.work")
+        try:
+            path = recipe if recipe.suffix else RECIPES / f"{recipe}.toml"
+            build = Build(read_recipe(path), options["data"], work, options["seed"])
+            if options["until"]:
+                getattr(build.stages, options["until"])()
+                return
+            bundle = build.finish(out)
+        except (RecipeError, LabelError, CalibrationError, ImageError, OSError) as error:
+            raise CommandError(error) from error
+        self.stdout.write(f"Bundle {bundle.name} is in {out}. Its README.md says how it measured.")

@@ -1,0 +1,70 @@
+"""Stands in for other stains, optics and phones."""
+
+import cv2
+import numpy as np
+
+from diagnosis.vision.arrays import Array, Pixels
+from diagnosis.vision.lighting import WHITE, apply_gain
+
+GREY = np.full((3, 3), 1 / 3)
+ROUND_GREY = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
+
+
+def restain(rng: np.random.Generator, pixels: Pixels) -> Pixels:
+    """Change the stain's strength, hue and saturation, and keep the background near white."""
+    hue = rng.normal(0, 0.3)
+    chroma = (np.eye(3) - GREY) * np.cos(hue) + ROUND_GREY * np.sin(hue)
+    mix = GREY + chroma * np.exp(rng.normal(-0.1, 0.3)) + rng.normal(0, 0.05, (3, 3))
+    offset = WHITE * (1 - mix.sum(1)) + rng.normal(0, 3.5, 3) + rng.normal(0, 4)
+    pixels = apply_gain(pixels, float(np.exp(rng.normal(0, 0.28))))
+    return cv2.transform(pixels, np.column_stack([mix, offset]))
+
+
+def rephotograph(rng: np.random.Generator, pixels: Pixels, blur: float = 1.0) -> Pixels:
+    """Soften or sharpen, add sensor noise, and compress."""
+    draw = rng.random()
+    if draw < 0.3:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.2) * blur)
+    elif draw < 0.45:
+        amount = rng.uniform(0.3, 1.2)
+        pixels = cv2.addWeighted(
+            pixels, 1 + amount, cv2.GaussianBlur(pixels, (0, 0), 1.3), -amount, 0
+        )
+    if rng.random() < 0.35:
+        shape = (*pixels.shape[:2], 1 if rng.random() < 0.5 else 3)
+        noise = rng.standard_normal(shape, np.float32) * np.float32(rng.uniform(1, 7))
+        pixels = (pixels + noise).clip(0, 255).astype(np.uint8)
+    if rng.random() < 0.25:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]
+        data = cv2.imencode(".jpg", pixels[..., ::-1], quality)[1]
+        pixels = np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
+    return pixels
+
+
+def beyond_rim(rng: np.random.Generator, side: int, distance: float) -> Array:
+    """The part of a square that lies past a straight rim, `distance` pixels from its centre."""
+    angle = rng.uniform(0, 2 * np.pi)
+    y, x = np.ogrid[:side, :side]
+    return np.asarray((x - side / 2) * np.cos(angle) + (y - side / 2) * np.sin(angle) > distance)
+
+
+def clutter(rng: np.random.Generator, side: int) -> Pixels:
+    """No smear at all: print, shapes or blotches, in which no cell is to be found."""
+    knots = int(np.exp(rng.uniform(np.log(2), np.log(side))))
+    depth = rng.uniform(0, 70)
+    coarse = rng.normal(0, depth, (knots, knots, 1)) + rng.normal(0, depth / 3, (knots, knots, 3))
+    smooth = cv2.resize(coarse.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+    pixels = (smooth + WHITE - depth * 1.3).clip(0, 255).astype(np.uint8)
+    colour = rng.integers(0, 200, 3).tolist()
+    if (draw := rng.random()) < 0.35:
+        size = rng.uniform(0.3, 1.8)
+        for y in range(0, side + 20, int(size * 30) + 3):
+            text = "".join(rng.choice(list("abcdegopqsOQ0689 "), 24))
+            cv2.putText(
+                pixels, text, (-5, y), int(rng.integers(4)), size, colour, 1 + int(size * 1.5)
+            )
+    elif draw < 0.65:
+        for _ in range(rng.integers(3, 25)):
+            corners = rng.integers(0, side, 2) + rng.integers(-40, 40, (rng.integers(3, 5), 2))
+            cv2.fillPoly(pixels, [corners.astype(np.int32)], rng.integers(0, 240, 3).tolist())
+    return pixels

@@ -1,0 +1,102 @@
+"""Fits the fusion and the thresholds on validation patients, with the graphs that are served."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from diagnosis.training.evaluation import boxes_of, match
+from diagnosis.training.labels.fields import UNSURE, LabelledCell, LabelledField
+from diagnosis.training.scenes import Scene
+from diagnosis.vision.analysis import INFECTED
+from diagnosis.vision.arrays import Array
+from diagnosis.vision.calibration import Calibration, evidence, infected_log_odds
+from diagnosis.vision.images import Picture
+from diagnosis.vision.pipeline import Analyser
+
+# The share of infected cells that the probabilities assume, whatever validation holds.
+PREVALENCE = 0.02
+
+
+class CalibrationError(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Every object found in one group of validation fields."""
+
+    chances: Array
+    detector_scores: Array
+    truth: Array
+    # Includes the cells that no detector found.
+    infected: int
+
+    def p_infected(self, calibration: Calibration) -> Array:
+        return calibration.p_infected(self.chances, self.detector_scores)
+
+
+def observe_fields(analyser: Analyser, fields: Iterable[tuple[LabelledField, Picture]]) -> Sample:
+    chances, scores, truths, infected = [], [], [], 0
+    for field, picture in fields:
+        seen = analyser.observe(picture)
+        truth = match(boxes_of(field, INFECTED), seen.boxes)
+        clear = truth | ~match(boxes_of(field, UNSURE), seen.boxes)
+        chances.append(seen.chances[clear])
+        scores.append(seen.detector_scores[clear])
+        truths.append(truth[clear])
+        infected += len(boxes_of(field, INFECTED))
+    return Sample(np.vstack(chances), np.concatenate(scores), np.concatenate(truths), infected)
+
+
+def as_field(scene: Scene) -> tuple[LabelledField, Picture]:
+    pairs = zip(scene.boxes.tolist(), scene.labels.tolist(), strict=True)
+    cells = tuple(LabelledCell(tuple(box), label) for box, label in pairs)
+    return LabelledField(Path(scene.kind), scene.kind, cells), Picture.of(scene.pixels)
+
+
+def calibrate_fields(
+    samples: list[Sample], false_alarm_rate: float, doubt_rate: float
+) -> Calibration:
+    """Each group weighs the same. The sensitivity is the worst group's, so as to promise least."""
+    samples = [sample for sample in samples if 0 < sample.truth.sum() < len(sample.truth)]
+    if not samples:
+        raise CalibrationError(
+            "The models found no infected cell, or no other, among the validation patients. "
+            "Train on more data or for more steps."
+        )
+    truth = np.concatenate([sample.truth for sample in samples])
+    weights = np.concatenate([_weights(sample.truth, PREVALENCE) for sample in samples])
+    columns = np.vstack([evidence(sample.chances, sample.detector_scores) for sample in samples])
+    fused = Calibration(fusion=_regress(columns, truth, weights))
+    chances = np.concatenate([sample.p_infected(fused) for sample in samples])
+    threshold, doubt = (
+        np.quantile(
+            chances[~truth],
+            [1 - false_alarm_rate, 1 - doubt_rate],
+            weights=weights[~truth],
+            method="inverted_cdf",
+        )
+        .round(5)
+        .tolist()
+    )
+    found = [(s.p_infected(fused)[s.truth] >= threshold).sum() / s.infected for s in samples]
+    return replace(
+        fused, threshold=threshold, doubt_threshold=doubt, sensitivity=round(float(min(found)), 3)
+    )
+
+
+def calibrate_single_cells(calibration: Calibration, chances: Array, truth: Array) -> Calibration:
+    columns = infected_log_odds(chances)[:, None]
+    return replace(calibration, single_cell=_regress(columns, truth, _weights(truth, 0.5)))
+
+
+def _weights(truth: Array, prevalence: float) -> Array:
+    return np.where(truth, prevalence / truth.sum(), (1 - prevalence) / (~truth).sum())
+
+
+def _regress(columns: Array, truth: Array, weights: Array) -> list[float]:
+    fitted = LogisticRegression().fit(columns, truth, sample_weight=weights / weights.mean())
+    return [round(float(value), 5) for value in (*fitted.coef_[0], *fitted.intercept_)]

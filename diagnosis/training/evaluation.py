@@ -1,0 +1,161 @@
+"""Scores a bundle against labels, by cell and by image. It needs no torch."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
+from tqdm import tqdm
+
+from diagnosis.training.labels.fields import UNSURE, LabelError, LabelledField
+from diagnosis.training.labels.reading import read_fields
+from diagnosis.training.single_cells import SingleCell, read_single_cells
+from diagnosis.vision.analysis import INFECTED, Analysis
+from diagnosis.vision.arrays import Array, Boxes
+from diagnosis.vision.boxes import centres, contain
+from diagnosis.vision.crops import single_cell_crop
+from diagnosis.vision.images import ImageError
+from diagnosis.vision.pipeline import Analyser
+
+Report = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Confusion:
+    found: int = 0
+    missed: int = 0
+    false_alarms: int = 0
+    cleared: int = 0
+
+    def __add__(self, other: "Confusion") -> "Confusion":
+        return Confusion(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @classmethod
+    def of(cls, truth: Array, called: Array) -> "Confusion":
+        pairs = (truth & called, truth & ~called, ~truth & called, ~truth & ~called)
+        return cls(*(int(pair.sum()) for pair in pairs))
+
+    def rates(self) -> Report:
+        return {
+            "accuracy": rate(self.found + self.cleared, sum(astuple(self))),
+            "sensitivity": rate(self.found, self.found + self.missed),
+            "specificity": rate(self.cleared, self.cleared + self.false_alarms),
+        }
+
+
+@dataclass(frozen=True)
+class FieldScore:
+    cells: Confusion
+    # The same, counting doubtful cells as found: what a reviewer gets to see.
+    shown: Confusion
+    # Signed, as a share of the labelled count. None where no red cell is labelled.
+    count_error: float | None
+    flagged: bool
+
+
+def rate(count: int, total: int) -> Report:
+    """A share with its 95% Wilson interval. Of nothing, it is undefined."""
+    if not total:
+        return {"count": 0, "total": 0, "value": None, "interval": None}
+    low, high = binomtest(count, total).proportion_ci(method="wilson")
+    return {
+        "count": count,
+        "total": total,
+        "value": count / total,
+        "interval": [float(low), float(high)],
+    }
+
+
+def boxes_of(field: LabelledField, label: str) -> Boxes:
+    return np.array([cell.box for cell in field.cells if cell.label == label]).reshape(-1, 4)
+
+
+def match(truth: Boxes, found: Boxes) -> Array:
+    """Whether each found box is a true one: paired one to one, with a centre inside the other."""
+    near = contain(found, centres(truth)) | contain(truth, centres(found)).T
+    distance = np.linalg.norm(centres(found)[:, None] - centres(truth)[None], axis=2)
+    rows, columns = linear_sum_assignment(np.where(near, distance, 1e9))
+    matched = np.zeros(len(found), bool)
+    matched[rows] = near[rows, columns]
+    return matched
+
+
+def count_calls(field: LabelledField, called: Boxes) -> Confusion:
+    """Any call that is on no infected cell is a false alarm, be it on debris or an unboxed cell."""
+    infected = boxes_of(field, INFECTED)
+    right = match(infected, called)
+    false_alarms = int((~match(boxes_of(field, UNSURE), called[~right])).sum())
+    cleared = max(field.red_cells - len(infected) - false_alarms, 0)
+    return Confusion(int(right.sum()), len(infected) - int(right.sum()), false_alarms, cleared)
+
+
+def score_field(field: LabelledField, analysis: Analysis, doubt_threshold: float) -> FieldScore:
+    boxes = np.array([cell.box for cell in analysis.cells]).reshape(-1, 4)
+    called = np.array([cell.label == INFECTED for cell in analysis.cells], bool)
+    shown = np.array([cell.p_infected >= doubt_threshold for cell in analysis.cells], bool)
+    # Some public fields box their infected cells only, and so have no count to compare with.
+    counted = field.red_cells > len(boxes_of(field, INFECTED))
+    return FieldScore(
+        count_calls(field, boxes[called]),
+        count_calls(field, boxes[shown]),
+        analysis.red_cells / field.red_cells - 1 if counted else None,
+        bool(analysis.flags),
+    )
+
+
+def score_fields(analyser: Analyser, fields: Iterable[LabelledField]) -> list[FieldScore]:
+    scores = []
+    for field in tqdm(fields, "fields", leave=False, disable=None):
+        try:
+            analysis = analyser.analyse_file(field.image.read_bytes())
+        except (OSError, ImageError) as error:
+            raise LabelError(f"{field.image}: {error}") from error
+        scores.append(score_field(field, analysis, analyser.bundle.doubt_threshold))
+    return scores
+
+
+def summarise_fields(scores: list[FieldScore]) -> Report:
+    infected = np.array([s.cells.found + s.cells.missed > 0 for s in scores], bool)
+    called = np.array([s.cells.found + s.cells.false_alarms > 0 for s in scores], bool)
+    errors = np.array([s.count_error for s in scores if s.count_error is not None])
+    return {
+        "cell": sum((score.cells for score in scores), Confusion()).rates(),
+        "shown": sum((score.shown for score in scores), Confusion()).rates(),
+        "image": Confusion.of(infected, called).rates(),
+        "count_error": float(np.abs(errors).mean()) if len(errors) else None,
+        "count_bias": float(errors.mean()) if len(errors) else None,
+        "flagged": rate(sum(score.flagged for score in scores), len(scores)),
+    }
+
+
+def single_cell_chances(analyser: Analyser, cells: list[SingleCell]) -> Array:
+    return analyser.look(np.stack([single_cell_crop(cell.pixels()) for cell in cells]))
+
+
+def summarise_single_cells(analyser: Analyser, cells: list[SingleCell]) -> Report:
+    truth = np.array([cell.infected for cell in cells])
+    chances = analyser.bundle.calibration.p_single_cell(single_cell_chances(analyser, cells))
+    bins = np.minimum(chances * 15, 14).astype(int)
+    return {
+        "cell": Confusion.of(truth, chances >= 0.5).rates(),
+        "auc": float(roc_auc_score(truth, chances)) if 0 < truth.sum() < len(truth) else None,
+        "calibration_error": float(np.abs(np.bincount(bins, chances - truth)).sum() / len(truth)),
+    }
+
+
+def evaluate(analyser: Analyser, paths: list[Path]) -> dict[str, Report]:
+    """A report for each label file or set of single cells, and one for all the fields together."""
+    reports, scores = {}, {}
+    for path in paths:
+        if path.suffix.lower() == ".json":
+            scores[path] = score_fields(analyser, read_fields(path))
+            reports[str(path)] = summarise_fields(scores[path])
+        else:
+            reports[str(path)] = summarise_single_cells(analyser, read_single_cells(path))
+    if len(scores) > 1:
+        reports["pooled"] = summarise_fields([score for each in scores.values() for score in each])
+    return reports

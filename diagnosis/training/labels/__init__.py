@@ -1,0 +1,1 @@
+"""Readers of labelled fields, shared by training, evaluation and import."""

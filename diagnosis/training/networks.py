@@ -1,0 +1,92 @@
+"""The trainable models. Each takes RGB pixels, channels last, from 0 to 255."""
+
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from torch import Tensor, nn
+
+from diagnosis.training.tiles import TILE, Tile
+from diagnosis.training.yolo import DetectionModel, get_cfg, v8DetectionLoss
+from diagnosis.vision.analysis import CLASSES
+from diagnosis.vision.arrays import Array, Pixels
+
+
+class Detector(nn.Module):
+    """An ultralytics YOLO with one class, from random weights."""
+
+    def __init__(self, architecture: str) -> None:
+        super().__init__()
+        self.yolo: Any = DetectionModel(f"{architecture}.yaml", nc=1, verbose=False)
+        self.yolo.args = get_cfg()
+
+    def forward(self, pixels: Tensor) -> Any:
+        """In evaluation mode: centre x, centre y, width, height and score, for every anchor."""
+        outputs = self.yolo(pixels.permute(0, 3, 1, 2).float() / 255)
+        return outputs if self.training else outputs[0]
+
+
+class Classifier(nn.Module):
+    """A timm CNN cut off at a sixteenth of the crop: its later stages would see a 2×2 map."""
+
+    def __init__(self, backbone: str, pretrained: bool = False) -> None:
+        super().__init__()
+        self.backbone: Any = timm.create_model(backbone, pretrained=pretrained)
+        stages = [stage["reduction"] for stage in self.backbone.feature_info]
+        last = self.backbone.feature_info[max(i for i, step in enumerate(stages) if step <= 16)]
+        self.backbone = _up_to(self.backbone, last["module"])
+        self.neck = nn.Sequential(
+            nn.Conv2d(last["num_chs"], 192, 1, bias=False), nn.BatchNorm2d(192), nn.ReLU()
+        )
+        self.head = nn.Linear(2 * 192, len(CLASSES))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        maps = self.neck(self.backbone((pixels.permute(0, 3, 1, 2).float() - 160) / 58))
+        # The maximum finds one small ring; the mean sees the whole cell.
+        logits: Tensor = self.head(torch.cat([maps.mean((2, 3)), maps.amax((2, 3))], 1))
+        return logits
+
+
+def _up_to(network: nn.Module, last: str) -> nn.Sequential:
+    """The network's layers in order, ending with the one named, such as `blocks.4`."""
+    name, _, rest = last.partition(".")
+    layers = []
+    for child_name, child in network.named_children():
+        layers.append(_up_to(child, rest) if child_name == name and rest else child)
+        if child_name == name:
+            break
+    return nn.Sequential(*layers)
+
+
+def detector_loss(model: nn.Module, tiles: list[Tile]) -> Tensor:
+    device = next(model.parameters()).device
+    outputs = model(torch.from_numpy(np.stack([tile.pixels for tile in tiles])).to(device))
+    boxes = np.vstack([tile.boxes for tile in tiles]).astype(np.float32) / TILE
+    owners = np.repeat(np.arange(len(tiles)), [len(tile.boxes) for tile in tiles])
+    targets = {
+        "batch_idx": torch.from_numpy(owners).float(),
+        "cls": torch.zeros(len(boxes)),
+        "bboxes": torch.from_numpy(
+            np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]])
+        ),
+    }
+    criterion = v8DetectionLoss(model.get_submodule("yolo"))
+    # Class weights multiply the score loss, so one weight an anchor mutes the ignored places.
+    heeded = ~np.stack([tile.ignored for tile in tiles])
+    at_anchors = [
+        heeded[:, step // 2 :: step, step // 2 :: step].reshape(len(tiles), -1)
+        for step in criterion.stride.int().tolist()
+    ]
+    criterion.class_weights = torch.from_numpy(np.hstack(at_anchors)[..., None]).to(device)
+    with torch.autocast(device.type, enabled=False):
+        exact = outputs | {name: outputs[name].float() for name in ("boxes", "scores")}
+        return criterion(exact, targets)[0].sum() / len(tiles)
+
+
+def classifier_loss(model: nn.Module, batch: tuple[Pixels, Array]) -> Tensor:
+    """Cross-entropy for labels that may be wrong or partial: minus log P(the label given)."""
+    device = next(model.parameters()).device
+    crops, likelihood = (torch.from_numpy(array).to(device) for array in batch)
+    chances = model(crops).float().log_softmax(1) + likelihood.log()
+    return -torch.logsumexp(chances, 1).mean()

@@ -1,0 +1,74 @@
+"""A scene is a field made ready for training: flattened, rescaled, and with its labels."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from diagnosis.training.labels.fields import LabelledCell
+from diagnosis.vision.analysis import RED_CELL_LABELS
+from diagnosis.vision.arrays import Array, Boxes, Pixels
+from diagnosis.vision.boxes import sizes
+from diagnosis.vision.crops import CELL
+from diagnosis.vision.images import Picture
+from diagnosis.vision.lighting import CELL_DENSITY, WHITE, flatten, measure_lighting
+
+# Where a scene comes from.
+REAL = "real"
+PHOTO = "photo"
+COMPOSED = "composed"
+SEEDED = "seeded"
+DRAWN = "drawn"
+
+# Something that the labeller passed over: a cell in a clump, a white cell, debris. Not infected.
+UNBOXED = "unboxed"
+
+
+@dataclass(frozen=True)
+class Scene:
+    kind: str
+    pixels: Pixels
+    boxes: Boxes
+    labels: Array
+    # Stained, yet in no box. A cell may be there, so finding one is neither right nor wrong.
+    unboxed: Array
+
+    def where(self, *labels: str) -> Array:
+        return np.flatnonzero(np.isin(self.labels, labels))
+
+
+def cell_size(cells: tuple[LabelledCell, ...]) -> float | None:
+    """The typical red cell's width, where enough are boxed to tell."""
+    boxes = np.array([cell.box for cell in cells if cell.label in RED_CELL_LABELS]).reshape(-1, 4)
+    widths = sizes(boxes)
+    return float(np.median(widths[widths > 0])) if (widths > 0).sum() >= 8 else None
+
+
+def make_scene(kind: str, picture: Picture, cells: tuple[LabelledCell, ...], size: float) -> Scene:
+    """Flatten a field just as analysis will, and mark what its labels leave out."""
+    lighting = measure_lighting(picture.pixels)
+    scale = CELL / (size * picture.scale)
+    pixels = flatten(picture.pixels, lighting, scale)
+    boxes = np.array([cell.box for cell in cells], float).reshape(-1, 4) * picture.scale
+    boxes = (boxes - lighting.window[:2] * 2) * scale
+    unboxed = _unboxed_stain(pixels, boxes)
+    strays = _blob_boxes(unboxed)
+    labels = [cell.label for cell in cells] + [UNBOXED] * len(strays)
+    return Scene(kind, pixels, np.vstack([boxes, strays]), np.array(labels, "U12"), unboxed)
+
+
+def _unboxed_stain(pixels: Pixels, boxes: Boxes) -> Array:
+    stained = (pixels[..., 1] < WHITE * np.exp(-CELL_DENSITY * 0.4)).astype(np.uint8)
+    for x0, y0, x1, y1 in (boxes + (-3, -3, 3, 3)).round().astype(int).clip(0):
+        stained[y0:y1, x0:x1] = 0
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
+    solid = cv2.morphologyEx(stained, cv2.MORPH_OPEN, disc)
+    return cv2.morphologyEx(solid, cv2.MORPH_CLOSE, disc, iterations=2)
+
+
+def _blob_boxes(mask: Array) -> Boxes:
+    """A cell-sized box at the deepest point of each blob, and at intervals through a clump."""
+    depth = cv2.GaussianBlur(cv2.distanceTransform(mask, cv2.DIST_L2, 3), (0, 0), 2)
+    peaks = (depth == cv2.dilate(depth, np.ones((33, 33), np.uint8))) & (depth > 3)
+    points = cv2.connectedComponentsWithStats(peaks.astype(np.uint8))[3][1:]
+    return np.hstack([points - CELL / 2, points + CELL / 2])

@@ -1,0 +1,110 @@
+"""Trains a recipe's three models from nothing, one resumable stage at a time."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_model, save_file
+from torch import nn
+from tqdm import tqdm
+
+from diagnosis.training.corpus import Corpus, training_scenes
+from diagnosis.training.crop_pools import CropSampler
+from diagnosis.training.loop import Batch, fit
+from diagnosis.training.networks import Classifier, Detector, classifier_loss, detector_loss
+from diagnosis.training.recipe import STAGES, Recipe
+from diagnosis.training.scenes import Scene
+from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
+from diagnosis.vision.analysis import CLASSES, INFECTED
+
+# How many times likelier a sure mistake is to be drawn than a cell that gave no trouble.
+HARD_NEGATIVE_WEIGHT = 40
+HARD_POSITIVE_WEIGHT = 2
+
+
+class Stages:
+    """Each method gives its stage's model, training only what `work` does not hold yet."""
+
+    def __init__(self, recipe: Recipe, corpus: Corpus, work: Path, seed: int) -> None:
+        self.recipe, self.corpus, self.work, self.seed = recipe, corpus, work, seed
+
+    def cells(self) -> nn.Module:
+        torch.manual_seed(self.seed)
+        model = Detector(self.recipe.detector)
+        if not self._restore("cells", model):
+            sampler = TileSampler(self._scenes, ALL_CELLS, self.recipe.design.all_cells_size)
+            self._train("cells", model, sampler, detector_loss)
+        return model
+
+    def infected(self) -> nn.Module:
+        model = Detector(self.recipe.detector)
+        if not self._restore("infected", model):
+            model = self.cells()
+            sampler = TileSampler(
+                self._scenes, INFECTED_CELLS, self.recipe.design.infected_cells_size
+            )
+            self._train("infected", model, sampler, detector_loss)
+        return model
+
+    def classifier(self) -> nn.Module:
+        model: nn.Module = Classifier(self.recipe.backbone)
+        if not self._restore("classifier", model):
+            torch.manual_seed(self.seed)
+            model = Classifier(self.recipe.backbone, self.recipe.pretrained)
+            self._train("classifier", model, self._crops, classifier_loss)
+        return model
+
+    def hard_cases(self) -> nn.Module:
+        """Goes on training the classifier, drawing more often the cells that it got wrong."""
+        model: nn.Module = Classifier(self.recipe.backbone)
+        if not self._restore("hard_cases", model):
+            model = self.classifier()
+            favour_mistakes(model, self._crops)
+            self._train("hard_cases", model, self._crops, classifier_loss)
+        return model
+
+    @cached_property
+    def _scenes(self) -> list[Scene]:
+        return training_scenes(self.corpus, self.recipe.composed_scenes, self.seed)
+
+    @cached_property
+    def _crops(self) -> CropSampler:
+        infected = np.array([cell.infected for cell in self.corpus.cells], bool)
+        return CropSampler(self._scenes, self.corpus.single_crops(), infected)
+
+    def _restore(self, stage: str, model: nn.Module) -> bool:
+        path = self.work / f"{stage}.safetensors"
+        if path.exists():
+            load_model(model.eval(), path)
+        return path.exists()
+
+    def _train(
+        self,
+        stage: str,
+        model: nn.Module,
+        draw_batch: Callable[[np.random.Generator, int], Batch],
+        objective: Callable[[nn.Module, Batch], torch.Tensor],
+    ) -> None:
+        checkpoint = self.work / f"{stage}.checkpoint"
+        schedule = self.recipe.schedules[stage]
+        seed = self.seed * len(STAGES) + STAGES.index(stage)
+        fit(model, draw_batch, objective, schedule, seed=seed, checkpoint=checkpoint)
+        partial = checkpoint.with_suffix(".partial")
+        save_file({name: value.contiguous() for name, value in model.state_dict().items()}, partial)
+        partial.replace(checkpoint.with_suffix(".safetensors"))
+
+
+@torch.inference_mode()
+def favour_mistakes(model: nn.Module, sampler: CropSampler) -> None:
+    for pool in tqdm(sampler.pools, "finding hard cases", leave=False):
+        batches = torch.from_numpy(pool.crops()).split(128)
+        chances = torch.cat([model(batch).softmax(1) for batch in batches])
+        infected = chances[:, CLASSES.index(INFECTED)].double().numpy()
+        if pool.infected:
+            weights = 1 + HARD_POSITIVE_WEIGHT * (1 - infected)
+        else:
+            # The very surest "mistakes" are often the labeller's, so they weigh no more.
+            weights = 1 + HARD_NEGATIVE_WEIGHT * np.minimum(infected, 0.5) * 2 * (infected < 0.98)
+        pool.weights = weights / weights.sum()

@@ -1,0 +1,65 @@
+"""Sets evaluation reports out as Markdown tables, for the terminal and the model card."""
+
+from diagnosis.training.evaluation import Report
+
+RATES = ("accuracy", "sensitivity", "specificity")
+
+
+def report_tables(reports: dict[str, Report]) -> str:
+    fields = {name: report for name, report in reports.items() if "image" in report}
+    singles = {name: report for name, report in reports.items() if "auc" in report}
+    headings = [name.capitalize() for name in RATES]
+    tables = [
+        _table(
+            ["Cells in fields", *headings, "Mean count error"],
+            [[name, *_rates(r["cell"]), _percent(r["count_error"])] for name, r in fields.items()],
+        ),
+        _table(
+            ["Whole images", *headings, "Flagged"],
+            [[name, *_rates(r["image"]), _rate(r["flagged"])] for name, r in fields.items()],
+        ),
+        _table(
+            ["Suspect and doubtful cells", *headings],
+            [[name, *_rates(r["shown"])] for name, r in fields.items()],
+        ),
+        _table(
+            ["Single cells", *headings, "AUC", "Calibration error"],
+            [
+                [name, *_rates(r["cell"]), _number(r["auc"]), _number(r["calibration_error"])]
+                for name, r in singles.items()
+            ],
+        ),
+    ]
+    return "\n\n".join(filter(None, tables))
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    if not rows:
+        return ""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = [header, ["-" * width for width in widths], *rows]
+    return "\n".join(
+        "| "
+        + " | ".join(text.ljust(width) for text, width in zip(line, widths, strict=True))
+        + " |"
+        for line in lines
+    )
+
+
+def _rates(rates: Report) -> list[str]:
+    return [_rate(rates[name]) for name in RATES]
+
+
+def _rate(rate: Report) -> str:
+    if rate["value"] is None:
+        return "undefined"
+    low, high = (100 * end for end in rate["interval"])
+    return f"{rate['value']:.1%} ({low:.1f}–{high:.1f}), {rate['count']}/{rate['total']}"
+
+
+def _percent(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.1%}"
+
+
+def _number(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.3f}"

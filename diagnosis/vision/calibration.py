@@ -1,0 +1,49 @@
+"""Fuses the models' scores into one probability, and says where to act on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from diagnosis.vision.analysis import CLASSES, INFECTED
+from diagnosis.vision.arrays import Array
+
+# Below this, the detector's score is noise.
+LEAST_DETECTOR_SCORE = 0.003
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The defaults take the classifier at its word, for models that are not calibrated yet."""
+
+    # Logistic regression: the weights of `evidence`'s columns, then the intercept.
+    fusion: Sequence[float] = (1.0, 0.0, 0.0)
+    # The same for a single-cell image, which has no detector score and even odds of infection.
+    single_cell: Sequence[float] = (1.0, 0.0)
+    threshold: float = 0.5
+    doubt_threshold: float = 0.1
+    # The share of infected validation cells that reach the threshold.
+    sensitivity: float = 0.5
+
+    def p_infected(self, chances: Array, detector_scores: Array) -> Array:
+        return _logistic(evidence(chances, detector_scores), self.fusion)
+
+    def p_single_cell(self, chances: Array) -> Array:
+        return _logistic(infected_log_odds(chances)[:, None], self.single_cell)
+
+
+def infected_log_odds(chances: Array) -> Array:
+    return _log_odds(chances[:, CLASSES.index(INFECTED)].clip(1e-6, 1 - 1e-6))
+
+
+def evidence(chances: Array, detector_scores: Array) -> Array:
+    detector = _log_odds(detector_scores.clip(LEAST_DETECTOR_SCORE, 0.99))
+    return np.column_stack([infected_log_odds(chances), detector])
+
+
+def _log_odds(chance: Array) -> Array:
+    return np.asarray(np.log(chance / (1 - chance)))
+
+
+def _logistic(columns: Array, weights: Sequence[float]) -> Array:
+    return np.asarray(1 / (1 + np.exp(-(columns @ weights[:-1] + weights[-1]))))

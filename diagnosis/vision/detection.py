@@ -1,0 +1,107 @@
+"""Finds cells with the two detectors, at whatever magnification the photo was taken."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from diagnosis.vision.arrays import Array, Boxes, Pixels
+from diagnosis.vision.boxes import areas, centres, contain, overlaps, resize, sizes, suppress
+from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
+from diagnosis.vision.lighting import WHITE, Lighting, flatten
+from diagnosis.vision.runtime import Graph
+
+STRIDE = 32
+# Larger rasters are read in overlapping parts, so that time and memory grow evenly.
+PART, PART_OVERLAP = 1024, 96
+PROBE = 256
+CELL_SCORE = 0.3
+SURE_CELL_SCORE = 0.5
+# What the infected-cell detector alone finds is put to the classifier from this score up.
+EXTRA_CELL_SCORE = 0.15
+SAME_CELL_OVERLAP = 0.45
+
+
+@dataclass(frozen=True)
+class Detections:
+    boxes: Boxes
+    scores: Array
+
+    def __getitem__(self, which: Array) -> "Detections":
+        return Detections(self.boxes[which], self.scores[which])
+
+    def distinct(self) -> "Detections":
+        return self[suppress(self.boxes, self.scores, SAME_CELL_OVERLAP)]
+
+    def typical_size(self) -> float | None:
+        sure = self.boxes[self.scores >= SURE_CELL_SCORE]
+        return float(np.median(sizes(sure))) if len(sure) else None
+
+
+def detect(graph: Graph, flat: Pixels, scale: float, least_score: float) -> Detections:
+    """Every anchor's box from `least_score` up, with the raster shown at `scale`."""
+    height, width = (max(round(side * scale), 1) for side in flat.shape[:2])
+    shown = resize(flat, width, height)
+    found = []
+    for top, bottom, y_from, y_to in _parts(height):
+        for left, right, x_from, x_to in _parts(width):
+            part = shown[top:bottom, left:right]
+            below, beside = (-side % STRIDE for side in part.shape[:2])
+            padded = cv2.copyMakeBorder(
+                part, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=(WHITE,) * 3
+            )
+            rows = graph(padded[None])[0].T
+            rows = rows[rows[:, 4] >= least_score] + (left, top, 0, 0, 0)
+            found.append(rows[contain(np.array([[x_from, y_from, x_to, y_to]]), rows[:, :2])[0]])
+    rows = np.vstack(found)
+    boxes = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2])
+    limits = (width, height) * 2
+    return Detections(boxes.clip(0, limits) / limits * (flat.shape[1::-1] * 2), rows[:, 4])
+
+
+def estimate_cell_size(graph: Graph, pixels: Pixels, lighting: Lighting) -> float | None:
+    """Look at the whole field and at its middle, small, and believe the view richest in cells."""
+    x0, y0, x1, y1 = lighting.window
+    best, size = 0.0, None
+    for zoom in (1, 3, 9):
+        reach = max(x1 - x0, y1 - y0) / zoom / 2
+        if zoom > 1 and (reach < PROBE / 4 or (zoom == 9 and best > 0.05)):
+            break
+        x, y = (x0 + x1) / 2, (y0 + y1) / 2
+        left, top, right, bottom = (round(v) for v in (x - reach, y - reach, x + reach, y + reach))
+        window = max(left, x0), max(top, y0), min(right, x1), min(bottom, y1)
+        scale = PROBE / (2 * reach)
+        view = flatten(pixels, lighting, scale, window)
+        found = detect(graph, view, 1, SURE_CELL_SCORE).distinct()
+        cover = float((found.scores**2 * areas(found.boxes)).sum()) / view[..., 0].size
+        if cover > best and (typical := found.typical_size()):
+            best, size = cover, typical / scale
+    return size
+
+
+def merge(cells: Detections, infected: Detections) -> tuple[Boxes, Array]:
+    """All the cells' boxes, then those that only the second detector found, and its scores."""
+    scores = np.full(len(cells.boxes), LEAST_DETECTOR_SCORE)
+    peaks = infected[suppress(infected.boxes, infected.scores, 0.6)]
+    if len(cells.boxes) and len(peaks.boxes):
+        overlap = overlaps(peaks.boxes, cells.boxes)
+        # A detection speaks for one cell only, never for its neighbour too.
+        matched = overlap.max(1) > 0.25
+        np.maximum.at(scores, overlap.argmax(1)[matched], peaks.scores[matched])
+        inside = contain(cells.boxes, centres(peaks.boxes)).any(0)
+        peaks = peaks[~matched & ~inside]
+    extra = peaks[peaks.scores >= EXTRA_CELL_SCORE].distinct()
+    return np.vstack([cells.boxes, extra.boxes]), np.concatenate([scores, extra.scores])
+
+
+def _parts(length: int) -> list[tuple[int, int, float, float]]:
+    """Each part's start and end, and the stretch in which it answers for the cells."""
+    count = max(-(-(length - PART_OVERLAP) // (PART - PART_OVERLAP)), 1)
+    edges = np.linspace(0, length, count + 1).round().astype(int).tolist()
+    half = PART_OVERLAP // 2
+    # Neighbours share a few pixels: a cell on the seam is found twice, and suppressed once.
+    return [
+        (max(start - half, 0), min(end + half, length), start - 4, end + 4)
+        for start, end in pairwise(edges)
+    ]

@@ -1,0 +1,168 @@
+"""From a picture to its cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from diagnosis.vision.analysis import (
+    ARTEFACT,
+    CLASSES,
+    INFECTED,
+    UNINFECTED,
+    WHITE_CELL,
+    Analysis,
+    Cell,
+)
+from diagnosis.vision.arrays import Array, Boxes, Pixels
+from diagnosis.vision.bundle import Bundle
+from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds
+from diagnosis.vision.crops import CELL, CROP, cut_cells, single_cell_crop
+from diagnosis.vision.detection import CELL_SCORE, detect, estimate_cell_size, merge
+from diagnosis.vision.images import Picture, decode
+from diagnosis.vision.lighting import Lighting, flatten, measure_lighting
+from diagnosis.vision.quality import LOW_RESOLUTION, NO_RED_CELLS, Quality, measure_quality
+from diagnosis.vision.runtime import Graphs, load_graphs
+
+# A phone photo decoded to this short side still has cells as wide as the models' own.
+QUICK_SIDE = 1400
+# Room for some 8,000 cells. A wider view was taken at too low a power to show a ring.
+MAX_FLAT_PIXELS = 40_000_000
+# Small enough to stay in the processor's cache.
+BATCH = 16
+# A cell whose log-odds of infection are above this is also looked at turned and mirrored.
+SECOND_LOOK = -3.5
+
+
+@dataclass(frozen=True)
+class Observation:
+    """The models' raw outputs, before calibration. Boxes are in full-size pixels."""
+
+    boxes: Boxes
+    detector_scores: Array
+    # One column for each of CLASSES.
+    chances: Array
+    # True for what only the infected-cell detector found.
+    extra: Array
+    flags: tuple[str, ...]
+    quality: Quality | None = None
+
+    @classmethod
+    def empty(cls, flag: str) -> "Observation":
+        nothing = np.empty(0)
+        return cls(np.empty((0, 4)), nothing, np.empty((0, len(CLASSES))), nothing > 0, (flag,))
+
+
+class Analyser:
+    """Not for use by two threads at once."""
+
+    def __init__(
+        self, bundle: Bundle, threads: int | None = None, graphs: Graphs | None = None
+    ) -> None:
+        self.bundle = bundle
+        self.graphs = graphs or load_graphs(bundle, threads)
+
+    def analyse(self, picture: Picture) -> Analysis:
+        return self.decide(picture, self.observe(picture))
+
+    def analyse_file(self, data: bytes) -> Analysis:
+        """As `analyse`, but decodes at full size only if the cells are too small otherwise."""
+        picture = decode(data, QUICK_SIDE)
+        lighting, size = self._survey(picture)
+        if picture.scale < 1 and (size is None or size < CELL * 0.9):
+            return self.analyse(decode(data))
+        return self.decide(picture, self._observe(picture, lighting, size))
+
+    def classify(self, picture: Picture) -> float:
+        """The chance that the one cell in the picture is infected."""
+        chances = self.look(single_cell_crop(picture.pixels)[None])
+        return round(float(self.bundle.calibration.p_single_cell(chances)[0]), 5)
+
+    def observe(self, picture: Picture) -> Observation:
+        return self._observe(picture, *self._survey(picture))
+
+    def look(self, crops: Pixels) -> Array:
+        """The classifier's chances for each crop."""
+        logits = self._logits(crops)
+        again = infected_log_odds(_softmax(logits)) > SECOND_LOOK
+        chosen = crops[again]
+        views = [chosen[:, ::-1, ::-1], chosen.swapaxes(1, 2), chosen.swapaxes(1, 2)[:, ::-1, ::-1]]
+        others = self._logits(np.concatenate(views)).reshape(len(views), -1, len(CLASSES))
+        logits[again] = (logits[again] + others.sum(0)) / (1 + len(views))
+        return _softmax(logits)
+
+    def decide(self, picture: Picture, seen: Observation) -> Analysis:
+        calibration = self.bundle.calibration
+        chances = calibration.p_infected(seen.chances, seen.detector_scores).round(5)
+        labels = np.where(
+            chances >= calibration.threshold, INFECTED, _uninfected_labels(seen.chances)
+        )
+        # A doubtful cell stays a red cell, so that a reviewer is shown it.
+        doubtful = (chances >= calibration.doubt_threshold) & (labels != INFECTED)
+        labels[doubtful] = UNINFECTED
+        cells = tuple(
+            Cell(
+                tuple(seen.boxes[index].round().astype(int).tolist()),
+                str(labels[index]),
+                float(chances[index]),
+                round(float(seen.detector_scores[index]), 5),
+                round(float(seen.chances[index, CLASSES.index(INFECTED)]), 5),
+            )
+            for index in np.lexsort(seen.boxes.T[:2])
+            if not seen.extra[index] or chances[index] >= calibration.doubt_threshold
+        )
+        return Analysis(picture.width, picture.height, self.bundle.name, cells, seen.flags)
+
+    def _survey(self, picture: Picture) -> tuple[Lighting, float | None]:
+        lighting = measure_lighting(picture.pixels)
+        return lighting, estimate_cell_size(self.graphs.cells, picture.pixels, lighting)
+
+    def _observe(
+        self, picture: Picture, lighting: Lighting, size: float | None, may_rescale: bool = True
+    ) -> Observation:
+        if size is None:
+            return Observation.empty(NO_RED_CELLS)
+        x0, y0, x1, y1 = lighting.window
+        if (x1 - x0) * (y1 - y0) * (CELL / size) ** 2 > MAX_FLAT_PIXELS:
+            return Observation.empty(LOW_RESOLUTION)
+        design = self.bundle.design
+        flat = flatten(picture.pixels, lighting, CELL / size)
+        cells = detect(self.graphs.cells, flat, design.all_cells_size / CELL, CELL_SCORE).distinct()
+        measured = cells.typical_size()
+        if measured is None:
+            return Observation.empty(NO_RED_CELLS)
+        if may_rescale and abs(np.log(measured / CELL)) > 0.12:
+            return self._observe(picture, lighting, size * measured / CELL, may_rescale=False)
+
+        scale = design.infected_cells_size / CELL
+        boxes, scores = merge(
+            cells, detect(self.graphs.infected, flat, scale, LEAST_DETECTOR_SCORE)
+        )
+        crops = cut_cells(flat, boxes)
+        chances = self.look(crops)
+        extra = np.arange(len(boxes)) >= len(cells.boxes)
+        red = (_uninfected_labels(chances) == UNINFECTED) & ~extra
+        quality = measure_quality(flat, lighting, cells, crops[red], size * measured / CELL)
+
+        held = boxes / (flat.shape[1::-1] * 2) * ((x1 - x0, y1 - y0) * 2) + (x0, y0) * 2
+        full = held / (picture.pixels.shape[1::-1] * 2) * ((picture.width, picture.height) * 2)
+        return Observation(full, scores, chances, extra, quality.flags(), quality)
+
+    def _logits(self, crops: Pixels) -> Array:
+        # Every batch has one shape: the runtime plans anew for each shape that it meets.
+        padded = np.zeros((len(crops) + -len(crops) % BATCH, CROP, CROP, 3), np.uint8)
+        padded[: len(crops)] = crops
+        batches = [
+            self.graphs.classifier(batch) for batch in padded.reshape(-1, BATCH, CROP, CROP, 3)
+        ]
+        return np.array(batches, float).reshape(-1, len(CLASSES))[: len(crops)]
+
+
+def _softmax(logits: Array) -> Array:
+    powers = np.exp(logits - logits.max(1, keepdims=True))
+    return np.asarray(powers / powers.sum(1, keepdims=True))
+
+
+def _uninfected_labels(chances: Array) -> Array:
+    """What each object is, if it is not an infected cell."""
+    white, artefact = (chances[:, CLASSES.index(label)] for label in (WHITE_CELL, ARTEFACT))
+    return np.select([white > 0.5, artefact > 0.5], [WHITE_CELL, ARTEFACT], UNINFECTED)

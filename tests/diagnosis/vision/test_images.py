@@ -1,0 +1,205 @@
+import io
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image, ImageCms
+
+from diagnosis.vision import images
+from diagnosis.vision.images import ImageError, decode, encode
+from diagnosis.vision.synthetic import draw_field
+
+FIELD = draw_field(3, red_cells=20, infected=4).pixels
+# How a camera stores an upright scene, for each EXIF orientation.
+STORED = {
+    1: None,
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
+
+
+def saved(image, kind, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def assert_is_the_field(picture, tolerance=2.5):
+    assert (picture.height, picture.width, 3) == picture.pixels.shape == FIELD.shape
+    assert np.abs(picture.pixels.astype(int) - FIELD).mean() < tolerance
+
+
+def png_chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+def refusal(data):
+    with pytest.raises(ImageError) as caught:
+        decode(data)
+    return caught.value
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_every_orientation_is_turned_once(orientation, kind):
+    image = Image.fromarray(FIELD)
+    if STORED[orientation] is not None:
+        image = image.transpose(STORED[orientation])
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    options = {"enc_params": {"preset": "ultrafast"}} if kind == "HEIF" else {}
+    if kind != "TIFF":
+        options["quality"] = 90
+    picture = decode(saved(image, kind, exif=exif.tobytes(), **options))
+    assert_is_the_field(picture)
+    assert_is_the_field(decode(encode(picture.pixels)), tolerance=3)
+
+
+def test_two_frame_jpeg_gives_its_first_frame():
+    depth_map = Image.new("RGB", FIELD.shape[1::-1], "grey")
+    data = saved(
+        Image.fromarray(FIELD), "MPO", save_all=True, append_images=[depth_map], quality=92
+    )
+    assert_is_the_field(decode(data))
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".png"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_sixteen_bit_files_are_scaled_by_the_bits_in_use(bits, suffix):
+    deep = (FIELD[..., ::-1] * ((2**bits - 1) / 255)).round().astype(np.uint16)
+    deep[0, 0] = 65535
+    assert_is_the_field(decode(cv2.imencode(suffix, deep)[1].tobytes()), tolerance=0.1)
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "PNG"])
+def test_sixteen_bit_grey_is_scaled_and_turned(kind):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    image = Image.fromarray(np.rot90(FIELD[..., 1]).astype(np.uint16) * 16)
+    picture = decode(saved(image, kind, exif=exif))
+    assert (picture.height, picture.width) == FIELD.shape[:2]
+    assert np.abs(picture.pixels[..., 0].astype(int) - FIELD[..., 1]).max() <= 1
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("RGBA", "PNG"), ("P", "PNG"), ("CMYK", "JPEG")])
+def test_other_colour_modes_become_rgb(mode, kind):
+    image = Image.fromarray(FIELD)
+    assert_is_the_field(
+        decode(saved(image.quantize() if mode == "P" else image.convert(mode), kind, quality=92))
+    )
+
+
+def test_what_is_transparent_is_unlit():
+    assert decode(saved(Image.new("RGBA", (20, 20), (255, 0, 255, 0)), "PNG")).pixels.max() == 0
+
+
+def test_a_wide_gamut_profile_is_applied():
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+    # The profile of sRGB, with its primaries replaced by those of Display P3.
+    profile = bytearray(srgb.tobytes())
+    primaries = {
+        b"rXYZ": (0.515, 0.241, -0.001),
+        b"gXYZ": (0.292, 0.692, 0.042),
+        b"bXYZ": (0.157, 0.067, 0.784),
+    }
+    for tag, xyz in primaries.items():
+        (offset,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
+        struct.pack_into(">3i", profile, offset + 8, *(round(value * 65536) for value in xyz))
+    wide = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+    image = ImageCms.profileToProfile(Image.fromarray(FIELD), srgb, wide)
+    assert np.abs(np.asarray(image).astype(int) - FIELD).mean() > 1
+    assert_is_the_field(decode(saved(image, "PNG", icc_profile=bytes(profile))), tolerance=0.7)
+
+
+def test_a_broken_profile_is_ignored():
+    assert_is_the_field(decode(saved(Image.fromarray(FIELD), "PNG", icc_profile=b"nonsense")))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF"])
+def test_a_file_cut_off_is_refused(kind):
+    data = saved(Image.fromarray(FIELD), kind)
+    assert refusal(data[: len(data) * 6 // 10]).code == "damaged"
+
+
+def test_too_many_pixels_are_refused_from_the_header():
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", 20000, 20000, 8, 2, 0, 0, 0))
+    error = refusal(b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", b"never read"))
+    assert error.code == "too_many_pixels"
+    assert "210 megapixels" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("data", "code"),
+    [
+        (b"", "empty"),
+        (b"%PDF-1.7\n1 0 obj", "not_an_image"),
+        (b"patient,slide\n1,2\n", "not_an_image"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 99 99\n", "not_an_image"),
+        (saved(Image.new("RGB", (1, 1)), "PNG"), "too_small"),
+    ],
+    ids=["empty", "pdf", "text", "postscript", "one pixel"],
+)
+def test_other_files_are_refused_by_cause(data, code):
+    assert refusal(data).code == code
+
+
+def test_too_many_bytes_are_refused():
+    assert "80 MB" in str(refusal(bytes(images.MAX_BYTES + 1)))
+
+
+def test_the_stored_copy_has_no_location():
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] = "N"
+    original = saved(Image.fromarray(FIELD), "JPEG", exif=exif, comment="Ward 3")
+    assert ExifTags.IFD.GPSInfo in Image.open(io.BytesIO(original)).getexif()
+    stored = encode(decode(original).pixels)
+    assert not Image.open(io.BytesIO(stored)).getexif()
+    assert b"Ward 3" not in stored
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_the_largest_are_held_reduced_and_cropped_in_full_size_coordinates(kind, monkeypatch):
+    data, box = saved(Image.fromarray(FIELD), kind), (100, 100, 220, 220)
+    whole = decode(data)
+    monkeypatch.setattr(images, "WORKING_PIXELS", whole.width * whole.height // 3)
+    reduced = decode(data)
+    assert (reduced.width, reduced.height) == (whole.width, whole.height)
+    assert reduced.scale == pytest.approx(0.5, abs=0.01)
+    assert np.abs(reduced.crop(box, 64).astype(int) - whole.crop(box, 64)).mean() < 3
+
+
+def test_the_fingerprint_follows_the_pixels_alone():
+    image = Image.fromarray(FIELD)
+    prints = [
+        decode(data).fingerprint()
+        for data in (saved(image, "PNG"), saved(image, "BMP"), saved(image.rotate(180), "PNG"))
+    ]
+    assert prints[0] == prints[1] != prints[2]
+
+
+SMALL_FILES = [saved(Image.fromarray(FIELD[:40, :40]), kind) for kind in ("JPEG", "PNG", "WEBP")]
+
+
+@given(
+    st.sampled_from(SMALL_FILES),
+    st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), max_size=4),
+)
+def test_damage_gives_pixels_or_a_refusal_and_never_a_crash(data, changes):
+    damaged = bytearray(data)
+    for place, value in changes:
+        damaged[int(place * len(data))] = value
+    try:
+        pixels = decode(bytes(damaged)).pixels
+    except ImageError:
+        assert damaged != data
+    else:
+        assert (pixels.dtype, pixels.shape[2]) == (np.uint8, 3)
