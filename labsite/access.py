@@ -33,7 +33,7 @@ class SignedInRequest(HttpRequest):
 class SiteRequest(SignedInRequest):
     """For annotating views under `site_view`."""
 
-    site: Site
+    site: Site  # type: ignore[assignment]  # The stubs expect django.contrib.sites here.
     role: Role | None
 
 

@@ -29,15 +29,15 @@ class Channel(filesystem.Channel):
         folder = self._folder(queue)
         return [folder / name for name in sorted(os.listdir(folder)) if name.endswith(".json")]  # noqa: PTH208
 
-    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+    def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
         draft = self._folder(queue) / f"{time.time_ns():020}-{uuid.uuid4().hex}.draft"
         try:
-            draft.write_text(json.dumps(payload))
+            draft.write_text(json.dumps(message))
             draft.rename(draft.with_suffix(".json"))
         finally:
             draft.unlink(missing_ok=True)
 
-    def _get(self, queue: str) -> dict[str, Any]:
+    def _get(self, queue: str, timeout: float | None = None) -> dict[str, Any]:
         for path in self._messages(queue):
             try:
                 text = path.read_bytes()
@@ -63,7 +63,7 @@ class Transport(filesystem.Transport):
     Channel = Channel
     polling_interval = 0.05
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, **kwargs: Any) -> None:
         # Celery acknowledges finished tasks only between calls, and asks for two seconds.
         # A worker with no free slot would idle for that long after every task.
         super().drain_events(connection, timeout=self.polling_interval)

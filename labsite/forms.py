@@ -51,12 +51,17 @@ class SignInForm(auth_forms.AuthenticationForm):
         "invalid_login": _("The username or the password is wrong."),
     }
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["username"].label = _("Username")
+
 
 class NetworkAdminForm(auth_forms.UserCreationForm):
     class Meta:
         model = User
         fields = ["full_name", "username"]
         field_classes = {"username": auth_forms.UsernameField}
+        labels = {"username": _("Username")}
         help_texts = {"username": USERNAME_HELP}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

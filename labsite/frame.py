@@ -22,6 +22,8 @@ class Tab:
     order: int
     role: Role = Role.MICROSCOPIST
     or_network_admin: bool = False
+    # The names of pages that belong to this tab although their paths are not under its own.
+    also: tuple[str, ...] = ()
 
 
 _tabs: dict[str, Tab] = {}
@@ -56,16 +58,22 @@ def _frame(request: HttpRequest) -> dict[str, Any]:
         return {}
     sites = list(access.sites_for(user))
     site, role = getattr(request, "site", None), getattr(request, "role", None)
-    tabs = tabs_for(role, network_admin=access.is_network_admin(user)) if site else []
-    links = [(tab.label, reverse(tab.url_name, args=[site.code])) for tab in tabs if site]
-    current = max((url for _, url in links if request.path.startswith(url)), key=len, default=None)
     return {
         "site": site,
         "role": role,
         "sites": [{"site": each, "url": front_page(each)} for each in sites],
-        "tabs": [{"label": label, "url": url, "current": url == current} for label, url in links],
+        "tabs": _links(request, site, role) if site else [],
         "no_worker": not Heartbeat.is_alive(),
     }
+
+
+def _links(request: HttpRequest, site: Site, role: Role | None) -> list[dict[str, Any]]:
+    tabs = tabs_for(role, network_admin=access.is_network_admin(request.user))
+    urls = {tab: reverse(tab.url_name, args=[site.code]) for tab in tabs}
+    page = request.resolver_match.url_name if request.resolver_match else None
+    above = [tab for tab in tabs if page in tab.also or request.path.startswith(urls[tab])]
+    current = max(above, key=lambda tab: (page in tab.also, len(urls[tab])), default=None)
+    return [{"label": tab.label, "url": urls[tab], "current": tab is current} for tab in tabs]
 
 
 class FormRenderer(TemplatesSetting):

@@ -134,8 +134,8 @@ WHITENOISE_MAX_AGE = 0
 
 # --- Jobs
 
-CELERY_BROKER_URL: str = env.str("REDIS_URL", "") or "filesystem://"
-if CELERY_BROKER_URL == "filesystem://":
+CELERY_BROKER_URL: str = env.str("REDIS_URL", "") or "filesystem://localhost"
+if CELERY_BROKER_URL == "filesystem://localhost":
     CELERY_BROKER_TRANSPORT = "labsite.folder_broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"folder": str(SMEARLAB_HOME / "queue")}
 else:

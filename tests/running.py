@@ -35,6 +35,7 @@ class Installation:
         self.home = folder / "home"
         self.log = folder / "up.log"
         self.process = None
+        self.command = [sys.executable, MANAGE]
         self.environment = {
             name: value
             for name, value in os.environ.items()
@@ -47,7 +48,7 @@ class Installation:
 
     def run(self, *arguments, check=True):
         done = subprocess.run(
-            [sys.executable, MANAGE, *arguments],
+            [*self.command, *arguments],
             env=self.environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -82,7 +83,7 @@ class Installation:
         """Run `up`, and return once the worker has taken its first job."""
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, MANAGE, "up", "--port", str(self.port), *arguments],
+                [*self.command, "up", "--port", str(self.port), *arguments],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -27,7 +27,7 @@ def drain(folder, name="analysis"):
 
 @pytest.fixture
 def queue_folder(settings):
-    if settings.CELERY_BROKER_URL != "filesystem://":
+    if not settings.CELERY_BROKER_URL.startswith("filesystem"):
         pytest.skip("REDIS_URL replaces the folder broker.")
     folder = settings.CELERY_BROKER_TRANSPORT_OPTIONS["folder"]
     drain(folder)

@@ -32,7 +32,7 @@ def test_no_process_outlives_up(installation, number):
     status = installation.process.wait(30)
     wait_for(lambda: not alive(started), "the services to end", seconds=10)
     assert status == (-number if number == signal.SIGKILL else 0)
-    assert "ERROR" not in installation.log.read_text()
+    assert not re.search("WARNING|ERROR|Traceback", installation.log.read_text())
 
 
 def test_services_that_die_are_restarted(installation):

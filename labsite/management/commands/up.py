@@ -63,6 +63,8 @@ class Command(BaseCommand):
         lines = [f"Smearlab {__version__} is at {address}"]
         lines += [f"On the local network, not encrypted: {other}" for other in others]
         lines.append(f"Its data is in {settings.SMEARLAB_HOME}. Ctrl-C stops it.")
+        if os.geteuid() == 0:
+            lines.append("It is running as root. Use an ordinary account for real patients.")
         if links.needs_network_admin():
             lines += ["", "Create the first admin and site at this link, which works once:"]
             lines += [f"  {address}{links.issue_for_setup()}", ""]
