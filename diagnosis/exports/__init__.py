@@ -1,0 +1,1 @@
+"""Results for other systems: FHIR, DHIS2 and spreadsheets."""
