@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-APPS := labsite diagnosis
+PACKAGES := labsite diagnosis
 
 .PHONY: run test lint messages lock
 
@@ -20,8 +20,8 @@ lint: .venv/.installed
 
 # Needs GNU gettext. The compiled catalogues are committed, so nothing else does.
 messages: .venv/.installed
-	for app in $(APPS); do \
-	  (cd $$app && mkdir -p locale \
+	for package in $(PACKAGES); do \
+	  (cd $$package \
 	    && ../$(BIN)/smearlab makemessages --locale fr --no-location --no-obsolete --no-wrap \
 	    && ../$(BIN)/smearlab compilemessages) || exit 1; \
 	done

@@ -28,8 +28,8 @@ def overview() -> str:
     django.setup()
     lines = ["Smearlab: from a photo of a blood smear to a signed result.", ""]
     lines += ["usage: smearlab COMMAND [options]", ""]
-    own = [(name, app) for name, app in get_commands().items() if app in PRODUCT_APPS]
-    own.sort(key=lambda item: (item[0] != "up", PRODUCT_APPS.index(item[1]), item[0]))
+    own = [(name, app) for name, app in get_commands().items() if app.startswith(PRODUCT_APPS)]
+    own.sort(key=lambda item: (item[0] != "up", item[1] != "labsite", item[0]))
     for name, app in own:
         summary = load_command_class(app, name).help.partition(". ")[0].removesuffix(".")
         lines.append(f"  {name.replace('_', '-'):<15} {summary}")

@@ -6,7 +6,11 @@ import traceback
 from typing import Any
 
 from django.conf import settings
+from django.db import OperationalError
 from django.http import HttpRequest
+
+# These tell of a full disk, a locked database or a broken install, and quote no record.
+ABOUT_THE_MACHINE = (ImportError, MemoryError, OperationalError, OSError)
 
 
 class DiscreetFormatter(logging.Formatter):
@@ -35,5 +39,6 @@ class DiscreetFormatter(logging.Formatter):
     def formatException(self, ei: Any) -> str:
         if settings.DEBUG:
             return super().formatException(ei)
-        kind, _error, trace = ei
-        return "".join(traceback.format_tb(trace)) + getattr(kind, "__qualname__", "")
+        kind, error, trace = ei
+        text = f": {error}" if isinstance(error, ABOUT_THE_MACHINE) else ""
+        return "".join(traceback.format_tb(trace)) + getattr(kind, "__name__", "") + text

@@ -44,6 +44,10 @@ if SMEARLAB_URL:
 INSTALLED_APPS = [
     "labsite",
     "diagnosis",
+    "diagnosis.patients",
+    "diagnosis.printing",
+    "diagnosis.quality",
+    "diagnosis.reports",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

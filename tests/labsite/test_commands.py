@@ -43,6 +43,7 @@ def test_the_web_process_imports_neither_torch_nor_ultralytics(installation):
 
 
 def test_an_upgrade_is_backed_up_and_a_downgrade_refused(installation):
+    installation.run("migrate")
     installation.run("add-site", "lab")
     assert not (installation.home / "backups").exists()
     installation.run("migrate", "sessions", "zero")

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import polib
 import pytest
-from django.apps import apps
 from django.utils.translation.template import templatize
 
 from labsite.cli import PRODUCT_APPS
 
+PACKAGES = [Path(__file__).parents[2] / name for name in PRODUCT_APPS]
+APPS = sorted({*PACKAGES, *(found.parent for top in PACKAGES for found in top.rglob("locale"))})
 MESSAGE_POSITION = {"_": 0, "gettext": 0, "ngettext": 0, "pgettext": 1, "npgettext": 1}
 STRING = r"""u?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 TEMPLATE_CALL = re.compile(rf"(?:\b_|\bn?gettext|\bn?pgettext\({STRING}, )\(?({STRING})")
@@ -29,9 +30,15 @@ def marked_in_template(path):
     return map(ast.literal_eval, TEMPLATE_CALL.findall(templatize(path.read_text())))
 
 
-@pytest.fixture(params=PRODUCT_APPS)
+def own_files(app, pattern):
+    """As for makemessages, a file belongs to the nearest catalogue above it."""
+    inner = [other for other in APPS if app in other.parents]
+    return [path for path in app.rglob(pattern) if not any(map(path.is_relative_to, inner))]
+
+
+@pytest.fixture(params=APPS, ids=lambda app: app.name)
 def app(request):
-    return Path(apps.get_app_config(request.param).path)
+    return request.param
 
 
 @pytest.fixture
@@ -40,8 +47,8 @@ def catalogue(app):
 
 
 def test_the_catalogue_lists_the_strings_in_the_source(app, catalogue):
-    marked = {text for path in app.rglob("*.py") for text in marked_in_python(path)}
-    marked |= {text for path in app.rglob("*.html") for text in marked_in_template(path)}
+    marked = {text for path in own_files(app, "*.py") for text in marked_in_python(path)}
+    marked |= {text for path in own_files(app, "*.html") for text in marked_in_template(path)}
     assert {entry.msgid for entry in catalogue} == marked
 
 

@@ -18,6 +18,10 @@ from labsite import __version__, home
 class Command(migrate.Command):
     help = "Bring the database up to this release. An SQLite database is backed up first."
 
+    def check(self, *args: Any, **kwargs: Any) -> None:
+        home.create(settings.SMEARLAB_HOME)  # The checks open the database.
+        super().check(*args, **kwargs)
+
     def handle(self, *args: Any, **options: Any) -> None:
         connection = connections[options["database"]]
         with ExitStack() as stack:
