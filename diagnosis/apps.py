@@ -1,5 +1,8 @@
 from django.apps import AppConfig
+from django.core import checks
 from django.utils.translation import gettext_lazy as _
+
+from diagnosis.checks import configured_bundle_opens
 
 ACTION_NAMES = {
     "field.moved": _("Moved a field"),
@@ -33,6 +36,10 @@ class DiagnosisConfig(AppConfig):
     name = "diagnosis"
 
     def ready(self) -> None:
-        from labsite import audit
+        from labsite import audit, frame
 
+        checks.register(configured_bundle_opens)
         audit.ACTION_NAMES.update(ACTION_NAMES)
+        frame.add_tab(frame.Tab(_("Queue"), "queue", order=10))
+        frame.add_tab(frame.Tab(_("Upload"), "upload", order=20))
+        frame.add_tab(frame.Tab(_("Slides"), "slides", order=30))

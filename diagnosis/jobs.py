@@ -56,8 +56,9 @@ def analyse_field(field_id: int) -> None:
         found = analyser.analyse(picture)
         store_analysis(field, picture, found, bundle, seconds=time.perf_counter() - started)
     except Exception as error:
-        logger.exception("Field %d could not be analysed", field_id)
-        # Other messages may hold paths or SQL, which are for the log.
+        # A bundle's error names no patient, so its text may go to the log.
+        why = error if failure == Field.Failure.BUNDLE else failure
+        logger.exception("Field %d could not be analysed: %s", field_id, why)
         detail = str(error) if isinstance(error, ImageError) else type(error).__name__
         _give_up_claim(field, failure, detail)
 

@@ -99,6 +99,12 @@ def density_basis(result: Result) -> str:
     return _("%(n)s red cells per µL, assumed") % n
 
 
+def stages(result: Result) -> str:
+    """Such as "Ring 12, Gametocyte 1". Empty when the reviewer gave no stage."""
+    counts = result.snapshot["stages"]
+    return ", ".join(f"{stage.label} {counts[stage]}" for stage in Stage if stage in counts)
+
+
 def example_caption(example: Example) -> str:
     return str(
         Stage(example["stage"]).label if example["stage"] else Label.Name(example["name"]).label

@@ -1,0 +1,116 @@
+"""A sheet as the bench's script receives it. All arithmetic and wording is done here."""
+
+from typing import Any
+
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from diagnosis import crops, flags
+from diagnosis.models import Rejection
+from diagnosis.results import blockers, snapshot, wording
+from diagnosis.results.parasitaemia import POSITIVE
+from diagnosis.review import editor
+from diagnosis.review.sheet import ReadField, Sheet
+
+LIMITS = {
+    "singles": editor.SINGLES_BEFORE_MANY,
+    "minSide": editor.MIN_BOX_SIDE,
+    "tileSide": crops.SIDE,
+    "tileContext": crops.CONTEXT,
+    "tileColumns": crops.COLUMNS,
+}
+
+
+def whole(sheet: Sheet) -> dict[str, Any]:
+    code = sheet.slide.site.code
+    return {"fields": [_field(code, each) for each in sheet.fields.values()], "state": state(sheet)}
+
+
+def state(sheet: Sheet) -> dict[str, Any]:
+    """All that an action can change."""
+    reading, fields = sheet.reading, sheet.fields.items()
+    found = blockers.find(sheet)
+    return {
+        "version": reading.version,
+        "revision": sheet.slide.revision,
+        "finished": reading.finished_at is not None,
+        "labels": {
+            f"{pk}:{key}": {
+                "name": label.name,
+                "stage": label.stage,
+                "box": label.box,
+                "source": label.source,
+                "singly": label.singly,
+            }
+            for pk, each in fields
+            for key, label in each.labels.items()
+        },
+        "verdicts": {
+            pk: {"name": each.verdict.name, "reason": each.verdict.reason}
+            for pk, each in fields
+            if each.verdict
+        },
+        "reading": {"species": reading.species, "manual_count": reading.manual_count},
+        "blockers": [blocker._asdict() for blocker in found],
+        "tally": _tally(sheet, is_complete=not found),
+    }
+
+
+def _tally(sheet: Sheet, *, is_complete: bool) -> dict[str, Any]:
+    finding, site = sheet.finding, sheet.slide.site
+    positive = finding.outcome == POSITIVE
+    # Half-read, a slide must not look clear.
+    settled = positive or is_complete
+    taken = snapshot.take(sheet)
+    if not sheet.reading.is_diagnostic:  # Other tests would give the answer away.
+        taken |= {"thick_film": "", "rapid_test": ""}
+    counted = {"n": wording.number(finding.red_cells), "target": wording.number(site.target_cells)}
+    return {
+        "positive": positive,
+        "tone": wording.TONES[finding.outcome] if settled else "",
+        "headline": wording.headline(finding) if settled else _("No parasite confirmed yet"),
+        "details": wording.details(finding) if settled else [],
+        "cautions": wording.cautions(finding, taken | {"undecided": 0}) + _rejections(sheet),
+        "urgent": finding.urgent,
+        "gametocytes": finding.gametocytes,
+        "red_cells": finding.red_cells,
+        "target": site.target_cells,
+        "progress": _("%(n)s of %(target)s red cells") % counted,
+    }
+
+
+def _rejections(sheet: Sheet) -> list[str]:
+    return [
+        _("Field %(number)d is rejected (%(reason)s). Undecided suspects in it: %(n)d.")
+        % {
+            "number": each.field.number,
+            "reason": Rejection(each.verdict.reason).label,
+            "n": sum(cell.is_undecided for cell in each.cells.values()),
+        }
+        for each in sheet.fields.values()
+        if each.verdict and each.is_rejected
+    ]
+
+
+def _field(code: str, read: ReadField) -> dict[str, Any]:
+    field, analysis = read.field, read.analysis
+
+    def url(name: str) -> str:
+        return reverse(f"field-{name}", args=[code, field.pk])
+
+    return {
+        "id": field.pk,
+        "number": field.number,
+        "status": field.status,
+        "failure": field.get_failure_display(),
+        "width": field.width,
+        "height": field.height,
+        "photo": url("photo"),
+        "retry": url("retry"),
+        "preview": url("preview") if analysis else None,
+        "tiles": url("tiles") if analysis and analysis.tiled else None,
+        "tiled": analysis.tiled if analysis else [],
+        "doubt": analysis.bundle.doubt_threshold if analysis else 1,
+        "warnings": flags.describe(analysis.warnings) if analysis else [],
+        "cells": [[*row[:5], round(row[5], 4)] for row in analysis.cells] if analysis else [],
+    }

@@ -1,0 +1,76 @@
+// The keys. The help sheet that lists them is in pages/bench_text.py.
+
+import { activePane, run } from "./commands.js";
+import { chosenCell, toggle } from "./cursor.js";
+import { step } from "./gallery.js";
+import { arrow, pick } from "./gestures.js";
+import { canvas, view } from "./viewer.js";
+
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const STAGES = { 1: "ring", 2: "trophozoite", 3: "schizont", 4: "gametocyte" };
+const LABELS = {
+  i: "infected",
+  u: "uninfected",
+  w: "white_cell",
+  p: "artefact",
+  q: "unsure",
+  delete: "removed",
+  backspace: "removed",
+};
+const COMMANDS = {
+  d: "dismiss",
+  z: "undo",
+  s: "sign",
+  m: "manual",
+  f: "switchPane",
+  h: "overlay",
+  b: "previousField",
+  n: "nextField",
+  k: "keep",
+  r: "reject",
+  c: "check",
+  "+": "zoomIn",
+  "=": "zoomIn",
+  "-": "zoomOut",
+  0: "zoomFit",
+  "?": "help",
+  escape: "clearSelection",
+};
+
+export function startKeyboard() {
+  document.addEventListener("keydown", (event) => {
+    if (document.querySelector("dialog[open]")) return;
+    const act = meaningOf(event);
+    if (!act) return;
+    event.preventDefault();
+    // A held key must not confirm or dismiss cell after cell.
+    if (!event.repeat || event.key in ARROWS) act();
+  });
+}
+
+function meaningOf(event) {
+  const key = event.key.toLowerCase();
+  const inField = activePane() === "field";
+  if (event.key in ARROWS) {
+    const [dx, dy] = ARROWS[event.key];
+    if (!inField) return event.altKey ? null : () => step(dx, dy, event.shiftKey);
+    return () => {
+      canvas.focus();
+      arrow(dx, dy, event);
+    };
+  }
+  if (event.ctrlKey || event.metaKey) {
+    const command = { a: "selectPage", z: "undo" }[key];
+    return command && !event.shiftKey && (() => run(command));
+  }
+  if (event.altKey) return null;
+  if (key === "enter" && event.target === canvas) return () => pick(view.x, view.y);
+  if (key === " " && event.target.id === "gallery") return () => chosenCell() && toggle(chosenCell());
+  if (key === "a" && event.shiftKey) return () => run("accept");
+  // By position, since French keyboards need Shift for digits.
+  const digit = event.code.match(/^Digit(\d)$/)?.[1] ?? key;
+  if (digit in STAGES) return () => run("label", { name: "infected", stage: STAGES[digit] });
+  if (key in LABELS) return () => run("label", { name: LABELS[key] });
+  const command = COMMANDS[key] ?? COMMANDS[digit];
+  return command && (() => run(command));
+}

@@ -1,0 +1,11 @@
+// A short word on what just happened, for the eye and for screen readers.
+
+const box = document.getElementById("toast");
+let timer;
+
+export function toast(message, tone = "") {
+  box.textContent = message;
+  box.className = tone;
+  clearTimeout(timer);
+  timer = setTimeout(() => (box.textContent = ""), tone ? 8000 : 2000);
+}
