@@ -1,0 +1,1 @@
+"""Finding a patient, following their results, and reminders to repeat a smear."""

@@ -1,0 +1,76 @@
+"""Reminders to repeat a smear. They follow from the results, so an amendment corrects them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Case, F, Value, When
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from diagnosis.models import Outcome, Patient, Result, Slide
+from diagnosis.models.slides import blinded
+from diagnosis.patients import series
+from diagnosis.patients.models import Dismissal
+from diagnosis.refusals import Conflict, Refused
+from labsite import audit
+from labsite.access import require_role
+from labsite.models import Role, Site, User
+
+TAKEN_AT = Coalesce("collected_at", "created_at")
+
+
+@dataclass(frozen=True)
+class Reminder:
+    slide: Slide
+    due_at: datetime
+    number: int
+    of: int = series.SMEARS_IN_A_SERIES
+
+    @property
+    def is_due(self) -> bool:
+        return self.due_at <= timezone.now()
+
+
+def pending(site: Site, user: User, patient: Patient | None = None) -> list[Reminder]:
+    """The site's open reminders, or one patient's, the earliest first. Two queries."""
+    now, interval = timezone.now(), timedelta(hours=site.repeat_smear_hours)
+    recent = Result.objects.filter(site=site, signed_at__gte=now - series.LAPSES_AFTER - interval)
+    patients = (
+        [patient.pk] if patient else recent.exclude(outcome=Outcome.POSITIVE).values("patient")
+    )
+    slides = (
+        Slide.objects.restrict(user)
+        .clinical()
+        .filter(site=site, patient__in=patients, patient__identity__isnull=False)
+    )
+    outcome = Case(
+        When(blinded(user), then=None),
+        When(thick_film=Slide.ThickFilm.SEEN, then=Value(Outcome.POSITIVE.value)),
+        default=F("result__outcome"),
+    )
+    smears = defaultdict(list)
+    for patient_id, pk, taken_at, seen, dismissal in slides.values_list(
+        "patient", "pk", TAKEN_AT, outcome, "dismissal"
+    ):
+        smears[patient_id].append(series.Smear(pk, taken_at, seen, dismissal is not None))
+    repeats = [r for own in smears.values() if (r := series.next_repeat(own, interval, now))]
+    found = Slide.objects.select_related("patient__identity").in_bulk([r.slide_id for r in repeats])
+    return [
+        Reminder(found[repeat.slide_id], repeat.due_at, repeat.number)
+        for repeat in sorted(repeats, key=lambda repeat: (repeat.due_at, repeat.slide_id))
+    ]
+
+
+@transaction.atomic
+def dismiss(slide: Slide, user: User, reason: str) -> None:
+    require_role(user, slide.site, Role.MICROSCOPIST)
+    if reason not in Dismissal.Reason.values:
+        raise Refused("reason_required", _("Say why the smear will not be repeated."))
+    slide = Slide.objects.locked(slide.pk)
+    if not any(each.slide == slide for each in pending(slide.site, user, slide.patient)):
+        raise Conflict("no_reminder", _("This reminder is no longer open."))
+    Dismissal.objects.create(site=slide.site, slide=slide, reason=reason, author=user)
+    audit.record("reminder.dismissed", slide, site=slide.site, actor=user, after={"reason": reason})

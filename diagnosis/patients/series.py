@@ -1,0 +1,67 @@
+"""When one patient's next smear is due. Imports no Django."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from diagnosis.results.parasitaemia import NONE_SEEN, POSITIVE
+
+SMEARS_IN_A_SERIES = 3
+# Smears further apart than this, or than two intervals, belong to different illnesses.
+LONGEST_GAP = timedelta(days=3)
+LAPSES_AFTER = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Smear:
+    slide_id: int
+    taken_at: datetime
+    # None until it is signed.
+    outcome: str | None
+    dismissed: bool = False
+
+
+@dataclass(frozen=True)
+class Repeat:
+    slide_id: int
+    due_at: datetime
+    # The repeat's place in its series, from 1. An inconclusive smear takes no place.
+    number: int
+
+
+def longest_gap(interval: timedelta) -> timedelta:
+    return max(LONGEST_GAP, 2 * interval)
+
+
+def next_repeat(smears: Iterable[Smear], interval: timedelta, now: datetime) -> Repeat | None:
+    samples = _samples(smears, interval)
+    signed = [smear for smear in samples[-1] if smear.outcome] if samples else []
+    if not signed or any(smear.outcome == POSITIVE or smear.dismissed for smear in samples[-1]):
+        return None
+    clear = _clear_in_a_row(samples, longest_gap(interval))
+    due_at = signed[-1].taken_at + interval
+    if clear >= SMEARS_IN_A_SERIES or now > due_at + LAPSES_AFTER:
+        return None
+    return Repeat(signed[-1].slide_id, due_at, clear + 1)
+
+
+def _samples(smears: Iterable[Smear], interval: timedelta) -> list[list[Smear]]:
+    """Slides made within half the interval are one sample: a second slide is not a repeat."""
+    samples: list[list[Smear]] = []
+    for smear in sorted(smears, key=lambda smear: (smear.taken_at, smear.slide_id)):
+        if samples and smear.taken_at - samples[-1][0].taken_at < interval / 2:
+            samples[-1].append(smear)
+        else:
+            samples.append([smear])
+    return samples
+
+
+def _clear_in_a_row(samples: list[list[Smear]], gap: timedelta) -> int:
+    clear, previous = 0, samples[0][0].taken_at
+    for sample in samples:
+        outcomes = {smear.outcome for smear in sample}
+        if sample[0].taken_at - previous > gap:
+            clear = 0
+        clear = 0 if POSITIVE in outcomes else clear + (NONE_SEEN in outcomes)
+        previous = sample[0].taken_at
+    return clear

@@ -1,0 +1,111 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Max
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_POST, require_safe
+
+from diagnosis.models import Patient, PatientIdentity, Slide
+from diagnosis.patients import history, reminders, search
+from diagnosis.patients.models import Dismissal
+from diagnosis.refusals import Refused
+from diagnosis.results import wording
+from labsite.access import SiteRequest, site_view
+from labsite.models import Site
+
+PAGE_SIZE = 50
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(
+        label=gettext_lazy("Patient code, name or slide code"),
+        max_length=search.MAX_LENGTH,
+        required=False,
+        widget=forms.SearchInput(attrs={"autocomplete": "off"}),
+    )
+
+
+@site_view()
+@require_safe
+def patient_list(request: SiteRequest, site: Site) -> HttpResponse:
+    form = SearchForm(request.GET)
+    found = PatientIdentity.objects.none()
+    if form.is_valid():
+        found = search.find(site, request.user, form.cleaned_data["q"])
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    slides = Slide.objects.clinical().filter(patient__in=[each.patient_id for each in page])
+    tallies = slides.values("patient").annotate(count=Count("pk"), last=Max(reminders.TAKEN_AT))
+    by_patient = {tally["patient"]: tally for tally in tallies}
+    today = timezone.localdate()
+    rows = [
+        {"identity": each, "age": each.age_on(today), "slides": by_patient.get(each.patient_id)}
+        for each in page
+    ]
+    context = {"site": site, "form": form, "page": page, "rows": rows}
+    return render(request, "patients/list.html", context)
+
+
+@site_view()
+@require_safe
+def patient(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    found = get_object_or_404(Patient.objects.select_related("identity"), site=site, pk=pk)
+    entries = history.entries(found, request.user)
+    context = {
+        "site": site,
+        "patient": found,
+        "age": "" if found.is_erased else found.identity.age_on(timezone.localdate()),
+        "rows": [_row(entry) for entry in reversed(entries)],
+        "points": history.points(entries),
+        "reminders": reminders.pending(site, request.user, found),
+        "reasons": Dismissal.Reason.choices,
+    }
+    return render(request, "patients/patient.html", context)
+
+
+@site_view()
+@require_safe
+def repeat_list(request: SiteRequest, site: Site) -> HttpResponse:
+    page = Paginator(reminders.pending(site, request.user), PAGE_SIZE)
+    context = {"site": site, "page": page.get_page(request.GET.get("page"))}
+    return render(request, "patients/repeats.html", context)
+
+
+@site_view()
+@require_safe
+def repeat_notice(request: SiteRequest, site: Site) -> HttpResponse:
+    """A fragment for other pages, empty while no repeat is due."""
+    due = sum(reminder.is_due for reminder in reminders.pending(site, request.user))
+    return render(request, "patients/repeat_notice.html", {"site": site, "due": due})
+
+
+@site_view()
+@require_POST
+def dismiss_repeat(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    slide = get_object_or_404(Slide, site=site, pk=pk)
+    try:
+        reminders.dismiss(slide, request.user, request.POST.get("reason", ""))
+    except Refused as refusal:
+        messages.error(request, refusal.message)
+    else:
+        messages.success(request, _("The reminder is dismissed."))
+    return redirect("patient", site.code, slide.patient_id)
+
+
+def _row(entry: history.Entry) -> dict[str, Any]:
+    if entry.result is None:
+        return {"entry": entry}
+    finding = entry.result.finding
+    return {
+        "entry": entry,
+        "tone": wording.TONES[finding.outcome],
+        "headline": wording.headline(finding),
+        "species": wording.species(entry.result.species),
+        "details": wording.details(finding),
+        "cautions": wording.cautions(finding, entry.result.snapshot),
+    }

@@ -1,0 +1,1 @@
+"""A result as a one-page PDF."""

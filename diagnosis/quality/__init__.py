@@ -1,0 +1,1 @@
+"""Checking readers against signed results: cross-checks, second readings and practice."""

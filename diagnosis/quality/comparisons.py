@@ -1,0 +1,39 @@
+"""Recording how two readers compared, so that the site's report can add it up."""
+
+from typing import Any
+
+from diagnosis.models import Reading, Species
+from diagnosis.quality.models import Comparison
+from diagnosis.results.parasitaemia import counts_agree
+from diagnosis.results.signing import agree, finding_of
+from diagnosis.review import rounds
+
+
+def named_species(names: list[str]) -> set[str]:
+    return set(names) - {Species.UNDETERMINED}
+
+
+def record(kind: Comparison.Kind, first: Reading, other: Reading) -> None:
+    """Only a slide's first comparison of a kind is kept: later readers may know the outcome."""
+    one, two = finding_of(first), finding_of(other)
+    species = named_species(first.species), named_species(other.species)
+    Comparison.objects.get_or_create(
+        site_id=first.site_id,
+        slide_id=first.slide_id,
+        kind=kind,
+        defaults={
+            "first_reader": first.finished_by,
+            "other_reader": other.finished_by,
+            "first_outcome": one.outcome,
+            "other_outcome": two.outcome,
+            "same_species": species[0] == species[1] if all(species) else None,
+            "close_count": counts_agree(one, two) if one.asexual and two.asexual else None,
+            "agrees": agree(first, other),
+        },
+    )
+
+
+def record_second_reading(reading: Reading, **kwargs: Any) -> None:
+    # The second reader of an amendment could have seen the result that it amends.
+    if reading.kind == Reading.Kind.SECOND and reading.slide.result_id is None:
+        record(Comparison.Kind.SECOND, rounds.first_reading(reading.slide), reading)

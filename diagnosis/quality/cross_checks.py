@@ -1,0 +1,161 @@
+"""A random share of signed slides is read again, blind, and a disagreement reopens the slide."""
+
+import random
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import CharField, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Cast
+from django.utils import timezone
+
+from diagnosis.models import Reading, Result, Slide
+from diagnosis.models.slides import blinded
+from diagnosis.quality import comparisons, replays
+from diagnosis.quality.models import Comparison, CrossCheck
+from diagnosis.results import amendments
+from diagnosis.results.signing import agree
+from labsite import audit
+from labsite.access import require_role
+from labsite.models import AuditEntry, Role, Site, User
+
+State = CrossCheck.State
+
+# After this long, another reviewer may take over a check that was started and left.
+CLAIM_LIFE = timedelta(hours=24)
+# From the system's entropy, so that no reader can tell which slides will be drawn.
+lottery: random.Random = random.SystemRandom()
+
+
+def waiting(site: Site) -> QuerySet[CrossCheck]:
+    return CrossCheck.objects.filter(site=site, state=State.WAITING)
+
+
+def available(site: Site, user: User) -> QuerySet[CrossCheck]:
+    """The checks that `user` may start, the oldest first."""
+    unclaimed = Q(reading=None) | Q(reading__created_at__lte=timezone.now() - CLAIM_LIFE)
+    return (
+        CrossCheck.objects.restrict(user, Role.REVIEWER)
+        .filter(unclaimed, site=site, state=State.WAITING, slide__state=Slide.State.SIGNED)
+        .exclude(_has_read(user))
+        .order_by("drawn_at", "pk")
+    )
+
+
+def in_progress(site: Site, user: User) -> Reading | None:
+    check = waiting(site).filter(reading__reader=user).select_related("reading").first()
+    return check.reading if check else None
+
+
+def finished(site: Site, user: User) -> QuerySet[CrossCheck]:
+    """The finished checks that `user` may see, the newest first."""
+    return (
+        CrossCheck.objects.restrict(user, Role.REVIEWER)
+        .filter(~blinded(user, "slide__"), ~Q(state=State.WAITING), site=site)
+        .select_related("slide", "result__signer", "reading__reader")
+        .order_by("-reading__finished_at", "-pk")
+    )
+
+
+def start_next(site: Site, user: User) -> Reading | None:
+    """The check that `user` has open, or else a new one. None when there is none for them."""
+    require_role(user, site, Role.REVIEWER)
+    while (reading := in_progress(site, user)) is None:
+        candidate = available(site, user).first()
+        if candidate is None:
+            break
+        _claim(candidate, user)
+    return reading
+
+
+@transaction.atomic
+def give_back(site: Site, user: User) -> None:
+    """Leave one's open check to someone else. One is never offered that slide again."""
+    require_role(user, site, Role.REVIEWER)
+    if reading := in_progress(site, user):
+        Slide.objects.locked(reading.slide_id)
+        if check := waiting(site).filter(reading=reading).first():
+            _release(check)
+            audit.record("cross_check.given_back", check, site=site, actor=user)
+
+
+def follow_result(result: Result, **kwargs: Any) -> None:
+    """Draw a slide when it is first signed, and keep its check in step with amendments."""
+    if result.status == Result.Status.FINAL:
+        if lottery.random() < result.site.cross_check_share and replays.can_replay(result):
+            drawn = CrossCheck.objects.create(site=result.site, slide=result.slide, result=result)
+            # Not in the slide's own history, where its checker could look the result up.
+            audit.record("cross_check.drawn", drawn, site=result.site, actor=None)
+        return
+    check = CrossCheck.objects.filter(slide=result.slide).first()
+    if check and check.state == State.DISPUTED:
+        check.state = State.UPHELD if agree(check.result, result) else State.CORRECTED
+        check.save(update_fields=["state"])
+    elif check and check.state == State.WAITING:
+        _follow_amendment(check, result)
+
+
+def conclude(reading: Reading, **kwargs: Any) -> None:
+    check = CrossCheck.objects.filter(reading=reading).select_related("result__reading").first()
+    if check is None:
+        return
+    replay = replays.on_same_terms(reading, check.result)
+    comparisons.record(Comparison.Kind.CROSS_CHECK, check.result.reading, replay)
+    check.state = State.AGREED if agree(check.result, replay) else State.DISPUTED
+    check.save(update_fields=["state"])
+    audit.record(
+        "cross_check.finished",
+        reading.slide,
+        site=reading.site,
+        actor=reading.finished_by,
+        after={"result": check.result_id, "state": check.state},
+    )
+    if check.state == State.DISPUTED:
+        amendments.ask_for(reading.slide, reading.finished_by)
+
+
+def restart_after_move(previous_slide: Slide, **kwargs: Any) -> None:
+    """A reader must not judge this slide by a photo that turned out to be someone else's."""
+    for check in waiting(previous_slide.site).filter(slide=previous_slide):
+        _release(check)
+
+
+def _has_read(user: User) -> Q:
+    """Matches checks of slides that `user` has worked on in any reading, practice included."""
+    # The trail also knows of labels that someone else has since replaced.
+    edited = AuditEntry.objects.filter(
+        target_type=Reading._meta.label_lower,
+        target_id=Cast(OuterRef("pk"), CharField()),
+        actor=user,
+    )
+    took_part = Q(reader=user) | Q(finished_by=user) | Q(results__signer=user) | Q(Exists(edited))
+    return Q(Exists(Reading.objects.filter(took_part, slide=OuterRef("slide"))))
+
+
+@transaction.atomic
+def _claim(candidate: CrossCheck, user: User) -> None:
+    slide = Slide.objects.locked(candidate.slide_id)
+    check = available(slide.site, user).filter(pk=candidate.pk).first()
+    if check is None:  # Someone was quicker.
+        return
+    _release(check)
+    check.reading = replays.start(check.result, Reading.Kind.CROSS_CHECK, user)
+    check.save(update_fields=["reading"])
+    audit.record("cross_check.started", check, site=slide.site, actor=user)
+
+
+def _release(check: CrossCheck) -> None:
+    replays.close(Reading.objects.filter(cross_check=check))
+    check.reading = None
+    check.save(update_fields=["reading"])
+
+
+def _follow_amendment(check: CrossCheck, result: Result) -> None:
+    if not replays.can_replay(result):
+        _release(check)
+        check.delete()
+        return
+    if check.result.snapshot["counted_fields"] != result.snapshot["counted_fields"]:
+        _release(check)
+    check.result = result
+    check.save(update_fields=["result"])

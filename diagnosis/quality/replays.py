@@ -1,0 +1,76 @@
+"""Reading a signed slide again, from the photos that its result counted."""
+
+from dataclasses import asdict
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from diagnosis.models import Edit, Reading, Result
+from diagnosis.results.parasitaemia import Counts, assess
+from diagnosis.results.signing import finding_of
+from diagnosis.review import readings
+from diagnosis.review.sheet import ReadCell, Sheet
+from labsite.models import User
+
+SET_ASIDE = "parasites_set_aside"
+# Matches results that rest on their counted photos and on nothing else.
+REPLAYABLE = Q(snapshot__method="photos", red_cells__gt=0) & ~Q(inconclusive_because=SET_ASIDE)
+
+
+class Differences(NamedTuple):
+    """Parasites that only one of two readers confirmed."""
+
+    only_in_result: list[ReadCell]
+    only_in_replay: list[ReadCell]
+
+
+def can_replay(result: Result) -> bool:
+    return Result.objects.filter(REPLAYABLE, pk=result.pk).exists()
+
+
+def start(result: Result, kind: Reading.Kind, reader: User) -> Reading:
+    return readings.start(result.slide, kind, reader, result.snapshot["counted_fields"])
+
+
+def close(unfinished: QuerySet[Reading]) -> None:
+    """End readings without a finding, which also ends their readers' blinding."""
+    unfinished = unfinished.filter(finished_at=None)
+    Edit.objects.filter(reading__in=unfinished).delete()
+    unfinished.update(finished_at=timezone.now())
+
+
+def on_same_terms(replay: Reading, result: Result) -> Reading:
+    """An unsaved copy judged by the result's limits, so that a changed setting is no difference."""
+    seen = finding_of(replay)
+    set_aside = int(seen.inconclusive_because == SET_ASIDE)
+    finding = assess(
+        Counts(seen.red_cells, seen.asexual, seen.gametocytes, seen.unsure, set_aside),
+        minimum_cells=result.snapshot["minimum_cells"],
+        urgent_percent=result.snapshot["urgent_percent"],
+        sensitivity=result.snapshot["sensitivity"],
+        red_cells_per_ul=result.red_cells_per_ul,
+    )
+    return Reading(finding=asdict(finding), species=replay.species, finished_by=replay.finished_by)
+
+
+def differences(replay: Reading, result: Result) -> Differences:
+    signed, replayed = Sheet(result.reading).parasites, Sheet(replay).parasites
+    return Differences(_without(signed, replayed), _without(replayed, signed))
+
+
+def _without(cells: list[ReadCell], others: list[ReadCell]) -> list[ReadCell]:
+    refs, other_refs = ({cell.ref for cell in each} for each in (cells, others))
+    # Two people who add the same missed cell give it different keys.
+    unmatched = [other for other in others if other.ref not in refs]
+    return [
+        cell
+        for cell in cells
+        if cell.ref not in other_refs and not any(_holds(other, cell) for other in unmatched)
+    ]
+
+
+def _holds(outer: ReadCell, cell: ReadCell) -> bool:
+    x0, y0, x1, y1 = outer.box
+    x, y = (cell.box[0] + cell.box[2]) / 2, (cell.box[1] + cell.box[3]) / 2
+    return outer.field_id == cell.field_id and x0 <= x <= x1 and y0 <= y <= y1

@@ -1,0 +1,147 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from diagnosis import crops
+from diagnosis.models import Field, Reading, Result
+from diagnosis.quality import cross_checks, practice, replays
+from diagnosis.quality.models import CrossCheck
+from diagnosis.results import wording
+from diagnosis.results.signing import finding_of
+from diagnosis.vision import images
+from labsite.access import SiteRequest, site_view
+from labsite.models import Role, Site
+
+PAGE_SIZE = 25
+CELLS_SHOWN = 12
+
+
+@site_view()
+@require_safe
+def front(request: SiteRequest, site: Site) -> HttpResponse:
+    return redirect("practice" if request.role == Role.MICROSCOPIST else "cross-checks", site.code)
+
+
+@site_view(Role.REVIEWER)
+@require_safe
+def cross_check_list(request: SiteRequest, site: Site) -> HttpResponse:
+    finished = cross_checks.finished(site, request.user)
+    context = {
+        "site": site,
+        "share": f"{100 * site.cross_check_share:g}",
+        "open_reading": cross_checks.in_progress(site, request.user),
+        "waiting": cross_checks.waiting(site).count(),
+        "available": cross_checks.available(site, request.user).count(),
+        "disputed": finished.filter(state=CrossCheck.State.DISPUTED).count(),
+        "page": Paginator(finished, PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return render(request, "quality/cross_checks.html", context)
+
+
+@site_view(Role.REVIEWER)
+@require_POST
+def start_cross_check(request: SiteRequest, site: Site) -> HttpResponse:
+    if reading := cross_checks.start_next(site, request.user):
+        return redirect("bench", site.code, reading.pk)
+    messages.info(request, _("No cross-check is waiting for you."))
+    return redirect("cross-checks", site.code)
+
+
+@site_view(Role.REVIEWER)
+@require_POST
+def give_back_cross_check(request: SiteRequest, site: Site) -> HttpResponse:
+    cross_checks.give_back(site, request.user)
+    return redirect("cross-checks", site.code)
+
+
+@site_view(Role.REVIEWER)
+@require_safe
+def cross_check_done(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    reading = get_object_or_404(Reading, site=site, pk=pk, kind=Reading.Kind.CROSS_CHECK)
+    check = cross_checks.finished(site, request.user).filter(reading=reading).first()
+    if check is None:
+        messages.info(request, _("This cross-check has no outcome to show you."))
+        return redirect("cross-checks", site.code)
+    context = {"site": site, "check": check, **_side_by_side(reading, check.result)}
+    return render(request, "quality/cross_check.html", context)
+
+
+@site_view()
+@require_safe
+def practice_home(request: SiteRequest, site: Site) -> HttpResponse:
+    attempts = practice.attempts(site, request.user)
+    context = {
+        "site": site,
+        "open_reading": practice.in_progress(site, request.user),
+        "has_slides": practice.pool(site, request.user).exists(),
+        "own": next(iter(practice.totals(site, request.user)), None),
+        "everyone": practice.totals(site) if request.role == Role.ADMIN else [],
+        "page": Paginator(attempts, PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return render(request, "quality/practice.html", context)
+
+
+@site_view()
+@require_POST
+def start_practice(request: SiteRequest, site: Site) -> HttpResponse:
+    if reading := practice.start_next(site, request.user):
+        return redirect("bench", site.code, reading.pk)
+    return redirect("practice", site.code)
+
+
+@site_view()
+@require_POST
+def abandon_practice(request: SiteRequest, site: Site) -> HttpResponse:
+    practice.abandon(site, request.user)
+    return redirect("practice", site.code)
+
+
+@site_view()
+@require_safe
+def practice_score(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    kind = Reading.Kind.PRACTICE
+    reading = get_object_or_404(Reading, site=site, pk=pk, kind=kind, reader=request.user)
+    attempt = practice.attempts(site, request.user).filter(reading=reading).first()
+    if attempt is None:
+        messages.info(request, _("This practice slide has no score to show you."))
+        return redirect("practice", site.code)
+    context = {"site": site, "attempt": attempt, **_side_by_side(reading, attempt.result)}
+    return render(request, "quality/score.html", context)
+
+
+@site_view()
+@require_safe
+def cell(request: SiteRequest, site: Site, pk: int, **corners: int) -> HttpResponse:
+    field = get_object_or_404(Field, site=site, pk=pk)
+    x0, y0, x1, y1 = box = [corners[name] for name in ("x0", "y0", "x1", "y1")]
+    if not (x0 < x1 <= field.width and y0 < y1 <= field.height):
+        raise Http404
+    return HttpResponse(images.encode(crops.cut(field, box)), content_type="image/jpeg")
+
+
+def _side_by_side(replay: Reading, result: Result) -> dict[str, Any]:
+    differences = replays.differences(replay, result)._asdict()
+    return {
+        "signed": _in_words(result),
+        "replayed": _in_words(replays.on_same_terms(replay, result)),
+        **{
+            name: {"cells": cells[:CELLS_SHOWN], "total": len(cells)}
+            for name, cells in differences.items()
+        },
+    }
+
+
+def _in_words(signed: Reading | Result) -> dict[str, Any]:
+    finding = finding_of(signed)
+    return {
+        "tone": wording.TONES[finding.outcome],
+        "urgent": finding.urgent,
+        "headline": wording.headline(finding),
+        "species": wording.species(signed.species),
+        "details": wording.details(finding),
+    }

@@ -1,0 +1,1 @@
+"""A site's figures for a period."""

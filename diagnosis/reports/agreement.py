@@ -1,0 +1,119 @@
+"""How the models compare with reviewers, and readers with each other."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Count, IntegerField, Q, Sum
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
+
+from diagnosis.models import Outcome, Result
+from diagnosis.quality.models import Comparison
+from diagnosis.reports import throughput
+from diagnosis.reports.period import Period
+from diagnosis.reports.shapes import (
+    Agreement,
+    ModelAgainstReviewer,
+    Pair,
+    ReaderAgainstReader,
+    share,
+)
+from labsite.models import Site, User
+
+Group = dict[str, Any]
+
+
+def model_against_reviewer(site: Site, period: Period) -> ModelAgainstReviewer:
+    standing = throughput.signed_in(site, period).values("slide__result")
+    results = Result.objects.filter(pk__in=standing, snapshot__method="photos", red_cells__gt=0)
+    positive, clear = Q(outcome=Outcome.POSITIVE), Q(outcome=Outcome.NONE_SEEN)
+    suspected = Q(snapshot__model__suspects__gt=0)
+    sums = results.aggregate(
+        slides=Count("pk"),
+        cells=Sum("red_cells", default=0),
+        positive=Count("pk", filter=positive),
+        positive_suspected=Count("pk", filter=positive & suspected),
+        clear=Count("pk", filter=clear),
+        clear_suspected=Count("pk", filter=clear & suspected),
+        **{
+            name: Sum(Cast(KT(f"snapshot__model__{name}"), IntegerField()), default=0)
+            for name in ("suspects", "confirmed", "dismissed", "missed")
+        },
+    )
+    return ModelAgainstReviewer(
+        slides=sums["slides"],
+        suspects_confirmed=share(sums["confirmed"], sums["suspects"]),
+        parasites_suggested=share(sums["confirmed"], sums["confirmed"] + sums["missed"]),
+        false_alarms_per_1000=1000 * sums["dismissed"] / sums["cells"] if sums["cells"] else None,
+        positive_slides_suspected=share(sums["positive_suspected"], sums["positive"]),
+        clear_slides_unsuspected=share(sums["clear"] - sums["clear_suspected"], sums["clear"]),
+    )
+
+
+def reader_against_reader(site: Site, period: Period) -> ReaderAgainstReader:
+    compared = Comparison.objects.filter(period.holds("at"), site=site)
+    groups: list[Group] = [
+        dict(group)
+        for group in compared.values(
+            "kind",
+            "first_reader",
+            "other_reader",
+            "first_outcome",
+            "other_outcome",
+            "same_species",
+            "close_count",
+            "agrees",
+        ).annotate(slides=Count("pk"))
+    ]
+    by_pair = defaultdict(list)
+    for group in groups:
+        by_pair[frozenset([group["first_reader"], group["other_reader"]])].append(group)
+    people = User.objects.filter(
+        Q(pk__in=compared.values("first_reader")) | Q(pk__in=compared.values("other_reader"))
+    )
+    names = {person.pk: str(person) for person in people}
+    pairs: list[Pair] = [
+        {"readers": sorted(names[pk] for pk in pair), **_agreement(own)}
+        for pair, own in by_pair.items()
+    ]
+    return ReaderAgainstReader(
+        all=_agreement(groups),
+        second=_agreement([each for each in groups if each["kind"] == Comparison.Kind.SECOND]),
+        cross_check=_agreement([e for e in groups if e["kind"] == Comparison.Kind.CROSS_CHECK]),
+        pairs=sorted(pairs, key=lambda pair: pair["readers"]),
+    )
+
+
+def kappa(outcomes: Counter[tuple[str, str]]) -> float | None:
+    """Cohen's kappa, from the number of slides for each pair of outcomes."""
+    first: Counter[str] = Counter()
+    other: Counter[str] = Counter()
+    for (one, two), slides in outcomes.items():
+        first[one] += slides
+        other[two] += slides
+    total = outcomes.total()
+    alike = sum(slides for (one, two), slides in outcomes.items() if one == two)
+    by_chance = sum(first[outcome] * other[outcome] for outcome in first)
+    return None if by_chance == total**2 else (total * alike - by_chance) / (total**2 - by_chance)
+
+
+def _agreement(groups: Iterable[Group]) -> Agreement:
+    outcomes: Counter[tuple[str, str]] = Counter()
+    answers: Counter[tuple[str, bool | None]] = Counter()
+    for group in groups:
+        outcomes[group["first_outcome"], group["other_outcome"]] += group["slides"]
+        answers["detection", group["first_outcome"] == group["other_outcome"]] += group["slides"]
+        for question in ("agrees", "same_species", "close_count"):
+            answers[question, group[question]] += group["slides"]
+    overall, detection, species, density = (
+        share(answers[question, True], answers[question, True] + answers[question, False])
+        for question in ("agrees", "detection", "same_species", "close_count")
+    )
+    return Agreement(
+        overall=overall,
+        detection=detection,
+        species=species,
+        density=density,
+        kappa=kappa(outcomes),
+    )
