@@ -1,0 +1,74 @@
+"""An image's size and orientation, from its header, and the way from stored to upright."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import ExifTags, Image
+
+from diagnosis.training.labels.problems import Fault, quote
+from diagnosis.vision.images import FORMATS, MAX_PIXELS
+
+Corners = tuple[float, float, float, float]
+# The EXIF orientations that swap the axes, and those that then mirror each axis.
+SWAPPED, MIRRORED_X, MIRRORED_Y = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`width` and `height` are those of the upright image."""
+
+    width: int
+    height: int
+    orientation: int = 1
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def stored_size(self) -> tuple[int, int]:
+        return (self.height, self.width) if self.orientation in SWAPPED else self.size
+
+    def upright(self, stored: Corners) -> Corners:
+        x0, y0, x1, y1 = stored
+        if self.orientation in SWAPPED:
+            x0, y0, x1, y1 = y0, x0, y1, x1
+        if self.orientation in MIRRORED_X:
+            x0, x1 = self.width - x1, self.width - x0
+        if self.orientation in MIRRORED_Y:
+            y0, y1 = self.height - y1, self.height - y0
+        return x0, y0, x1, y1
+
+    def place(self, box: Corners, *, stored: bool = False) -> Corners:
+        """The upright box. It may overhang the edge, as a cell does, but not with its centre."""
+        width, height = self.stored_size if stored else self.size
+        x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+        if not (0 <= x <= width and 0 <= y <= height):
+            raise Fault(f"The cell at {x:g}, {y:g} lies outside the {width}×{height} image.")
+        if box[2] - box[0] > 2 * width or box[3] - box[1] > 2 * height:
+            raise Fault(f"The box is far larger than the {width}×{height} image.")
+        return self.upright(box) if stored else box
+
+
+def read_frame(path: Path) -> Frame:
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            # To find a PNG's orientation Pillow may decode all of it.
+            too_large = image.width * image.height > MAX_PIXELS
+            tag = None if too_large else image.getexif().get(ExifTags.Base.Orientation)
+            orientation = tag if tag in range(1, 9) else 1
+            # Pillow reports a TIFF's size already turned.
+            swap = orientation in SWAPPED and image.format != "TIFF"
+            width, height = image.size[::-1] if swap else image.size
+    except Exception as error:  # Each decoder has its own ways to fail on broken bytes.
+        raise Fault(f"{quote(path.name)} is damaged or is not an image.") from error
+    if too_large:
+        raise Fault(f"{quote(path.name)} is over the limit of {MAX_PIXELS // 10**6} megapixels.")
+    return Frame(width, height, orientation)
+
+
+def not_empty(box: Corners) -> Corners:
+    if box[2] <= box[0] or box[3] <= box[1]:
+        size = f"{box[2] - box[0]:g}×{box[3] - box[1]:g}"
+        raise Fault(f"The box is empty: it measures {size}. Redraw it or delete it.")
+    return box

@@ -1,0 +1,124 @@
+"""Where a set keeps its files: which image goes with a label file."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from diagnosis.training.labels.problems import Fault, quote
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".heic", ".heif"}
+LABEL_FOLDERS = ("labels", "annotations", "gt")
+IMAGE_FOLDERS = ("images", "jpegimages", "img")
+
+
+def absolute(path: Path) -> Path:
+    """Unlike `resolve`, this keeps a link where it is: sets often link to their images."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def fold(name: str) -> str:
+    """Equal for names that Windows or macOS take for the same."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def files_under(folder: Path) -> list[Path]:
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _is_litter(name))
+        found += [Path(parent, name) for name in sorted(names) if not _is_litter(name)]
+    return [path for path in found if path.is_file()]
+
+
+class Layout:
+    """Looks files up by name, in any letter case, listing each folder once."""
+
+    def __init__(self, images: Path | None = None) -> None:
+        self.images = images
+        self._listings: dict[Path, dict[str, list[Path]]] = {}
+
+    def by_stem(self, folder: Path) -> dict[str, list[Path]]:
+        if folder not in self._listings:
+            listing = self._listings[folder] = defaultdict(list)
+            try:
+                entries = sorted(folder.iterdir())
+            except (OSError, ValueError):
+                entries = []
+            for entry in entries:
+                if not _is_litter(entry.name):
+                    listing[fold(entry.stem)].append(entry)
+        return self._listings[folder]
+
+    def entries(self, folder: Path) -> list[Path]:
+        return [entry for alike in self.by_stem(folder).values() for entry in alike]
+
+    def named(self, folder: Path, *names: str) -> list[Path]:
+        found = []
+        for name in names:
+            alike = self.by_stem(folder).get(fold(PurePosixPath(name).stem), [])
+            same = [entry for entry in alike if fold(entry.name) == fold(name)]
+            found += [entry for entry in same if entry.name == name] or same
+        return found
+
+    def twins(self, folder: Path, these: Iterable[str], those: Iterable[str]) -> list[Path]:
+        """`folder` with one of `those` for the last of `these`: labels/val gives images/val."""
+        folder = absolute(folder)
+        for above in (folder, *folder.parents):
+            if fold(above.name) in these:
+                below = folder.relative_to(above)
+                return [twin / below for twin in self.named(above.parent, *those)]
+        return []
+
+    def image_folders(self, label_file: Path) -> list[Path]:
+        if self.images:
+            return [self.images]
+        folder = label_file.parent
+        twins = self.twins(folder, LABEL_FOLDERS, IMAGE_FOLDERS)
+        return [folder, *self.named(folder, *IMAGE_FOLDERS), *twins]
+
+    def image_like(self, label_file: Path) -> Path | None:
+        """The image that has the label file's name."""
+        for folder in self.image_folders(label_file):
+            alike = self.by_stem(folder).get(fold(label_file.stem), [])
+            images = [entry for entry in alike if is_image(entry) and entry.is_file()]
+            images = [image for image in images if image.stem == label_file.stem] or images
+            if len(images) > 1:
+                names = " and ".join(quote(image.name) for image in images)
+                raise Fault(f"It could belong to {names}. Remove or rename one.")
+            if images:
+                return images[0]
+        return None
+
+    def image_named(self, label_file: Path, name: str) -> Path:
+        """The image that a label file names, perhaps by its path on another computer."""
+        written = PurePosixPath(name.strip().replace("\\", "/"))
+        if written.is_absolute() or PureWindowsPath(name).drive:
+            written = PurePosixPath(written.name)
+        folders = self.image_folders(label_file)
+        if not self.images:
+            # COCO keeps the images of annotations/instances_val2017.json in val2017/.
+            own = label_file.stem.removeprefix("instances_")
+            below = [each for folder in folders for each in self.named(folder, own)]
+            folders = [*below, *folders, *self.named(absolute(label_file).parent.parent, own)]
+        places = [folder / written.parent for folder in folders]
+        if self.images:
+            places.append(self.images)
+        elif written.parent.name:
+            places.insert(0, label_file.parent / written.parent)
+        for place in places:
+            if images := [each for each in self.named(place, written.name) if each.is_file()]:
+                return images[0]
+        raise Fault(f"The image {quote(name)} is missing.")
