@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from django.db.models import F, Q
 from django.utils import formats, timezone
 
 from diagnosis.models import Outcome, Patient, Result, Slide
@@ -15,7 +16,7 @@ from labsite.models import User
 @dataclass(frozen=True)
 class Entry:
     slide: Slide
-    # The signed result or, before there is one, the latest preliminary one.
+    # The signed result, unless a preliminary one has gone out since and the slide is still open.
     result: Result | None
     is_blinded: bool
 
@@ -28,11 +29,10 @@ def entries(patient: Patient, user: User) -> list[Entry]:
     """The oldest first."""
     slides = Slide.objects.restrict(user).clinical().filter(patient=patient)
     hidden = set(slides.filter(blinded(user)).values_list("pk", flat=True))
-    shown: dict[int, Result] = {}
-    for result in Result.objects.visible_to(user).filter(patient=patient).order_by("version"):
-        earlier = shown.get(result.slide_id)
-        if earlier is None or _is_preliminary(earlier) or not _is_preliminary(result):
-            shown[result.slide_id] = result
+    results = Result.objects.visible_to(user).filter(
+        Q(slide__result=F("pk")) | Q(slide__state__in=Slide.QUEUED), patient=patient
+    )
+    shown = {result.slide_id: result for result in results.order_by("version")}
     found = [Entry(slide, shown.get(slide.pk), slide.pk in hidden) for slide in slides]
     return sorted(found, key=lambda entry: (entry.taken_at, entry.slide.pk))
 

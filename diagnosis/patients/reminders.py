@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Case, F, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -46,9 +46,15 @@ def pending(site: Site, user: User, patient: Patient | None = None) -> list[Remi
         .clinical()
         .filter(site=site, patient__in=patients, patient__identity__isnull=False)
     )
+    preliminary = Result.objects.filter(
+        slide=OuterRef("pk"), status=Result.Status.PRELIMINARY, reading__round=OuterRef("round")
+    )
+    reported_early = Q(Exists(preliminary), state__in=Slide.QUEUED)
     outcome = Case(
         When(blinded(user), then=None),
-        When(thick_film=Slide.ThickFilm.SEEN, then=Value(Outcome.POSITIVE.value)),
+        When(
+            Q(thick_film=Slide.ThickFilm.SEEN) | reported_early, then=Value(Outcome.POSITIVE.value)
+        ),
         default=F("result__outcome"),
     )
     smears = defaultdict(list)

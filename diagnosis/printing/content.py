@@ -83,22 +83,23 @@ def _notices(result: Result) -> Rows:
     found = []
     if result.site.is_demo:
         found.append(("info", _("DEMO: drawn images, not a patient. Not for clinical use.")))
-    later = result.slide.results.filter(version__gt=result.version)
-    if result.status != Status.PRELIMINARY:
-        later = later.exclude(status=Status.PRELIMINARY)
-    if newest := later.order_by("version").last():
+    slide = result.slide
+    is_open = slide.state in Slide.QUEUED
+    latest = slide.results.latest("version") if is_open else slide.result
+    standing = latest if result.status == Status.PRELIMINARY else slide.result
+    if standing and standing != result:
         text = _("REPLACED by version %(version)d of %(when)s. Do not act on this page.")
-        values = {"version": newest.version, "when": _moment(newest.signed_at, result)}
+        values = {"version": standing.version, "when": _moment(standing.signed_at, result)}
         return [*found, ("danger", text % values)]
     if result.status == Status.PRELIMINARY:
-        found.append(
-            ("warning", _("PRELIMINARY: the review is not finished. A result will follow."))
-        )
-        return found
+        text = _("PRELIMINARY: the review is not finished. A result will follow.")
+        return [*found, ("warning", text)]
     if result.status == Status.AMENDED:
         found.append(("warning", _("AMENDED: this replaces all earlier results for this slide.")))
-    if result.slide.state in Slide.QUEUED:
+    if is_open:
         found.append(("warning", _("UNDER REVIEW AGAIN: this result may be amended.")))
+    if latest != result:
+        found.append(("danger", _("A later, preliminary result reports parasites on this slide.")))
     return found
 
 
@@ -119,8 +120,8 @@ def _sample(result: Result) -> Rows:
     return [
         (_("Slide"), result.slide.code),
         (_("Requester"), result.snapshot["requester"]),
-        (_("Collected"), _moment(wording.collected_at(result), result)),
-        (_("Received"), _moment(result.slide.created_at, result)),
+        (_("Collected on"), _moment(wording.collected_at(result), result)),
+        (_("Received on"), _moment(result.slide.created_at, result)),
     ]
 
 
@@ -164,13 +165,13 @@ def _method(result: Result) -> Rows:
     snapshot = result.snapshot
     density = (_("Per µL is based on"), wording.density_basis(result))
     if snapshot["method"] == "manual":
-        return [(_("Count"), _("Manual, at the microscope")), density]
+        return [(_("How counted"), _("Manual, at the microscope")), density]
     bundles = snapshot["bundles"][:MAX_BUNDLES]
     if len(snapshot["bundles"]) > MAX_BUNDLES:
         bundles.append(f"+{len(snapshot['bundles']) - MAX_BUNDLES}")
     fields = {"kept": len(snapshot["counted_fields"]), "rejected": len(snapshot["rejected_fields"])}
     return [
-        (_("Count"), _("In photos: the models suggested, a reviewer decided")),
+        (_("How counted"), _("In photos: the models suggested, a reviewer decided")),
         (_("Fields"), _("%(kept)d counted, %(rejected)d rejected") % fields),
         (_("Model bundle"), fonts.printable(", ".join(bundles)) or "–"),
         density,

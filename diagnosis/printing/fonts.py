@@ -1,7 +1,8 @@
 """The PDF's fonts, and what becomes of a character that none of them has."""
 
 import unicodedata
-from functools import cache, lru_cache
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import typst
@@ -39,25 +40,26 @@ def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
-@lru_cache(maxsize=4096)
 def _can_print(character: str) -> bool:
     if character in SHAPELESS:
         return True
     # Controls could reverse a name, and a private character looks different in each font.
     if unicodedata.category(character) in ("Cc", "Cf", "Co", "Cs"):
         return False
-    fonts = sorted(available().fonts(), key=lambda font: not _is_shipped(font))
-    return any(ord(character) in _characters(font.path, font.index) for font in fonts)
+    return ord(character) in _covered(shipped=True) or ord(character) in _covered(shipped=False)
 
 
 def _is_shipped(font: typst.FontInfo) -> bool:
     return Path(font.path or "").parent == FOLDER
 
 
-@lru_cache(maxsize=32)
-def _characters(path: str, index: int) -> frozenset[int]:
-    try:
-        with TTFont(path, fontNumber=index, lazy=True) as font:
-            return frozenset(font.getBestCmap() or ())
-    except (OSError, TTLibError):  # A system font was removed or is damaged.
-        return frozenset()
+@cache
+def _covered(*, shipped: bool) -> set[int]:
+    """In two parts, because reading all the system's fonts takes seconds and is seldom needed."""
+    found: set[int] = set()
+    for each in available().fonts():
+        if _is_shipped(each) == shipped:
+            # One damaged font on the system must not stop a result from printing.
+            with suppress(OSError, TTLibError), TTFont(each.path, fontNumber=each.index) as font:
+                found.update(font.getBestCmap() or ())
+    return found

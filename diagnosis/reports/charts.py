@@ -42,7 +42,7 @@ def describe(report: SiteReport) -> dict[str, Any]:
         "turnaroundUnit": unit,
         "backlog": [
             _series(_("Backlog"), "brand", [step["backlog"] for step in steps]),
-            _series(_("Received"), "line-strong", [_received(step) for step in steps]),
+            _series(_("Slides received"), "line-strong", [_received(step) for step in steps]),
         ],
     }
 
