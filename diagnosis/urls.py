@@ -12,4 +12,5 @@ urlpatterns = [
     path("", include("diagnosis.capture.urls")),
     path("", include("diagnosis.exports.urls")),
     path("api/<path:rest>", Unknown.as_view(), name="api-unknown"),
+    path("", include("diagnosis.transfer.urls")),
 ]

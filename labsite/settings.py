@@ -44,10 +44,14 @@ if SMEARLAB_URL:
 INSTALLED_APPS = [
     "labsite",
     "diagnosis",
+    "diagnosis.api",
+    "diagnosis.capture",
+    "diagnosis.exports",
     "diagnosis.patients",
     "diagnosis.printing",
     "diagnosis.quality",
     "diagnosis.reports",
+    "diagnosis.transfer",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -213,7 +217,16 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "diagnosis.api.conventions.OneFormat",
+    "DEFAULT_FILTER_BACKENDS": ["diagnosis.api.inputs.StrictFilters"],
+    "DEFAULT_PAGINATION_CLASS": "diagnosis.api.conventions.Pages",
+    "DEFAULT_SCHEMA_CLASS": "diagnosis.api.schema.WithErrors",
+    "DEFAULT_THROTTLE_CLASSES": ["diagnosis.api.conventions.DeviceThrottle"],
+    "DEFAULT_THROTTLE_RATES": {"device": f"{env.int('SMEARLAB_API_RATE', 3000)}/minute"},
+    "EXCEPTION_HANDLER": "diagnosis.api.errors.answer",
+    # An error may quote input that is not valid Unicode.
+    "UNICODE_JSON": False,
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Smearlab API",
@@ -221,10 +234,11 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
-    "REDOC_DIST": "SIDECAR",
+    "DESCRIPTION": "Send a device token as `Authorization: Bearer TOKEN`.",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    # Choices stay beside their field, where fields of one name would have to share them.
+    "POSTPROCESSING_HOOKS": [],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
 }
 
 # --- Logs

@@ -2,73 +2,216 @@
 
 from typing import Any
 
-from django.http import Http404
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
+from django.http import Http404, HttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404
-from django.urls import reverse
+from django.utils.translation import gettext as _
+from django_filters import ChoiceFilter
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import serializers
-from rest_framework.decorators import api_view, parser_classes
-from rest_framework.parsers import MultiPartParser
+from rest_framework.decorators import action
+from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.reverse import reverse
+from rest_framework.viewsets import ReadOnlyModelViewSet
 
-from diagnosis.models import Field
+from diagnosis import crops, flags, jobs
+from diagnosis.api.inputs import (
+    CodeFilter,
+    IdFilter,
+    Query,
+    SiteFilters,
+    code_field,
+    find_site,
+    person,
+)
+from diagnosis.api.review_shapes import Flag, box_field
+from diagnosis.api.schema import file_of
+from diagnosis.api.slides import SlideMove
+from diagnosis.models import Field, UploadKey
+from diagnosis.models.slides import blinded
 from diagnosis.pages.images import jpeg_response
 from diagnosis.refusals import Refused
-from diagnosis.uploads import intake
-from labsite.access import sites_for
+from diagnosis.uploads import intake, refiling
+from diagnosis.vision import images
+
+JPEG = file_of("image/jpeg")
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    {"type": "string", "maxLength": UploadKey.MAX_LENGTH},
+    OpenApiParameter.HEADER,
+    description="Yours to choose. Used again with other codes or other bytes, it gives 409.",
+)
 
 
 class Upload(serializers.Serializer):
-    site = serializers.CharField()
-    patient = serializers.CharField()
-    slide = serializers.CharField()
+    site = code_field()
+    patient = code_field()
+    slide = code_field()
     image = serializers.FileField(allow_empty_file=True)
 
 
-@api_view(["POST"])
-@parser_classes([MultiPartParser])
-def upload(request: Any) -> Response:
-    form = Upload(data=request.data)
-    form.is_valid(raise_exception=True)
-    values = form.validated_data
-    site = sites_for(request.user).filter(code__iexact=values["site"]).first()
-    if site is None:
-        raise Http404
-    try:
+class Receipt(serializers.Serializer):
+    id = serializers.IntegerField()
+    status = serializers.ChoiceField(Field.Status.choices)
+
+
+class FoundCell(serializers.Serializer):
+    box = box_field()
+    label = serializers.CharField()  # type: ignore[assignment]
+    p_infected = serializers.FloatField()
+
+
+class AnalysisSerializer(serializers.Serializer):
+    """What the models suggest, as `smearlab analyse --json` prints it."""
+
+    width = serializers.IntegerField()
+    height = serializers.IntegerField()
+    bundle = serializers.CharField()
+    red_cells = serializers.IntegerField()
+    infected = serializers.IntegerField()
+    flags = serializers.ListField(child=serializers.CharField())
+    cells = FoundCell(many=True)
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        return dict(instance.unpack().as_json())
+
+
+class FieldSummary(Receipt):
+    site = serializers.CharField(source="site.code")
+    patient = serializers.CharField(source="slide.patient.code")
+    slide = serializers.CharField(source="slide.code")
+    slide_id = serializers.IntegerField()
+    number = serializers.IntegerField()
+    created_at = serializers.DateTimeField()
+    uploaded_by = serializers.CharField(allow_null=True)
+    width = serializers.IntegerField()
+    height = serializers.IntegerField()
+    image_url = serializers.SerializerMethodField()
+    red_cells = serializers.IntegerField(source="analysis.red_cells", allow_null=True)
+    warnings = serializers.SerializerMethodField()
+    error = serializers.SerializerMethodField(help_text="Why a field failed.")
+    rejection = serializers.SerializerMethodField(help_text="Why the signer left it out.")
+
+    def get_image_url(self, field: Field) -> str:
+        return reverse("api-field-image", [field.pk], request=self.context["request"])
+
+    @extend_schema_field(Flag(many=True))
+    def get_warnings(self, field: Field) -> list[dict[str, str]]:
+        return flags.describe(field.analysis.warnings if hasattr(field, "analysis") else [])
+
+    def get_error(self, field: Field) -> str | None:
+        return field.get_failure_display() or None
+
+    def get_rejection(self, field: Field) -> str | None:
+        return None if field.blinded else field.rejection or None  # type: ignore[attr-defined]
+
+
+class FieldSerializer(FieldSummary):
+    analysis = AnalysisSerializer(required=False, help_text="Present once `status` is `done`.")
+
+    def to_representation(self, instance: Field) -> dict[str, Any]:
+        shown = super().to_representation(instance)
+        if shown["analysis"] is None:
+            del shown["analysis"]
+        return shown
+
+
+class FieldMove(SlideMove):
+    slide = code_field()
+
+
+class Box(Query):
+    x0 = serializers.IntegerField(min_value=0)
+    y0 = serializers.IntegerField(min_value=0)
+    x1 = serializers.IntegerField(min_value=1)
+    y1 = serializers.IntegerField(min_value=1)
+
+
+class FieldFilters(SiteFilters):
+    patient = CodeFilter("slide__patient__identity__code_key", help_text="The patient's code.")
+    slide = CodeFilter("slide__code_key", help_text="The slide's code.")
+    slide_id = IdFilter("slide")
+    status = ChoiceFilter(choices=Field.Status.choices)
+
+
+class Fields(ReadOnlyModelViewSet):
+    """One photo each, of one field of view."""
+
+    lookup_value_converter = "int"
+    queryset = Field.objects.none()
+    parser_classes = [MultiPartParser]
+    filterset_class = FieldFilters
+
+    def get_serializer_class(self) -> type[FieldSummary]:
+        return FieldSerializer if self.detail else FieldSummary
+
+    def get_queryset(self) -> QuerySet[Field]:
+        user = person(self.request)
+        fields = (
+            Field.objects.restrict(user)
+            .select_related("site", "slide__patient__identity", "uploaded_by", "analysis")
+            .annotate(blinded=ExpressionWrapper(blinded(user, "slide__"), BooleanField()))
+        )
+        return fields if self.detail else fields.defer("analysis__cells")
+
+    @extend_schema(
+        request=Upload, parameters=[IDEMPOTENCY_KEY], responses={200: Receipt, 201: Receipt}
+    )
+    def create(self, request: Request) -> Response:
+        """Upload one photo. A new patient or slide is created, and a repeat answers 200."""
+        form = Upload(data=request.data)
+        form.is_valid(raise_exception=True)
+        values = form.validated_data
+        site = find_site(request, values["site"])
         if len(request.FILES.getlist("image")) > 1:
-            raise Refused("many_images", "Send one image in each request.")
+            raise Refused("many_images", _("Send one image in each request."))
         receipt = intake.receive(
             site,
-            request.user,
+            person(request),
             patient=values["patient"],
             slide=values["slide"],
             data=intake.read_upload(values["image"]),
             key=request.headers.get("Idempotency-Key", ""),
         )
-    except Refused as refusal:
-        return Response({"code": refusal.code, "detail": refusal.message}, refusal.status)
-    field = receipt.field
-    return Response({"id": field.pk, "status": field.status}, 201 if receipt.created else 200)
+        return Response(Receipt(receipt.field).data, 201 if receipt.created else 200)
 
+    @extend_schema(responses=JPEG)
+    @action(detail=True)
+    def image(self, request: Request, pk: int) -> HttpResponseBase:
+        """The stored photo: upright, sRGB, and without its tags."""
+        return jpeg_response(request, self.get_object().image)
 
-@api_view(["GET"])
-def detail(request: Request, pk: int) -> Response:
-    fields = Field.objects.restrict(request.user).select_related("analysis__bundle")
-    field = get_object_or_404(fields, pk=pk)
-    body = {
-        "id": field.pk,
-        "status": field.status,
-        "image_url": request.build_absolute_uri(reverse("api-field-image", args=[field.pk])),
-    }
-    if hasattr(field, "analysis"):
-        body["analysis"] = field.analysis.unpack().as_json()
-    if field.failure:
-        body["error"] = field.get_failure_display()
-    return Response(body)
+    @extend_schema(responses=JPEG)
+    @action(detail=True)
+    def preview(self, request: Request, pk: int) -> HttpResponseBase:
+        """A small copy of the photo, once it is analysed."""
+        field = self.get_object()
+        if not hasattr(field, "analysis"):
+            raise Http404
+        return jpeg_response(request, field.analysis.preview)
 
+    @extend_schema(parameters=[Box], responses=JPEG)
+    @action(detail=True)
+    def crop(self, request: Request, pk: int) -> HttpResponse:
+        """A square picture of the cell in a box."""
+        field = self.get_object()
+        x0, y0, x1, y1 = box = list(Box.read(request.query_params).values())
+        if not (x0 < x1 <= field.width and y0 < y1 <= field.height):
+            raise Refused("invalid_box", _("The box is empty, or lies outside the photo."))
+        return HttpResponse(images.encode(crops.cut(field, box)), content_type="image/jpeg")
 
-@api_view(["GET"])
-def image(request: Request, pk: int) -> HttpResponseBase:
-    field = get_object_or_404(Field.objects.restrict(request.user), pk=pk)
-    return jpeg_response(request, field.image)
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, pk: int) -> Response:
+        """Analyse a failed field again."""
+        jobs.retry(self.get_object(), person(request))
+        return self.retrieve(request)
+
+    @extend_schema(request=FieldMove)
+    @action(detail=True, methods=["post"], parser_classes=[JSONParser])
+    def move(self, request: Request, pk: int) -> Response:
+        """File the photo under another slide, where it is reviewed afresh."""
+        refiling.move_field(self.get_object(), person(request), **FieldMove.read(request.data))
+        return self.retrieve(request)

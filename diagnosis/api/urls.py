@@ -1,9 +1,41 @@
 from django.urls import path
+from drf_spectacular.views import SpectacularJSONAPIView
+from rest_framework.routers import SimpleRouter
 
-from diagnosis.api import fields
+from diagnosis.api import (
+    caller,
+    fields,
+    patients,
+    quality,
+    queue,
+    repeats,
+    reports,
+    results,
+    reviews,
+    schema,
+    slides,
+)
+
+router = SimpleRouter(use_regex_path=False)
+router.register("patients", patients.Patients, "api-patient")
+router.register("slides", slides.Slides, "api-slide")
+router.register("fields", fields.Fields, "api-field")
+router.register("queue", queue.Queue, "api-queue")
+router.register("reviews", reviews.Reviews, "api-review")
+router.register("results", results.Results, "api-result")
+router.register("cross-checks", quality.CrossChecks, "api-cross-check")
+router.register("practice", quality.Practice, "api-practice")
 
 urlpatterns = [
-    path("fields/", fields.upload, name="api-fields"),
-    path("fields/<int:pk>/", fields.detail, name="api-field"),
-    path("fields/<int:pk>/image/", fields.image, name="api-field-image"),
+    path("", schema.viewer, name="api-viewer"),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
+    path("me/", caller.me, name="api-me"),
+    path("me/token/", caller.token, name="api-token"),
+    path("repeats/", repeats.pending, name="api-repeats"),
+    path("slides/<int:pk>/dismiss-repeat/", repeats.dismiss, name="api-dismiss-repeat"),
+    path("reports/site/", reports.site_report, name="api-site-report"),
+    path("reports/site-csv/", reports.site_report_csv, name="api-site-report-csv"),
+    path("reports/results-csv/", reports.results_csv, name="api-results-csv"),
+    path("reports/dhis2/", reports.dhis2_month, name="api-dhis2"),
+    *router.urls,
 ]

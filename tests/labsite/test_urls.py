@@ -10,6 +10,7 @@ from labsite import tokens
 from labsite.models import ApiToken
 
 PUBLIC = {"healthz", "set-language", "sign-in", "sign-out", "setup", "set-password"}
+PUBLIC |= {"capture-app", "capture-manifest", "capture-worker", "capture-pair"}
 
 # The statuses that a microscopist, a reviewer, the site's admin and the network admin get.
 ANYONE = (200, 200, 200, 200)

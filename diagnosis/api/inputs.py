@@ -1,0 +1,140 @@
+"""Reading requests strictly: a misspelt name or a doubtful value is refused, never guessed at."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import django_filters
+from django import forms
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+from django_filters.rest_framework import DjangoFilterBackend, FilterSet
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from diagnosis import codes
+from labsite.access import require_role, sites_for
+from labsite.models import Role, Site, User
+
+MAX_ID = 2**63 - 1
+# DRF would take the number 7 for the code "7", and "0" or "no" for false.
+JSON_TYPES: dict[type, type] = {
+    serializers.BooleanField: bool,
+    serializers.CharField: str,
+    serializers.IntegerField: int,
+}
+
+
+class Query(serializers.Serializer):
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (faults := dict(self.faults(data))):
+            raise serializers.ValidationError(faults)
+        return super().to_internal_value(data)
+
+    def faults(self, data: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
+        return [(name, [_unknown()]) for name in data if name not in self.fields]
+
+    @classmethod
+    def read(cls, data: Any) -> dict[str, Any]:
+        shape = cls(data=data)
+        shape.is_valid(raise_exception=True)
+        return dict(shape.validated_data)
+
+
+class Body(Query):
+    def faults(self, data: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
+        found = super().faults(data)
+        for name, field in self.fields.items():
+            wanted = JSON_TYPES.get(type(field))
+            if wanted and data.get(name) is not None and type(data[name]) is not wanted:
+                found.append((name, [str(field.error_messages["invalid"])]))
+        return found
+
+
+class Moment(serializers.DateTimeField):
+    def enforce_timezone(self, value: datetime) -> datetime:
+        if value.tzinfo is None:
+            raise serializers.ValidationError(_("Give the offset from UTC, such as +03:00 or Z."))
+        return super().enforce_timezone(value)
+
+
+def code_field(**options: Any) -> serializers.CharField:
+    return serializers.CharField(max_length=codes.MAX_LENGTH, **options)
+
+
+class OfSite(Query):
+    site = code_field()
+
+
+class AtSite(Body):
+    site = code_field()
+
+
+def person(request: Request) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def find_site(request: Request, code: str, role: Role = Role.MICROSCOPIST) -> Site:
+    site = get_object_or_404(sites_for(request.user), code__iexact=code)
+    require_role(request.user, site, role)
+    return site
+
+
+def listed_site(request: Request, role: Role = Role.MICROSCOPIST) -> Site:
+    """For a list that is of one site only, and whose other parameters are filters."""
+    named = OfSite.read({"site": request.query_params.get("site", "")})
+    return find_site(request, named["site"], role)
+
+
+class CodeFilter(django_filters.CharFilter):
+    """Matches a `code_key` column, so that case and surrounding spaces do not count."""
+
+    def filter(self, qs: QuerySet, value: str) -> QuerySet:
+        return super().filter(qs, value and codes.key(value))
+
+
+@extend_schema_field({"type": "integer", "minimum": 0, "maximum": MAX_ID})
+class IdFilter(django_filters.Filter):
+    field_class = forms.IntegerField
+
+    def __init__(self, field_name: str, **options: Any) -> None:
+        super().__init__(field_name, min_value=0, max_value=MAX_ID, **options)
+
+
+class SwitchFilter(django_filters.BooleanFilter):
+    """Django's own takes any other word for "no filter"."""
+
+    @property
+    def field(self) -> forms.Field:
+        choices = [("true", "true"), ("false", "false")]
+        return forms.TypedChoiceField(choices=choices, coerce="true".__eq__, required=False)
+
+
+class SiteFilters(FilterSet):
+    site = django_filters.CharFilter("site__code", "iexact", help_text="The site's code.")
+
+
+class OneSiteFilters(FilterSet):
+    site = django_filters.CharFilter("site__code", "iexact", required=True)
+
+
+class StrictFilters(DjangoFilterBackend):
+    """Ignoring `?pateint=P1` or `?patient=` would answer with other patients' records."""
+
+    def filter_queryset(self, request: Request, queryset: QuerySet, view: Any) -> QuerySet:
+        if view.detail:
+            return queryset
+        known = {"cursor", "limit", *view.filterset_class.base_filters}
+        for name, values in request.query_params.lists():
+            if name not in known:
+                raise serializers.ValidationError({name: [_unknown()]})
+            if len(values) != 1 or not values[0].strip():
+                raise serializers.ValidationError({name: [_("Give exactly one value.")]})
+        return super().filter_queryset(request, queryset, view)
+
+
+def _unknown() -> str:
+    return _("There is no input of this name.")

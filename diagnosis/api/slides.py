@@ -1,0 +1,191 @@
+from django.db import transaction
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
+from django.http import HttpResponse
+from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ReadOnlyModelViewSet
+
+from diagnosis.api.inputs import (
+    Body,
+    CodeFilter,
+    IdFilter,
+    Moment,
+    SiteFilters,
+    code_field,
+    find_site,
+    person,
+)
+from diagnosis.api.results import FHIR_BUNDLE
+from diagnosis.api.review_shapes import Review, review_of
+from diagnosis.exports import fhir
+from diagnosis.models import Note, Slide
+from diagnosis.models.slides import SlideQuerySet, blinded
+from diagnosis.results import amendments
+from diagnosis.review import readings
+from diagnosis.uploads import details, refiling, register
+
+MAX_DENSITY = 10_000_000
+
+
+class SlideSummary(serializers.ModelSerializer):
+    """The counts are the models' suggestion. Only a result is a finding."""
+
+    site = serializers.CharField(source="site.code")
+    patient = serializers.CharField(source="patient.code")
+    patient_id = serializers.IntegerField()
+    leased_to = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Slide
+        fields = read_only_fields = (
+            *("id", "site", "code", "patient", "patient_id", "state", "created_at", "leased_to"),
+            *("fields_total", "fields_waiting", "fields_failed", "fields_flagged"),
+            *("red_cells", "suspects"),
+        )
+
+    def get_leased_to(self, slide: Slide) -> str | None:
+        return str(slide.lease_holder) if slide.is_leased else None
+
+
+class SlideSerializer(SlideSummary):
+    """The counts are the models' suggestion. Only a result is a finding."""
+
+    blinded = serializers.BooleanField(help_text="Others' findings are kept from you for now.")
+    result_id = serializers.SerializerMethodField(help_text="The latest signed result.")
+    awaits_amendment = serializers.BooleanField()
+    thick_film = serializers.ChoiceField(Slide.ThickFilm.choices, allow_blank=True)
+    rapid_test = serializers.ChoiceField(Slide.RapidTest.choices, allow_blank=True)
+
+    class Meta(SlideSummary.Meta):
+        fields = read_only_fields = (  # type: ignore[assignment]
+            *SlideSummary.Meta.fields,
+            *details.SLIDE_DETAILS,
+            *("blinded", "result_id", "awaits_amendment"),
+        )
+
+    def get_result_id(self, slide: Slide) -> int | None:
+        return None if slide.blinded else slide.result_id  # type: ignore[attr-defined]
+
+
+class SlideDetails(Body):
+    requester = serializers.CharField(max_length=120, allow_blank=True, required=False)
+    collected_at = Moment(allow_null=True, required=False)
+    thick_film = serializers.ChoiceField(Slide.ThickFilm.choices, allow_blank=True, required=False)
+    thick_film_per_ul = serializers.IntegerField(
+        min_value=1, max_value=MAX_DENSITY, allow_null=True, required=False
+    )
+    rapid_test = serializers.ChoiceField(Slide.RapidTest.choices, allow_blank=True, required=False)
+    red_cells_per_ul = serializers.IntegerField(
+        min_value=details.RED_CELLS_PER_UL[0],
+        max_value=details.RED_CELLS_PER_UL[-1],
+        allow_null=True,
+        required=False,
+    )
+
+
+class NewSlide(SlideDetails):
+    site = code_field()
+    patient = code_field()
+    code = code_field()
+
+
+class Reason(Body):
+    reason = serializers.CharField(max_length=Note.MAX_LENGTH)
+
+
+class SlideMove(Reason):
+    patient = code_field()
+
+
+class SlideFilters(SiteFilters):
+    code = CodeFilter("code_key")
+    patient = CodeFilter("patient__identity__code_key", help_text="The patient's code.")
+    patient_id = IdFilter("patient")
+    state = ChoiceFilter(choices=Slide.State.choices)
+    search = CharFilter(method="by_text", help_text="A part of the slide's or patient's code.")
+    created_after = IsoDateTimeFilter("created_at", "gte")
+    created_before = IsoDateTimeFilter("created_at", "lt")
+
+    def by_text(self, slides: SlideQuerySet, name: str, text: str) -> SlideQuerySet:
+        return slides.search(text)
+
+
+class Slides(ReadOnlyModelViewSet):
+    """One thin film each, with its request and the tests entered by hand."""
+
+    lookup_value_converter = "int"
+    queryset = Slide.objects.none()
+    serializer_class = SlideSerializer
+    filterset_class = SlideFilters
+
+    def get_queryset(self) -> QuerySet[Slide]:
+        user = person(self.request)
+        return (
+            Slide.objects.restrict(user)
+            .select_related("site", "patient__identity", "lease_holder")
+            .annotate(blinded=ExpressionWrapper(blinded(user), BooleanField()))
+        )
+
+    @extend_schema(request=NewSlide, responses={200: SlideSerializer, 201: SlideSerializer})
+    def create(self, request: Request) -> Response:
+        """Register a slide before its photos, or for a manual count. A new patient is created.
+
+        A slide that this patient already has takes the details given, and answers 200.
+        """
+        values = NewSlide.read(request.data)
+        site, user = find_site(request, values.pop("site")), person(request)
+        with transaction.atomic():
+            known = SlideFilters({"code": values["code"]}, Slide.objects.filter(site=site)).qs
+            status = 200 if known.exists() else 201
+            slide = register.register_slide(site, values.pop("patient"), values.pop("code"), user)
+            details.update_slide(slide, user, **values)
+        return Response(SlideSerializer(self.get_queryset().get(pk=slide.pk)).data, status)
+
+    @extend_schema(request=SlideDetails)
+    def partial_update(self, request: Request, pk: int) -> Response:
+        """Change the request or another test. A signed slide then asks for an amendment."""
+        details.update_slide(self.get_object(), person(request), **SlideDetails.read(request.data))
+        return self.retrieve(request)
+
+    @extend_schema(request=None, responses=Review)
+    @action(detail=True, methods=["post"])
+    def review(self, request: Request, pk: int) -> Response:
+        """Take the slide's lease, and open the review that it needs from you."""
+        return Response(review_of(readings.open_slide(self.get_object(), person(request))))
+
+    @extend_schema(request=None, responses=Review)
+    @action(detail=True, methods=["post"])
+    def reopen(self, request: Request, pk: int) -> Response:
+        """Start an amendment. The signed result stands until the amendment is signed."""
+        return Response(review_of(amendments.reopen(self.get_object(), person(request))))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], url_path="call-off-amendment")
+    def call_off_amendment(self, request: Request, pk: int) -> Response:
+        """Leave the signed result as it is, after `reopen`."""
+        amendments.call_off(self.get_object(), person(request))
+        return self.retrieve(request)
+
+    @extend_schema(request=SlideMove)
+    @action(detail=True, methods=["post"])
+    def move(self, request: Request, pk: int) -> Response:
+        """Give a slide with no result to another patient."""
+        refiling.move_slide(self.get_object(), person(request), **SlideMove.read(request.data))
+        return self.retrieve(request)
+
+    @extend_schema(request=Reason)
+    @action(detail=True, methods=["post"])
+    def withdraw(self, request: Request, pk: int) -> Response:
+        """Take a slide with no field and no result out of the queue."""
+        refiling.withdraw_slide(self.get_object(), person(request), **Reason.read(request.data))
+        return self.retrieve(request)
+
+    @extend_schema(responses=FHIR_BUNDLE)
+    @action(detail=True)
+    def fhir(self, request: Request, pk: int) -> HttpResponse:
+        """The slide's report as it stands, in FHIR R4: `partial`, then `final` or `amended`."""
+        return fhir.response(fhir.of_slide(self.get_object(), person(request)), f"slide-{pk}")

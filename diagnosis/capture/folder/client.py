@@ -1,0 +1,89 @@
+"""The three API calls that sending a folder needs."""
+
+from contextlib import suppress
+from typing import Any
+
+import requests
+
+from diagnosis.capture.folder.ledger import Codes
+
+# To connect, and then for the server to go silent.
+TIMEOUTS = (30, 180)
+
+
+class Unavailable(Exception):
+    """Worth trying again later."""
+
+
+class ServerFault(Unavailable):
+    """The server answers, but failed on this request."""
+
+
+class Rejected(Exception):
+    """The server will not take this photo."""
+
+
+class Misconfigured(Exception):
+    """No photo can be sent until the address or the token is put right."""
+
+
+class Client:
+    def __init__(self, url: str, token: str, site: str = "") -> None:
+        self.url, self.wanted_site = url.rstrip("/"), site
+        self.session = requests.Session()
+        self.token, self.site = token, ""
+        # Set as `auth`, where a header would give way to an entry in ~/.netrc.
+        self.session.auth = self._authorise
+
+    def connect(self) -> None:
+        """Learn the token's site, which shows that the address and the token are right."""
+        if self.site:
+            return
+        try:
+            code = self._call("GET", "me/", "sites")[0]["code"]
+        except Rejected as error:
+            raise Misconfigured(f"{self.url} is not Smearlab's address: {error}") from error
+        if self.wanted_site and self.wanted_site.lower() != code.lower():
+            raise Misconfigured(f"This token is for the site {code}, not {self.wanted_site}.")
+        self.site = code
+
+    def knows_patient(self, code: str) -> bool:
+        return bool(
+            self._call("GET", "patients/", "results", params={"site": self.site, "code": code})
+        )
+
+    def upload(self, codes: Codes, data: bytes) -> int:
+        """Needs no Idempotency-Key: the server knows a photo that it already has."""
+        form = {"site": self.site, **codes._asdict()}
+        return int(self._call("POST", "fields/", "id", data=form, files={"image": ("photo", data)}))
+
+    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self.token}"
+        return request
+
+    def _call(self, method: str, path: str, wanted: str, **content: Any) -> Any:
+        try:
+            reply = self.session.request(
+                method,
+                f"{self.url}/api/v1/{path}",
+                timeout=TIMEOUTS,
+                allow_redirects=False,
+                **content,
+            )
+        except (requests.exceptions.SSLError, ValueError) as error:
+            raise Misconfigured(f"Cannot use {self.url}: {error}") from error
+        except requests.RequestException as error:
+            raise Unavailable(f"{self.url} does not answer.") from error
+        status = reply.status_code
+        with suppress(ValueError, KeyError, TypeError):
+            if status in (200, 201):
+                return reply.json()[wanted]
+            detail = reply.json()["detail"]
+            if status == 401:
+                raise Misconfigured(detail)
+            if status == 500:
+                raise ServerFault(detail)
+            raise (Unavailable if status == 429 else Rejected)(detail)
+        if status == 413:
+            raise Rejected("A proxy refuses a file of this size.")
+        raise Unavailable(f"{self.url} answered {status}, but not as Smearlab does. Check --url.")

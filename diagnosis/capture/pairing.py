@@ -1,0 +1,52 @@
+"""Handing a phone a device token through a QR code that works once."""
+
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from diagnosis.capture.models import PairingCode
+from diagnosis.refusals import Forbidden
+from labsite import tokens
+from labsite.access import has_role, require_role
+from labsite.models import Role, Site, User
+from labsite.models.credentials import digest
+
+MINUTES = 5
+
+
+@transaction.atomic
+def offer(site: Site, user: User) -> str:
+    """A new secret, which replaces the person's earlier one."""
+    require_role(user, site, Role.MICROSCOPIST)
+    now, secret = timezone.now(), secrets.token_urlsafe(24)
+    PairingCode.objects.filter(Q(user=user) | Q(expires_at__lte=now)).delete()
+    PairingCode.objects.create(
+        site=site, user=user, digest=digest(secret), expires_at=now + timedelta(minutes=MINUTES)
+    )
+    return secret
+
+
+@transaction.atomic
+def accept(secret: str, device: str) -> dict[str, Any]:
+    """Spend the secret, and return what the phone keeps."""
+    valid = PairingCode.objects.filter(digest=digest(secret), expires_at__gt=timezone.now())
+    code = valid.select_related("site", "user").first()
+    # Of two phones with one code, only one deletes its row.
+    if not (code and has_role(code.user, code.site, Role.MICROSCOPIST) and valid.delete()[0]):
+        raise Forbidden("code_spent", _("This QR code was used or has expired. Show a new one."))
+    site, user = code.site, code.user
+    return {
+        "token": tokens.issue(user, site, device, actor=user),
+        # The phone marks each photo with this, and sends it only under the same.
+        "owner": f"{site.code}/{user.pk}/{user.username}",
+        "person": str(user),
+        "site": site.code,
+        "siteName": site.name,
+        "isDemo": site.is_demo,
+        "targetCells": site.target_cells,
+    }
