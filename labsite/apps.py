@@ -8,8 +8,11 @@ class LabsiteConfig(AppConfig):
 
     def ready(self) -> None:
         from labsite.append_only import guard_tables
-        from labsite.frame import Tab, add_tab
+        from labsite.frame import Tab, add_admin_tab, add_tab
         from labsite.models import Role
 
         post_migrate.connect(guard_tables, sender=self)
         add_tab(Tab(_("Admin"), "site-people", order=90, role=Role.ADMIN, or_network_admin=True))
+        add_admin_tab(Tab(_("People"), "site-people", 10, Role.ADMIN, or_network_admin=True))
+        add_admin_tab(Tab(_("Settings"), "site-settings", 20, Role.ADMIN, or_network_admin=True))
+        add_admin_tab(Tab(_("Audit trail"), "site-audit", 30, Role.ADMIN))

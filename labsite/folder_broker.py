@@ -8,6 +8,7 @@ its routing table. Here a message appears by rename and is claimed by unlink, wi
 import os
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty
 from typing import Any
@@ -60,10 +61,20 @@ class Channel(filesystem.Channel):
 
 
 class Transport(filesystem.Transport):
+    """Polls from Celery's event loop.
+
+    Off that loop, Celery's pool shares one lock among its children, and hangs for good if an idle
+    child is killed while holding it.
+    """
+
     Channel = Channel
+    implements = filesystem.Transport.implements.extend(asynchronous=True)
     polling_interval = 0.05
 
-    def drain_events(self, connection: Any, **kwargs: Any) -> None:
-        # Celery acknowledges finished tasks only between calls, and asks for two seconds.
-        # A worker with no free slot would idle for that long after every task.
-        super().drain_events(connection, timeout=self.polling_interval)
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        loop.call_repeatedly(self.polling_interval, self._deliver_waiting)
+
+    def _deliver_waiting(self) -> None:
+        with suppress(Empty):
+            while True:
+                self.cycle.get(self._deliver)

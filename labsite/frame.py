@@ -27,6 +27,7 @@ class Tab:
 
 
 _tabs: dict[str, Tab] = {}
+_admin_tabs: dict[str, Tab] = {}
 
 
 def add_tab(tab: Tab) -> None:
@@ -34,12 +35,9 @@ def add_tab(tab: Tab) -> None:
     _tabs[tab.url_name] = tab
 
 
-def tabs_for(role: Role | None, *, network_admin: bool) -> list[Tab]:
-    return [
-        tab
-        for tab in sorted(_tabs.values(), key=lambda tab: tab.order)
-        if role in tab.role.and_above() or (tab.or_network_admin and network_admin)
-    ]
+def add_admin_tab(tab: Tab) -> None:
+    """The same, for a page that extends labsite/site_admin.html."""
+    _admin_tabs[tab.url_name] = tab
 
 
 def front_page(site: Site) -> str:
@@ -62,13 +60,21 @@ def _frame(request: HttpRequest) -> dict[str, Any]:
         "site": site,
         "role": role,
         "sites": [{"site": each, "url": front_page(each)} for each in sites],
-        "tabs": _links(request, site, role) if site else [],
+        "tabs": _links(_tabs, request, site, role) if site else [],
+        "admin_tabs": _links(_admin_tabs, request, site, role) if site else [],
         "no_worker": not Heartbeat.is_alive(),
     }
 
 
-def _links(request: HttpRequest, site: Site, role: Role | None) -> list[dict[str, Any]]:
-    tabs = tabs_for(role, network_admin=access.is_network_admin(request.user))
+def _links(
+    registered: dict[str, Tab], request: HttpRequest, site: Site, role: Role | None
+) -> list[dict[str, Any]]:
+    tabs = [
+        tab
+        for tab in sorted(registered.values(), key=lambda tab: tab.order)
+        if role in tab.role.and_above()
+        or (tab.or_network_admin and access.is_network_admin(request.user))
+    ]
     urls = {tab: reverse(tab.url_name, args=[site.code]) for tab in tabs}
     page = request.resolver_match.url_name if request.resolver_match else None
     above = [tab for tab in tabs if page in tab.also or request.path.startswith(urls[tab])]

@@ -48,12 +48,17 @@ def sent_tasks(monkeypatch):
 
 @pytest.fixture
 def site(db):
-    return Site.objects.create(code="kisumu", name="Kisumu", time_zone="Africa/Nairobi")
+    """With no random cross-checks, so that signing always does the same."""
+    return Site.objects.create(
+        code="kisumu", name="Kisumu", time_zone="Africa/Nairobi", cross_check_share=0
+    )
 
 
 @pytest.fixture
 def other_site(db):
-    return Site.objects.create(code="thies", name="Thiès", time_zone="Africa/Dakar")
+    return Site.objects.create(
+        code="thies", name="Thiès", time_zone="Africa/Dakar", cross_check_share=0
+    )
 
 
 @pytest.fixture

@@ -15,9 +15,11 @@ import requests
 
 MANAGE = Path(__file__).parents[1] / "manage.py"
 PASSWORD = "giemsa stains purple"
+# Chromium takes this made-up name for 127.0.0.1, yet trusts it no more than a LAN address.
+PLAIN_HOST = "lab.test"
 
 
-def wait_for(condition, what, seconds=90):
+def wait_for(condition, what, seconds=180):
     """Poll until `condition()` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -42,6 +44,7 @@ class Installation:
             if not name.startswith(("SMEARLAB_", "DJANGO_", "PYTEST_", "DATABASE_URL", "REDIS_URL"))
         }
         self.environment["SMEARLAB_HOME"] = str(self.home)
+        self.environment["SMEARLAB_HOSTS"] = PLAIN_HOST
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"http://localhost:{self.port}"

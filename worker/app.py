@@ -45,7 +45,7 @@ app.conf.update(
     worker_concurrency=settings.SMEARLAB_WORKERS,
     worker_prefetch_multiplier=1,
     worker_max_memory_per_child=1_500_000,  # kB
-    worker_lost_wait=2,
+    worker_proc_alive_timeout=60,  # The default kills a child that starts slowly on a busy machine.
     worker_enable_remote_control=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
