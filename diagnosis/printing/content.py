@@ -75,7 +75,7 @@ def describe(result: Result) -> dict[str, Any]:
 def _moment(moment: datetime | None, result: Result) -> str:
     if moment is None:
         return ""
-    return formats.date_format(timezone.localtime(moment, result.site.zone), "j M Y, H:i")
+    return formats.date_format(timezone.localtime(moment, result.site.zone), "j F Y, H:i")
 
 
 def _notices(result: Result) -> Rows:

@@ -2,6 +2,7 @@
 
 from django import template
 from django.template.defaultfilters import floatformat
+from django.utils.html import avoid_wrapping
 from django.utils.translation import gettext as _
 
 from diagnosis.reports.shapes import Share
@@ -36,5 +37,5 @@ def duration(minutes: float | None) -> str:
     if minutes is None:
         return _("undefined")
     if minutes < 120:
-        return _("%(value)s min") % {"value": figure(minutes, int(minutes < 10))}
-    return _("%(value)s h") % {"value": figure(minutes / 60, 1)}
+        return avoid_wrapping(_("%(value)s min") % {"value": figure(minutes, int(minutes < 10))})
+    return avoid_wrapping(_("%(value)s h") % {"value": figure(minutes / 60, 1)})

@@ -21,7 +21,9 @@ const levels = [urgent, ...points.flatMap((point) => point.interval ?? [point.y]
 const lowestDecade = Math.floor(Math.log10(Math.min(...levels) / 1.2));
 const highestDecade = Math.min(2, Math.ceil(Math.log10(Math.max(...levels) * 1.2)));
 
-const dateFormat = (parts) => new Intl.DateTimeFormat(language, { timeZone: text.timeZone, ...parts });
+// The day before the month, as on the rest of the page.
+const locale = language === "en" ? "en-GB" : language;
+const dateFormat = (parts) => new Intl.DateTimeFormat(locale, { timeZone: text.timeZone, ...parts });
 const day = dateFormat({ day: "numeric", month: "short", year: span > 180 * DAY ? "numeric" : undefined });
 const hour = dateFormat({ hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const percent = new Intl.NumberFormat(language, { style: "percent", maximumSignificantDigits: 2 });
