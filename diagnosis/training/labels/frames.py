@@ -56,7 +56,7 @@ def read_frame(path: Path) -> Frame:
             # To find a PNG's orientation Pillow may decode all of it.
             too_large = image.width * image.height > MAX_PIXELS
             tag = None if too_large else image.getexif().get(ExifTags.Base.Orientation)
-            orientation = tag if tag in range(1, 9) else 1
+            orientation = int(tag) if tag and tag in range(1, 9) else 1
             # Pillow reports a TIFF's size already turned.
             swap = orientation in SWAPPED and image.format != "TIFF"
             width, height = image.size[::-1] if swap else image.size

@@ -23,7 +23,7 @@ class _Builder(TreeBuilder):
         self.lines: dict[Element, int] = {}
         self.reader = DefusedXMLParser(target=self)
 
-    def start(self, tag: str, attributes: dict[str, str], /) -> Element:  # type: ignore[override]
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
         element = super().start(tag, attributes)
         self.lines[element] = self.reader.parser.CurrentLineNumber
         return element
