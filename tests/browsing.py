@@ -7,6 +7,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
+from tests.running import PLAIN_HOST
+
 NO_BACKGROUND_NETWORKING = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -15,6 +17,7 @@ NO_BACKGROUND_NETWORKING = [
     "--disable-sync",
     "--no-first-run",
 ]
+PLAIN_HOST_IS_LOCAL = [f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1", "--no-proxy-server"]
 
 
 # Not for the session: Django refuses the database while Playwright's event loop is running.
@@ -27,7 +30,7 @@ def browser():
         give_up("Browser tests need Chromium on PATH.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=executable, args=NO_BACKGROUND_NETWORKING
+            executable_path=executable, args=[*NO_BACKGROUND_NETWORKING, *PLAIN_HOST_IS_LOCAL]
         )
         yield browser
         browser.close()

@@ -8,7 +8,7 @@ from hypothesis import settings as hypothesis_settings
 from labsite import append_only, jobs, tokens
 from labsite.models import Membership, Role, Site, User
 
-pytest_plugins = ["tests.browsing", "tests.running"]
+pytest_plugins = ["tests.running", "tests.browsing"]
 
 hypothesis_settings.register_profile("smearlab", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("smearlab")

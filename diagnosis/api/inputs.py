@@ -19,12 +19,11 @@ from labsite.access import require_role, sites_for
 from labsite.models import Role, Site, User
 
 MAX_ID = 2**63 - 1
-# DRF would take the number 7 for the code "7", and "0" or "no" for false.
-JSON_TYPES: dict[type, type] = {
-    serializers.BooleanField: bool,
-    serializers.CharField: str,
-    serializers.IntegerField: int,
-}
+JSON_TYPES = [
+    (serializers.BooleanField, bool),
+    (serializers.CharField, str),
+    (serializers.IntegerField, int),
+]
 
 
 class Query(serializers.Serializer):
@@ -45,12 +44,11 @@ class Query(serializers.Serializer):
 
 class Body(Query):
     def faults(self, data: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
-        found = super().faults(data)
-        for name, field in self.fields.items():
-            wanted = JSON_TYPES.get(type(field))
-            if wanted and data.get(name) is not None and type(data[name]) is not wanted:
-                found.append((name, [str(field.error_messages["invalid"])]))
-        return found
+        return super().faults(data) + [
+            (name, [_("This value has the wrong JSON type.")])
+            for name, field in self.fields.items()
+            if not _has_type_of(field, data.get(name))
+        ]
 
 
 class Moment(serializers.DateTimeField):
@@ -138,3 +136,14 @@ class StrictFilters(DjangoFilterBackend):
 
 def _unknown() -> str:
     return _("There is no input of this name.")
+
+
+def _has_type_of(field: serializers.Field, value: Any) -> bool:
+    """DRF would take the number 7 for the code "7", and "0" or "no" for false."""
+    if value is None:
+        return True
+    if isinstance(field, serializers.ListField) and isinstance(value, list):
+        return all(_has_type_of(field.child, each) for each in value)
+    if isinstance(field, serializers.Serializer) and isinstance(value, dict):
+        return all(_has_type_of(inner, value.get(name)) for name, inner in field.fields.items())
+    return all(type(value) is wanted for kind, wanted in JSON_TYPES if isinstance(field, kind))

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from django.db.models import F, QuerySet
@@ -49,7 +50,7 @@ class ResultSerializer(serializers.Serializer):
     bundles = serializers.ListField(child=serializers.CharField(), source="snapshot.bundles")
     examples = serializers.SerializerMethodField()
     requester = serializers.CharField(source="snapshot.requester")
-    collected_at = serializers.DateTimeField(source="snapshot.collected_at", allow_null=True)
+    collected_at = serializers.SerializerMethodField()
     thick_film = serializers.CharField(source="snapshot.thick_film")
     thick_film_per_ul = serializers.IntegerField(
         source="snapshot.thick_film_per_ul", allow_null=True
@@ -66,6 +67,9 @@ class ResultSerializer(serializers.Serializer):
 
     def get_current(self, result: Result) -> bool:
         return result.slide.result_id == result.pk
+
+    def get_collected_at(self, result: Result) -> datetime | None:
+        return wording.collected_at(result)
 
     def get_cautions(self, result: Result) -> list[str]:
         return wording.cautions(result.finding, result.snapshot)

@@ -21,13 +21,13 @@ from diagnosis.review.actions import SHAPES
 from diagnosis.review.sheet import Sheet
 
 
-def _documented(kind: str) -> type[serializers.Serializer]:
+def _strict(kind: str) -> type[Body]:
     """An action's shape with its `type` fixed, so that the schema can tell the shapes apart."""
     fixed = serializers.RegexField(f"^{kind}$")
-    return type(f"{kind.title().replace('_', '')}Action", (SHAPES[kind],), {"type": fixed})
+    return type(f"{kind.title().replace('_', '')}Action", (Body, SHAPES[kind]), {"type": fixed})
 
 
-ACTION = PolymorphicProxySerializer("Action", {kind: _documented(kind) for kind in SHAPES}, "type")
+ACTIONS = {kind: _strict(kind) for kind in SHAPES}
 
 
 class AsSeen(Body):
@@ -95,12 +95,14 @@ class Reviews(ReadOnlyModelViewSet):
             raise Http404
         return Response(FieldCells({"cells": field.cells.values()}).data)
 
-    @extend_schema(request=ACTION)
+    @extend_schema(request=PolymorphicProxySerializer("Action", {**ACTIONS}, "type"))
     @action(detail=True, methods=["post"], url_path="actions")
     def act(self, request: Request, pk: int) -> Response:
         """Label cells, judge a field, set the species or undo. A stale `version` gives 409."""
-        reading = labelling.apply(self.get_object(), person(request), request.data)
-        return Response(review_of(reading))
+        reading, body = self.get_object(), request.data
+        if isinstance(body, dict) and (shape := ACTIONS.get(str(body.get("type")))):
+            shape.read(body)  # A misspelt `stage` would otherwise make a gametocyte asexual.
+        return Response(review_of(labelling.apply(reading, person(request), body)))
 
     @extend_schema(request=Signature, responses=Signed)
     @action(detail=True, methods=["post"])

@@ -11,6 +11,7 @@ from django.template.loader import render_to_string
 from django.templatetags.static import static
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 from django.views.decorators.http import require_safe
 
 from diagnosis.vision.images import MAX_BYTES
@@ -70,15 +71,15 @@ def _page() -> str:
 def _words() -> dict[str, str]:
     return {
         "kept": _("On this phone"),
-        "sending": _("Sending"),
-        "queued": _("Received"),
-        "running": _("Analysing"),
-        "done": _("Analysed"),
-        "retake": _("Retake"),
-        "failed": _("Failed"),
-        "refused": _("Refused"),
-        "repeat": _("Repeat"),
-        "rejected": _("Rejected"),
+        "sending": pgettext("photo", "Sending"),
+        "queued": pgettext("photo", "Received"),
+        "running": pgettext("photo", "Analysing"),
+        "done": pgettext("photo", "Analysed"),
+        "retake": pgettext("photo", "Retake"),
+        "failed": pgettext("photo", "Failed"),
+        "refused": pgettext("photo", "Refused"),
+        "repeat": pgettext("photo", "Repeat"),
+        "rejected": pgettext("photo", "Rejected"),
         "elsewhere": _("This photo is filed on another slide, and is not counted here."),
         "countedOnce": _("The same photo as an earlier one. It counts once."),
         "cells": _("Red cells: {n}"),

@@ -55,7 +55,7 @@ def dhis2_mapping(request: SiteRequest, site: Site) -> HttpResponse:
     before = _described(mapping)
     data = request.POST if request.method == "POST" else None
     form = MappingForm(data, instance=mapping)
-    rows = ElementForms(data, initial=_rows(mapping))
+    rows = ElementForms(initial=_rows(mapping)) if data is None else ElementForms(data)
     if not (form.is_valid() and rows.is_valid()):
         return render(request, "exports/mapping.html", {"site": site, "form": form, "rows": rows})
     with transaction.atomic():

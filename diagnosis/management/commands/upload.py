@@ -1,4 +1,5 @@
 import os
+import signal
 import time
 from argparse import ArgumentParser
 from contextlib import suppress
@@ -26,6 +27,11 @@ class Command(BaseCommand):
         "Each goes under the codes in its path: FOLDER/PATIENT/SLIDE/photo.jpg."
     )
     requires_system_checks: list[str] = []
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        # A service manager's stop ends a watch as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        super().run_from_argv(argv)
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument

@@ -1,0 +1,212 @@
+"""The capture page in a real browser, against the real server and worker."""
+
+import io
+
+import pytest
+import requests
+import segno
+from PIL import Image, ImageFilter
+from playwright.sync_api import expect
+
+from diagnosis.vision.images import encode
+from diagnosis.vision.synthetic import draw_field
+from tests.diagnosis import lab
+from tests.diagnosis.api.remote import Remote
+from tests.running import PLAIN_HOST
+
+SITE = "capture"
+
+
+@pytest.fixture(scope="module")
+def api(server):
+    server.run("add-site", SITE)
+    server.add_user("baraka", SITE, "microscopist")
+    return Remote(server.url, server.add_user("achieng", SITE, "reviewer"))
+
+
+@pytest.fixture(autouse=True)
+def _patient_expectations():
+    expect.set_options(timeout=120_000)
+    yield
+    expect.set_options(timeout=5_000)
+
+
+def pairing_path(server, name):
+    session = requests.Session()
+    server.submit(session, f"{server.url}/sign-in/", username=name, password=server.password)
+    return server.submit(session, f"{server.url}/sites/{SITE}/capture/", here="").headers[
+        "Location"
+    ]
+
+
+def pair(phone, server, name, origin=None):
+    phone.goto((origin or server.url) + pairing_path(server, name))
+    phone.get_by_role("button", name="Pair", exact=True).tap()
+    expect(phone.locator("#person")).to_have_text(name)
+
+
+def start(phone, patient, slide):
+    phone.get_by_label("Patient code", exact=True).fill(patient)
+    phone.get_by_label("Slide code", exact=True).fill(slide)
+    phone.get_by_role("button", name="Start").tap()
+    expect(phone.locator("#patient-code")).to_have_text(patient)
+
+
+def file(data, name="photo.jpg"):
+    return {"name": name, "mimeType": "image/jpeg", "buffer": data}
+
+
+def shoot(phone, *photos):
+    before = phone.locator("#photos li").count()
+    phone.locator("#choose").set_input_files([file(photo) for photo in photos])
+    expect(phone.locator("#photos li")).to_have_count(before + len(photos))
+
+
+def in_state(phone, *states):
+    return phone.locator(", ".join(f'#photos [data-state="{state}"]' for state in states))
+
+
+def set_network(phone, *, up):
+    phone.context.set_offline(not up)
+
+
+def test_twenty_photos_over_plain_http_survive_a_cut_and_a_reload(server, api, phone):
+    origin = server.url.replace("localhost", PLAIN_HOST)
+    pair(phone, server, "achieng", origin)
+    missing = "[crypto.randomUUID, crypto.subtle, navigator.serviceWorker].every((x) => !x)"
+    assert phone.evaluate(f"!isSecureContext && {missing}")
+    start(phone, "P-20", "S-20")
+    phone.get_by_role("button", name="Yes, create the patient").tap()
+
+    # The eighth photo arrives, but its answer is lost, and from then on nothing gets through.
+    uploads = []
+
+    def failing_network(route):
+        request = route.request
+        if len(uploads) >= 8:
+            return route.abort()
+        if request.method == "POST":
+            uploads.append(request.headers["idempotency-key"])
+        if len(uploads) < 8:
+            return route.continue_()
+        api.upload(SITE, "P-20", "S-20", photos[7], key=uploads[7]).raise_for_status()
+        return route.abort()
+
+    photos = [lab.photo() for _ in range(20)]
+    phone.route("**/api/**", failing_network)
+    shoot(phone, *photos)
+    expect(phone.locator("#outbox")).to_contain_text("No connection. Photos kept on this phone: 13")
+    assert len(api.list("fields", slide="S-20")) == 8
+    phone.reload()
+    expect(in_state(phone, "kept", "sending")).to_have_count(13)
+
+    phone.unroute("**/api/**")
+    expect(in_state(phone, "done", "retake")).to_have_count(20)
+    expect(phone.locator("#outbox")).to_have_text("No photo is waiting on this phone.")
+    fields = api.list("fields", slide="S-20")
+    assert len(fields) == 20
+    assert {(field["patient"], field["uploaded_by"]) for field in fields} == {("P-20", "achieng")}
+
+
+def test_it_installs_opens_offline_and_a_typo_makes_no_patient(
+    server, api, phone, assert_accessible
+):
+    api.post("patients", site=SITE, code="P-100", name="Ada <b>Okoth</b>")
+    pair(phone, server, "achieng")
+    assert_accessible(phone)
+    phone.evaluate("navigator.serviceWorker.ready.then(() => {})")
+    manifest = phone.context.new_cdp_session(phone).send("Page.getAppManifest")
+    assert (manifest["errors"], '"standalone"' in manifest["data"]) == ([], True)
+
+    set_network(phone, up=False)
+    phone.reload()
+    start(phone, "P-1000", "S-100")
+    good = encode(draw_field(5).pixels)
+    shoot(phone, good, good, blurred(good), b"not a photo")
+    context = phone.context
+    phone.close()
+    phone = context.new_page()
+    phone.goto(f"{server.url}/capture/")
+    expect(phone.locator("#slides")).to_contain_text("Not sent: 4")
+
+    set_network(phone, up=True)
+    expect(phone.get_by_text("There is no patient P-1000 yet")).to_be_visible()
+    phone.get_by_role("button", name="Correct the codes").tap()
+    start(phone, "p-100", "S-100")
+    expect(phone.locator("#about")).to_have_text("Ada <b>Okoth</b>")
+    expect(in_state(phone, "refused")).to_contain_text("not an image")
+    expect(in_state(phone, "repeat")).to_contain_text("counts once")
+    expect(in_state(phone, "retake")).to_have_count(1)
+    poor, sharp = api.list("fields", patient="P-100")
+    expect(in_state(phone, "retake")).to_contain_text(poor["warnings"][0]["advice"])
+    expect(in_state(phone, "done")).to_contain_text(f"Red cells: {sharp['red_cells']}")
+    expect(phone.locator("#total")).to_have_text(f"{sharp['red_cells']} of 5,000 red cells")
+    assert api.list("patients", code="P-1000") == []
+    assert_accessible(phone)
+
+    phone.once("dialog", lambda dialog: dialog.accept())
+    in_state(phone, "refused").get_by_role("button", name="Delete").tap()
+    expect(phone.locator("#outbox")).to_have_text("No photo is waiting on this phone.")
+
+
+def test_a_photo_is_never_sent_as_someone_else(server, api, phone):
+    api.post("patients", site=SITE, code="P-2")
+    server.sign_in(phone, "baraka")
+    pair(phone, server, "achieng")
+    start(phone, "P-2", "S-2a")
+    # What a hotspot's sign-in page answers is no acknowledgement.
+    phone.route("**/api/v1/fields/", lambda route: route.fulfill(body="<h1>Welcome</h1>"))
+    shoot(phone, lab.photo())
+    expect(phone.locator("#outbox")).to_contain_text("Photos kept on this phone: 1")
+
+    pair(phone, server, "baraka")
+    phone.unroute("**/api/v1/fields/")
+    start(phone, "P-2", "S-2b")
+    shoot(phone, lab.photo())
+    expect(in_state(phone, "done", "retake")).to_have_count(1)
+    expect(phone.locator("#held")).to_contain_text("Photos kept for achieng: 1")
+    assert api.list("fields", slide="S-2a") == []
+
+    pair(phone, server, "achieng")
+    expect(phone.locator("#outbox")).to_have_text("No photo is waiting on this phone.")
+    uploaders = {
+        field["slide"]: field["uploaded_by"] for field in api.list("fields", patient="P-2")
+    }
+    assert uploaders == {"S-2a": "achieng", "S-2b": "baraka"}
+
+
+def test_codes_are_scanned_and_checked(server, api, page, phone, assert_accessible):
+    api.post("slides", site=SITE, patient="P-3", code="S-3")
+    server.sign_in(page, "baraka")
+    page.get_by_role("link", name="Capture").click()
+    page.get_by_role("button", name="Show a QR code").click()
+    assert_accessible(page)
+    phone.goto(f"{server.url}/capture/")
+    phone.locator("#scan-pairing").set_input_files(file(page.locator("#qr-code").screenshot()))
+    phone.get_by_role("button", name="Pair", exact=True).tap()
+
+    label = io.BytesIO()
+    segno.make_qr("P-4").save(label, kind="png", scale=12)
+    phone.get_by_label("Scan the patient code").set_input_files(file(label.getvalue()))
+    expect(phone.get_by_label("Patient code", exact=True)).to_have_value("P-4")
+    phone.get_by_label("Scan the slide code").set_input_files(file(lab.photo()))
+    expect(phone.locator("#problem")).to_contain_text("No barcode was found")
+    start(phone, "P-4", "S-3")
+    expect(phone.get_by_text("Slide S-3 belongs to another patient")).to_be_visible()
+
+    page.goto(f"{server.url}/account/")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("row", name="Capture phone").first.get_by_role("button").click()
+    expect(page.get_by_text("The token is revoked.")).to_be_visible()
+    shoot(phone, lab.photo())
+    phone.locator("#questions").get_by_role("button", name="Correct the codes").tap()
+    phone.get_by_label("Patient code", exact=True).fill("P-3")
+    phone.get_by_role("button", name="Start").tap()
+    expect(phone.locator("#problem")).to_contain_text("pairing has ended")
+    expect(phone.locator("#held")).to_contain_text("Photos kept for baraka: 1")
+
+
+def blurred(photo):
+    buffer = io.BytesIO()
+    Image.open(io.BytesIO(photo)).filter(ImageFilter.GaussianBlur(9)).save(buffer, "JPEG")
+    return buffer.getvalue()
