@@ -1,6 +1,7 @@
 """The bench's page, and the JSON calls that its script makes."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from django.contrib import messages
@@ -29,6 +30,10 @@ ELSEWHERE: dict[str, tuple[str, str]] = {
     Kind.PRACTICE: ("practice", "practice-score"),
 }
 ANONYMOUS = (Kind.CROSS_CHECK, Kind.PRACTICE)
+STATIC = Path(__file__).parents[1] / "static"
+MODULES = sorted(
+    path.relative_to(STATIC).as_posix() for path in STATIC.glob("diagnosis/bench/*.js")
+)
 
 
 class Seen(serializers.Serializer):
@@ -57,6 +62,7 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "slide": None if reading.kind in ANONYMOUS else reading.slide,
         "confirms": confirms,
         "is_amendment": reading.kind == Kind.FIRST and reading.slide.awaits_amendment,
+        "modules": MODULES,
         "keys": bench_text.keys(),
         "names": Label.Name,
         "stages": Stage,

@@ -52,15 +52,24 @@ def state(sheet: Sheet) -> dict[str, Any]:
         },
         "reading": {"species": reading.species, "manual_count": reading.manual_count},
         "blockers": [blocker._asdict() for blocker in found],
-        "tally": _tally(sheet, is_complete=not found),
+        "tally": _tally(sheet, found),
     }
 
 
-def _tally(sheet: Sheet, *, is_complete: bool) -> dict[str, Any]:
+def _tally(sheet: Sheet, found: list[blockers.Blocker]) -> dict[str, Any]:
     finding, site = sheet.finding, sheet.slide.site
     positive = finding.outcome == POSITIVE
     # Half-read, a slide must not look clear.
-    settled = positive or is_complete
+    settled = positive or not found
+    details = wording.details(finding) if settled else []
+    if finding.asexual:
+        brief = _("%(low)s to %(high)s (95%%) · %(density)s per µL") % {
+            "low": wording.percent(finding.percent_low),
+            "high": wording.percent(finding.percent_high),
+            "density": wording.number(finding.per_ul),
+        }
+    else:
+        brief = details[-1] if settled else found[0].message
     taken = snapshot.take(sheet)
     if not sheet.reading.is_diagnostic:  # Other tests would give the answer away.
         taken |= {"thick_film": "", "rapid_test": ""}
@@ -69,7 +78,8 @@ def _tally(sheet: Sheet, *, is_complete: bool) -> dict[str, Any]:
         "positive": positive,
         "tone": wording.TONES[finding.outcome] if settled else "",
         "headline": wording.headline(finding) if settled else _("No parasite confirmed yet"),
-        "details": wording.details(finding) if settled else [],
+        "brief": brief,
+        "details": details,
         "cautions": wording.cautions(finding, taken | {"undecided": 0}) + _rejections(sheet),
         "urgent": finding.urgent,
         "gametocytes": finding.gametocytes,

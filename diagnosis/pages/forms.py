@@ -70,6 +70,7 @@ class SlideFilter(SearchForm):
             ("queued", _("In the queue")),
             *Outcome.choices,
             ("urgent", _("Urgent")),
+            ("imported", _("Imported")),
         ],
     )
 

@@ -48,7 +48,7 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
         "rows": [(slide, queue.reasons(slide, site)) for slide in shown],
         "standing": standing,
         "standing_text": STANDINGS[standing],
-        "is_filtered": form.has_changed(),
+        "is_analysing": any(slide.fields_waiting for slide in shown),
         "is_new": not Slide.objects.filter(site=site).exists(),
     }
     return render(request, "diagnosis/queue.html", context)

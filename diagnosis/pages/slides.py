@@ -30,7 +30,8 @@ def index(request: SiteRequest, site: Site) -> HttpResponse:
     form = SlideFilter(request.GET)
     hidden = blinded(request.user)
     conditions = {
-        "": Q(),
+        "": ~Q(state=Slide.State.IMPORTED),
+        "imported": Q(state=Slide.State.IMPORTED),
         "queued": Q(state__in=Slide.QUEUED),
         "urgent": Q(result__urgent=True) & ~hidden,
         **{outcome: Q(result__outcome=outcome) & ~hidden for outcome in Outcome.values},

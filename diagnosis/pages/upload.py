@@ -25,7 +25,7 @@ MAX_WATCHED = 200
 @site_view()
 def page(request: SiteRequest, site: Site) -> HttpResponse:
     """Photos go one by one to `receive`. Posting the form registers a slide without any."""
-    initial = {}
+    initial = {"patient": request.GET.get("patient", "")}
     if (pk := request.GET.get("slide", "")).isdecimal():
         slide = get_object_or_404(Slide, site=site, pk=pk[:18], patient__identity__isnull=False)
         initial = {"patient": slide.patient.code, "slide": slide.code}

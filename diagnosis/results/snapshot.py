@@ -40,6 +40,8 @@ class Snapshot(TypedDict):
     model: ModelAgreement
     # Above zero only in a preliminary result.
     undecided: int
+    # Confirmed parasites that the count leaves out.
+    set_aside: int
     minimum_cells: int
     target_cells: int
     urgent_percent: float
@@ -80,6 +82,7 @@ def take(sheet: Sheet) -> Snapshot:
             missed=len(sheet.parasites) - confirmed,
         ),
         undecided=len(sheet.undecided),
+        set_aside=sheet.counts.set_aside,
         minimum_cells=site.minimum_cells,
         target_cells=site.target_cells,
         urgent_percent=site.urgent_percent,

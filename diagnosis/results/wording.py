@@ -70,6 +70,10 @@ def cautions(finding: Finding, snapshot: Any) -> list[str]:
     if finding.outcome == POSITIVE:
         if finding.red_cells < snapshot["minimum_cells"]:
             found.append(_("Few red cells were counted, so the density is rough."))
+        if n := snapshot["set_aside"]:
+            found.append(
+                _("Parasites confirmed in photos left out of the count: %(n)d.") % {"n": n}
+            )
         return found
     if snapshot["thick_film"] == Slide.ThickFilm.SEEN:
         found.append(_("Parasites were seen in the thick film."))

@@ -13,7 +13,7 @@ from diagnosis import codes, jobs, storage
 from diagnosis.models import Field, Slide, UploadKey
 from diagnosis.refusals import Conflict, Refused, TooLarge
 from diagnosis.review import rounds
-from diagnosis.uploads.register import find_patient, register_slide
+from diagnosis.uploads.register import find_patient, refuse_imported, register_slide
 from diagnosis.vision import images
 from labsite import audit
 from labsite.access import require_role
@@ -114,6 +114,7 @@ def _file(
     try:
         with transaction.atomic():
             slide = Slide.objects.locked(register_slide(site, patient, code, user).pk)
+            refuse_imported(slide)
             if known is None:
                 field = add_field(slide, photo, name, user)
                 audit.record(
@@ -130,6 +131,7 @@ def _file(
             "photo_of_another_patient",
             _("This very photo is already filed under another patient."),
         )
+    refuse_imported(known.slide)
     return Receipt(known, created=False)
 
 

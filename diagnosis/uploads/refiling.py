@@ -7,7 +7,7 @@ from diagnosis import notes, signals
 from diagnosis.models import Field, Label, Note, Slide, Verdict
 from diagnosis.refusals import Conflict, Refused
 from diagnosis.review import rounds
-from diagnosis.uploads.register import register_patient, register_slide
+from diagnosis.uploads.register import refuse_imported, register_patient, register_slide
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, User
@@ -24,6 +24,8 @@ def move_field(field: Field, user: User, *, patient: str, slide: str, reason: st
     # In one order, so that two opposite moves cannot deadlock.
     locked = {pk: Slide.objects.locked(pk) for pk in sorted([field.slide_id, target_id])}
     source, target = locked[field.slide_id], locked[target_id]
+    refuse_imported(source)
+    refuse_imported(target)
     if source.result_id:
         require_role(user, site, Role.REVIEWER)
     note = notes.write(source, Note.Kind.MOVED, reason, user)
@@ -57,6 +59,7 @@ def move_slide(slide: Slide, user: User, *, patient: str, reason: str) -> None:
     """Give a whole slide to another patient, if no result has gone out under the first."""
     require_role(user, slide.site, Role.MICROSCOPIST)
     slide = Slide.objects.locked(slide.pk)
+    refuse_imported(slide)
     if slide.results.exists():
         raise Conflict(
             "has_result",

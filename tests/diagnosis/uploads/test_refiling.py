@@ -89,3 +89,17 @@ def test_only_the_identity_table_names_a_patient(site, reviewer):
     assert "1990-04-05" not in permanent
     Result.objects.get().patient.identity.delete()
     assert Result.objects.get().patient.code == "(erased)"
+
+
+def test_nothing_goes_into_or_out_of_an_imported_slide(site, reviewer):
+    imported = lab.upload(site, reviewer, "S2", "P2")
+    Slide.objects.update(state=Slide.State.IMPORTED)
+    own = lab.upload(site, reviewer)
+    for attempt in (
+        lambda: lab.upload(site, reviewer, "S2", "P2"),
+        lambda: refiling.move_field(own, reviewer, **TO_P2),
+        lambda: refiling.move_field(imported, reviewer, patient="P1", slide="S1", reason="Typo"),
+        lambda: refiling.move_slide(imported.slide, reviewer, patient="P1", reason="Typo"),
+    ):
+        with pytest.raises(Conflict, match="imported set"):
+            attempt()

@@ -98,9 +98,10 @@ export function run(command, details = {}) {
 }
 
 export function startCommands() {
-  byId("gallery").addEventListener("focus", () => (pane = "gallery"));
-  canvas.addEventListener("focus", () => (pane = "field"));
-  canvas.addEventListener("pointerdown", () => (pane = "field"));
+  for (const type of ["focus", "pointerdown"]) {
+    byId("gallery").addEventListener(type, () => (pane = "gallery"));
+    canvas.addEventListener(type, () => (pane = "field"));
+  }
   document.addEventListener("click", (event) => {
     const source = event.target.closest("[data-command]");
     if (source) run(source.dataset.command, source.dataset);

@@ -63,7 +63,7 @@ function drawMarked(context, cell, [left, top, width, height]) {
   context.beginPath();
   context.rect(left, top, width, height);
   context.setLineDash(cell.undecided ? [6, 4] : []);
-  stroke(context, colour, cell.parasite ? 3 : 1.5);
+  stroke(context, colour, cell.parasite ? 3.5 : 2);
   context.setLineDash([]);
   if (!sign || (width < 28 && !cell.undecided && !cell.parasite)) return;
   context.font = "bold 13px system-ui, sans-serif";
@@ -75,7 +75,7 @@ function drawMarked(context, cell, [left, top, width, height]) {
 }
 
 // Over a dark line, so that it shows on any stain.
-function stroke(context, colour, width, under = INK) {
+function stroke(context, colour, width, under = "rgb(23 18 31 / 55%)") {
   Object.assign(context, { strokeStyle: under, lineWidth: width + 1.5 });
   context.stroke();
   Object.assign(context, { strokeStyle: colour, lineWidth: width });

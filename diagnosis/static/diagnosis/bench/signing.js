@@ -98,7 +98,6 @@ function changeSpecies(changed) {
 }
 
 function onKey(event) {
-  if (event.repeat && event.key === "Enter") return event.preventDefault();
   const box = species[event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1] - 1];
   if (!box?.offsetParent || event.repeat || event.target.type === "text") return;
   event.preventDefault();

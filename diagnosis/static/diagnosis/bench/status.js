@@ -21,8 +21,7 @@ function renderTally() {
   const behind = outbox.trouble && outbox.entries.length;
   byId("tally").className = `tally ${tally.tone} ${behind ? "behind" : ""}`;
   setText(byId("headline"), tally.headline);
-  const lines = tally.details.length ? tally.details : store.state.blockers.map((b) => b.message);
-  setText(byId("tally-details"), lines.slice(0, 2).join(" · "));
+  setText(byId("tally-details"), tally.brief);
   setText(byId("progress-text"), tally.progress);
   Object.assign(byId("progress"), { max: tally.target, value: tally.red_cells });
   byId("urgent").hidden = !tally.urgent;

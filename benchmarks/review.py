@@ -1,0 +1,203 @@
+"""How quickly real slides are reviewed, through the real server, worker and Chromium.
+
+    python -m benchmarks.review DATA
+
+DATA holds phone/test.json, healthy/test.json and sites/*/test.json. A script plays the reviewer by
+the data's own labels: it confirms three parasites singly, then accepts or dismisses each page by
+its majority. Every key from "Next slide" to the signature is one action. It never scrolls.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import requests
+from playwright.sync_api import Page, expect, sync_playwright
+
+from tests.browsing import NO_BACKGROUND_NETWORKING
+from tests.running import Installation, wait_for
+
+MAX_FIELDS = 20
+WINDOWS = ((1920, 1080), (1280, 800))
+INFECTED = {"ring", "trophozoite", "schizont", "gametocyte"}
+
+# Notes when each cell's picture is drawn, and when the frame after each key has been painted.
+PROBE = """
+window.drawnAt = new Map();
+window.keyDelays = [];
+new MutationObserver((changes) => {
+  for (const { target } of changes) drawnAt.set(target, performance.now());
+}).observe(document, { subtree: true, attributeFilter: ["data-drawn"] });
+addEventListener("keydown", ({ key, timeStamp }) => {
+  if (!"iudA".includes(key)) return;
+  requestAnimationFrame(() => setTimeout(() => keyDelays.push(performance.now() - timeStamp)));
+}, true);
+"""
+ON_SCREEN = """
+() => {
+  const frame = document.getElementById("gallery").getBoundingClientRect();
+  return [...document.querySelectorAll(".tile")].filter((tile) => {
+    const { top, bottom, height } = tile.getBoundingClientRect();
+    return Math.min(bottom, frame.bottom) - Math.max(top, frame.top) >= 0.7 * height;
+  }).map((tile) => ({
+    ref: tile.dataset.ref, open: tile.matches(".suspect"), drawnAt: drawnAt.get(tile),
+  }));
+}
+"""
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    parasites: list[tuple[float, float]]
+
+
+def real_slides(data: Path) -> dict[str, list[Photo]]:
+    phone = [
+        Photo(data / "phone/test" / entry["name"], entry["infected"])
+        for entry in json.loads((data / "phone/test.json").read_text())
+    ]
+    sites = {folder.name: _coco(folder) for folder in sorted((data / "sites").iterdir())}
+    healthy = [photo for photos in sites.values() for photo in photos if not photo.parasites]
+    healthy += _coco(data / "healthy")
+    return {
+        "phone-infected": [photo for photo in phone if photo.parasites],
+        "phone-healthy": [photo for photo in phone if not photo.parasites],
+        "sites-infected": sites["lahore-pale"][:MAX_FIELDS],
+        "sites-healthy": healthy[:MAX_FIELDS],
+    }
+
+
+def _coco(folder: Path) -> list[Photo]:
+    coco = json.loads((folder / "test.json").read_text())
+    infected = {each["id"] for each in coco["categories"] if each["name"] in INFECTED}
+    photos = {
+        i["id"]: Photo(folder / "images" / Path(i["file_name"]).name, []) for i in coco["images"]
+    }
+    for note in coco["annotations"]:
+        if note["category_id"] in infected:
+            x, y, width, height = note["bbox"]
+            photos[note["image_id"]].parasites.append((x + width / 2, y + height / 2))
+    return list(photos.values())
+
+
+def upload(server: Installation, token: str, site: str, name: str, photos: list[Photo]) -> set[str]:
+    """Send a slide, wait for its analysis, and return the cells that truly hold a parasite."""
+    api, session = f"{server.url}/api/v1/fields/", requests.Session()
+    session.headers["Authorization"] = f"Bearer {token}"
+    truth = set()
+    for photo in photos:
+        codes = {"site": site, "patient": name, "slide": name}
+        pk = session.post(api, codes, files={"image": photo.path.read_bytes()}).json()["id"]
+        analysis = wait_for(
+            lambda pk=pk: session.get(f"{api}{pk}/").json().get("analysis"), "the analysis"
+        )
+        for index, cell in enumerate(analysis["cells"]):
+            x0, y0, x1, y1 = cell["box"]
+            if any(x0 <= x <= x1 and y0 <= y <= y1 for x, y in photo.parasites):
+                truth.add(f"{pk}:{index}")
+    return truth
+
+
+def settled_page(page: Page) -> list[dict]:
+    """The cells on screen, once the bench counts all their suspects as seen."""
+
+    def look() -> list[dict] | None:
+        tiles = page.evaluate(ON_SCREEN)
+        counted = page.locator("[data-command=dismiss] .count").inner_text()
+        drawn = all(tile.get("drawnAt") for tile in tiles)
+        return tiles if drawn and counted == str(sum(tile["open"] for tile in tiles)) else None
+
+    return wait_for(look, "the gallery")
+
+
+def review(page: Page, truth: set[str], is_infected: bool) -> dict[str, object]:
+    actions = 0
+
+    def press(key: str) -> None:
+        nonlocal actions
+        actions += 1
+        page.keyboard.press(key)
+
+    press("n")
+    page.wait_for_url("**/readings/**")
+    usable = max(tile["drawnAt"] for tile in settled_page(page))
+    sheet = page.request.get(f"{page.url}sheet/").json()
+    suspects = page.locator("#suspects .tile").count()
+    singles = wrong = 0
+    while page.locator("#undecided").inner_text() != "All decided":
+        on_page = [tile["ref"] in truth for tile in settled_page(page) if tile["open"]]
+        if is_infected and singles < 3:
+            is_parasite = page.locator(".tile.current").get_attribute("data-ref") in truth
+            singles += is_parasite
+            press("i" if is_parasite else "u")
+        else:
+            accept = 2 * sum(on_page) > len(on_page)
+            wrong += on_page.count(not accept)
+            press("Shift+A" if accept else "d")
+    expect(page.locator("#save-state")).to_have_text("Saved")
+    delays = page.evaluate("keyDelays")
+
+    flagged = sum(bool(field["warnings"]) for field in sheet["fields"])
+    press("s")
+    expect(page.locator("#sign-dialog")).to_be_visible()
+    if flagged:
+        for key in ("Enter", *"k" * flagged, "s"):
+            press(key)
+        expect(page.locator("#sign-confirm")).to_be_visible()
+    if singles:
+        press("1")
+    press("Enter")
+    page.wait_for_url("**/results/**")
+    return {
+        "fields": len(sheet["fields"]),
+        "flagged": flagged,
+        "suspects": suspects,
+        "usable ms": round(usable),
+        "label ms, median": round(statistics.median(delays)) if delays else "",
+        "label ms, worst": round(max(delays)) if delays else "",
+        "actions": actions,
+        "left wrong": wrong,
+        "result": page.locator(".card.finding h2").inner_text(),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    slides = real_slides(parser.parse_args().data)
+    expect.set_options(timeout=60_000)
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        server = Installation(Path(folder))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=NO_BACKGROUND_NETWORKING
+        )
+        try:
+            server.start()
+            for width, height in WINDOWS:
+                site = f"w{width}"
+                server.run("add-site", site)
+                token = server.add_user(site, site, "reviewer")
+                page = browser.new_page(viewport={"width": width, "height": height}, locale="en")
+                page.add_init_script(PROBE)
+                server.sign_in(page, site)
+                for name, photos in slides.items():
+                    truth = upload(server, token, site, name, photos)
+                    page.goto(f"{server.url}/sites/{site}/queue/")
+                    figures = review(page, truth, is_infected=name.endswith("infected"))
+                    rows.append({"window": f"{width}×{height}", "slide": name, **figures})
+        finally:
+            server.stop()
+    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
+        print("|", " | ".join(map(str, cells)), "|")
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
+
+
+if __name__ == "__main__":
+    main()
