@@ -1,5 +1,7 @@
 """Writes a bundle's model card from its recipe, its data and its measurements."""
 
+from pathlib import Path
+
 from diagnosis.training.calibrate import PREVALENCE
 from diagnosis.training.corpus import Corpus
 from diagnosis.training.evaluation import Report
@@ -8,59 +10,7 @@ from diagnosis.training.tables import report_tables
 from diagnosis.vision.analysis import INFECTED
 from diagnosis.vision.calibration import Calibration
 
-CARD = """\
-# Smearlab bundle: {recipe.name}
-
-Finds the red cells in a photo of a Giemsa-stained thin blood smear and suggests which hold malaria
-parasites. It is decision support for a person who reviews and signs, and not a certified device.
-It names neither species nor stage, and is not made for thick films.
-
-## Models
-
-- Two `{recipe.detector}` detectors, for all cells and for infected ones, trained from random
-  weights. Ultralytics' YOLOv5 has the anchor-free YOLOv8 head, unlike the original YOLOv5 that the
-  continual-learning paper used.
-- A classifier: `{recipe.backbone}`{start}, cut off at a sixteenth of the crop.
-- A logistic fusion of both scores, calibrated as if {prevalence:.0%} of cells were infected. A cell is
-  a suspect from {calibration.threshold:.3g}, and doubtful from {calibration.doubt_threshold:.3g}.
-  These let {recipe.false_alarm_rate:.1%} and {recipe.doubt_rate:.1%} of uninfected validation cells through.
-- Results state what could have been missed using a sensitivity of {calibration.sensitivity:.1%}, the
-  lower of those on real and on composed validation fields.
-
-Seed {seed}. Steps: {steps}.
-
-## Data and terms
-
-The weights carry the terms of every source below.
-
-| Source | Credit | Terms |
-|---|---|---|
-{sources}
-
-| Set | Trained on | Held out for validation |
-|---|---|---|
-{counts}
-
-Patients are held out whole. Where a set does not name its patients, it is split by file or by run
-of photos, so one slide can lie on both sides and its figures may flatter.
-
-Training also used made-up images: {recipe.composed_scenes} *composed* fields, in which one patient's
-single cells lie among real white cells and platelets and drawn debris; copies of the real fields
-with parasites from the single cells put into healthy cells; and *synthetic* fields like the demo's.
-A photo with no label file was labelled by finding in it the infected cells that were cut from it.
-
-## Measurements
-
-Figures are value (95% Wilson interval), count/total. The intervals treat cells as independent, which
-cells of one patient are not. An image is called positive by a single suspect, before any review.
-
-### Validation
-
-The fusion and the thresholds were chosen on these.
-
-{validation}
-"""
-
+CARD = Path(__file__).parent / "templates" / "card.md"
 TESTS = """
 ### Test
 
@@ -79,7 +29,7 @@ def write_card(
     tests: dict[str, Report],
 ) -> str:
     counts = [_counts(side) for side in sides]
-    card = CARD.format(
+    card = CARD.read_text("utf-8").format(
         recipe=recipe,
         seed=seed,
         start=" from ImageNet weights" if recipe.pretrained else "",

@@ -27,12 +27,12 @@ def compose_scene(
     ground = np.full((SIDE, SIDE, 3), WHITE, np.uint8)
     # Infected cells are often each other's neighbours, so that a crop's centre decides its label.
     infected_share = min(len(donor.infected) / 60, 1) * rng.uniform(0.15, 0.55)
-    spacing, cover = rng.uniform(0.72, 1.02), rng.uniform(0.4, 1)
+    spacing, cover = rng.uniform(0.7, 1.0), rng.uniform(0.4, 1)
     wanted = [WHITE_CELL] * rng.integers(3) * bool(white_cells)
     wanted += [ARTEFACT] * rng.integers(12) * bool(platelets)
     wanted += [
         INFECTED if draw < infected_share else UNINFECTED
-        for draw in rng.random(rng.integers(50, 170))
+        for draw in rng.random(rng.integers(50, 200))
     ]
     supplies = {
         WHITE_CELL: (white_cells, (0.55, 1.1), (0.8, 1.3)),
@@ -46,7 +46,9 @@ def compose_scene(
         sprite = sprites[rng.integers(len(sprites))]
         sprite = turn(rng, sprite, rng.uniform(*scale), rng.uniform(*strength))
         # Platelets lie against red cells, and now and then on their edge.
-        reach = np.where(np.array(labels) == ARTEFACT, 0.8, spacing)
+        reach = np.where(np.array(labels) == ARTEFACT, 0.85, spacing)
+        # Where an infected cell overlaps another, nobody could say whose the parasite is.
+        reach = np.maximum(reach, 0.93 * ((np.array(labels) == INFECTED) | (label == INFECTED)))
         place = _free_place(rng, boxes, reach, np.mean(sprite.shape[:2]))
         if place is not None:
             boxes = np.vstack([boxes, lay(ground, sprite, *place, cover)])
@@ -61,7 +63,7 @@ def compose_scene(
 
 
 def seed_scene(rng: np.random.Generator, scene: Scene, parasites: list[Pixels]) -> Scene:
-    """A real field with small ring forms, from the phone set, put into some of its healthy cells."""
+    """A real field with ring forms from the phone set put into some of its healthy cells."""
     pixels, labels = scene.pixels.copy(), scene.labels.copy()
     height, width = pixels.shape[:2]
     for index in scene.where(UNINFECTED):

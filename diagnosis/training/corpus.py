@@ -13,7 +13,7 @@ from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.training.photos import label_photo
 from diagnosis.training.recipe import Recipe, RecipeError
-from diagnosis.training.scenes import PHOTO, REAL, Scene, cell_size, make_scene
+from diagnosis.training.scenes import PHOTO, REAL, Scene, cell_size, make_scene, tighten
 from diagnosis.training.single_cells import SingleCell, read_single_cells
 from diagnosis.training.sprites import Donor, lift_objects, make_donor
 from diagnosis.vision.analysis import ARTEFACT, WHITE_CELL
@@ -39,9 +39,10 @@ class Corpus:
             known, waiting = defaultdict(list), []
             for labelled in tqdm(fields, name, leave=False, mininterval=2):
                 picture = decode(labelled.image.read_bytes())
-                if size := cell_size(labelled.cells):
+                cells = tighten(picture, labelled.cells)
+                if size := cell_size(cells):
                     known[picture.width].append(size)
-                    scenes.append(make_scene(REAL, picture, labelled.cells, size))
+                    scenes.append(make_scene(REAL, picture, cells, size))
                 else:
                     waiting.append((labelled, picture.width))
             scenes += [
@@ -83,7 +84,7 @@ def read_corpus(recipe: Recipe, data: Path) -> tuple[Corpus, Corpus]:
         for cell in cells:
             sides[cell.patient].cells.append(cell)
         for name in source.fields:
-            fields = read_fields(data / name)
+            fields = read_fields(data / name, with_test=False)
             split([labelled.patient for labelled in fields])
             for labelled in fields:
                 sides[labelled.patient].fields[name].append(labelled)

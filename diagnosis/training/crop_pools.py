@@ -17,9 +17,9 @@ from diagnosis.vision.lighting import WHITE
 SINGLE = "single"
 
 SHARES = {
-    (REAL, INFECTED): 0.09,
+    (REAL, INFECTED): 0.1,
     (REAL, UNINFECTED): 0.17,
-    (REAL, UNBOXED): 0.05,
+    (REAL, UNBOXED): 0.04,
     (REAL, WHITE_CELL): 0.015,
     (REAL, ARTEFACT): 0.01,
     (PHOTO, INFECTED): 0.005,
@@ -48,7 +48,7 @@ class Pool:
     # How likely each true class is to have been given this label.
     likelihood: Array
     share: float
-    infected: bool
+    label: str
     weights: Array | None = None
 
     def crops(self) -> Pixels:
@@ -59,7 +59,8 @@ def label_likelihood(kind: str, label: str) -> Array:
     """Public labels are a little noisy. Saying so keeps a wrong one from being learnt by heart."""
     chances = dict.fromkeys(CLASSES, 0.0) | {label: 1.0}
     if label == UNBOXED:
-        chances |= {UNINFECTED: 1.0, WHITE_CELL: 1.0, ARTEFACT: 1.0, INFECTED: 0.01}
+        # Some public fields leave their doubtful parasites unboxed.
+        chances |= {UNINFECTED: 1.0, WHITE_CELL: 1.0, ARTEFACT: 1.0, INFECTED: 0.08}
     elif label == UNINFECTED and kind != DRAWN:
         chances[INFECTED] = 0.005
     elif label == INFECTED and kind in (SINGLE, COMPOSED, SEEDED):
@@ -82,9 +83,7 @@ class CropSampler:
                     places += np.column_stack([centres(boxes), crop_extents(boxes)]).tolist()
             if rasters:
                 likelihood = label_likelihood(kind, label)
-                self.pools.append(
-                    Pool(rasters, np.array(places), likelihood, share, label == INFECTED)
-                )
+                self.pools.append(Pool(rasters, np.array(places), likelihood, share, label))
 
     def __call__(self, rng: np.random.Generator, count: int) -> tuple[Pixels, Array]:
         shares = np.array([pool.share for pool in self.pools])
@@ -106,7 +105,7 @@ def _augmented(rng: np.random.Generator, pool: Pool, index: int) -> Pixels:
     crop = rephotograph(rng, restain(rng, cv2.flip(crop, 1) if rng.random() < 0.5 else crop))
     if rng.random() < 0.08:
         # The rim must not take an infected cell's parasite away.
-        crop[beyond_rim(rng, CROP, rng.uniform(20 if pool.infected else 4, 30))] = WHITE
+        crop[beyond_rim(rng, CROP, rng.uniform(20 if pool.label == INFECTED else 4, 30))] = WHITE
     return crop
 
 

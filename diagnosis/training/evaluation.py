@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
 from diagnosis.training.labels.fields import UNSURE, LabelError, LabelledField
-from diagnosis.training.labels.reading import read_fields
+from diagnosis.training.labels.reading import holds_fields, read_fields
 from diagnosis.training.single_cells import SingleCell, read_single_cells
 from diagnosis.vision.analysis import INFECTED, Analysis
 from diagnosis.vision.arrays import Array, Boxes
@@ -151,7 +151,7 @@ def evaluate(analyser: Analyser, paths: list[Path]) -> dict[str, Report]:
     """A report for each label file or set of single cells, and one for all the fields together."""
     reports, scores = {}, {}
     for path in paths:
-        if path.suffix.lower() == ".json":
+        if holds_fields(path):
             scores[path] = score_fields(analyser, read_fields(path))
             reports[str(path)] = summarise_fields(scores[path])
         else:

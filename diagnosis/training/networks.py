@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 import timm
 import torch
+from safetensors.torch import load_model
 from torch import Tensor, nn
 
 from diagnosis.training.tiles import TILE, Tile
 from diagnosis.training.yolo import DetectionModel, get_cfg, v8DetectionLoss
 from diagnosis.vision.analysis import CLASSES
 from diagnosis.vision.arrays import Array, Pixels
+from diagnosis.vision.bundle import MODEL_NAMES, Bundle
 
 
 class Detector(nn.Module):
@@ -46,6 +48,15 @@ class Classifier(nn.Module):
         # The maximum finds one small ring; the mean sees the whole cell.
         logits: Tensor = self.head(torch.cat([maps.mean((2, 3)), maps.amax((2, 3))], 1))
         return logits
+
+
+def trainable_models(bundle: Bundle) -> dict[str, nn.Module]:
+    design = bundle.design
+    built = Detector(design.detector), Detector(design.detector), Classifier(design.backbone)
+    models: dict[str, nn.Module] = dict(zip(MODEL_NAMES, built, strict=True))
+    for name, model in models.items():
+        load_model(model.eval(), bundle.folder / f"{name}.safetensors")
+    return models
 
 
 def _up_to(network: nn.Module, last: str) -> nn.Sequential:

@@ -1,12 +1,12 @@
 """A scene is a field made ready for training: flattened, rescaled, and with its labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from diagnosis.training.labels.fields import LabelledCell
-from diagnosis.vision.analysis import RED_CELL_LABELS
+from diagnosis.vision.analysis import UNINFECTED
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import sizes
 from diagnosis.vision.crops import CELL
@@ -22,6 +22,9 @@ DRAWN = "drawn"
 
 # Something that the labeller passed over: a cell in a clump, a white cell, debris. Not infected.
 UNBOXED = "unboxed"
+# Cells are not quite round, so even a tight box's edge, at 32, lies outside the mean outline.
+OUTLINE_IN_TIGHT_BOX = 30
+ENOUGH_CELLS = 5
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,29 @@ class Scene:
 
 def cell_size(cells: tuple[LabelledCell, ...]) -> float | None:
     """The typical red cell's width, where enough are boxed to tell."""
-    boxes = np.array([cell.box for cell in cells if cell.label in RED_CELL_LABELS]).reshape(-1, 4)
-    widths = sizes(boxes)
-    return float(np.median(widths[widths > 0])) if (widths > 0).sum() >= 8 else None
+    boxes = _round_cells(cells)
+    return float(np.median(sizes(boxes))) if len(boxes) >= ENOUGH_CELLS else None
+
+
+def tighten(picture: Picture, cells: tuple[LabelledCell, ...]) -> tuple[LabelledCell, ...]:
+    """Shrink a field's boxes onto its cells. Analysis takes its scale from the detector's boxes,
+    so they must not vary with how much room each set's labellers left."""
+    boxes = _round_cells(cells)
+    if len(boxes) < ENOUGH_CELLS:
+        return cells
+    # The average cell, with its box's edge at radius 32, is outlined where it brightens fastest.
+    average = np.mean([picture.crop(box, 80, 1.25)[..., 1] for box in boxes[:80]], axis=0)
+    radii = np.hypot(*np.ogrid[-39.5:40, -39.5:40]).round().astype(int).ravel()
+    profile = (np.bincount(radii, average.ravel())[1:] / np.bincount(radii)[1:])[:39]
+    slope = np.convolve(np.gradient(profile), np.ones(3), "same")
+    outline = 20 + int(slope[19:34].argmax())
+    inset = (1 - min(outline / OUTLINE_IN_TIGHT_BOX, 1)) / 2
+
+    def shrunk(x0: float, y0: float, x1: float, y1: float) -> tuple[float, float, float, float]:
+        dx, dy = (x1 - x0) * inset, (y1 - y0) * inset
+        return x0 + dx, y0 + dy, x1 - dx, y1 - dy
+
+    return tuple(replace(cell, box=shrunk(*cell.box)) for cell in cells)
 
 
 def make_scene(kind: str, picture: Picture, cells: tuple[LabelledCell, ...], size: float) -> Scene:
@@ -55,6 +78,13 @@ def make_scene(kind: str, picture: Picture, cells: tuple[LabelledCell, ...], siz
     strays = _blob_boxes(unboxed)
     labels = [cell.label for cell in cells] + [UNBOXED] * len(strays)
     return Scene(kind, pixels, np.vstack([boxes, strays]), np.array(labels, "U12"), unboxed)
+
+
+def _round_cells(cells: tuple[LabelledCell, ...]) -> Boxes:
+    """The boxes of healthy cells, without the slivers that the frame's edge leaves."""
+    boxes = np.array([cell.box for cell in cells if cell.label == UNINFECTED]).reshape(-1, 4)
+    sides = boxes[:, 2:] - boxes[:, :2]
+    return boxes[sides.min(1) > 0.7 * sides.max(1)]
 
 
 def _unboxed_stain(pixels: Pixels, boxes: Boxes) -> Array:

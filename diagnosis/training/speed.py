@@ -10,14 +10,13 @@ import numpy as np
 import torch
 import torchvision
 from PIL import Image, ImageOps
-from safetensors.torch import load_model
 from torch import nn
 
-from diagnosis.training.networks import Classifier, Detector
+from diagnosis.training.networks import trainable_models
 from diagnosis.training.yolo import YOLO
 from diagnosis.vision.analysis import RED_CELL_LABELS, Box
 from diagnosis.vision.arrays import Array, Pixels
-from diagnosis.vision.bundle import MODEL_NAMES, Bundle
+from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.runtime import Graph, Graphs
 
@@ -47,15 +46,6 @@ class Reference:
                 image.crop(box).resize((224, 224)) for box in boxes[start : start + REFERENCE_BATCH]
             ]
             self.classifier(torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2) / 255)
-
-
-def trainable_models(bundle: Bundle) -> dict[str, nn.Module]:
-    design = bundle.design
-    built = Detector(design.detector), Detector(design.detector), Classifier(design.backbone)
-    models: dict[str, nn.Module] = dict(zip(MODEL_NAMES, built, strict=True))
-    for name, model in models.items():
-        load_model(model.eval(), bundle.folder / f"{name}.safetensors")
-    return models
 
 
 def eager_graphs(bundle: Bundle) -> Graphs:

@@ -15,12 +15,12 @@ from diagnosis.training.crop_pools import CropSampler
 from diagnosis.training.loop import Batch, fit
 from diagnosis.training.networks import Classifier, Detector, classifier_loss, detector_loss
 from diagnosis.training.recipe import STAGES, Recipe
-from diagnosis.training.scenes import Scene
+from diagnosis.training.scenes import UNBOXED, Scene
 from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
 from diagnosis.vision.analysis import CLASSES, INFECTED
 
 # How many times likelier a sure mistake is to be drawn than a cell that gave no trouble.
-HARD_NEGATIVE_WEIGHT = 40
+HARD_NEGATIVE_WEIGHT = 15
 HARD_POSITIVE_WEIGHT = 2
 
 
@@ -98,13 +98,15 @@ class Stages:
 
 @torch.inference_mode()
 def favour_mistakes(model: nn.Module, sampler: CropSampler) -> None:
-    for pool in tqdm(sampler.pools, "finding hard cases", leave=False):
-        batches = torch.from_numpy(pool.crops()).split(128)
+    # What is unboxed and looks infected often is, so it is not drawn more.
+    pools = [pool for pool in sampler.pools if pool.label != UNBOXED]
+    for pool in tqdm(pools, "finding hard cases", leave=False):
+        batches = torch.from_numpy(pool.crops()).split(32)
         chances = torch.cat([model(batch).softmax(1) for batch in batches])
         infected = chances[:, CLASSES.index(INFECTED)].double().numpy()
-        if pool.infected:
+        if pool.label == INFECTED:
             weights = 1 + HARD_POSITIVE_WEIGHT * (1 - infected)
         else:
             # The very surest "mistakes" are often the labeller's, so they weigh no more.
-            weights = 1 + HARD_NEGATIVE_WEIGHT * np.minimum(infected, 0.5) * 2 * (infected < 0.98)
+            weights = 1 + HARD_NEGATIVE_WEIGHT * np.minimum(2 * infected, 1) * (infected < 0.98)
         pool.weights = weights / weights.sum()

@@ -1,1 +1,1 @@
-"""Pixels to cells. Imports neither Django nor torch, so a notebook or the web process can use it."""
+"""Pixels to cells. Imports neither Django nor torch, so any process or notebook can use it."""

@@ -1,4 +1,4 @@
-"""A bundle is one immutable, checksummed version of the models, their calibration and their card."""
+"""A bundle: one immutable, checksummed version of the models, their calibration and card."""
 
 import hashlib
 import json

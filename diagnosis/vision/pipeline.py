@@ -96,9 +96,6 @@ class Analyser:
         labels = np.where(
             chances >= calibration.threshold, INFECTED, _uninfected_labels(seen.chances)
         )
-        # A doubtful cell stays a red cell, so that a reviewer is shown it.
-        doubtful = (chances >= calibration.doubt_threshold) & (labels != INFECTED)
-        labels[doubtful] = UNINFECTED
         cells = tuple(
             Cell(
                 tuple(seen.boxes[index].round().astype(int).tolist()),

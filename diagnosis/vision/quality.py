@@ -36,7 +36,7 @@ class Quality:
             NOT_THIN_SMEAR: self.explained < 0.4 or self.cell_score < 0.5,
             "few_cells": self.red_cells < 5,
             "crowded": self.stained > 0.8,
-            LOW_RESOLUTION: self.cell_size < 20,
+            LOW_RESOLUTION: self.cell_size < 24,
             "noisy": self.noise > 8,
             "blurred": self.sharpness < 1.2,
             "dark": self.brightness < 45,

@@ -1,0 +1,88 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diagnosis.training.calibrate import Sample, calibrate_fields
+from diagnosis.training.evaluation import (
+    Confusion,
+    FieldScore,
+    count_calls,
+    rate,
+    summarise_fields,
+)
+from diagnosis.training.labels.fields import LabelledCell, LabelledField
+
+
+def box(x):
+    return (x, 0, x + 40, 40)
+
+
+def field(*cells, count=None):
+    return LabelledField(Path(), "", tuple(LabelledCell(*cell) for cell in cells), count)
+
+
+def calls(*places):
+    return np.array([box(x) for x in places]).reshape(-1, 4)
+
+
+def test_each_kind_of_call_is_counted():
+    truth = field(
+        (box(0), "infected"),
+        (box(100), "infected"),
+        (box(200), "unsure"),
+        (box(300), "white_cell"),
+        *[(box(x), "uninfected") for x in range(400, 1400, 100)],
+    )
+    # Twice on one parasite, then on the unsure cell, the white cell, a healthy cell and nothing.
+    assert count_calls(truth, calls(2, 9, 200, 300, 400, 5000)) == Confusion(1, 1, 4, 6)
+
+
+def test_points_and_a_count_serve_as_labels():
+    truth = field(((20, 20, 20, 20), "infected"), ((520, 20, 520, 20), "infected"), count=200)
+    assert count_calls(truth, calls(0, 100)) == Confusion(1, 1, 1, 197)
+
+
+@given(st.lists(st.integers(0, 300), max_size=6), st.lists(st.integers(0, 300), max_size=6))
+def test_every_parasite_and_every_call_is_counted_once(parasites, called):
+    counts = count_calls(field(*[(box(x), "infected") for x in parasites]), calls(*called))
+    assert counts.found + counts.missed == len(parasites)
+    assert counts.found + counts.false_alarms == len(called)
+
+
+def test_intervals_are_wilsons_and_nothing_is_undefined():
+    assert rate(16, 19)["interval"] == pytest.approx([0.6243, 0.9448], abs=1e-4)
+    assert rate(0, 0)["value"] is None
+
+
+def test_one_call_makes_an_image_positive_and_count_errors_do_not_cancel():
+    counts = [Confusion(1, 2, 0, 9), Confusion(0, 0, 1, 9), Confusion(0, 0, 0, 9)]
+    report = summarise_fields(
+        [FieldScore(c, c, error, False) for c, error in zip(counts, (0.1, -0.1, None), strict=True)]
+    )
+    assert report["cell"]["sensitivity"]["value"] == pytest.approx(1 / 3)
+    assert report["image"]["sensitivity"]["value"] == 1
+    assert report["image"]["specificity"]["value"] == 0.5
+    assert report["count_error"] == pytest.approx(0.1)
+
+
+def test_calibration_gives_true_probabilities_and_the_false_alarm_rate_asked_for():
+    rng = np.random.default_rng(0)
+
+    def sample():
+        truth = rng.random(60_000) < 0.02
+        overconfident = 1 / (1 + np.exp(-2 * (rng.normal(size=len(truth)) + 3 * truth - 1)))
+        chances = np.column_stack([1 - overconfident, overconfident, *np.zeros((2, len(truth)))])
+        # A tenth of the infected cells were never detected.
+        return Sample(chances, rng.random(len(truth)), truth, round(truth.sum() / 0.9))
+
+    calibration, fresh = calibrate_fields([sample()], 0.01, 0.05), sample()
+    chances = fresh.p_infected(calibration)
+    assert chances.sum() == pytest.approx(fresh.truth.sum(), rel=0.08)
+    assert (chances[~fresh.truth] >= calibration.threshold).mean() == pytest.approx(0.01, rel=0.2)
+    assert (chances[~fresh.truth] >= calibration.doubt_threshold).mean() == pytest.approx(
+        0.05, rel=0.1
+    )
+    assert calibration.sensitivity == pytest.approx(0.75 * 0.9, abs=0.04)

@@ -1,0 +1,35 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diagnosis.vision.boxes import cut_window
+from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
+from diagnosis.vision.detection import Detections, merge
+
+
+def found(*rows):
+    table = np.array(rows, float).reshape(-1, 5)
+    return Detections(table[:, :4], table[:, 4])
+
+
+def test_an_infected_box_scores_its_own_cell_and_not_the_neighbour():
+    cells = found((0, 0, 40, 40, 0.9), (25, 0, 65, 40, 0.9))
+    boxes, scores = merge(cells, found((5, 0, 45, 40, 0.8), (4, 1, 44, 41, 0.5)))
+    assert len(boxes) == 2
+    assert scores.tolist() == [0.8, LEAST_DETECTOR_SCORE]
+
+
+def test_an_infected_cell_that_the_first_detector_missed_is_added_once():
+    infected = found((100, 100, 160, 160, 0.7), (112, 104, 172, 164, 0.6), (300, 0, 340, 40, 0.01))
+    for cells in (found((0, 0, 40, 40, 0.9)), found()):
+        boxes, scores = merge(cells, infected)
+        assert boxes[len(cells.boxes) :].tolist() == [[100, 100, 160, 160]]
+        assert scores[-1] == 0.7
+
+
+@given(st.integers(-30, 30), st.integers(-30, 30), st.integers(1, 30))
+def test_a_window_anywhere_is_that_of_an_endless_padded_raster(left, top, extent):
+    raster = np.arange(7 * 9, dtype=np.uint8).reshape(7, 9)
+    padded = np.pad(raster, 60, constant_values=200)
+    expected = padded[60 + top : 60 + top + extent, 60 + left : 60 + left + extent]
+    assert np.array_equal(cut_window(raster, left, top, extent, 200), expected)

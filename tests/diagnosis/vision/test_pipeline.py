@@ -1,0 +1,178 @@
+import io
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from diagnosis.training.evaluation import score_fields, summarise_fields
+from diagnosis.training.labels.reading import read_fields
+from diagnosis.vision.boxes import centres, overlaps
+from diagnosis.vision.images import Picture, decode, encode
+from diagnosis.vision.synthetic import draw_field
+from tests.diagnosis.smears import REAL_DATA, needs_real_images, score, starter
+
+FIELD = draw_field(5, red_cells=90, infected=8, cell_size=56)
+
+
+def analyse(pixels):
+    return starter().analyse(Picture.of(np.ascontiguousarray(pixels)))
+
+
+def boxes(analysis, *labels):
+    return np.array([cell.box for cell in analysis.cells if cell.label in labels]).reshape(-1, 4)
+
+
+def page_of_text():
+    page = np.full((700, 500, 3), 245, np.uint8)
+    for y in range(30, 690, 24):
+        cv2.putText(
+            page, "Blood film for malaria, ward 8, bed 60", (15, y), 0, 0.7, (20, 20, 20), 1
+        )
+    return page
+
+
+@pytest.mark.parametrize("cell_size", [30, 48, 90, 170])
+def test_cells_are_counted_and_called_with_no_hint_of_their_size(cell_size):
+    field = draw_field(cell_size, red_cells=60, infected=6, cell_size=cell_size)
+    analysis = starter().analyse_file(encode(field.pixels))
+    assert analysis.flags == ()
+    assert analysis.red_cells == pytest.approx(60, abs=1)
+    calls = score(field, analysis).cells
+    assert calls.found >= 5
+    assert calls.false_alarms == 0
+
+
+@pytest.mark.parametrize("count", [800, 3000])
+def test_a_wide_field_has_no_cap_and_counts_no_cell_twice(count):
+    field = draw_field(1, red_cells=count, infected=count // 2, cell_size=32)
+    analysis = analyse(field.pixels)
+    assert analysis.red_cells == pytest.approx(count, rel=0.01)
+    assert analysis.infected == pytest.approx(count // 2, rel=0.05)
+    found = boxes(analysis, "infected", "uninfected")
+    assert (overlaps(found, found) - np.eye(len(found))).max() < 0.5
+
+
+def test_white_cells_and_platelets_are_not_red_cells():
+    analysis = analyse(draw_field(2, red_cells=40, white_cells=5, platelets=15).pixels)
+    assert (analysis.red_cells, analysis.infected) == (40, 0)
+    assert len(boxes(analysis, "white_cell")) == 5
+
+
+def test_a_phone_photo_gives_boxes_in_the_upright_full_size_image():
+    field = draw_field(7, red_cells=330, infected=25, cell_size=120)
+    height, width = field.pixels.shape[:2]
+    y, x = np.ogrid[:height, :width]
+    radius = np.hypot(x - width * 0.55, y - height / 2) / (height * 0.48)
+    lamp = np.where(radius < 1, 1 - 0.3 * radius**2, 0.02).astype(np.float32)[..., None]
+    photo = (field.pixels * lamp * np.float32([0.95, 0.8, 0.7])).astype(np.uint8)
+    photo = np.pad(photo, ((0, max(2900 - height, 0)), (0, 900), (0, 0)))
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[274] = 8
+    Image.fromarray(np.rot90(photo, -1)).save(file, "JPEG", exif=exif, quality=90)
+
+    analysis = starter().analyse_file(file.getvalue())
+
+    assert (analysis.height, analysis.width) == photo.shape[:2]
+    assert analysis.flags == ()
+    truth = np.array([cell.box for cell in field.cells[:330]])
+    distance = radius[tuple(centres(truth).astype(int).T[::-1])]
+    assert analysis.red_cells == pytest.approx((distance < 1).sum(), rel=0.04)
+    infected = truth[:25][distance[:25] < 0.94]
+    assert (overlaps(infected, boxes(analysis, "infected")).max(1) > 0.6).all()
+    whole = starter().analyse(decode(file.getvalue()))
+    assert whole.red_cells == pytest.approx(analysis.red_cells, abs=3)
+
+
+@pytest.mark.parametrize("turn", [np.rot90, np.fliplr])
+def test_turning_a_field_changes_no_count(turn):
+    upright, turned = analyse(FIELD.pixels), analyse(turn(FIELD.pixels))
+    assert (turned.red_cells, turned.infected) == (upright.red_cells, upright.infected) == (90, 8)
+
+
+def test_a_label_follows_the_threshold():
+    threshold = starter().bundle.threshold
+    for cell in analyse(FIELD.pixels).cells:
+        assert (cell.label == "infected") == (cell.p_infected >= threshold)
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        np.zeros((480, 640, 3), np.uint8),
+        np.full((480, 640, 3), 255, np.uint8),
+        np.full((16, 4000, 3), 180, np.uint8),
+        np.full((16, 16, 3), 90, np.uint8),
+        np.pad(np.full((3, 3, 3), 255, np.uint8), ((200, 200), (200, 200), (0, 0))),
+        np.random.default_rng(0).integers(0, 256, (600, 800, 3), np.uint8),
+        draw_field(0, red_cells=0, white_cells=0, platelets=0).pixels,
+        draw_field(0, red_cells=0, white_cells=12, platelets=40).pixels,
+        page_of_text(),
+    ],
+    ids=[
+        "black",
+        "white",
+        "strip",
+        "tiny",
+        "pinhole",
+        "static",
+        "bare glass",
+        "no red cell",
+        "text",
+    ],
+)
+def test_a_picture_with_no_red_cells_is_flagged(pixels):
+    assert {"no_red_cells", "not_thin_smear"} & set(analyse(pixels).flags)
+
+
+@pytest.mark.parametrize(
+    ("flag", "spoil"),
+    [
+        ("blurred", lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 5)),
+        ("noisy", lambda pixels: pixels + np.random.default_rng(0).normal(0, 16, pixels.shape)),
+        (
+            "noisy",
+            lambda pixels: (
+                pixels * (np.random.default_rng(0).random(pixels.shape[:2]) > 0.02)[..., None]
+            ),
+        ),
+        ("dark", lambda pixels: pixels * 0.12),
+        ("overexposed", lambda pixels: pixels * 1.5),
+        (
+            "low_resolution",
+            lambda pixels: cv2.resize(pixels, None, fx=0.28, fy=0.28, interpolation=cv2.INTER_AREA),
+        ),
+    ],
+)
+def test_a_spoilt_field_says_what_is_wrong(flag, spoil):
+    assert flag in analyse(spoil(FIELD.pixels).clip(0, 255).astype(np.uint8)).flags
+
+
+def test_a_single_cell_is_classified_on_its_own_background():
+    picture = Picture.of(FIELD.pixels)
+    for cell in FIELD.cells[:16]:
+        chance = starter().classify(Picture.of(picture.crop(cell.box, 120, 1.15)))
+        assert (chance > 0.5) == (cell.label == "infected")
+
+
+@needs_real_images
+@pytest.mark.parametrize("site", ["lahore-pale", "lahore-magenta", "bbbc-blue", "bbbc-violet"])
+def test_real_fields_of_each_stain_are_read(site):
+    fields = read_fields(REAL_DATA / "sites" / site / "train.json")[:8]
+    report = summarise_fields(score_fields(starter(), fields))
+    assert report["cell"]["sensitivity"]["value"] >= 0.75
+    assert report["cell"]["specificity"]["value"] >= 0.97
+    assert report["flagged"]["count"] <= 1
+
+
+@needs_real_images
+def test_a_real_phone_photo_is_read_alike_as_jpeg_and_as_heic():
+    photo = REAL_DATA / "phone" / "unlabelled" / "IMG_20150728_121151.jpg"
+    heic = io.BytesIO()
+    Image.open(photo).reduce(2).save(heic, "HEIF", quality=90, enc_params={"preset": "ultrafast"})
+    first, second = (starter().analyse_file(data) for data in (photo.read_bytes(), heic.getvalue()))
+    assert first.flags == second.flags == ()
+    assert 110 <= first.red_cells <= 130
+    assert second.red_cells == pytest.approx(first.red_cells, abs=3)
+    assert first.infected >= 1
+    assert second.infected == pytest.approx(first.infected, abs=1)
