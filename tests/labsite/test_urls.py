@@ -32,6 +32,25 @@ EXPECTED = {
     "site-audit": (403, 403, 200, 404),
 }
 
+# The other apps' pages under a site, by the lowest role that gets past the door. Some then ask
+# for more, such as a reviewer to sign, which their own tests cover.
+OPEN_TO = {
+    "microscopist": """
+        queue queue-next bench bench-sheet bench-act bench-lease bench-sign bench-preliminary
+        bench-leave upload upload-field upload-progress capture slides slide slide-open
+        slide-edit slide-move slide-withdraw field-photo field-preview field-tiles field-retry
+        field-move cell-crop result result-example result-pdf result-fhir patients patient
+        repeats repeat-notice repeat-dismiss quality practice practice-start practice-abandon
+        practice-score
+    """,
+    "reviewer": """
+        slide-amend slide-call-off cross-checks cross-check-start cross-check-give-back
+        cross-check-done exports results-csv dhis2-json
+    """,
+    "admin": "report report-csv dhis2-mapping import-patients",
+}
+PAGES_OF_NO_SITE = {"home", "load-demo"}
+
 
 def walk(patterns, prefix="/"):
     for pattern in patterns:
@@ -83,3 +102,23 @@ def test_each_role_gets_what_it_should(
         if pattern.lookup_str.startswith("labsite.")
     }
     assert statuses == EXPECTED
+
+
+def test_every_other_page_opens_from_the_role_that_is_listed_for_it(
+    microscopist_client, reviewer_client, admin_client, network_admin_client
+):
+    clients = {
+        "microscopist": microscopist_client,
+        "reviewer": reviewer_client,
+        "admin": admin_client,
+    }
+    lowest = {}
+    for route, pattern in PRIVATE:
+        if route.startswith("/api/") or pattern.name in {*EXPECTED, *PAGES_OF_NO_SITE}:
+            continue
+        url = fill(route)
+        assert network_admin_client.get(url).status_code == 404, route
+        lowest[pattern.name] = next(
+            role for role, client in clients.items() if client.get(url).status_code != 403
+        )
+    assert lowest == {name: role for role, names in OPEN_TO.items() for name in names.split()}

@@ -36,6 +36,9 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+const tab = document.querySelector(".site-tabs [aria-current]");
+if (tab) tab.parentNode.scrollLeft = tab.offsetLeft - (innerWidth - tab.offsetWidth) / 2;
+
 for (const select of document.querySelectorAll("select[data-local-time-zone]")) {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   if ([...select.options].some((option) => option.value === zone)) select.value = zone;
