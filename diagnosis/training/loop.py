@@ -23,11 +23,12 @@ def fit(
     *,
     seed: int,
     checkpoint: Path,
+    on_step: Callable[[int], None] = lambda steps: None,
 ) -> None:
     """Train in place, on a GPU if there is one, going on from `checkpoint` if it exists.
 
     A step's batch depends on the seed and the step alone, so a resumed run ends with the very
-    weights of an unbroken one.
+    weights of an unbroken one. `on_step` is told how many steps are done, and may raise to stop.
     """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     model.to(device).to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -58,6 +59,7 @@ def fit(
         steps.set_postfix(loss=f"{np.mean(losses[-100:]):.3f}", refresh=False)
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == schedule.steps:
             _save(checkpoint, model, optimiser, step + 1)
+        on_step(step + 1)
     model.cpu().eval()
 
 

@@ -1,0 +1,1 @@
+"""Learning from the sites' checked fields, without forgetting the sites learnt before."""

@@ -1,0 +1,1 @@
+"""The numerical side: buffers, strategies, updates, the gate and transfer. It needs no Django."""

@@ -1,0 +1,78 @@
+"""Turns trained models into a bundle: exported, recalibrated as served, and sealed."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from continual.method.recalibration import FALSE_ALARM_RATE, recalibrate
+from diagnosis.training.calibrate import observe_fields
+from diagnosis.training.export import export_model
+from diagnosis.training.labels.fields import LabelledField
+from diagnosis.training.networks import Classifier, Detector
+from diagnosis.vision.bundle import CARD, MANIFEST, MODEL_NAMES, Bundle, Design
+from diagnosis.vision.calibration import Calibration
+from diagnosis.vision.images import Picture, decode
+from diagnosis.vision.pipeline import Analyser
+
+
+def seal(
+    models: dict[str, nn.Module],
+    folder: Path,
+    label: str,
+    design: Design,
+    *,
+    card: str,
+    calibration: Calibration,
+    validation: Iterable[list[LabelledField]] = (),
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+    on_field: Callable[[], None] = lambda: None,
+) -> Bundle:
+    """`validation` has a list for each site. `folder` appears whole or not at all."""
+    draft = folder.with_name(f"{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    for name, model in models.items():
+        export_model(model, draft, name)
+    (draft / CARD).write_text(card, "utf-8")
+    analyser = Analyser(Bundle.seal(draft, label, design, calibration), torch.get_num_threads())
+
+    def pictures(fields: list[LabelledField]) -> Iterator[tuple[LabelledField, Picture]]:
+        for field in fields:
+            on_field()
+            yield field, decode(field.image.read_bytes())
+
+    samples = [observe_fields(analyser, pictures(fields)) for fields in validation if fields]
+    Bundle.seal(draft, label, design, recalibrate(samples, calibration, false_alarm_rate))
+    _flush([*draft.iterdir(), draft])
+    draft.rename(folder)
+    _flush([folder.parent])
+    return Bundle.open(folder)
+
+
+def sealed(folder: Path) -> Bundle | None:
+    return Bundle.open(folder) if (folder / MANIFEST).exists() else None
+
+
+def with_random_weights(folder: Path, design: Design) -> Bundle:
+    """What forward transfer is measured against."""
+    if bundle := sealed(folder):
+        return bundle
+    torch.manual_seed(0)
+    built = Detector(design.detector), Detector(design.detector), Classifier(design.backbone)
+    models: dict[str, nn.Module] = dict(zip(MODEL_NAMES, built, strict=True))
+    card = "# Random weights\n\nNever trained. It only sets the level for forward transfer.\n"
+    return seal(models, folder, "random", design, card=card, calibration=Calibration())
+
+
+def _flush(paths: list[Path]) -> None:
+    """A bundle that the database names must survive a power cut."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

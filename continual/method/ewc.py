@@ -1,0 +1,41 @@
+"""Elastic weight consolidation: a weight is held by how much the earlier sites depend on it."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from continual.method.lesson import Lesson, Objective, hold_statistics
+
+FISHER_EXAMPLES = 64
+
+
+def consolidate(lesson: Lesson, objective: Objective, weight: float) -> Objective:
+    importance = fisher(lesson, FISHER_EXAMPLES)
+    anchors = {name: value.detach() for name, value in lesson.parent.named_parameters()}
+
+    def held(model: nn.Module, batch: Any) -> Tensor:
+        moves = [
+            (importance[name].to(value.device) * (value - anchors[name].to(value.device)) ** 2).sum()
+            for name, value in model.named_parameters()
+        ]
+        return objective(model, batch) + weight / 2 * torch.stack(moves).sum()
+
+    return held
+
+
+def fisher(lesson: Lesson, examples: int) -> dict[str, Tensor]:
+    """The diagonal of the empirical Fisher information at the parent's weights.
+
+    Each example has a gradient of its own: in a batch's they would cancel before being squared.
+    """
+    model, rng = hold_statistics(lesson.parent), np.random.default_rng(lesson.seed)
+    total = {name: torch.zeros_like(value) for name, value in model.named_parameters()}
+    for _ in range(examples):
+        lesson.loss(model, lesson.earlier(rng, 1)).backward()
+        for name, value in model.named_parameters():
+            if value.grad is not None:
+                total[name] += value.grad**2 / examples
+        model.zero_grad()
+    return total

@@ -1,0 +1,60 @@
+"""Fits an updated bundle's fusion and thresholds on validation fields."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from diagnosis.training.calibrate import CalibrationError, Sample, calibrate_fields
+from diagnosis.vision.calibration import Calibration
+
+FALSE_ALARM_RATE = 0.005
+LEAST_FALSE_ALARM_RATE = 0.001
+DOUBT_RATE = 0.035
+LEAST_CHANCE = 1e-4
+# With fewer, a fit would say less than the parent's calibration does.
+LEAST_PARASITES = 20
+
+
+def recalibrate(sites: list[Sample], parent: Calibration, false_alarm_rate: float) -> Calibration:
+    """Aims at `false_alarm_rate`, within bounds. Give the parent's, to compare like with like."""
+    if not sum(site.infected for site in sites):
+        return parent
+    pooled = Sample(
+        np.vstack([site.chances for site in sites]),
+        np.concatenate([site.detector_scores for site in sites]),
+        np.concatenate([site.truth for site in sites]),
+        sum(site.infected for site in sites),
+    )
+    rate = float(np.clip(false_alarm_rate, LEAST_FALSE_ALARM_RATE, FALSE_ALARM_RATE))
+    fitted = _fit(pooled, parent, rate) if pooled.truth.sum() >= LEAST_PARASITES else parent
+    # Results quote the sensitivity, so it is the worst site's, and never a flat 100%.
+    groups = [pooled, *(site for site in sites if site.infected >= LEAST_PARASITES)]
+    sensitivity = min(
+        ((group.p_infected(fitted)[group.truth] >= fitted.threshold).sum() + 1)
+        / (group.infected + 2)
+        for group in groups
+    )
+    if fitted is parent:
+        sensitivity = min(sensitivity, parent.sensitivity)
+    return replace(fitted, sensitivity=round(float(sensitivity), 3))
+
+
+def _fit(sample: Sample, parent: Calibration, false_alarm_rate: float) -> Calibration:
+    try:
+        fitted = calibrate_fields([sample], false_alarm_rate, DOUBT_RATE)
+    except CalibrationError:
+        return parent
+    if fitted.fusion[0] <= 0:  # A classifier that has learnt things backwards is not turned round.
+        return parent
+    # Halfway to the next parasite up: right on a healthy cell's score, it would leave no margin.
+    chances = sample.p_infected(fitted)[sample.truth]
+    above = chances[chances > fitted.threshold]
+    ends = np.array([fitted.threshold, above.min() if len(above) else fitted.threshold])
+    threshold = round(float(expit(logit(ends.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)).mean())), 5)
+    return replace(
+        fitted,
+        single_cell=parent.single_cell,
+        threshold=threshold,
+        doubt_threshold=min(max(fitted.doubt_threshold, LEAST_CHANCE), threshold),
+    )

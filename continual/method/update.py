@@ -1,0 +1,85 @@
+"""Updates a bundle's three models on one site, by any strategy, through the one training loop."""
+
+import copy
+from collections.abc import Callable
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from continual.method.lesson import Lesson, Objective, Penalty, Sampler, hold_statistics
+from continual.method.strategies import STRATEGIES, Plan
+from diagnosis.training.corpus import Corpus
+from diagnosis.training.compose import drawn_scene
+from diagnosis.training.crop_pools import CropSampler
+from diagnosis.training.labels.fields import LabelError, LabelledField
+from diagnosis.training.loop import fit
+from diagnosis.training.networks import classifier_loss, detector_loss, trainable_models
+from diagnosis.training.scenes import Scene
+from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
+from diagnosis.vision.bundle import MODEL_NAMES, Bundle, Design
+
+
+def update(
+    parent: Bundle,
+    new: list[LabelledField],
+    recalled: list[LabelledField],
+    plan: Plan,
+    work: Path,
+    on_step: Callable[[int, int], None] = lambda done, total: None,
+) -> dict[str, nn.Module]:
+    """`recalled` is what the strategy chose of earlier sites. Run again, it goes on from `work`."""
+    strategy, models = STRATEGIES[plan.strategy], trainable_models(parent)
+    if not strategy.trains:
+        return models
+    fresh, old = _scenes(new), _scenes(recalled)
+    if not fresh:
+        raise LabelError("No field has five uninfected cells boxed, so the cell size is unknown.")
+    # The demo's drawn fields belong to no site, so each update sees one.
+    trained = [*fresh, *(old if strategy.replays else []), drawn_scene(np.random.default_rng(0))]
+    work.mkdir(parents=True, exist_ok=True)
+    total, before = sum(plan.schedule(name).steps for name in models), 0
+
+    def count(steps: int) -> None:
+        on_step(before + steps, total)
+
+    for index, (name, model) in enumerate(models.items()):
+        seed = plan.seed * len(MODEL_NAMES) + index
+        loss: Objective = classifier_loss if name == "classifier" else detector_loss
+        earlier = _sampler(name, old or fresh, parent.design)
+        fit(
+            model,
+            _sampler(name, trained, parent.design),
+            _objective(Lesson(copy.deepcopy(model), loss, earlier, seed), plan),
+            plan.schedule(name),
+            seed=seed,
+            checkpoint=work / f"{name}.checkpoint",
+            on_step=count,
+        )
+        before += plan.schedule(name).steps
+    return models
+
+
+def _objective(lesson: Lesson, plan: Plan) -> Objective:
+    def on_labels(model: nn.Module, batch: Any) -> Tensor:
+        return lesson.loss(hold_statistics(model), batch)
+
+    objective: Objective = on_labels
+    for name, weight in plan.penalties().items():
+        penalty: Penalty = resolve_name(name)
+        objective = penalty(lesson, objective, weight)
+    return objective
+
+
+def _scenes(fields: list[LabelledField]) -> list[Scene]:
+    return Corpus({"fields": fields}).real_scenes()
+
+
+def _sampler(model: str, scenes: list[Scene], design: Design) -> Sampler:
+    if model == "cells":
+        return TileSampler(scenes, ALL_CELLS, design.all_cells_size)
+    if model == "infected":
+        return TileSampler(scenes, INFECTED_CELLS, design.infected_cells_size)
+    return CropSampler(scenes, np.empty(0, np.uint8), np.empty(0, bool))
