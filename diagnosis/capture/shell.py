@@ -96,6 +96,7 @@ def _words() -> dict[str, str]:
         "newPatient": _("There is no patient {patient} yet. Is this a new patient?"),
         "signedSlide": _("Slide {slide} has been signed. More photos will reopen it."),
         "otherPatient": _("Slide {slide} belongs to another patient. Check both codes."),
+        "badCodes": _("These codes cannot be used. Type them again."),
         "createPatient": _("Yes, create the patient"),
         "addAnyway": _("Add photos anyway"),
         "unchecked": _("The codes will be checked when the server answers."),

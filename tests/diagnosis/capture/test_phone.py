@@ -1,6 +1,7 @@
 """The capture page in a real browser, against the real server and worker."""
 
 import io
+import itertools
 
 import pytest
 import requests
@@ -79,28 +80,27 @@ def test_twenty_photos_over_plain_http_survive_a_cut_and_a_reload(server, api, p
     phone.get_by_role("button", name="Yes, create the patient").tap()
 
     # The eighth photo arrives, but its answer is lost, and from then on nothing gets through.
-    uploads = []
+    network, answers = phone.context.new_cdp_session(phone), itertools.count(1)
 
-    def failing_network(route):
-        request = route.request
-        if len(uploads) >= 8:
-            return route.abort()
-        if request.method == "POST":
-            uploads.append(request.headers["idempotency-key"])
-        if len(uploads) < 8:
-            return route.continue_()
-        api.upload(SITE, "P-20", "S-20", photos[7], key=uploads[7]).raise_for_status()
-        return route.abort()
+    def pass_or_cut(answer):
+        held = {"requestId": answer["requestId"]}
+        if next(answers) != 8:
+            network.send("Fetch.continueRequest", held)
+            return
+        network.send("Network.setBlockedURLs", {"urls": ["*/api/*"]})
+        network.send("Fetch.failRequest", {**held, "errorReason": "ConnectionReset"})
 
-    photos = [lab.photo() for _ in range(20)]
-    phone.route("**/api/**", failing_network)
-    shoot(phone, *photos)
+    network.on("Fetch.requestPaused", pass_or_cut)
+    network.send("Network.enable")
+    uploads = {"urlPattern": "*/api/v1/fields/", "requestStage": "Response"}
+    network.send("Fetch.enable", {"patterns": [uploads]})
+    shoot(phone, *(lab.photo() for _ in range(20)))
     expect(phone.locator("#outbox")).to_contain_text("No connection. Photos kept on this phone: 13")
     assert len(api.list("fields", slide="S-20")) == 8
     phone.reload()
     expect(in_state(phone, "kept", "sending")).to_have_count(13)
 
-    phone.unroute("**/api/**")
+    network.send("Network.setBlockedURLs", {"urls": []})
     expect(in_state(phone, "done", "retake")).to_have_count(20)
     expect(phone.locator("#outbox")).to_have_text("No photo is waiting on this phone.")
     fields = api.list("fields", slide="S-20")

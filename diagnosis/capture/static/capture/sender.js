@@ -108,12 +108,11 @@ export class Sender {
 async function nextPhoto({ token }, tried) {
   const { pairing, slides, photos } = await store.everything();
   if (pairing?.token !== token) return null;
+  const waiting = photos.filter(store.isUnsent).filter(({ id, refusal }) => !refusal && !tried.has(id));
   for (const slide of slides) {
     // The one place where a photo meets a token: both must have the same owner.
     if (slide.owner !== pairing.owner || slide.state !== "ready") continue;
-    const photo = photos.find(
-      (each) => each.slideId === slide.id && store.isUnsent(each) && !each.refusal && !tried.has(each.id),
-    );
+    const photo = waiting.find((each) => each.slideId === slide.id);
     if (photo) return { photo, slide };
   }
   return null;
@@ -121,11 +120,19 @@ async function nextPhoto({ token }, tried) {
 
 // No photo leaves the phone until its codes are known to the server, or confirmed by a person.
 async function check(pairing, slide) {
+  const verdict = await judge(pairing, slide).catch((error) => {
+    if (!error.isFinal) throw error;
+    return { state: "badCodes" };
+  });
+  await store.updateSlide(slide.id, verdict);
+}
+
+async function judge(pairing, slide) {
   const [patient] = await server.list(pairing, "patients", { code: slide.patient });
   const [known] = await server.list(pairing, "slides", { code: slide.slide });
   let state = "ready";
   if (known && known.patient_id !== patient?.id) state = "otherPatient";
   else if (!patient) state = "newPatient";
   else if (CLOSED_STATES.includes(known?.state)) state = "signedSlide";
-  await store.updateSlide(slide.id, { state, about: patient?.name ?? "" });
+  return { state, about: patient?.name ?? "" };
 }

@@ -6,7 +6,13 @@ export const element = (id) => document.getElementById(id);
 
 const WORDS = JSON.parse(element("words").textContent);
 const NUMBERS = new Intl.NumberFormat(document.documentElement.lang);
-const CONFIRMATIONS = { newPatient: "createPatient", signedSlide: "addAnyway", otherPatient: "" };
+// The states in which a slide waits for a person, and how they may let it through.
+const CONFIRMATIONS = {
+  newPatient: "createPatient",
+  signedSlide: "addAnyway",
+  otherPatient: null,
+  badCodes: null,
+};
 
 export function say(name, values = {}) {
   return WORDS[name].replace(/\{(\w+)\}/g, (_, key) =>
@@ -66,10 +72,12 @@ export function draw({ pairing, slides, photos }, { screen, slide, correcting, s
   element("earlier").hidden = !earlier.length;
   fill("slides", earlier.map((each) => earlierSlide(each, unsentOf([each]))));
   if (slide) drawSlide(slide, photosOf(slide), pairing.targetCells, sender);
+  else clearSlide();
 }
 
 function drawOutbox(pairing, n, { offline }) {
-  const [word, tone] = offline ? ["offline", "warning"] : n ? ["waiting", "info"] : ["allSent", "success"];
+  const connected = n ? ["waiting", "info"] : ["allSent", "success"];
+  const [word, tone] = offline ? ["offline", "warning"] : connected;
   Object.assign(element("outbox"), { hidden: !pairing, className: `banner ${tone}` });
   setText("outbox", say(word, { n }));
 }
@@ -99,6 +107,10 @@ function earlierSlide(slide, n) {
   return stamp("earlier-slide", { slide: slide.id }, parts);
 }
 
+function clearSlide() {
+  for (const id of ["patient-code", "slide-code", "about", "photos"]) element(id).replaceChildren();
+}
+
 function drawSlide(slide, photos, target, sender) {
   setText("patient-code", slide.patient);
   setText("slide-code", slide.slide);
@@ -110,7 +122,8 @@ function drawSlide(slide, photos, target, sender) {
   const n = cellsIn(kept) - flagged;
   setText("total", say("total", { n, target }));
   Object.assign(element("progress"), { max: target, value: n });
-  setText("progress-note", n >= target ? say("reached") : flagged ? say("flagged", { n: flagged }) : "");
+  const leftOut = flagged ? say("flagged", { n: flagged }) : "";
+  setText("progress-note", n >= target ? say("reached") : leftOut);
 
   const rows = photos.map((photo) => {
     const { state, tone = "", cells, note = "" } = standing(photo, slide, photos, sender);
