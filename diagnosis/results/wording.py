@@ -106,7 +106,10 @@ def density_basis(result: Result) -> str:
 def stages(result: Result) -> str:
     """Such as "Ring 12, Gametocyte 1". Empty when the reviewer gave no stage."""
     counts = result.snapshot["stages"]
-    return ", ".join(f"{stage.label} {counts[stage]}" for stage in Stage if stage in counts)
+    listed = [f"{stage.label} {counts[stage]}" for stage in Stage if stage in counts]
+    if listed and "" in counts:
+        listed.append(_("not staged %(n)d") % {"n": counts[""]})
+    return ", ".join(listed)
 
 
 def example_caption(example: Example) -> str:

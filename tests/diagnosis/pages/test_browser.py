@@ -352,3 +352,15 @@ def test_a_manual_count_on_a_slide_without_photos(lab, phone, assert_accessible)
     phone.get_by_role("link", name="Slides").tap()
     phone.wait_for_url("**/slides/")
     assert_accessible(phone)
+
+
+def test_the_bench_fits_a_phone_in_french(lab, new_page, assert_accessible):
+    lab.send("FR", drawn(infected=2))
+    phone = new_page(viewport={"width": 360, "height": 740}, has_touch=True, locale="fr")
+    lab.server.sign_in(phone, "ada")
+    phone.goto(f"{lab.url}/queue/?q=FR")
+    phone.get_by_role("button", name="Lire FR").tap()
+    expect(phone.locator("#save-state")).to_have_text("Enregistré")
+    phone.get_by_role("button", name="Anneau").tap()
+    expect(phone.locator("#headline")).to_contain_text("Parasitémie 0,8")
+    assert_accessible(phone)

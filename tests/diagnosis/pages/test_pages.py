@@ -244,3 +244,41 @@ def test_imported_slides_are_listed_only_when_asked_for(site, reviewer, reviewer
     Slide.objects.update(state=Slide.State.IMPORTED)
     assert not reviewer_client.get(url("slides")).context["rows"]
     assert reviewer_client.get(url("slides"), {"show": "imported"}).context["rows"]
+
+
+def test_two_readers_disagree_through_the_pages(site, reviewer, admin, client_for):
+    site.second_reader = True
+    site.save()
+    slide = lab.analysed_slide(site, reviewer, infected=3)
+    for user, parasites, news in [(reviewer, 3, "Send a preliminary"), (admin, 0, "third reader")]:
+        client = client_for(user)
+        bench = client.post(url("queue-next"), follow=True)
+        reading = bench.context["reading"]
+        assert bench.context["setup"]["sheet"]["state"]["labels"] == {}
+        lab.decide(reading, user, parasites)
+        signature = lab.as_seen(reading) | {"gametocytes_seen": False}
+        signed = client.post(url("bench-sign", reading.pk), signature, "application/json")
+        assert signed.json()["url"] == url("slide", slide.pk)
+        assert news in client.get(signed.json()["url"]).text
+
+
+def test_a_failed_field_shows_why_and_is_retried(site, microscopist, microscopist_client):
+    field = lab.upload(site, microscopist)
+    Field.objects.update(status="failed", failure="file")
+    assert "could not be read" in microscopist_client.get(url("slide", field.slide_id)).text
+    microscopist_client.post(url("field-retry", field.pk))
+    assert Field.objects.get().status == "queued"
+
+
+def test_a_field_is_moved_and_its_empty_slide_withdrawn(site, microscopist, microscopist_client):
+    field = lab.upload(site, microscopist)
+    move = {"patient": "P2", "slide": "S1", "reason": "Wrong tube"}
+    refused = microscopist_client.post(url("field-move", field.pk), move)
+    assert "belongs to another patient" in refused.text
+    moved = microscopist_client.post(
+        url("field-move", field.pk), move | {"slide": "S2"}, follow=True
+    )
+    assert "Wrong tube" in moved.text
+    microscopist_client.post(url("slide-withdraw", field.slide_id), {"reason": "Typo"})
+    states = dict(Slide.objects.values_list("code", "state"))
+    assert (states, Field.objects.get().slide.code) == ({"S1": "withdrawn", "S2": "open"}, "S2")
