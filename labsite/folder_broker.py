@@ -30,7 +30,8 @@ class Channel(filesystem.Channel):
         folder = self._folder(queue)
         return [folder / name for name in sorted(os.listdir(folder)) if name.endswith(".json")]  # noqa: PTH208
 
-    def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
+    # Kombu's own base classes disagree on the second argument's name.
+    def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:  # type: ignore[override]
         draft = self._folder(queue) / f"{time.time_ns():020}-{uuid.uuid4().hex}.draft"
         try:
             draft.write_text(json.dumps(message))
@@ -70,6 +71,7 @@ class Transport(filesystem.Transport):
     Channel = Channel
     implements = filesystem.Transport.implements.extend(asynchronous=True)
     polling_interval = 0.05
+    cycle: Any
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
         loop.call_repeatedly(self.polling_interval, self._deliver_waiting)
