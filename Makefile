@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := labsite diagnosis
+PACKAGES := labsite diagnosis continual
 
 .PHONY: run test lint messages lock
 

@@ -1,6 +1,7 @@
 """Which bundle analyses a site's fields."""
 
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -11,13 +12,41 @@ if TYPE_CHECKING:
     from diagnosis.vision.bundle import Bundle
     from diagnosis.vision.pipeline import Analyser
 
+# Starts the reference of a bundle that this server learnt, so that its home can be moved.
+LEARNT = "learnt://"
+
 
 def active(site_id: int) -> BundleVersion:
-    """The site's pin, else the newest promoted bundle, else the one that the settings name."""
-    pinned = BundleVersion.objects.filter(pins__site=site_id).first()
-    promoted = BundleVersion.objects.exclude(promoted_at=None).order_by("-promoted_at", "-pk")
-    reference = settings.SMEARLAB_BUNDLE
-    return pinned or promoted.first() or register(_configured(reference), reference)
+    return BundleVersion.objects.filter(pins__site=site_id).first() or newest()
+
+
+def newest() -> BundleVersion:
+    """The last bundle promoted in the line of the one that the settings name, or else that one.
+
+    So a new SMEARLAB_BUNDLE takes effect, while an upgrade's new starter undoes no learning.
+    """
+    base = configured()
+    for version in BundleVersion.objects.exclude(promoted_at=None).order_by("-promoted_at", "-pk"):
+        line = lineage(version)
+        if base in line or not (settings.SMEARLAB_BUNDLE or line[0].reference):
+            return version
+    return base
+
+
+def configured() -> BundleVersion:
+    return register(_configured(settings.SMEARLAB_BUNDLE), settings.SMEARLAB_BUNDLE)
+
+
+def lineage(version: BundleVersion) -> list[BundleVersion]:
+    """Its ancestors, the oldest first, and then itself."""
+    known, line = BundleVersion.objects.defer("card").in_bulk(), [version]
+    while line[0].parent_id:
+        line.insert(0, known[line[0].parent_id])
+    return line
+
+
+def learnt_folder() -> Path:
+    return settings.SMEARLAB_HOME / "bundles"
 
 
 def register(
@@ -45,20 +74,31 @@ def analyser(version: BundleVersion) -> "Analyser":
     return _analyser(version.name, version.reference)
 
 
+def open_version(version: BundleVersion) -> "Bundle":
+    return _open_named(version.name, version.reference)
+
+
 @lru_cache(maxsize=2)
 def _analyser(name: str, reference: str) -> "Analyser":
-    from diagnosis.vision.bundle import BundleError
     from diagnosis.vision.pipeline import Analyser
+
+    return Analyser(_open_named(name, reference))
+
+
+def _open_named(name: str, reference: str) -> "Bundle":
+    from diagnosis.vision.bundle import BundleError
 
     bundle = _open(reference)
     if bundle.name != name:
         raise BundleError(f"Bundle {name} is gone: its place now holds {bundle.name}.")
-    return Analyser(bundle)
+    return bundle
 
 
 def _open(reference: str) -> "Bundle":
     from diagnosis.vision.bundle import Bundle, locate
 
+    if reference.startswith(LEARNT):
+        return Bundle.open(learnt_folder() / reference.removeprefix(LEARNT))
     return Bundle.open(locate(reference))
 
 

@@ -52,6 +52,7 @@ INSTALLED_APPS = [
     "diagnosis.quality",
     "diagnosis.reports",
     "diagnosis.transfer",
+    "continual",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -34,4 +34,5 @@ urlpatterns = [
     path("sites/<str:code>/admin/", include(site_admin)),
     path("api/v1/", include("diagnosis.api.urls")),
     path("", include("diagnosis.urls")),
+    path("", include("continual.urls")),
 ]

@@ -17,6 +17,7 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every view
 
 QUEUES = ("analysis", "explanation", "training")
 SWEEP_SECONDS = 15
+TRAINING_SECONDS = 20
 
 _next_heartbeat: dict[str, float] = {}
 
@@ -53,6 +54,11 @@ app.conf.update(
     beat_scheduler="celery.beat:Scheduler",
     beat_schedule={
         "sweep": {"task": "worker.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 600}},
+        "train": {
+            "task": "worker.train_when_due",
+            "schedule": TRAINING_SECONDS,
+            "options": {"expires": 600},
+        },
     },
 )
 

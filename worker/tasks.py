@@ -19,3 +19,11 @@ def sweep() -> None:
     from diagnosis import jobs
 
     jobs.sweep()
+
+
+@app.task(name="worker.train_when_due")
+def train_when_due() -> None:
+    from continual import runs
+
+    runs.start_due()
+    runs.wake_trainer()

@@ -17,7 +17,9 @@ def consolidate(lesson: Lesson, objective: Objective, weight: float) -> Objectiv
 
     def held(model: nn.Module, batch: Any) -> Tensor:
         moves = [
-            (importance[name].to(value.device) * (value - anchors[name].to(value.device)) ** 2).sum()
+            (
+                importance[name].to(value.device) * (value - anchors[name].to(value.device)) ** 2
+            ).sum()
             for name, value in model.named_parameters()
         ]
         return objective(model, batch) + weight / 2 * torch.stack(moves).sum()

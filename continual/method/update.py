@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from continual.method.lesson import Lesson, Objective, Penalty, Sampler, hold_statistics
 from continual.method.strategies import STRATEGIES, Plan
-from diagnosis.training.corpus import Corpus
 from diagnosis.training.compose import drawn_scene
+from diagnosis.training.corpus import Corpus
 from diagnosis.training.crop_pools import CropSampler
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.training.loop import fit

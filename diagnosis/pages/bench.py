@@ -28,6 +28,7 @@ Kind = Reading.Kind
 ELSEWHERE: dict[str, tuple[str, str]] = {
     Kind.CROSS_CHECK: ("cross-checks", "cross-check-done"),
     Kind.PRACTICE: ("practice", "practice-score"),
+    Kind.FIELD_CHECK: ("field-checks", "field-check-done"),
 }
 ANONYMOUS = (Kind.CROSS_CHECK, Kind.PRACTICE)
 STATIC = Path(__file__).parents[1] / "static"

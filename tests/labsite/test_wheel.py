@@ -7,7 +7,7 @@ import requests
 
 from tests.running import MANAGE
 
-PACKAGES = ("labsite", "diagnosis", "worker")
+PACKAGES = ("labsite", "diagnosis", "continual", "worker")
 
 
 def package_files(root):

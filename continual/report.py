@@ -1,0 +1,91 @@
+"""How each bundle in the server's line does on each site's test patients."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from continual import checked_fields, scores
+from continual.method import transfer
+from continual.method.tallies import METRICS, Share, Tally
+from continual.models import Run
+from diagnosis import bundles
+from diagnosis.models import BundleVersion, Patient
+from labsite.access import is_network_admin, sites_for
+from labsite.models import Site, User
+
+
+@dataclass(frozen=True)
+class Report:
+    sites: list[Site]
+    # What the reader may call each site.
+    names: list[str]
+    # The bundle that the line starts from, then one for each round.
+    line: list[BundleVersion]
+    # The index of the site that each round learnt.
+    rounds: list[int]
+    # A row for each bundle, and a column for each site.
+    tallies: list[list[Tally]]
+    random: list[Tally]
+
+    def shares(self, metric: str) -> list[list[Share]]:
+        return [[tally.share(metric) for tally in row] for row in self.tallies]
+
+    def summary(self, metric: str) -> dict[str, transfer.Figure]:
+        matrix = [[share.value for share in row] for row in self.shares(metric)[1:]]
+        random = [tally.share(metric).value for tally in self.random]
+        return transfer.summarise(matrix, self.rounds, random)
+
+    def as_json(self) -> dict[str, Any]:
+        def metric_json(metric: str) -> dict[str, Any]:
+            start, *rows = self.shares(metric)
+            return {
+                "matrix": [[share.value for share in row] for row in rows],
+                "random": [tally.share(metric).value for tally in self.random],
+                **self.summary(metric),
+                "shares": [[share.as_json() for share in row] for row in rows],
+                "start": [share.as_json() for share in start],
+            }
+
+        return {
+            "sites": self.names,
+            "start": self.line[0].name,
+            "rounds": [
+                {"bundle": bundle.name, "site": self.names[site]}
+                for bundle, site in zip(self.line[1:], self.rounds, strict=True)
+            ],
+            "metrics": {metric: metric_json(metric) for metric in METRICS},
+        }
+
+
+def build(site: Site, user: User) -> Report:
+    lineage = bundles.lineage(bundles.newest())
+    learnt = {run.candidate_id: run.site for run in Run.objects.filter(candidate__in=lineage)}
+    line = [lineage[0], *(version for version in lineage if version.pk in learnt)]
+    order = [learnt[version.pk] for version in line[1:]]
+    sites = list(dict.fromkeys([*order, site]))
+    columns = [_column(each, line) for each in sites]
+    *tallies, random = map(list, zip(*columns, strict=True))
+    rounds = [sites.index(each) for each in order]
+    return Report(sites, site_names(sites, user), line, rounds, tallies, random)
+
+
+def site_names(sites: list[Site], user: User) -> list[str]:
+    own = set(sites if is_network_admin(user) else sites_for(user))
+    others = [site for site in sites if site not in own]
+    return [
+        site.name if site in own else _("Other site %(n)d") % {"n": others.index(site) + 1}
+        for site in sites
+    ]
+
+
+def _column(site: Site, line: list[BundleVersion]) -> list[Tally]:
+    """Test sets grow, so only the fields on which every round was scored are counted."""
+    fields = checked_fields.held_out(site, Patient.Split.TEST)
+    names = [*(version.name for version in line), scores.random_name(line[0])]
+    scored = [scores.of(name, fields) for name in names]
+    common = set.intersection(*map(set, scored[1:]))
+    return [
+        sum((each[pk] for pk in common), Tally()) if common <= set(each) else Tally()
+        for each in scored
+    ]

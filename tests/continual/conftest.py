@@ -1,0 +1,46 @@
+import shutil
+from dataclasses import astuple
+
+import pytest
+
+from continual import promotion, runs
+from continual.method.tallies import Tally
+from diagnosis import bundles
+from diagnosis.vision.bundle import STARTER, Bundle
+
+
+@pytest.fixture(autouse=True)
+def _own_home(settings, tmp_path):
+    """Runs are numbered from 1 in every test, and so are their folders."""
+    settings.SMEARLAB_HOME = tmp_path / "home"
+
+
+@pytest.fixture
+def copy_of_starter():
+    def copy(folder, label, calibration=None):
+        starter = Bundle.open(STARTER)
+        shutil.copytree(STARTER, folder)
+        return Bundle.seal(folder, label, starter.design, calibration or starter.calibration)
+
+    return copy
+
+
+@pytest.fixture
+def few_fields_suffice(monkeypatch):
+    monkeypatch.setattr(runs, "LEAST_FIELDS", 1)
+    monkeypatch.setattr(runs, "LEAST_PARASITES", 0)
+
+
+@pytest.fixture
+def finish(copy_of_starter):
+    """Ends a run as the trainer would, but with the starter's weights and a given finding."""
+
+    def conclude(run, finding="helped"):
+        candidate = copy_of_starter(bundles.learnt_folder() / f"run-{run.pk}", f"learnt-{run.pk}")
+        tallies = {"active": astuple(Tally(40, 20, 9, 3000)), "candidate": astuple(Tally(55, 5))}
+        found = {"site": run.site_id, "finding": finding, "patients": 8, **tallies}
+        promotion.conclude(run, candidate, [found])
+        run.refresh_from_db()
+        return run
+
+    return conclude

@@ -1,0 +1,142 @@
+"""Each strategy's mechanism acts on each of the three real models."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from continual.method import ewc, update
+from continual.method.lesson import Lesson, hold_statistics
+from continual.method.strategies import DISTILLATION, STRATEGIES, Plan
+from continual.models import STRATEGY_NAMES
+from diagnosis.training.labels.reading import read_fields
+from diagnosis.training.networks import trainable_models
+from diagnosis.vision.bundle import MODEL_NAMES, STARTER, Bundle
+from diagnosis.vision.synthetic import draw_field
+from tests.diagnosis.smears import write_coco
+
+SHORT = Plan("fine_tuning", steps=4, learning_rate=3e-4, tiles=1, crops=8)
+
+
+@pytest.fixture(scope="module")
+def parent():
+    return trainable_models(Bundle.open(STARTER))
+
+
+@pytest.fixture(scope="module")
+def learn(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fields")
+    new, old = read_fields(write_coco(folder, [1, 2]))
+    # The new site calls every red cell infected, which the parent does not.
+    cells = [replace(c, label="infected") if i % 4 else c for i, c in enumerate(new.cells)]
+    new = replace(new, cells=tuple(cells))
+
+    def run(recalled=(), work=None, on_step=lambda done, total: None, **plan):
+        work = work or tmp_path_factory.mktemp("work")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(ewc, "FISHER_EXAMPLES", 4)
+            patch.setattr(Plan, "schedule", lambda self, name: _whole_length(self, name))
+            fields = [old] * len(recalled)
+            bundle = Bundle.open(STARTER)
+            return update.update(bundle, [new], fields, replace(SHORT, **plan), work, on_step)
+
+    return run
+
+
+def _whole_length(plan, name, schedule=Plan.schedule):
+    """A penalty is zero at the first step, so the cell detector needs more than a third here."""
+    return replace(schedule(plan, name), steps=plan.steps)
+
+
+@pytest.fixture(scope="module")
+def tuned(learn):
+    return learn()
+
+
+def distance(one, other):
+    pairs = zip(one.parameters(), other.parameters(), strict=True)
+    return sum(float((a.detach() - b.detach()).square().sum()) for a, b in pairs)
+
+
+def test_there_are_seven_with_the_published_weights():
+    assert set(STRATEGIES) == set(STRATEGY_NAMES)
+    assert len(STRATEGIES) == 7
+    assert list(Plan("ewc").penalties().values()) == [10]
+    assert Plan("lwf", retention=5).penalties() == {DISTILLATION: 1}
+    assert (Plan().penalties(), Plan(retention=2).penalties()) == ({}, {DISTILLATION: 2})
+
+
+def test_the_baseline_changes_nothing_and_fine_tuning_every_model(learn, parent, tuned):
+    untouched = learn(strategy="baseline")
+    for name in MODEL_NAMES:
+        assert distance(untouched[name], parent[name]) == 0 < distance(tuned[name], parent[name])
+        statistics = zip(tuned[name].buffers(), parent[name].buffers(), strict=True)
+        assert all(torch.equal(*pair) for pair in statistics)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "replayed"),
+    [("joint", 1), ("naive_replay", 1), ("confidence_replay", 1), ("ewc", 0)],
+)
+def test_recalled_fields_reach_all_three_models_unless_ewc_only_consults_them(
+    learn, monkeypatch, strategy, replayed
+):
+    scenes = []
+
+    def note(model, sampler, *args, **kwargs):
+        if hasattr(sampler, "scenes"):
+            scenes.append(len(sampler.scenes))
+        else:
+            scenes.append(len({id(raster) for pool in sampler.pools for raster in pool.rasters}))
+
+    monkeypatch.setattr(update, "fit", note)
+    learn(recalled=[1], strategy=strategy, weight=0)
+    assert scenes == [2 + replayed] * 3
+
+
+def test_a_large_lambda_holds_the_weights_under_ewc(learn, parent, tuned):
+    held = learn(recalled=[1], strategy="ewc", weight=1e9)
+    for name in MODEL_NAMES:
+        assert 0 < distance(held[name], parent[name]) < 0.7 * distance(tuned[name], parent[name])
+
+
+def test_the_fisher_estimate_squares_each_examples_gradient():
+    """The two gradients are +2 and -2, so a batch's mean would give nothing."""
+    model, inputs = nn.Linear(2, 1, bias=False), iter([[2.0, 0.0], [-2.0, 0.0]])
+    lesson = Lesson(model, lambda m, x: m(x).sum(), lambda rng, n: torch.tensor(next(inputs)), 0)
+    assert ewc.fisher(lesson, 2)["weight"].tolist() == [[4, 0]]
+
+
+@torch.no_grad()
+def outputs(model, name):
+    model = hold_statistics(copy.deepcopy(model))
+    pixels = torch.from_numpy(np.ascontiguousarray(draw_field(7, red_cells=20).pixels[:256, :256]))
+    if name == "classifier":
+        crops = pixels.reshape(4, 64, 4, 64, 3).transpose(1, 2).flatten(0, 1)
+        return model(crops), model.backbone((crops.permute(0, 3, 1, 2) - 160.0) / 58)
+    found = model(pixels[None])
+    return found["scores"], found["feats"][0]
+
+
+def test_distillation_holds_the_predictions_and_the_feature_maps(learn, parent, tuned):
+    taught = learn(strategy="lwf", weight=1e4)
+    for name in MODEL_NAMES:
+        kinds = zip(*(outputs(each[name], name) for each in (parent, taught, tuned)), strict=True)
+        for before, held, free in kinds:
+            assert 0 < (held - before).square().mean() < (free - before).square().mean()
+
+
+def test_an_interrupted_update_ends_with_the_weights_of_an_unbroken_one(learn, tuned, tmp_path):
+    def interrupt(done, total):
+        if done == 6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        learn(work=tmp_path, on_step=interrupt)
+    steps = []
+    resumed = learn(work=tmp_path, on_step=lambda done, total: steps.append((done, total)))
+    assert steps == [(done, 12) for done in range(5, 13)]
+    assert [distance(resumed[name], tuned[name]) for name in MODEL_NAMES] == [0, 0, 0]

@@ -1,0 +1,72 @@
+"""Sites with checked fields, made through the real operations."""
+
+import itertools
+from dataclasses import replace
+
+from continual import field_checks
+from diagnosis import codes, crops, jobs
+from diagnosis.models import Field
+from diagnosis.review import readings
+from diagnosis.uploads import intake
+from diagnosis.vision.analysis import INFECTED, Analysis
+from diagnosis.vision.images import encode
+from diagnosis.vision.synthetic import draw_field
+from tests.diagnosis import lab
+
+_numbers = itertools.count(5000)
+
+
+def patient_in(split, site):
+    codes_to_try = (f"P{number}" for number in _numbers)
+    return next(code for code in codes_to_try if codes.split_for(site.code, code) == split)
+
+
+def upload(site, user, split, *, slide=None, patient=None, **drawing):
+    """A field that waits for analysis, and the cells that were drawn in it."""
+    number = next(_numbers)
+    drawn = draw_field(number, **{"red_cells": 12, "cell_size": 24, **drawing})
+    patient = patient or patient_in(split, site)
+    data = encode(drawn.pixels)
+    receipt = intake.receive(site, user, patient=patient, slide=slide or f"S{number}", data=data)
+    return receipt.field, drawn.cells
+
+
+def analysed(site, user, split="train", *, doubt=0.01, missed=0, **more):
+    """The models call the drawing's truth, but for `missed` parasites and one cell's `doubt`."""
+    field, drawn = upload(site, user, split, **more)
+    cells = [replace(c, p_infected=0.99 if c.label == INFECTED else 0.001) for c in drawn]
+    cells[:missed] = [replace(c, label="uninfected", p_infected=0.001) for c in cells[:missed]]
+    cells[-1] = replace(cells[-1], p_infected=doubt)
+    found = Analysis(field.width, field.height, lab.bundle().name, tuple(cells), ())
+    jobs.store_analysis(field, crops.open_picture(field), found, lab.bundle())
+    return Field.objects.get(pk=field.pk)
+
+
+def mark(reading, user, field, name="checked", reason=""):
+    lab.act(reading, user, "verdict", field=field.pk, name=name, reason=reason)
+
+
+def sign_checked(field, user, parasites):
+    """Sign the field's slide with the field wholly checked, and these cells as its parasites."""
+    reading = readings.open_slide(field.slide, user)
+    refs = [f"{field.pk}:{index}" for index in parasites]
+    for batch in filter(None, [*([ref] for ref in refs[:3]), refs[3:]]):
+        lab.act(reading, user, "label", cells=batch, name="infected")
+    lab.decide(reading, user)
+    if refs:
+        lab.act(reading, user, "species", species=["falciparum"])
+    mark(reading, user, field)
+    return lab.sign(reading, user)
+
+
+def checked(site, user, split="train", *, infected=0, **more):
+    field = analysed(site, user, split, infected=infected, **more)
+    sign_checked(field, user, range(infected))  # Parasites are drawn first.
+    return Field.objects.get(pk=field.pk)
+
+
+def check_next(site, user):
+    reading = field_checks.open_next(site, user)
+    mark(reading, user, reading.full_check.field)
+    lab.sign(reading, user)
+    return reading

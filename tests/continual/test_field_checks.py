@@ -1,0 +1,167 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from continual import checked_fields, field_checks
+from continual.models import FieldCheck, SitePolicy
+from diagnosis.models import Field, Reading, Result, Slide
+from diagnosis.refusals import Conflict, Refused
+from diagnosis.results import amendments
+from diagnosis.review import readings
+from diagnosis.review.sheet import checked_cells
+from diagnosis.uploads import refiling
+from labsite.models import Role, Site
+from tests.continual import sites
+from tests.diagnosis import lab
+
+
+@pytest.fixture(autouse=True)
+def _no_random_checks_of_training_patients(site):
+    SitePolicy.objects.create(site=site, random_share=0)
+    Site.objects.update(minimum_cells=1)
+
+
+def signed(site, user, split="train", doubts=(0.01,), infected=0):
+    codes = {"patient": sites.patient_in(split, site)}
+    codes["slide"] = f"S-{codes['patient']}"
+    fields = [sites.analysed(site, user, doubt=d, infected=infected, **codes) for d in doubts]
+    lab.read(fields[0].slide, user, parasites=infected * len(fields))
+    return fields
+
+
+def offers():
+    return list(FieldCheck.objects.order_by("at_random").values_list("field", "at_random"))
+
+
+def test_signing_offers_the_least_confident_field_and_now_and_then_a_random_one(
+    site, reviewer, monkeypatch
+):
+    fields = signed(site, reviewer, doubts=(0.01, 0.45, 0.2))
+    assert offers() == [(fields[1].pk, False)]
+
+    FieldCheck.objects.all().delete()
+    SitePolicy.objects.update(random_share=1)
+    monkeypatch.setattr(field_checks.lottery, "choice", lambda fields: fields[0])
+    fields = signed(site, reviewer, doubts=(0.01, 0.45))
+    assert offers() == [(fields[1].pk, False), (fields[0].pk, True)]
+
+
+def test_only_fields_drawn_at_random_judge_a_bundle(site, reviewer, monkeypatch):
+    monkeypatch.setattr(field_checks.lottery, "choice", lambda fields: fields[0])
+    drawn, doubted = signed(site, reviewer, "validation", doubts=(0.01, 0.45))
+    Field.objects.filter(pk=doubted.pk).update(checked_in=sites.check_next(site, reviewer))
+    assert offers() == [(drawn.pk, True)]
+    assert checked_fields.held_out(site, "validation") == [drawn]
+    assert not checked_fields.for_training()
+
+
+def test_a_check_starts_from_the_signed_labels_and_needs_the_whole_field(site, reviewer):
+    (field,) = signed(site, reviewer, infected=2)
+    reading = field_checks.open_next(site, reviewer)
+    assert field_checks.open_next(site, reviewer) == reading
+    lab.act(reading, reviewer, "label", cells=[f"{field.pk}:5"], name="white_cell")
+    with pytest.raises(Refused, match="Wholly checked"):
+        lab.sign(reading, reviewer)
+    assert not checked_fields.for_training()
+
+    sites.mark(reading, reviewer, field)
+    lab.sign(reading, reviewer)
+    names = [cell.name for cell in checked_cells(checked_fields.for_training().get())]
+    assert (names.count("infected"), names[5]) == (2, "white_cell")
+    assert field_checks.open_next(site, reviewer) is None
+    assert Slide.objects.get().state == "signed"
+
+
+def test_a_parasite_found_in_a_check_reopens_a_slide_signed_with_none(
+    site, reviewer, reviewer_client
+):
+    (field,) = signed(site, reviewer)
+    reading = field_checks.open_next(site, reviewer)
+    lab.act(reading, reviewer, "label", cells=[f"{field.pk}:3"], name="infected")
+    sites.mark(reading, reviewer, field)
+    lab.sign(reading, reviewer)
+
+    slide = Slide.objects.get()
+    assert (slide.state, slide.amendment_cause, slide.result.outcome) == (
+        "open",
+        "check",
+        "none_seen",
+    )
+    page = reviewer_client.get(f"/sites/kisumu/learning/checks/{reading.pk}/done/", follow=True)
+    assert "differs from the signed result" in page.text
+    assert not checked_fields.for_training()
+    amendment = readings.open_slide(slide, reviewer)
+    lab.act(amendment, reviewer, "species", species=["vivax"])
+    assert lab.sign(amendment, reviewer, reason="Found on a full check").asexual == 1
+    assert checked_fields.for_training().get().checked_in == amendment
+
+
+def test_a_rejected_field_leaves_the_queue_and_the_result_alone(site, reviewer):
+    (field,) = signed(site, reviewer)
+    reading = field_checks.open_next(site, reviewer)
+    sites.mark(reading, reviewer, field, "rejected", "focus")
+    lab.sign(reading, reviewer)
+    assert not field_checks.waiting(site)
+    assert not checked_fields.for_training()
+    assert Slide.objects.get().state == "signed"
+
+
+def test_an_amendment_outdates_an_open_check_and_takes_back_a_finished_one(site, reviewer):
+    (field,) = signed(site, reviewer)
+    outdated = field_checks.open_next(site, reviewer)
+    sites.mark(outdated, reviewer, field)
+    lab.sign(amendments.reopen(field.slide, reviewer), reviewer, reason="Again")
+    with pytest.raises(Conflict, match="out of date"):
+        lab.sign(outdated, reviewer)
+
+    assert sites.check_next(site, reviewer) != outdated
+    assert checked_fields.for_training().count() == 1
+    lab.sign(amendments.reopen(field.slide, reviewer), reviewer, reason="And again")
+    assert (checked_fields.for_training().count(), field_checks.waiting(site).count()) == (0, 1)
+
+
+def test_a_moved_field_is_no_longer_offered(site, reviewer):
+    (field,) = signed(site, reviewer)
+    reading = field_checks.open_next(site, reviewer)
+    refiling.move_field(field, reviewer, patient="other", slide="other", reason="Misfiled")
+    assert offers() == []
+    assert lab.fresh(reading).finished_at
+
+
+def test_one_reviewer_has_a_check_until_they_leave_it_for_an_hour(site, reviewer, make_member):
+    signed(site, reviewer)
+    colleague = make_member("colleague", site, Role.REVIEWER)
+    left = field_checks.open_next(site, reviewer)
+    assert field_checks.open_next(site, colleague) is None
+    Reading.objects.update(created_at=timezone.now() - timedelta(hours=2))
+    assert field_checks.open_next(site, colleague).reader == colleague
+    assert lab.fresh(left).finished_at
+
+
+def test_a_slide_that_awaits_its_cross_check_is_offered_to_its_signer_alone(
+    site, reviewer, make_member
+):
+    Site.objects.update(cross_check_share=1)
+    signed(site, reviewer)
+    assert not field_checks.available(site, make_member("colleague", site, Role.REVIEWER))
+    assert field_checks.available(site, reviewer)
+
+
+def test_a_demo_site_is_offered_nothing_and_an_opted_out_one_only_what_judges(site, reviewer):
+    SitePolicy.objects.update(takes_part=False)
+    signed(site, reviewer)
+    (held_out,) = signed(site, reviewer, "validation")
+    Site.objects.update(is_demo=True)
+    signed(site, reviewer, "validation")
+    assert offers() == [(held_out.pk, True)]
+
+
+def test_the_result_page_leads_to_the_bench_and_back(site, reviewer, reviewer_client):
+    (field,) = signed(site, reviewer)
+    offer = f"/sites/kisumu/learning/checks/of/{field.slide_id}/"
+    assert offer in reviewer_client.get(f"/sites/kisumu/results/{Result.objects.get().pk}/").text
+    assert "Check it now" in reviewer_client.get(offer).text
+    assert "Look at every cell" in reviewer_client.post(f"{offer}open/", follow=True).text
+    sites.check_next(site, reviewer)
+    assert reviewer_client.get(offer).text.strip() == ""

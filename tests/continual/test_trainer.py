@@ -1,0 +1,155 @@
+"""Real runs, of a few steps on drawn fields."""
+
+import os
+import random
+from dataclasses import replace
+from urllib.parse import quote
+
+import numpy as np
+import psutil
+import pytest
+from django.db import connection
+
+from continual import buffer, field_checks, report, runs, trainer
+from continual.models import NetworkPolicy, Run, SitePolicy
+from diagnosis import bundles
+from diagnosis.models import Analysis, Field, Result
+from diagnosis.vision.boxes import centres, contain
+from diagnosis.vision.bundle import STARTER, Bundle
+from labsite import jobs
+from tests.continual import sites
+from tests.running import wait_for
+
+DRAWING = {"red_cells": 24, "infected": 5, "cell_size": 48}
+SMALL_GATE = {"pk": 1, "least_parasites": 20, "least_healthy_cells": 100}
+
+
+def start_small(site, admin, **plan):
+    run = runs.start(site, admin)
+    Run.objects.update(plan=run.plan | {"tiles": 2, "crops": 32, **plan})
+    return Run.objects.get(pk=run.pk)
+
+
+def test_the_gate_stops_a_run_fed_with_scrambled_labels(site, admin, few_fields_suffice):
+    NetworkPolicy.objects.create(**SMALL_GATE)
+    shuffle = random.Random(0)
+    for _ in range(3):
+        field = sites.analysed(site, admin, **DRAWING | {"infected": 12})
+        sites.sign_checked(field, admin, shuffle.sample(range(24), 12))
+    for _ in range(6):
+        sites.checked(site, admin, "validation", **DRAWING)
+    run = start_small(site, admin, steps=20, learning_rate=0.002, retention=0)
+    trainer.carry_out(run)
+
+    run.refresh_from_db()
+    assert (run.state, bundles.active(site.pk)) == ("stopped", run.parent)
+    assert run.findings[0]["finding"] in ("misses_more", "more_false_alarms", "counts_worse")
+
+
+def test_a_cancelled_run_stops_at_its_next_step_and_leaves_nothing(
+    site, admin, few_fields_suffice, monkeypatch
+):
+    sites.checked(site, admin, **DRAWING)
+    run, real = start_small(site, admin), trainer.update
+
+    def cancel_at_step_two(*arguments):
+        def on_step(done, total):
+            if done == 2:
+                runs.cancel(run, admin)
+            arguments[-1](done, total)
+
+        return real(*arguments[:-1], on_step)
+
+    monkeypatch.setattr(trainer, "update", cancel_at_step_two)
+    trainer.carry_out(run)
+    run.refresh_from_db()
+    assert (run.state, run.stage, run.done, run.candidate) == ("cancelled", "training", 1, None)
+    assert not runs.work_folder().exists()
+
+
+def test_a_lost_photo_fails_the_run_with_a_cause(site, admin, few_fields_suffice, admin_client):
+    field = sites.checked(site, admin)
+    field.image.storage.delete(field.image.name)
+    run = start_small(site, admin)
+    trainer.carry_out(run)
+    assert (
+        "could not be trained on" in admin_client.get(f"/sites/kisumu/learning/runs/{run.pk}/").text
+    )
+
+
+def database_url():
+    db = connection.settings_dict
+    if connection.vendor == "sqlite":
+        return f"sqlite:///{db['NAME']}"
+    user, password, host = (quote(db[key] or "", safe="") for key in ("USER", "PASSWORD", "HOST"))
+    return f"postgres://{user}:{password}@{host}:{db['PORT']}/{db['NAME']}"
+
+
+@pytest.fixture
+def served(installation, settings, transactional_db, copy_of_starter, tmp_path, monkeypatch):
+    """`smearlab up` on the test's own database, with a bundle that misses every parasite."""
+    starter = Bundle.open(STARTER).calibration
+    blind = replace(starter, fusion=(*starter.fusion[:2], -40))
+    settings.SMEARLAB_BUNDLE = str(copy_of_starter(tmp_path / "blind", "blind", blind).folder)
+    settings.MEDIA_ROOT = installation.home / "media"
+    settings.CELERY_BROKER_URL = "filesystem://localhost"
+    settings.CELERY_BROKER_TRANSPORT = "labsite.folder_broker:Transport"
+    settings.CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(installation.home / "queue")}
+    installation.environment["SMEARLAB_BUNDLE"] = settings.SMEARLAB_BUNDLE
+    installation.environment["DATABASE_URL"] = database_url()
+    jobs.sender.cache_clear()
+    installation.start()
+    yield installation
+    installation.stop()
+    jobs.sender.cache_clear()
+
+
+def analysis_of(field):
+    return wait_for(Analysis.objects.filter(field=field).first, "the analysis")
+
+
+def correct(field, drawn, user):
+    """Label the drawn parasites among the cells that the models found."""
+    boxes = np.array([row[:4] for row in analysis_of(field).cells])
+    parasites = np.array([cell.box for cell in drawn if cell.label == "infected"])
+    indices = np.flatnonzero(contain(parasites, centres(boxes)).any(0))
+    return sites.sign_checked(Field.objects.get(pk=field.pk), user, indices.tolist())
+
+
+def trainer_process(installation):
+    for process in installation.descendants():
+        if process.status() != psutil.STATUS_ZOMBIE and process.cmdline()[-1:] == ["continual"]:
+            return process
+    return None
+
+
+def test_the_whole_loop_through_the_real_worker(served, site, admin):
+    NetworkPolicy.objects.create(**SMALL_GATE, steps=2, false_alarm_tolerance=0.02)
+    splits = ["train"] * runs.LEAST_FIELDS + ["validation"] * 6 + ["test"]
+    uploads = [sites.upload(site, admin, split, **DRAWING) for split in splits]
+    results = [correct(field, drawn, admin) for field, drawn in uploads]
+    signed = list(Result.objects.order_by("pk").values())
+    assert {reason for _, reason in buffer.contents(site, "confidence_replay")} == {"missed"}
+    assert not field_checks.waiting(site)
+
+    SitePolicy.objects.create(site=site, schedule="at_once", fields_needed=runs.LEAST_FIELDS)
+    run = wait_for(Run.objects.filter(attempts=1).first, "the schedule to start a run")
+    first = trainer_process(served)
+    assert first.nice() == min(os.nice(0) + 19, 19)
+    first.suspend()
+    meanwhile, _ = sites.upload(site, admin, "train", **DRAWING)
+    assert (analysis_of(meanwhile).bundle, analysis_of(meanwhile).suspects) == (run.parent, 0)
+    first.kill()
+    wait_for(lambda: not trainer_process(served), "the trainer to die")
+    jobs.send("worker.train_when_due")  # Spares the wait for the scheduler's next turn.
+
+    run = wait_for(Run.objects.exclude(state="active").first, "the run to end")
+    assert (run.state, run.started_by) == ("promoted", None), (run.findings, served.log.read_text())
+    after = analysis_of(sites.upload(site, admin, "train", **DRAWING)[0])
+    assert after.bundle == run.candidate
+    assert 3 <= after.suspects <= 6
+    assert list(Result.objects.order_by("pk").values()) == signed
+    assert results[0].snapshot["bundles"] == [run.parent.name]
+    (before,), (now,) = report.build(site, admin).shares("cell_sensitivity")
+    assert (before.count, now.total) == (0, 5)
+    assert now.count >= 3
