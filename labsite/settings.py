@@ -221,7 +221,7 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "diagnosis.api.conventions.OneFormat",
     "DEFAULT_FILTER_BACKENDS": ["diagnosis.api.inputs.StrictFilters"],
     "DEFAULT_PAGINATION_CLASS": "diagnosis.api.conventions.Pages",
-    "DEFAULT_SCHEMA_CLASS": "diagnosis.api.schema.WithErrors",
+    "DEFAULT_SCHEMA_CLASS": "diagnosis.api.schema.Described",
     "DEFAULT_THROTTLE_CLASSES": ["diagnosis.api.conventions.DeviceThrottle"],
     "DEFAULT_THROTTLE_RATES": {"device": f"{env.int('SMEARLAB_API_RATE', 3000)}/minute"},
     "EXCEPTION_HANDLER": "diagnosis.api.errors.answer",
@@ -235,6 +235,9 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
     "DESCRIPTION": "Send a device token as `Authorization: Bearer TOKEN`.",
+    "TAGS": [
+        {"name": name} for name in ("fields", "slides", "patients", "queue", "reviews", "results")
+    ],
     "SCHEMA_PATH_PREFIX": "/api/v1",
     # Choices stay beside their field, where fields of one name would have to share them.
     "POSTPROCESSING_HOOKS": [],

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from diagnosis.api.inputs import Body, CodeFilter, SiteFilters, code_field, find_site, person
-from diagnosis.models import Patient, PatientIdentity
+from diagnosis.models import Patient, PatientIdentity, Slide
 from diagnosis.patients import search
 from diagnosis.refusals import Conflict
 from diagnosis.uploads import details, register
@@ -74,7 +74,10 @@ class Patients(ReadOnlyModelViewSet):
     filterset_class = PatientFilters
 
     def get_queryset(self) -> QuerySet[Patient]:
-        return Patient.objects.restrict(self.request.user).select_related("site", "identity")
+        patients = Patient.objects.restrict(self.request.user).select_related("site", "identity")
+        if self.action == "list":  # An imported training set brings stand-ins, who are nobody.
+            return patients.exclude(slides__state=Slide.State.IMPORTED)
+        return patients
 
     @extend_schema(request=NewPatient, responses={201: PatientSerializer})
     def create(self, request: Request) -> Response:

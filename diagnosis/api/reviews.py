@@ -82,7 +82,7 @@ class Reviews(ReadOnlyModelViewSet):
         user = person(self.request)
         return Reading.objects.visible_to(user).select_related("site", "finished_by")
 
-    def retrieve(self, request: Request, pk: int) -> Response:  # type: ignore[override]
+    def retrieve(self, request: Request, pk: int) -> Response:
         return Response(review_of(self.get_object()))
 
     @extend_schema(parameters=[OfField], responses=FieldCells)

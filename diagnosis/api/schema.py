@@ -16,7 +16,12 @@ def file_of(media_type: str) -> dict[tuple[int, str], OpenApiTypes]:
     return {(200, media_type): OpenApiTypes.BINARY}
 
 
-class WithErrors(AutoSchema):
+class Described(AutoSchema):
+    """Gives each operation a summary line and the shape of its errors."""
+
+    def get_summary(self) -> str:
+        return self.get_description().partition("\n")[0]
+
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
         if operation := super().get_operation(*args, **kwargs):
             content = {

@@ -85,11 +85,14 @@ def _words() -> dict[str, str]:
         "cells": _("Red cells: {n}"),
         "photo": _("Photo {n}"),
         "total": _("{n} of {target} red cells"),
-        "flagged": _("Not counted, in photos to retake: {n}"),
+        "flagged": _("Red cells left out, in photos to retake: {n}"),
         "reached": _("The target is reached."),
         "allSent": _("No photo is waiting on this phone."),
-        "waiting": _("Photos still on this phone: {n}. Keep this page open."),
-        "offline": _("No connection. Photos kept on this phone: {n}. They will go by themselves."),
+        "waiting": _(
+            "Photos kept on this phone: {n}. They go by themselves while this page is open."
+        ),
+        "stuck": _("Unsent photos that need your attention: {n}."),
+        "offline": _("No connection."),
         "held": _(
             "Photos kept for {person}: {n}. They go when that person pairs this phone again."
         ),

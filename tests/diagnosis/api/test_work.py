@@ -28,6 +28,12 @@ def test_a_patient_is_registered_once_and_found_by_code_or_name(microscopist_api
     assert (changed["sex"], changed["name"]) == ("", "Aïcha Diop")
 
 
+def test_a_training_sets_stand_ins_are_not_listed(site, microscopist, microscopist_api):
+    lab.upload(site, microscopist)
+    Slide.objects.update(state=Slide.State.IMPORTED)
+    assert codes(microscopist_api, "patients") == []
+
+
 def test_a_refused_registration_leaves_nothing(microscopist_api):
     send(microscopist_api, "patients", 400, site="kisumu", code="P1", born_on="2999-01-01")
     slide = {"site": "kisumu", "patient": "P1", "code": "S1"}

@@ -142,6 +142,7 @@ def test_it_installs_opens_offline_and_a_typo_makes_no_patient(
     expect(in_state(phone, "done")).to_contain_text(f"Red cells: {sharp['red_cells']}")
     expect(phone.locator("#total")).to_have_text(f"{sharp['red_cells']} of 5,000 red cells")
     assert api.list("patients", code="P-1000") == []
+    expect(phone.locator("#outbox")).to_have_text("Unsent photos that need your attention: 1.")
     assert_accessible(phone)
 
     phone.once("dialog", lambda dialog: dialog.accept())

@@ -14,6 +14,9 @@ const CONFIRMATIONS = {
   badCodes: null,
 };
 
+const isStuck = (photo, slide) =>
+  isUnsent(photo) && Boolean(photo.refusal || slide.state in CONFIRMATIONS);
+
 export function say(name, values = {}) {
   return WORDS[name].replace(/\{(\w+)\}/g, (_, key) =>
     typeof values[key] === "number" ? NUMBERS.format(values[key]) : values[key],
@@ -63,7 +66,8 @@ export function draw({ pairing, slides, photos }, { screen, slide, correcting, s
   const photosOf = ({ id }) => photos.filter((photo) => photo.slideId === id);
   const unsentOf = (some) => some.flatMap(photosOf).filter(isUnsent).length;
   const own = slides.filter((each) => each.owner === pairing?.owner);
-  drawOutbox(pairing, unsentOf(own), sender);
+  const stuck = own.flatMap((each) => photosOf(each).filter((photo) => isStuck(photo, each))).length;
+  drawOutbox(pairing, { going: unsentOf(own) - stuck, stuck }, sender);
   drawHeld(slides.filter((each) => !own.includes(each)), unsentOf);
 
   const asking = own.filter((each) => each.state in CONFIRMATIONS && each !== correcting);
@@ -75,11 +79,14 @@ export function draw({ pairing, slides, photos }, { screen, slide, correcting, s
   else clearSlide();
 }
 
-function drawOutbox(pairing, n, { offline }) {
-  const connected = n ? ["waiting", "info"] : ["allSent", "success"];
-  const [word, tone] = offline ? ["offline", "warning"] : connected;
+function drawOutbox(pairing, { going, stuck }, { offline }) {
+  const lines = [];
+  if (offline) lines.push(say("offline"));
+  if (going) lines.push(say("waiting", { n: going }));
+  if (stuck) lines.push(say("stuck", { n: stuck }));
+  const tone = offline || stuck ? "warning" : going ? "info" : "success";
   Object.assign(element("outbox"), { hidden: !pairing, className: `banner ${tone}` });
-  setText("outbox", say(word, { n }));
+  setText("outbox", lines.join(" ") || say("allSent"));
 }
 
 // Says whose photos wait, but not their codes: the phone's present owner may be of another site.
@@ -132,7 +139,7 @@ function drawSlide(slide, photos, target, sender) {
       cells: cells === undefined ? "" : say("cells", { n: cells }),
       state: { textContent: say(state), className: `badge ${tone}` },
       note,
-      choices: { hidden: !(isUnsent(photo) && (photo.refusal || slide.state in CONFIRMATIONS)) },
+      choices: { hidden: !isStuck(photo, slide) },
     });
   });
   fill("photos", rows.reverse());
