@@ -37,15 +37,16 @@ class Reminder:
 def pending(site: Site, user: User, patient: Patient | None = None) -> list[Reminder]:
     """The site's open reminders, or one patient's, the earliest first. Two queries."""
     now, interval = timezone.now(), timedelta(hours=site.repeat_smear_hours)
-    recent = Result.objects.filter(site=site, signed_at__gte=now - series.LAPSES_AFTER - interval)
-    patients = (
-        [patient.pk] if patient else recent.exclude(outcome=Outcome.POSITIVE).values("patient")
-    )
-    slides = (
-        Slide.objects.restrict(user)
-        .clinical()
-        .filter(site=site, patient__in=patients, patient__identity__isnull=False)
-    )
+    slides = Slide.objects.restrict(user).clinical().filter(site=site)
+    slides = slides.filter(patient__identity__isnull=False)
+    if patient:
+        slides = slides.filter(patient=patient)
+    else:
+        since = now - series.LAPSES_AFTER - interval
+        recent = Result.objects.filter(site=site, signed_at__gte=since)
+        slides = slides.filter(
+            patient__in=recent.exclude(outcome=Outcome.POSITIVE).values("patient")
+        )
     preliminary = Result.objects.filter(
         slide=OuterRef("pk"), status=Result.Status.PRELIMINARY, reading__round=OuterRef("round")
     )

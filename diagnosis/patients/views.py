@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Max
+from django.db.models import Count, Max, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -35,7 +35,7 @@ class SearchForm(forms.Form):
 @require_safe
 def patient_list(request: SiteRequest, site: Site) -> HttpResponse:
     form = SearchForm(request.GET)
-    found = PatientIdentity.objects.none()
+    found: QuerySet[PatientIdentity] = PatientIdentity.objects.none()
     if form.is_valid():
         found = search.find(site, request.user, form.cleaned_data["q"])
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))

@@ -181,7 +181,7 @@ def _method(result: Result) -> Rows:
 def _examples(result: Result) -> list[dict[str, Any]]:
     examples = result.snapshot["examples"]
     fields = Field.objects.select_related("analysis").in_bulk([each["field"] for each in examples])
-    found = []
+    found: list[dict[str, Any]] = []
     for example in examples:
         try:
             jpeg = list(images.encode(crops.cut(fields[example["field"]], example["box"])))

@@ -17,19 +17,17 @@ def record(kind: Comparison.Kind, first: Reading, other: Reading) -> None:
     """Only a slide's first comparison of a kind is kept: later readers may know the outcome."""
     one, two = finding_of(first), finding_of(other)
     species = named_species(first.species), named_species(other.species)
+    values: dict[str, Any] = {
+        "first_reader_id": first.finished_by_id,
+        "other_reader_id": other.finished_by_id,
+        "first_outcome": one.outcome,
+        "other_outcome": two.outcome,
+        "same_species": species[0] == species[1] if all(species) else None,
+        "close_count": counts_agree(one, two) if one.asexual and two.asexual else None,
+        "agrees": agree(first, other),
+    }
     Comparison.objects.get_or_create(
-        site_id=first.site_id,
-        slide_id=first.slide_id,
-        kind=kind,
-        defaults={
-            "first_reader": first.finished_by,
-            "other_reader": other.finished_by,
-            "first_outcome": one.outcome,
-            "other_outcome": two.outcome,
-            "same_species": species[0] == species[1] if all(species) else None,
-            "close_count": counts_agree(one, two) if one.asexual and two.asexual else None,
-            "agrees": agree(first, other),
-        },
+        values, site_id=first.site_id, slide_id=first.slide_id, kind=kind
     )
 
 

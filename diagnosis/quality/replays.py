@@ -13,9 +13,10 @@ from diagnosis.review import readings
 from diagnosis.review.sheet import ReadCell, Sheet
 from labsite.models import User
 
-SET_ASIDE = "parasites_set_aside"
 # Matches results that rest on their counted photos and on nothing else.
-REPLAYABLE = Q(snapshot__method="photos", red_cells__gt=0) & ~Q(inconclusive_because=SET_ASIDE)
+REPLAYABLE = Q(snapshot__method="photos", red_cells__gt=0) & ~Q(
+    inconclusive_because="parasites_set_aside"
+)
 
 
 class Differences(NamedTuple):
@@ -43,7 +44,7 @@ def close(unfinished: QuerySet[Reading]) -> None:
 def on_same_terms(replay: Reading, result: Result) -> Reading:
     """An unsaved copy judged by the result's limits, so that a changed setting is no difference."""
     seen = finding_of(replay)
-    set_aside = int(seen.inconclusive_because == SET_ASIDE)
+    set_aside = replay.snapshot["set_aside"] if replay.snapshot else 0
     finding = assess(
         Counts(seen.red_cells, seen.asexual, seen.gametocytes, seen.unsure, set_aside),
         minimum_cells=result.snapshot["minimum_cells"],
