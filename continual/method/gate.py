@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from scipy.stats import binomtest
-
 from continual.method.tallies import Tally
 
 SIGNIFICANCE = 0.05
@@ -120,4 +118,6 @@ def _harm(active: Tally, candidate: Tally, tolerance: Tolerance) -> Finding | No
 
 def _beyond_chance(ayes: int, noes: int) -> bool:
     """A sign test on patients, since one patient's cells are alike and would count many times."""
+    from scipy.stats import binomtest  # Slow to load, and every command loads this module.
+
     return ayes > noes and binomtest(ayes, ayes + noes, alternative="greater").pvalue < SIGNIFICANCE

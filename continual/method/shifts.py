@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import mannwhitneyu
 
 from diagnosis.vision.arrays import Pixels
 
@@ -35,4 +34,6 @@ def shift(newest_first: Sequence[float]) -> tuple[float, float] | None:
     before, now = float(np.mean(earlier)), float(np.mean(recent))
     if abs(now - before) <= LEAST_CHANGE * abs(before):
         return None
+    from scipy.stats import mannwhitneyu  # Slow to load, and every command loads this module.
+
     return (before, now) if mannwhitneyu(recent, earlier).pvalue < SIGNIFICANCE else None

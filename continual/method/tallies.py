@@ -3,8 +3,6 @@
 from dataclasses import astuple, dataclass
 from typing import Any, Self
 
-from scipy.stats import binomtest
-
 LEVELS = ("cell", "image")
 METRICS = tuple(
     f"{level}_{rate}" for level in LEVELS for rate in ("sensitivity", "specificity", "accuracy")
@@ -24,6 +22,8 @@ class Share:
     def interval(self) -> tuple[float, float] | None:
         if not self.total:
             return None
+        from scipy.stats import binomtest  # Slow to load, and every command loads this module.
+
         low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
         return float(low), float(high)
 

@@ -160,7 +160,10 @@ def test_a_demo_site_is_offered_nothing_and_an_opted_out_one_only_what_judges(si
 def test_the_result_page_leads_to_the_bench_and_back(site, reviewer, reviewer_client):
     (field,) = signed(site, reviewer)
     offer = f"/sites/kisumu/learning/checks/of/{field.slide_id}/"
-    assert offer in reviewer_client.get(f"/sites/kisumu/results/{Result.objects.get().pk}/").text
+    assert (
+        offer
+        in reviewer_client.get(f"/sites/kisumu/slides/results/{Result.objects.get().pk}/").text
+    )
     assert "Check it now" in reviewer_client.get(offer).text
     assert "Look at every cell" in reviewer_client.post(f"{offer}open/", follow=True).text
     sites.check_next(site, reviewer)
