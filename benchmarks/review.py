@@ -1,6 +1,6 @@
 """How quickly real slides are reviewed, through the real server, worker and Chromium.
 
-    python -m benchmarks.review DATA
+    python -m benchmarks.review DATA [--window W H]
 
 DATA holds phone/test.json, healthy/test.json and sites/*/test.json. A script plays the reviewer by
 the data's own labels: it confirms three parasites singly, then accepts or dismisses each page by
@@ -13,6 +13,7 @@ import os
 import shutil
 import statistics
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +24,6 @@ from tests.browsing import NO_BACKGROUND_NETWORKING
 from tests.running import Installation, wait_for
 
 MAX_FIELDS = 20
-WINDOWS = ((1920, 1080), (1280, 800))
 INFECTED = {"ring", "trophozoite", "schizont", "gametocyte"}
 
 # Notes when each cell's picture is drawn, and when the frame after each key has been painted.
@@ -68,7 +68,7 @@ def real_slides(data: Path) -> dict[str, list[Photo]]:
     return {
         "phone-infected": [photo for photo in phone if photo.parasites],
         "phone-healthy": [photo for photo in phone if not photo.parasites],
-        "sites-infected": sites["lahore-pale"][:MAX_FIELDS],
+        "sites-infected": [photo for photo in sites["lahore-pale"] if photo.parasites][:MAX_FIELDS],
         "sites-healthy": healthy[:MAX_FIELDS],
     }
 
@@ -93,7 +93,10 @@ def upload(server: Installation, token: str, site: str, name: str, photos: list[
     truth = set()
     for photo in photos:
         codes = {"site": site, "patient": name, "slide": name}
-        pk = session.post(api, codes, files={"image": photo.path.read_bytes()}).json()["id"]
+        sent = session.post(api, codes, files={"image": photo.path.read_bytes()})
+        if sent.status_code != 201:
+            raise SystemExit(f"{photo.path.name} was not taken as a new field: {sent.text}")
+        pk = sent.json()["id"]
         analysis = wait_for(
             lambda pk=pk: session.get(f"{api}{pk}/").json().get("analysis"), "the analysis"
         )
@@ -167,12 +170,17 @@ def review(page: Page, truth: set[str], is_infected: bool) -> dict[str, object]:
     }
 
 
+def print_row(cells: Iterable[object]) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    slides = real_slides(parser.parse_args().data)
+    parser.add_argument("--window", type=int, nargs=2, default=(1920, 1080), metavar=("W", "H"))
+    arguments = parser.parse_args()
+    width, height = arguments.window
     expect.set_options(timeout=60_000)
-    rows = []
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         server = Installation(Path(folder))
         browser = playwright.chromium.launch(
@@ -180,23 +188,22 @@ def main() -> None:
         )
         try:
             server.start()
-            for width, height in WINDOWS:
-                site = f"w{width}"
-                server.run("add-site", site)
-                token = server.add_user(site, site, "reviewer")
-                page = browser.new_page(viewport={"width": width, "height": height}, locale="en")
-                page.add_init_script(PROBE)
-                server.sign_in(page, site)
-                for name, photos in slides.items():
-                    truth = upload(server, token, site, name, photos)
-                    page.goto(f"{server.url}/sites/{site}/queue/")
-                    figures = review(page, truth, is_infected=name.endswith("infected"))
-                    rows.append({"window": f"{width}×{height}", "slide": name, **figures})
+            server.run("add-site", "lab")
+            token = server.add_user("reviewer", "lab", "reviewer")
+            page = browser.new_page(viewport={"width": width, "height": height}, locale="en")
+            page.add_init_script(PROBE)
+            server.sign_in(page, "reviewer")
+            for place, (name, photos) in enumerate(real_slides(arguments.data).items()):
+                truth = upload(server, token, "lab", name, photos)
+                page.goto(f"{server.url}/sites/lab/queue/")
+                row = {"slide": name, **review(page, truth, is_infected=name.endswith("infected"))}
+                if place == 0:
+                    print_row(row)
+                    print_row(["---"] * len(row))
+                print_row(row.values())
         finally:
             server.stop()
-    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
-        print("|", " | ".join(map(str, cells)), "|")
-    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
+    print(f"{width}×{height}, {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":
