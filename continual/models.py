@@ -90,7 +90,7 @@ class NetworkPolicy(models.Model):
         _("strategy"), max_length=20, choices=STRATEGY_NAMES, default=strategies.DEFAULT
     )
     weight = models.FloatField(
-        "λ",
+        _("penalty weight λ"),
         null=True,
         blank=True,
         validators=_between(0, 1e6),

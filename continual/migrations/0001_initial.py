@@ -53,7 +53,7 @@ class Migration(migrations.Migration):
                             django.core.validators.MinValueValidator(0),
                             django.core.validators.MaxValueValidator(1000000.0),
                         ],
-                        verbose_name="λ",
+                        verbose_name="penalty weight λ",
                     ),
                 ),
                 (

@@ -2,6 +2,7 @@
 
 import os
 import random
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -118,8 +119,9 @@ def correct(field, drawn, user):
 
 def trainer_process(installation):
     for process in installation.descendants():
-        if process.status() != psutil.STATUS_ZOMBIE and process.cmdline()[-1:] == ["continual"]:
-            return process
+        with suppress(psutil.NoSuchProcess):
+            if process.cmdline()[-1:] == ["continual"]:
+                return process
     return None
 
 

@@ -97,8 +97,9 @@ def test_recalled_fields_reach_all_three_models_unless_ewc_only_consults_them(
     assert scenes == [2 + replayed] * 3
 
 
-def test_a_large_lambda_holds_the_weights_under_ewc(learn, parent, tuned):
-    held = learn(recalled=[1], strategy="ewc", weight=1e9)
+def test_a_large_lambda_holds_the_weights_under_ewc(learn, parent):
+    """Adam's momentum overshoots for the first few steps, so this takes more."""
+    tuned, held = (learn(recalled=[1], strategy="ewc", weight=w, steps=16) for w in (0, 1e9))
     for name in MODEL_NAMES:
         assert 0 < distance(held[name], parent[name]) < 0.7 * distance(tuned[name], parent[name])
 
