@@ -62,7 +62,7 @@ def _looks(slides: SlideQuerySet) -> list[str]:
     means = (
         Appearance.objects.filter(field__slide__in=latest)
         .values_list("field__slide")
-        .annotate(*map(Avg, texts))
+        .annotate(*(Avg(name) for name in texts))
         .order_by("-field__slide")
     )
     return [

@@ -13,6 +13,9 @@ FISHER_EXAMPLES = 64
 
 def consolidate(lesson: Lesson, objective: Objective, weight: float) -> Objective:
     importance = fisher(lesson, FISHER_EXAMPLES)
+    # A parent that fits its data well has tiny gradients. Unscaled, λ = 10 would hold nothing.
+    mean = torch.cat([value.flatten() for value in importance.values()]).mean().clamp(min=1e-30)
+    importance = {name: value / mean for name, value in importance.items()}
     anchors = {name: value.detach() for name, value in lesson.parent.named_parameters()}
 
     def held(model: nn.Module, batch: Any) -> Tensor:

@@ -51,10 +51,11 @@ class Tally:
     ) -> Self:
         """An image is called positive if any cell in it is."""
         positive, called = found + missed > 0, found + false_alarms > 0
-        image = [positive == p and called == c for p, c in ((1, 1), (1, 0), (0, 1), (0, 0))]
+        image = positive and called, positive and not called, called and not positive
         counted = 0 if count_error is None else found + missed + false_alarms + cleared
         miscounted = round(abs(count_error or 0) * counted)
-        return cls(found, missed, false_alarms, cleared, *map(int, image), miscounted, counted)
+        counts = [found, missed, false_alarms, cleared, *image, not any(image), miscounted, counted]
+        return cls(*map(int, counts))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))

@@ -97,11 +97,22 @@ def test_recalled_fields_reach_all_three_models_unless_ewc_only_consults_them(
     assert scenes == [2 + replayed] * 3
 
 
-def test_a_large_lambda_holds_the_weights_under_ewc(learn, parent):
+def test_ewc_holds_the_weights_that_matter(learn, parent, monkeypatch):
     """Adam's momentum overshoots for the first few steps, so this takes more."""
-    tuned, held = (learn(recalled=[1], strategy="ewc", weight=w, steps=16) for w in (0, 1e9))
-    for name in MODEL_NAMES:
-        assert 0 < distance(held[name], parent[name]) < 0.7 * distance(tuned[name], parent[name])
+    estimates, estimate = [], ewc.fisher
+
+    def note(lesson, examples):
+        estimates.append(estimate(lesson, examples))
+        return estimates[-1]
+
+    def drift(model, name, importance):
+        moves = zip(model[name].named_parameters(), parent[name].parameters(), strict=True)
+        return sum((importance[key] * (now - before) ** 2).sum() for (key, now), before in moves)
+
+    monkeypatch.setattr(ewc, "fisher", note)
+    free, held = (learn(recalled=[1], strategy="ewc", weight=w, steps=12) for w in (0, None))
+    for name, importance in zip(MODEL_NAMES, estimates, strict=True):
+        assert 0 < drift(held, name, importance) < 0.5 * drift(free, name, importance)
 
 
 def test_the_fisher_estimate_squares_each_examples_gradient():
