@@ -30,7 +30,8 @@ def overlaps(first: Boxes, second: Boxes) -> Array:
 
 def contain(boxes: Boxes, points: Array) -> Array:
     """Whether each box (row) holds each point (column)."""
-    return ((boxes[:, None, :2] <= points[None]) & (points[None] <= boxes[:, None, 2:])).all(-1)
+    inside = (boxes[:, None, :2] <= points[None]) & (points[None] <= boxes[:, None, 2:])
+    return np.asarray(inside.all(-1))
 
 
 def suppress(boxes: Boxes, scores: Array, overlap: float) -> Array:

@@ -19,7 +19,7 @@ PROBE = 256
 CELL_SCORE = 0.3
 SURE_CELL_SCORE = 0.5
 # What the infected-cell detector alone finds is put to the classifier from this score up.
-EXTRA_CELL_SCORE = 0.15
+EXTRA_CELL_SCORE = 0.05
 SAME_CELL_OVERLAP = 0.45
 
 
@@ -33,6 +33,9 @@ class Detections:
 
     def distinct(self) -> "Detections":
         return self[suppress(self.boxes, self.scores, SAME_CELL_OVERLAP)]
+
+    def wider_than(self, width: float) -> "Detections":
+        return self[(self.boxes[:, 2:] - self.boxes[:, :2]).min(1) > width]
 
     def typical_size(self) -> float | None:
         sure = self.boxes[self.scores >= SURE_CELL_SCORE]
@@ -74,6 +77,8 @@ def estimate_cell_size(graph: Graph, pixels: Pixels, lighting: Lighting) -> floa
         scale = PROBE / (2 * reach)
         view = flatten(pixels, lighting, scale, window)
         found = detect(graph, view, 1, SURE_CELL_SCORE).distinct()
+        # An evenly dark frame looks like one huge cell.
+        found = found[sizes(found.boxes) < PROBE / 2]
         cover = float((found.scores**2 * areas(found.boxes)).sum()) / view[..., 0].size
         if cover > best and (typical := found.typical_size()):
             best, size = cover, typical / scale
@@ -87,10 +92,12 @@ def merge(cells: Detections, infected: Detections) -> tuple[Boxes, Array]:
     if len(cells.boxes) and len(peaks.boxes):
         overlap = overlaps(peaks.boxes, cells.boxes)
         # A detection speaks for one cell only, never for its neighbour too.
-        matched = overlap.max(1) > 0.25
+        matched = overlap.max(1) > 0.35
         np.maximum.at(scores, overlap.argmax(1)[matched], peaks.scores[matched])
+        # A swollen, misshapen cell may have its centre under a neighbour, and is still a cell.
+        swollen = sizes(peaks.boxes) > 1.2 * np.median(sizes(cells.boxes))
         inside = contain(cells.boxes, centres(peaks.boxes)).any(0)
-        peaks = peaks[~matched & ~inside]
+        peaks = peaks[~matched & (swollen | ~inside)]
     extra = peaks[peaks.scores >= EXTRA_CELL_SCORE].distinct()
     return np.vstack([cells.boxes, extra.boxes]), np.concatenate([scores, extra.scores])
 

@@ -14,6 +14,7 @@ from diagnosis.vision.analysis import (
     Cell,
 )
 from diagnosis.vision.arrays import Array, Boxes, Pixels
+from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds
 from diagnosis.vision.crops import CELL, CROP, cut_cells, single_cell_crop
@@ -130,6 +131,8 @@ class Analyser:
         if may_rescale and abs(np.log(measured / CELL)) > 0.12:
             return self._observe(picture, lighting, size * measured / CELL, may_rescale=False)
 
+        # A cell counts if half of it shows, so that the rim neither adds cells nor takes them.
+        cells = cells.wider_than(measured / 2)
         scale = design.infected_cells_size / CELL
         boxes, scores = merge(
             cells, detect(self.graphs.infected, flat, scale, LEAST_DETECTOR_SCORE)
@@ -137,6 +140,10 @@ class Analyser:
         crops = cut_cells(flat, boxes)
         chances = self.look(crops)
         extra = np.arange(len(boxes)) >= len(cells.boxes)
+        kept = ~_repeats(boxes, chances, extra)
+        boxes, scores, chances, extra, crops = (
+            a[kept] for a in (boxes, scores, chances, extra, crops)
+        )
         red = (_uninfected_labels(chances) == UNINFECTED) & ~extra
         quality = measure_quality(flat, lighting, cells, crops[red], size * measured / CELL)
 
@@ -152,6 +159,17 @@ class Analyser:
             self.graphs.classifier(batch) for batch in padded.reshape(-1, BATCH, CROP, CROP, 3)
         ]
         return np.array(batches, float).reshape(-1, len(CLASSES))[: len(crops)]
+
+
+def _repeats(boxes: Boxes, chances: Array, extra: Array) -> Array:
+    """The extra boxes that lie on an earlier, infected-looking one: one parasite counts once."""
+    candidates = np.flatnonzero(extra)
+    infected = np.flatnonzero(infected_log_odds(chances) > 0)
+    ours, theirs = boxes[candidates], boxes[infected]
+    touching = contain(ours, centres(theirs)) | contain(theirs, centres(ours)).T
+    repeats = np.zeros(len(boxes), bool)
+    repeats[candidates] = (touching & (infected[None] < candidates[:, None])).any(1)
+    return repeats
 
 
 def _softmax(logits: Array) -> Array:

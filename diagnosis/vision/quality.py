@@ -24,6 +24,8 @@ class Quality:
     # Shares of the lit area that is stained, and of the stain that lies in a cell's box.
     stained: float
     explained: float
+    # The mean spread between the channels: print has none, and the models depend on it.
+    colour: float
     noise: float
     sharpness: float
     brightness: float
@@ -32,15 +34,17 @@ class Quality:
     def flags(self) -> tuple[str, ...]:
         if not self.red_cells:
             return (NO_RED_CELLS,)
+        # The limits of noise and sharpness lie between the worst clean validation field and the
+        # level at which parasites start to be lost from phone photos.
         checks = {
-            NOT_THIN_SMEAR: self.explained < 0.4 or self.cell_score < 0.5,
+            NOT_THIN_SMEAR: self.explained < 0.4 or self.cell_score < 0.5 or self.colour < 4,
             "few_cells": self.red_cells < 5,
             "crowded": self.stained > 0.8,
             LOW_RESOLUTION: self.cell_size < 24,
-            "noisy": self.noise > 8,
-            "blurred": self.sharpness < 1.2,
+            "noisy": self.noise > 6,
+            "blurred": self.sharpness < 1.3,
             "dark": self.brightness < 45,
-            "overexposed": self.brightness > 253 and self.density < 0.12,
+            "overexposed": self.brightness > 253 and self.density < 0.18,
         }
         return tuple(flag for flag, raised in checks.items() if raised)
 
@@ -60,6 +64,7 @@ def measure_quality(
         cell_score=float(np.median(cells.scores)),
         stained=float(stained.mean() / lighting.lit_share),
         explained=float((stained & boxed).sum() / max(stained.sum(), 1)),
+        colour=float(np.ptp(flat[::step, ::step][stained], axis=1).sum() / max(stained.sum(), 1)),
         noise=float(np.median([_noise(crop) for crop in sample] or 0)),
         sharpness=float(np.median([_sharpness(crop) for crop in sample] or 0)),
         brightness=float(lighting.background.max()),

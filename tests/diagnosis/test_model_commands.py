@@ -17,9 +17,10 @@ from tests.running import MANAGE
 GUARDED = f"""
 import runpy, sys
 
+OUTGOING = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
+
 def guard(event, arguments):
-    reaches_out = event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
-    if reaches_out or (event == "subprocess.Popen" and "pip" in str(arguments[1])):
+    if event in OUTGOING or (event == "subprocess.Popen" and "pip" in str(arguments[1])):
         print("ATTEMPT", event, arguments, file=sys.__stderr__)
         raise OSError("no network")
 

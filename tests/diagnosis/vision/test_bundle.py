@@ -1,7 +1,7 @@
 import json
 import shutil
 
-import huggingface_hub
+import huggingface_hub.constants
 import pytest
 
 from diagnosis.vision.bundle import FILES, MANIFEST, STARTER, Bundle, BundleError, locate

@@ -33,3 +33,9 @@ def test_a_window_anywhere_is_that_of_an_endless_padded_raster(left, top, extent
     padded = np.pad(raster, 60, constant_values=200)
     expected = padded[60 + top : 60 + top + extent, 60 + left : 60 + left + extent]
     assert np.array_equal(cut_window(raster, left, top, extent, 200), expected)
+
+
+def test_a_swollen_cell_whose_centre_lies_under_a_neighbour_is_kept():
+    neighbour = found((40, 40, 80, 80, 0.9))
+    assert len(merge(neighbour, found((0, 0, 90, 90, 0.5)))[0]) == 2
+    assert len(merge(neighbour, found((25, 25, 65, 65, 0.5)))[0]) == 1
