@@ -1,5 +1,7 @@
 """Two sites and their people, as every test may ask for them."""
 
+import os
+
 import pytest
 from django.db import connection
 from django.test import Client
@@ -9,6 +11,9 @@ from labsite import append_only, jobs, tokens
 from labsite.models import Membership, Role, Site, User
 
 pytest_plugins = ["tests.running", "tests.browsing"]
+
+# Torch's threads spin while they wait for each other, and crawl when a server holds a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 hypothesis_settings.register_profile("smearlab", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("smearlab")

@@ -44,7 +44,7 @@ def draw_field(
     rows = math.ceil(columns * 3 / 4)
     pitch, reach = cell_size * PITCH, cell_size
     shape = (round(rows * pitch) + 2 * reach, round((columns + 0.5) * pitch) + 2 * reach)
-    density = np.zeros((*shape, 3), np.float32)
+    density: Array = np.zeros((*shape, 3), np.float32)
     haemoglobin = HAEMOGLOBIN * rng.uniform(0.85, 1.2, 3)
     y, x = np.mgrid[-reach:reach, -reach:reach].astype(np.float32) / (cell_size / 2)
     margin = reach * 3 // 4
