@@ -45,11 +45,21 @@ OPEN_TO = {
     """,
     "reviewer": """
         slide-amend slide-call-off cross-checks cross-check-start cross-check-give-back
-        cross-check-done exports results-csv dhis2-json
+        cross-check-done exports results-csv dhis2-json learning field-checks field-check-open
+        field-check-offer field-check-open-slide field-check-done
     """,
-    "admin": "report report-csv dhis2-mapping import-patients",
+    "admin": """
+        report report-csv dhis2-mapping import-patients buffer bundle-pin bundle-unpin run-start
+        run run-progress run-cancel run-override learning-report learning-report-json
+        learning-report-csv learning-settings
+    """,
 }
-PAGES_OF_NO_SITE = {"home", "load-demo"}
+# These show no patient, so the network admin needs no role at the site.
+ALSO_FOR_NETWORK_ADMIN = """
+    learning bundle-pin bundle-unpin run-start run run-progress run-cancel run-override
+    learning-report learning-report-json learning-report-csv learning-settings
+"""
+PAGES_OF_NO_SITE = {"home", "load-demo", "network-learning", "bundle-roll-back"}
 
 
 def walk(patterns, prefix="/"):
@@ -117,7 +127,8 @@ def test_every_other_page_opens_from_the_role_that_is_listed_for_it(
         if route.startswith("/api/") or pattern.name in {*EXPECTED, *PAGES_OF_NO_SITE}:
             continue
         url = fill(route)
-        assert network_admin_client.get(url).status_code == 404, route
+        if pattern.name not in ALSO_FOR_NETWORK_ADMIN.split():
+            assert network_admin_client.get(url).status_code == 404, route
         lowest[pattern.name] = next(
             role for role, client in clients.items() if client.get(url).status_code != 403
         )
