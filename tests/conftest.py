@@ -5,6 +5,7 @@ import os
 import pytest
 from django.db import connection
 from django.test import Client
+from django.utils import translation
 from hypothesis import settings as hypothesis_settings
 
 from labsite import append_only, jobs, tokens
@@ -24,6 +25,12 @@ PASSWORD = "giemsa stains purple"
 @pytest.fixture(autouse=True)
 def _own_media_folder(settings, tmp_path_factory):
     settings.MEDIA_ROOT = tmp_path_factory.mktemp("media")
+
+
+@pytest.fixture(autouse=True)
+def _default_language():
+    """A request in French leaves French active in its thread."""
+    translation.deactivate()
 
 
 @pytest.fixture(autouse=True)
