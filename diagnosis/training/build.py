@@ -62,7 +62,7 @@ class Build:
         composed = self._composed_validation()
         calibration = _calibrate(analyser, recipe, self.validation, composed)
         analyser.bundle = replace(analyser.bundle, calibration=calibration)
-        tests = {}
+        tests: dict[str, Report] = {}
         for group, names in recipe.reports.items():
             reports = evaluate(analyser, [self.data / name for name in names])
             labels = [*names, f"{group}, pooled"]

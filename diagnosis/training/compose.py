@@ -40,7 +40,8 @@ def compose_scene(
         INFECTED: (donor.infected, (0.92, 1.08), (0.9, 1.1)),
         UNINFECTED: (donor.uninfected, (0.88, 1.12), (0.85, 1.2)),
     }
-    boxes, labels = np.empty((0, 4)), []
+    boxes = np.empty((0, 4))
+    labels: list[str] = []
     for label in wanted:
         sprites, scale, strength = supplies[label]
         sprite = sprites[rng.integers(len(sprites))]
@@ -49,9 +50,9 @@ def compose_scene(
         reach = np.where(np.array(labels) == ARTEFACT, 0.85, spacing)
         # Where an infected cell overlaps another, nobody could say whose the parasite is.
         reach = np.maximum(reach, 0.93 * ((np.array(labels) == INFECTED) | (label == INFECTED)))
-        place = _free_place(rng, boxes, reach, np.mean(sprite.shape[:2]))
+        place = _free_place(rng, boxes, reach, sum(sprite.shape[:2]) / 2)
         if place is not None:
-            boxes = np.vstack([boxes, lay(ground, sprite, *place, cover)])
+            boxes = np.vstack([boxes, lay(ground, sprite, place[0], place[1], cover)])
             labels.append(label)
     for place in rng.uniform(0, SIDE, (rng.integers(3, 22), 2)):
         lay(ground, draw_debris(rng), *place)

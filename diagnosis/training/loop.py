@@ -31,7 +31,7 @@ def fit(
     weights of an unbroken one. `on_step` is told how many steps are done, and may raise to stop.
     """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    model.to(device).to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    model.to(device).to(memory_format=torch.channels_last).train()
     optimiser = _optimiser(model, schedule)
     done = 0
     if checkpoint.exists():
@@ -52,7 +52,7 @@ def fit(
         with torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision):
             loss = objective(model, draw_batch(rng, schedule.batch))
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 10.0, error_if_nonfinite=True)
         optimiser.step()
         losses.append(loss.item())

@@ -20,8 +20,9 @@ class Detector(nn.Module):
 
     def __init__(self, architecture: str) -> None:
         super().__init__()
-        self.yolo: Any = DetectionModel(f"{architecture}.yaml", nc=1, verbose=False)
-        self.yolo.args = get_cfg()
+        yolo: Any = DetectionModel(f"{architecture}.yaml", nc=1, verbose=False)
+        yolo.args = get_cfg()
+        self.yolo = yolo
 
     def forward(self, pixels: Tensor) -> Any:
         """In evaluation mode: centre x, centre y, width, height and score, for every anchor."""
@@ -34,10 +35,10 @@ class Classifier(nn.Module):
 
     def __init__(self, backbone: str, pretrained: bool = False) -> None:
         super().__init__()
-        self.backbone: Any = timm.create_model(backbone, pretrained=pretrained)
-        stages = [stage["reduction"] for stage in self.backbone.feature_info]
-        last = self.backbone.feature_info[max(i for i, step in enumerate(stages) if step <= 16)]
-        self.backbone = _up_to(self.backbone, last["module"])
+        whole: Any = timm.create_model(backbone, pretrained=pretrained)
+        stages = [stage["reduction"] for stage in whole.feature_info]
+        last = whole.feature_info[max(i for i, step in enumerate(stages) if step <= 16)]
+        self.backbone = _up_to(whole, last["module"])
         self.neck = nn.Sequential(
             nn.Conv2d(last["num_chs"], 192, 1, bias=False), nn.BatchNorm2d(192), nn.ReLU()
         )
@@ -82,7 +83,7 @@ def detector_loss(model: nn.Module, tiles: list[Tile]) -> Tensor:
             np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]])
         ),
     }
-    criterion = v8DetectionLoss(model.get_submodule("yolo"))
+    criterion: Any = v8DetectionLoss(model.get_submodule("yolo"))
     # Class weights multiply the score loss, so one weight an anchor mutes the ignored places.
     heeded = ~np.stack([tile.ignored for tile in tiles])
     at_anchors = [

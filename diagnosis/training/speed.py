@@ -45,7 +45,7 @@ class Reference:
             crops = [
                 image.crop(box).resize((224, 224)) for box in boxes[start : start + REFERENCE_BATCH]
             ]
-            self.classifier(torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2) / 255)
+            self.classifier(torch.from_numpy(np.array(crops)).permute(0, 3, 1, 2) / 255)
 
 
 def eager_graphs(bundle: Bundle) -> Graphs:

@@ -39,7 +39,7 @@ class Stages:
         return model
 
     def infected(self) -> nn.Module:
-        model = Detector(self.recipe.detector)
+        model: nn.Module = Detector(self.recipe.detector)
         if not self._restore("infected", model):
             model = self.cells()
             sampler = TileSampler(
