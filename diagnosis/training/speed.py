@@ -21,7 +21,7 @@ from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.runtime import Graph, Graphs
 
 OURS = "smearlab"
-REFERENCE_BATCH = 16
+BATCH = 16
 
 
 class Reference:
@@ -41,10 +41,8 @@ class Reference:
             detector.predict(image, imgsz=640, device="cpu", verbose=False)
             # Choosing the CPU, on its first call, sets a thread count of ultralytics' own.
             torch.set_num_threads(threads)
-        for start in range(0, len(boxes), REFERENCE_BATCH):
-            crops = [
-                image.crop(box).resize((224, 224)) for box in boxes[start : start + REFERENCE_BATCH]
-            ]
+        for start in range(0, len(boxes), BATCH):
+            crops = [image.crop(box).resize((224, 224)) for box in boxes[start : start + BATCH]]
             self.classifier(torch.from_numpy(np.array(crops)).permute(0, 3, 1, 2) / 255)
 
 
@@ -52,7 +50,7 @@ def eager_graphs(bundle: Bundle) -> Graphs:
     def graph(model: nn.Module) -> Graph:
         @torch.inference_mode()
         def run(pixels: Pixels) -> Array:
-            return np.asarray(model(torch.from_numpy(pixels)))
+            return np.concatenate([model(batch) for batch in torch.from_numpy(pixels).split(BATCH)])
 
         return run
 

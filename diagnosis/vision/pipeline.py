@@ -17,7 +17,7 @@ from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds
-from diagnosis.vision.crops import CELL, CROP, cut_cells, single_cell_crop
+from diagnosis.vision.crops import CELL, cut_cells, single_cell_crop
 from diagnosis.vision.detection import CELL_SCORE, detect, estimate_cell_size, merge
 from diagnosis.vision.images import Picture, decode
 from diagnosis.vision.lighting import Lighting, flatten, measure_lighting
@@ -28,8 +28,6 @@ from diagnosis.vision.runtime import Graphs, load_graphs
 QUICK_SIDE = 1400
 # Room for some 8,000 cells. A wider view was taken at too low a power to show a ring.
 MAX_FLAT_PIXELS = 40_000_000
-# Small enough to stay in the processor's cache.
-BATCH = 16
 # A cell whose log-odds of infection are above this is also looked at turned and mirrored.
 SECOND_LOOK = -3.5
 
@@ -83,11 +81,11 @@ class Analyser:
 
     def look(self, crops: Pixels) -> Array:
         """The classifier's chances for each crop."""
-        logits = self._logits(crops)
+        logits = self.graphs.classifier(crops).astype(float)
         again = infected_log_odds(_softmax(logits)) > SECOND_LOOK
         chosen = crops[again]
         views = [chosen[:, ::-1, ::-1], chosen.swapaxes(1, 2), chosen.swapaxes(1, 2)[:, ::-1, ::-1]]
-        others = self._logits(np.concatenate(views)).reshape(len(views), -1, len(CLASSES))
+        others = self.graphs.classifier(np.concatenate(views)).reshape(len(views), -1, len(CLASSES))
         logits[again] = (logits[again] + others.sum(0)) / (1 + len(views))
         return _softmax(logits)
 
@@ -150,15 +148,6 @@ class Analyser:
         held = boxes / (flat.shape[1::-1] * 2) * ((x1 - x0, y1 - y0) * 2) + (x0, y0) * 2
         full = held / (picture.pixels.shape[1::-1] * 2) * ((picture.width, picture.height) * 2)
         return Observation(full, scores, chances, extra, quality.flags(), quality)
-
-    def _logits(self, crops: Pixels) -> Array:
-        # Every batch has one shape: the runtime plans anew for each shape that it meets.
-        padded = np.zeros((len(crops) + -len(crops) % BATCH, CROP, CROP, 3), np.uint8)
-        padded[: len(crops)] = crops
-        batches = [
-            self.graphs.classifier(batch) for batch in padded.reshape(-1, BATCH, CROP, CROP, 3)
-        ]
-        return np.array(batches, float).reshape(-1, len(CLASSES))[: len(crops)]
 
 
 def _repeats(boxes: Boxes, chances: Array, extra: Array) -> Array:

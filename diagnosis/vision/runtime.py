@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from diagnosis.vision.analysis import CLASSES
 from diagnosis.vision.arrays import Array, Pixels
-from diagnosis.vision.bundle import MODEL_NAMES, Bundle
+from diagnosis.vision.bundle import Bundle
+from diagnosis.vision.crops import CROP
 
 # Importing OpenVINO reports to its maker unless this package is missing, so make it so.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -18,6 +20,9 @@ import openvino  # noqa: E402
 
 # Takes a batch of RGB rasters, channels last.
 Graph = Callable[[Pixels], Array]
+
+# Small enough for the classifier's maps to stay in the processor's cache.
+BATCH_SHAPE = (4, CROP, CROP, 3)
 
 
 @dataclass(frozen=True)
@@ -28,28 +33,61 @@ class Graphs:
 
 
 def load_graphs(bundle: Bundle, threads: int | None = None) -> Graphs:
+    """Each compiles at first use, so that classifying a cell never waits for the detectors."""
     core = openvino.Core()
+    options = {
+        # Left alone it would use 16 bits on some processors, and calls would differ by machine.
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": threads or 0,
+        # Pinned threads wait for a core that the web server may be using.
+        "ENABLE_CPU_PINNING": False,
+    }
+    core.set_property("CPU", options)
     return Graphs(
-        *(_Compiled(core, bundle.folder / f"{name}.onnx", threads) for name in MODEL_NAMES)
+        _Detector(core, bundle.folder / "cells.onnx"),
+        _Detector(core, bundle.folder / "infected.onnx"),
+        _Classifier(core, bundle.folder / "classifier.onnx"),
     )
 
 
-class _Compiled:
-    """Compiles at first use, so that classifying single cells never waits for the detectors."""
+@dataclass
+class _Detector:
+    """All threads share the one raster, of any size."""
 
-    def __init__(self, core: openvino.Core, path: Path, threads: int | None) -> None:
-        self.core, self.path, self.threads = core, path, threads
+    core: openvino.Core
+    path: Path
 
     @cached_property
     def model(self) -> openvino.CompiledModel:
-        options = {
-            # Left alone it would use 16 bits on some processors, and calls would differ by machine.
-            "INFERENCE_PRECISION_HINT": "f32",
-            "INFERENCE_NUM_THREADS": self.threads or 0,
-            # Pinned threads wait for a core that the web server may be using.
-            "ENABLE_CPU_PINNING": False,
-        }
-        return self.core.compile_model(self.path, "CPU", options)
+        return self.core.compile_model(self.path, "CPU")
 
     def __call__(self, pixels: Pixels) -> Array:
         return np.asarray(self.model(pixels)[0])
+
+
+@dataclass
+class _Classifier:
+    """Its layers are too small to share, so each thread takes batches of its own."""
+
+    core: openvino.Core
+    path: Path
+
+    @cached_property
+    def requests(self) -> openvino.AsyncInferQueue:
+        model = self.core.read_model(self.path)
+        model.reshape(list(BATCH_SHAPE))
+        compiled = self.core.compile_model(model, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
+        # Twice the threads, so that none idles while its next batch is handed over.
+        count = 2 * compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+        requests = openvino.AsyncInferQueue(compiled, count)
+        requests.set_callback(lambda request, out: np.copyto(out, request.get_output_tensor().data))
+        return requests
+
+    def __call__(self, crops: Pixels) -> Array:
+        spare = np.zeros((-len(crops) % BATCH_SHAPE[0], *BATCH_SHAPE[1:]), np.uint8)
+        batches = np.concatenate([crops, spare]).reshape(-1, *BATCH_SHAPE)
+        logits = np.empty((len(batches), BATCH_SHAPE[0], len(CLASSES)))
+        for batch, out in zip(batches, logits, strict=True):
+            self.requests.start_async(batch, out)
+        self.requests.wait_all()
+        return logits.reshape(-1, len(CLASSES))[: len(crops)]
