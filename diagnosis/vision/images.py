@@ -171,9 +171,19 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if profile:
         try:
             source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            if "sRGB" not in ImageCms.getProfileDescription(source):
-                target = ImageCms.createProfile("sRGB")
-                image = ImageCms.profileToProfile(image, source, target, outputMode="RGB") or image
+            transform = ImageCms.buildTransform(
+                source, ImageCms.createProfile("sRGB"), image.mode, "RGB"
+            )
+            if _changes_colours(transform, image.mode):
+                image = transform.apply(image)
         except (OSError, ImageCms.PyCMSError):
             pass  # Viewers ignore a broken or grey profile too, so the user saw these colours.
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _changes_colours(transform: ImageCms.ImageCmsTransform, mode: str) -> bool:
+    """Spares converting what is sRGB already. A profile's name is no guide to that."""
+    swatch = Image.fromarray(np.array([[[200, 90, 120], [40, 160, 60], [70, 70, 220]]], np.uint8))
+    return (
+        mode != "RGB" or np.abs(np.array(transform.apply(swatch), int) - np.array(swatch)).max() > 1
+    )

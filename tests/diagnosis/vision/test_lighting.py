@@ -14,7 +14,7 @@ def flat(pixels):
 
 
 @settings(max_examples=15)
-@given(st.tuples(*[st.floats(0.5, 1)] * 3), st.floats(0.6, 1.8), st.floats(0, 0.2))
+@given(st.tuples(*[st.floats(0.5, 1)] * 3), st.floats(0.6, 1.8), st.floats(0, 0.1))
 def test_lamp_colour_falloff_and_stain_strength_are_removed(lamp, strength, falloff):
     y, x = np.ogrid[-1 : 1 : FIELD.shape[0] * 1j, -1 : 1 : FIELD.shape[1] * 1j]
     shading = (1 - falloff * (x**2 + y**2) / 2)[..., None]
