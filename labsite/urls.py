@@ -34,5 +34,7 @@ urlpatterns = [
     path("sites/<str:code>/admin/", include(site_admin)),
     path("api/v1/", include("diagnosis.api.urls")),
     path("", include("diagnosis.urls")),
+    path("", include("xai.urls")),
     path("", include("continual.urls")),
+    path("", include("upkeep.status.urls")),
 ]

@@ -1,0 +1,1 @@
+"""Looking after an installation as a whole."""

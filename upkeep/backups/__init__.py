@@ -1,0 +1,1 @@
+"""Backing up, restoring, verifying and moving all that is stored."""

@@ -1,0 +1,1 @@
+"""Tells an operator whether the system is well."""

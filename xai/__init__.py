@@ -1,0 +1,1 @@
+"""Explanations of the classifier's calls, and the model study."""
