@@ -1,0 +1,49 @@
+"""Gradients added up along a path to the image. Each pixel gets a signed share of the score.
+
+Captum and shap take seconds to import, so a process that only draws Grad-CAM never does.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from xai.attribution.methods import Cost
+from xai.attribution.subject import LogOdds, Subject
+
+
+def integrated_gradients(subject: Subject, images: Tensor, target: int, cost: Cost) -> Tensor:
+    """The shares add up to the image's score less the baseline's."""
+    from captum.attr import IntegratedGradients
+
+    method = IntegratedGradients(LogOdds(subject.model, target))
+    shares = [
+        method.attribute(
+            image,
+            subject.baseline[None],
+            target=0,
+            n_steps=cost.steps,
+            internal_batch_size=cost.batch,
+        )
+        for image in images.split(1)
+    ]
+    return torch.cat(shares).sum(1)
+
+
+def shap(subject: Subject, images: Tensor, target: int, cost: Cost) -> Tensor:
+    """Expected gradients. All images get the same draws, so two maps differ by the images alone."""
+    from shap import GradientExplainer
+
+    explainer = GradientExplainer(
+        LogOdds(subject.model, target).eval(), subject.background, batch_size=cost.batch
+    )
+    # shap seeds NumPy's global generator, which a caller may be using.
+    state = np.random.get_state()
+    try:
+        with torch.enable_grad():
+            shares = [
+                explainer.shap_values(image, cost.samples, rseed=0) for image in images.split(1)
+            ]
+    finally:
+        np.random.set_state(state)
+    # The axis of the model's outputs, here one, comes last.
+    return torch.from_numpy(np.concatenate(shares).squeeze(4)).sum(1)

@@ -1,0 +1,60 @@
+"""A model, with what the methods must know about it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+
+def as_grid(output: Tensor) -> Tensor:
+    """A CNN layer's maps as they are, or a transformer's patch tokens laid out in their square."""
+    if output.ndim == 4:
+        return output
+    side = math.isqrt(output.shape[1])
+    return output[:, -side * side :].transpose(1, 2).unflatten(2, (side, side))
+
+
+@dataclass(frozen=True)
+class Subject:
+    # In evaluation mode. It takes (images, channels, height, width) and gives logits.
+    model: nn.Module
+    # Where Grad-CAM and Score-CAM look.
+    layer: nn.Module
+    # One image that shows nothing: where the path of Integrated Gradients starts, and what
+    # Score-CAM's masks fade to.
+    baseline: Tensor
+    # The images that SHAP compares with.
+    background: Tensor
+    # Turns the layer's output into (images, channels, rows, columns).
+    arrange: Callable[[Tensor], Tensor] = as_grid
+
+
+class LogOdds(nn.Module):
+    """The score that is explained: one class against the rest.
+
+    A bare logit also holds whatever raises all classes alike, which decides nothing.
+    """
+
+    def __init__(self, model: nn.Module, target: int) -> None:
+        super().__init__()
+        self.model, self.target = model, target
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits = self.model(images)
+        others = torch.cat([logits[:, : self.target], logits[:, self.target + 1 :]], 1)
+        odds: Tensor = logits[:, self.target, None] - others.logsumexp(1, keepdim=True)
+        return odds
+
+
+def cam_layer(model: nn.Module, side: int, least_grid: int = 7) -> nn.Module:
+    """The deepest stage of a timm model that is `least_grid` wide for images of `side` pixels."""
+    if hasattr(model, "patch_embed"):
+        # The last block's output reaches the head through the class token alone, so its
+        # patches have no gradient.
+        *_, last = model.get_submodule("blocks").children()
+        return last.get_submodule("norm1")
+    stages: Sequence[dict] = vars(model)["feature_info"]
+    fine = [stage for stage in stages if side / stage["reduction"] >= least_grid] or stages[:1]
+    return model.get_submodule(fine[-1]["module"])
