@@ -3,12 +3,14 @@
 Nothing is copied, so a field that is amended, rejected, moved or erased changes or leaves at once.
 """
 
-from pathlib import Path
+from pathlib import PosixPath
 
+from django.core.files.storage import default_storage
 from django.db.models import Q, QuerySet
 from PIL import Image
 
 from continual.models import SitePolicy
+from diagnosis import storage
 from diagnosis.models import Field, Patient, Slide
 from diagnosis.review.sheet import checked_cells
 from diagnosis.training.labels.fields import LabelledCell, LabelledField
@@ -16,6 +18,13 @@ from labsite.models import Site
 
 # For each site and split, the newest. It bounds the time that a run spends scoring.
 MOST_HELD_OUT = 400
+
+
+class StoredPhoto(PosixPath):
+    """A name in the storage. Reading it there spares a trainer copies of patients' photos."""
+
+    def read_bytes(self) -> bytes:
+        return storage.read(str(self))
 
 
 def real_sites() -> QuerySet[Site]:
@@ -38,8 +47,8 @@ def held_out(site: Site, split: Patient.Split) -> list[Field]:
 
 def labelled(field: Field) -> LabelledField:
     """With its boxes on the stored photo, which is smaller than a huge original."""
-    path = Path(field.image.path)
-    with Image.open(path) as photo:
+    path = StoredPhoto(field.image.name or "")
+    with default_storage.open(str(path)) as file, Image.open(file) as photo:
         scale = photo.width / field.width
     cells = []
     for cell in checked_cells(field) or ():

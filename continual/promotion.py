@@ -24,13 +24,18 @@ from labsite.models import Site, User
 State = Run.State
 
 
-@transaction.atomic
 def conclude(run: Run, candidate: Bundle, findings: list[dict[str, Any]]) -> None:
+    """The files are stored first, so the database never names a bundle that is not whole."""
+    _decide(run, candidate, bundles.keep(candidate), findings)
+    bundles.discard_unless_registered(candidate)
+
+
+@transaction.atomic
+def _decide(run: Run, candidate: Bundle, reference: str, findings: list[dict[str, Any]]) -> None:
     NetworkPolicy.locked()
     run.refresh_from_db()
     if run.state != State.ACTIVE:
         return
-    reference = bundles.LEARNT + candidate.folder.name
     run.candidate = bundles.register(candidate, reference, run.parent)
     run.findings, run.finished_at = findings, timezone.now()
     verdict = gate.decide([gate.Finding(each["finding"]) for each in findings])

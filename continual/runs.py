@@ -22,7 +22,7 @@ from diagnosis import bundles
 from diagnosis.models import Field
 from diagnosis.refusals import Conflict, Refused
 from diagnosis.vision.bundle import BundleError
-from labsite import audit, home, jobs
+from labsite import audit, jobs, locks
 from labsite.access import has_role, is_network_admin, require_role
 from labsite.models import Role, Site, User
 
@@ -107,7 +107,7 @@ def cancel(run: Run, user: User) -> None:
         raise Conflict("finished", _("This run has already ended."))
 
 
-def cancel_all(runs: QuerySet[Run], user: User) -> bool:
+def cancel_all(runs: QuerySet[Run], user: User | None) -> bool:
     """The trainer notices at its next step."""
     NetworkPolicy.locked()
     found = list(runs)
@@ -164,7 +164,7 @@ def fail(runs: QuerySet[Run], failure: Run.Failure) -> None:
 
 
 def trainers_lock(*, wait: bool) -> AbstractContextManager[None]:
-    return home.lock(settings.SMEARLAB_HOME, "training", wait=wait)
+    return locks.hold("training", wait=wait)
 
 
 def work_folder() -> Path:

@@ -11,6 +11,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 import torch
+from django.db import InterfaceError, OperationalError
 
 from continual import checked_fields, promotion, runs, scores
 from continual.method import candidates, gate
@@ -26,6 +27,7 @@ from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.vision.bundle import Bundle, BundleError
 from diagnosis.vision.images import ImageError
 from diagnosis.vision.pipeline import Analyser
+from labsite.bucket import BucketError
 from labsite.models import Site
 
 logger = logging.getLogger(__name__)
@@ -39,11 +41,14 @@ class Cancelled(Exception):
 
 
 def carry_out(run: Run) -> None:
-    this, folder = runs.in_progress().filter(pk=run.pk), f"run-{run.pk}"
+    this = runs.in_progress().filter(pk=run.pk)
     try:
-        _Training(run, folder).finish()
+        _Training(run).finish()
     except Cancelled:
         pass
+    except (BucketError, InterfaceError, OperationalError):
+        logger.exception("Run %d lost a server, and will be taken up again", run.pk)
+        return
     except Exception as error:
         logger.exception("Run %d failed", run.pk)
         if isinstance(error, BundleError):
@@ -53,14 +58,12 @@ def carry_out(run: Run) -> None:
         else:
             runs.fail(this, Run.Failure.ERROR)
     shutil.rmtree(runs.work_folder(), ignore_errors=True)
-    if Run.objects.filter(pk=run.pk, candidate=None).exists():
-        for leftover in (folder, f"{folder}.draft"):
-            shutil.rmtree(bundles.learnt_folder() / leftover, ignore_errors=True)
 
 
 class _Training:
-    def __init__(self, run: Run, folder: str) -> None:
-        self.run, self.plan, self.folder = run, Plan(**run.plan), folder
+    def __init__(self, run: Run) -> None:
+        self.run, self.plan = run, Plan(**run.plan)
+        self.work = runs.work_folder() / f"run-{run.pk}"
         self.parent = bundles.open_version(run.parent)
         # A site that has had no slide can show no harm, and must not hold every run up.
         self.sites = list(checked_fields.real_sites().filter(pk__in=Slide.objects.values("site")))
@@ -71,7 +74,7 @@ class _Training:
 
     def finish(self) -> None:
         self._score({self.parent.name: self.parent}, self.validation, Run.Stage.PREPARING)
-        candidate = candidates.sealed(bundles.learnt_folder() / self.folder) or self._learn()
+        candidate = candidates.sealed(self.work / "candidate") or self._learn()
         self._score({candidate.name: candidate}, self.validation, Run.Stage.SCORING)
         # For the report alone. The gate never sees a test patient.
         reported = self._earlier_bundles() | {candidate.name: candidate}
@@ -94,8 +97,7 @@ class _Training:
         run = self.run
         self._report(Run.Stage.PREPARING, 0, 0)
         new, recalled = self._fields(run.new_fields), self._fields(run.recalled_fields)
-        work = runs.work_folder() / self.folder
-        models = update(self.parent, new, recalled, self.plan, work, self._report_step)
+        models = update(self.parent, new, recalled, self.plan, self.work, self._report_step)
         # A site that has opted out is judged on, for its own safety, but sets no threshold.
         sites = [site for site in checked_fields.training_sites() if site in self.validation]
         fields = [field for site in sites for field in self.validation[site]]
@@ -103,7 +105,7 @@ class _Training:
         counter = iter(range(len(fields)))
         return candidates.seal(
             models,
-            bundles.learnt_folder() / self.folder,
+            self.work / "candidate",
             f"learnt-{run.pk}",
             self.parent.design,
             card=CARD.format(

@@ -1,12 +1,17 @@
-"""Which bundle analyses a site's fields."""
+"""Which bundle analyses a site's fields, and where the learnt ones are kept."""
 
+import shutil
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from django.conf import settings
+from django.core.files.storage import FileSystemStorage, Storage, storages
 
+from diagnosis import storage
 from diagnosis.models import BundleVersion
+from labsite import home
 
 if TYPE_CHECKING:
     from diagnosis.vision.bundle import Bundle
@@ -46,7 +51,36 @@ def lineage(version: BundleVersion) -> list[BundleVersion]:
 
 
 def learnt_folder() -> Path:
+    """With S3, this holds only copies, which are fetched as they are needed."""
     return settings.SMEARLAB_HOME / "bundles"
+
+
+def store() -> Storage:
+    if settings.SMEARLAB_S3_URL:
+        return storages["bundles"]
+    return FileSystemStorage(learnt_folder())
+
+
+def keep(bundle: "Bundle") -> str:
+    """Store a learnt bundle, and return its reference.
+
+    Its name ends in its checksum, so it can never take another bundle's place.
+    """
+    from diagnosis.vision.bundle import FILES, MANIFEST
+
+    reference = LEARNT + bundle.name
+    if not BundleVersion.objects.filter(reference=reference).exists():
+        for file in (*FILES, MANIFEST):
+            storage.put(f"{bundle.name}/{file}", (bundle.folder / file).read_bytes(), store())
+    return reference
+
+
+def discard_unless_registered(bundle: "Bundle") -> None:
+    if BundleVersion.objects.filter(name=bundle.name).exists():
+        return
+    for name in storage.names(bundle.name, store()):
+        store().delete(name)
+    shutil.rmtree(learnt_folder() / bundle.name, ignore_errors=True)
 
 
 def register(
@@ -97,9 +131,26 @@ def _open_named(name: str, reference: str) -> "Bundle":
 def _open(reference: str) -> "Bundle":
     from diagnosis.vision.bundle import Bundle, locate
 
-    if reference.startswith(LEARNT):
-        return Bundle.open(learnt_folder() / reference.removeprefix(LEARNT))
-    return Bundle.open(locate(reference))
+    if not reference.startswith(LEARNT):
+        return Bundle.open(locate(reference))
+    folder = learnt_folder() / reference.removeprefix(LEARNT)
+    return _open_copy(folder) if settings.SMEARLAB_S3_URL else Bundle.open(folder)
+
+
+def _open_copy(folder: Path) -> "Bundle":
+    """Fetches what is missing or damaged here. A bucket that is down raises its own OSError."""
+    from diagnosis.vision.bundle import FILES, MANIFEST, Bundle, BundleError
+
+    with home.lock(settings.SMEARLAB_HOME, "bundles"):
+        with suppress(BundleError):
+            return Bundle.open(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in (*FILES, MANIFEST):
+            try:
+                (folder / file).write_bytes(storage.read(f"{folder.name}/{file}", store()))
+            except FileNotFoundError as error:
+                raise BundleError(f"The bucket lacks bundles/{folder.name}/{file}.") from error
+        return Bundle.open(folder)
 
 
 _configured = cache(_open)

@@ -1,29 +1,31 @@
-"""Files that belong to a site. They are written before the rows that point to them."""
+"""Stored files, on the disk or in a bucket. They are written before the rows that point to them."""
 
+import hashlib
+import logging
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from django.core.files.base import ContentFile
-from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.storage import FileSystemStorage, Storage, default_storage
+
+logger = logging.getLogger(__name__)
 
 
 class Staging:
-    """Files that are removed again unless `keep` is called."""
+    """A site's files, which are removed again unless `keep` is called."""
 
     def __init__(self) -> None:
         self.names: list[str] = []
 
-    def write(self, site_id: int, kind: str, jpeg: bytes) -> str:
-        """Store a JPEG under a new name, so that it survives a power cut."""
-        token = secrets.token_hex(16)
-        name = f"sites/{site_id}/{kind}/{token[:2]}/{token}.jpg"
-        self.names.append(name)  # First, since a full disk leaves half a file.
-        default_storage.save(name, ContentFile(jpeg))
-        if isinstance(default_storage, FileSystemStorage):
-            _flush(Path(default_storage.location), name)
+    def write(self, site_id: int, kind: str, data: bytes, suffix: str = ".jpg") -> str:
+        """Store under a new name. It ends in a checksum, by which damage can be found."""
+        token, checksum = secrets.token_hex(16), hashlib.sha256(data).hexdigest()[:16]
+        name = f"sites/{site_id}/{kind}/{token[:2]}/{token}-{checksum}{suffix}"
+        self.names.append(name)  # First, since a write that fails may yet have arrived.
+        put(name, data)
         return name
 
     def keep(self) -> None:
@@ -36,20 +38,48 @@ def staging() -> Iterator[Staging]:
     try:
         yield files
     finally:
-        for name in files.names:
-            default_storage.delete(name)
+        try:
+            for name in files.names:
+                default_storage.delete(name)
+        except OSError as error:  # It must not hide the reason for which they were not kept.
+            logger.warning("Could not remove files that were not kept: %s", error)
 
 
-def read(name: str | None) -> bytes:
-    with default_storage.open(name or "") as file:
+def put(name: str, data: bytes, store: Storage = default_storage) -> None:
+    """Store under exactly this name, whole or not at all, so that it survives a power cut."""
+    if not isinstance(store, FileSystemStorage):
+        store.save(name, ContentFile(data))
+        return
+    draft = f"{name}.{secrets.token_hex(4)}.partial"
+    try:
+        store.save(draft, ContentFile(data))
+        _flush(store.path(draft))
+        Path(store.path(draft)).replace(store.path(name))
+    finally:
+        store.delete(draft)
+    for folder in Path(name).parents:  # A new name is only durable once each folder above it is.
+        _flush(store.path(str(folder)))
+
+
+def read(name: str | None, store: Storage = default_storage) -> bytes:
+    with store.open(name or "") as file:
         return bytes(file.read())
 
 
-def _flush(root: Path, name: str) -> None:
-    # A new name is only durable once each folder above it is.
-    for path in (Path(name), *Path(name).parents):
-        descriptor = os.open(root / path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def names(folder: str = "", store: Storage = default_storage) -> Iterator[str]:
+    """Every file below a folder, which need not exist."""
+    try:
+        folders, files = store.listdir(folder)
+    except FileNotFoundError:
+        return
+    yield from (str(PurePosixPath(folder, file)) for file in sorted(files))
+    for below in sorted(folders):
+        yield from names(str(PurePosixPath(folder, below)), store)
+
+
+def _flush(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

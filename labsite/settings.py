@@ -11,7 +11,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
-from labsite import __version__, home
+from labsite import __version__, home, storage_settings
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -21,6 +21,10 @@ env = environ.Env()
 SMEARLAB_HOME = Path(env.str("SMEARLAB_HOME", "") or "~/.smearlab").expanduser().resolve()
 SMEARLAB_BUNDLE: str = env.str("SMEARLAB_BUNDLE", "")
 SMEARLAB_WORKERS: int = env.int("SMEARLAB_WORKERS", 1)
+# Where scheduled backups go. Empty for none.
+SMEARLAB_BACKUP_DIR: str = env.str("SMEARLAB_BACKUP_DIR", "")
+SMEARLAB_BACKUP_HOURS: int = env.int("SMEARLAB_BACKUP_HOURS", 24)
+SMEARLAB_BACKUP_KEEP: int = env.int("SMEARLAB_BACKUP_KEEP", 14)
 # One image of 80 MB, and room for the form around it.
 SMEARLAB_MAX_BODY_BYTES = 81 * 2**20
 # The public address, when a proxy serves Smearlab.
@@ -136,6 +140,8 @@ DATABASES = {"default": {**_database, "CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS":
 
 # No URL maps to this folder: every image goes through a view that checks who asks.
 MEDIA_ROOT = SMEARLAB_HOME / "media"
+SMEARLAB_S3_URL: str = env.str("SMEARLAB_S3_URL", "")
+STORAGES = storage_settings.storages(env.ENVIRON)
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 
@@ -155,6 +161,7 @@ else:
 CELERY_TASK_DEFAULT_QUEUE = "analysis"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_ROUTES = {
+    "worker.back_up_*": {"queue": "training"},
     "worker.explain_*": {"queue": "explanation"},
     "worker.train_*": {"queue": "training"},
 }

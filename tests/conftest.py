@@ -11,7 +11,7 @@ from hypothesis import settings as hypothesis_settings
 from labsite import append_only, jobs, tokens
 from labsite.models import Membership, Role, Site, User
 
-pytest_plugins = ["tests.running", "tests.browsing"]
+pytest_plugins = ["tests.running", "tests.browsing", "tests.passes"]
 
 # Torch's threads spin while they wait for each other, and crawl when a server holds a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

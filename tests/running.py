@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 import subprocess
 import sys
 import time
@@ -12,6 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 import requests
+
+from tests import servers
 
 MANAGE = Path(__file__).parents[1] / "manage.py"
 PASSWORD = "giemsa stains purple"
@@ -29,11 +30,15 @@ def wait_for(condition, what, seconds=180):
 
 
 class Installation:
-    """One home on the embedded defaults, and the `up` that may be running on it."""
+    """One home and the `up` that may be running on it.
+
+    Where the tests are run on servers, it has a PostgreSQL and a Redis database of its own.
+    """
 
     password = PASSWORD
 
-    def __init__(self, folder):
+    def __init__(self, folder, *, embedded=False):
+        folder.mkdir(exist_ok=True)
         self.home = folder / "home"
         self.log = folder / "up.log"
         self.process = None
@@ -45,8 +50,12 @@ class Installation:
         }
         self.environment["SMEARLAB_HOME"] = str(self.home)
         self.environment["SMEARLAB_HOSTS"] = PLAIN_HOST
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        if servers.ON_SERVERS and not embedded:
+            self.environment |= {
+                "DATABASE_URL": servers.new_postgres_database(os.environ["TEST_POSTGRES_URL"]),
+                "REDIS_URL": servers.new_redis_database(os.environ["TEST_REDIS_URL"]),
+            }
+        self.port = servers.free_port()
         self.url = f"http://localhost:{self.port}"
 
     def run(self, *arguments, check=True):
@@ -119,8 +128,10 @@ def installation(tmp_path):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One running `up` for the whole test run. Each test should add a site of its own."""
+    """One running `up` for each pytest process. Each test should add a site of its own."""
     installation = Installation(tmp_path_factory.mktemp("server"))
+    if servers.ON_SERVERS:
+        installation.environment |= servers.new_bucket(os.environ["TEST_S3_URL"])
     try:
         installation.start()
         yield installation

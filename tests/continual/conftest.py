@@ -5,7 +5,6 @@ import pytest
 
 from continual import promotion, runs
 from continual.method.tallies import Tally
-from diagnosis import bundles
 from diagnosis.vision.bundle import STARTER, Bundle
 
 
@@ -36,7 +35,7 @@ def finish(copy_of_starter):
     """Ends a run as the trainer would, but with the starter's weights and a given finding."""
 
     def conclude(run, finding="helped"):
-        candidate = copy_of_starter(bundles.learnt_folder() / f"run-{run.pk}", f"learnt-{run.pk}")
+        candidate = copy_of_starter(runs.work_folder() / f"run-{run.pk}", f"learnt-{run.pk}")
         tallies = {"active": astuple(Tally(40, 20, 9, 3000)), "candidate": astuple(Tally(55, 5))}
         found = {"site": run.site_id, "finding": finding, "patients": 8, **tallies}
         promotion.conclude(run, candidate, [found])

@@ -18,6 +18,7 @@ from diagnosis.models import Analysis, Field, Result
 from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import STARTER, Bundle
 from labsite import jobs
+from tests import servers
 from tests.continual import sites
 from tests.running import wait_for
 
@@ -31,6 +32,7 @@ def start_small(site, admin, **plan):
     return Run.objects.get(pk=run.pk)
 
 
+@pytest.mark.embedded
 def test_the_gate_stops_a_run_fed_with_scrambled_labels(site, admin, few_fields_suffice):
     NetworkPolicy.objects.create(**SMALL_GATE)
     shuffle = random.Random(0)
@@ -87,15 +89,22 @@ def database_url():
 
 
 @pytest.fixture
-def served(installation, settings, transactional_db, copy_of_starter, tmp_path, monkeypatch):
-    """`smearlab up` on the test's own database, with a bundle that misses every parasite."""
+def served(installation, settings, transactional_db, copy_of_starter, tmp_path, request):
+    """`smearlab up` on the test's own database, with a bundle that misses every parasite.
+
+    On servers, the test and the worker share no folder for photos or learnt bundles.
+    """
     starter = Bundle.open(STARTER).calibration
     blind = replace(starter, fusion=(*starter.fusion[:2], -40))
     settings.SMEARLAB_BUNDLE = str(copy_of_starter(tmp_path / "blind", "blind", blind).folder)
-    settings.MEDIA_ROOT = installation.home / "media"
-    settings.CELERY_BROKER_URL = "filesystem://localhost"
-    settings.CELERY_BROKER_TRANSPORT = "labsite.folder_broker:Transport"
-    settings.CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(installation.home / "queue")}
+    if servers.ON_SERVERS:
+        installation.environment |= request.getfixturevalue("bucket")
+        settings.CELERY_BROKER_URL = installation.environment["REDIS_URL"]
+    else:
+        settings.MEDIA_ROOT = installation.home / "media"
+        settings.CELERY_BROKER_URL = "filesystem://localhost"
+        settings.CELERY_BROKER_TRANSPORT = "labsite.folder_broker:Transport"
+        settings.CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(installation.home / "queue")}
     installation.environment["SMEARLAB_BUNDLE"] = settings.SMEARLAB_BUNDLE
     installation.environment["DATABASE_URL"] = database_url()
     jobs.sender.cache_clear()
@@ -149,6 +158,9 @@ def test_the_whole_loop_through_the_real_worker(served, site, admin):
     assert (run.state, run.started_by) == ("promoted", None), (run.findings, served.log.read_text())
     after = analysis_of(sites.upload(site, admin, "train", **DRAWING)[0])
     assert after.bundle == run.candidate
+    if servers.ON_SERVERS:
+        assert bundles.open_version(run.candidate).folder.is_relative_to(bundles.learnt_folder())
+        assert not (served.home / "media").exists()
     assert 3 <= after.suspects <= 6
     assert list(Result.objects.order_by("pk").values()) == signed
     assert results[0].snapshot["bundles"] == [run.parent.name]

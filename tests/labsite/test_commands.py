@@ -42,6 +42,7 @@ def test_the_web_process_imports_neither_torch_nor_ultralytics(installation):
     assert loaded.split() == [b"diagnosis.urls"]
 
 
+@pytest.mark.embedded
 def test_an_upgrade_is_backed_up_and_a_downgrade_refused(installation):
     installation.run("migrate")
     installation.run("add-site", "lab")

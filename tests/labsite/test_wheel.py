@@ -3,11 +3,12 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 import requests
 
 from tests.running import MANAGE
 
-PACKAGES = ("labsite", "diagnosis", "continual", "worker")
+PACKAGES = ("labsite", "diagnosis", "xai", "continual", "upkeep", "worker")
 
 
 def package_files(root):
@@ -15,6 +16,7 @@ def package_files(root):
     return {path.relative_to(root) for path in files if path.is_file()}
 
 
+@pytest.mark.embedded
 def test_the_wheel_holds_every_file_and_serves_outside_the_checkout(installation, tmp_path):
     source, installed = tmp_path / "source", tmp_path / "installed"
     for package in PACKAGES:
