@@ -10,9 +10,10 @@ from torch import nn
 
 from continual.method.recalibration import FALSE_ALARM_RATE, recalibrate
 from diagnosis.training.calibrate import observe_fields
+from diagnosis.training.classifier import Classifier
 from diagnosis.training.export import export_model
 from diagnosis.training.labels.fields import LabelledField
-from diagnosis.training.networks import Classifier, Detector
+from diagnosis.training.networks import Detector
 from diagnosis.vision.bundle import CARD, MANIFEST, MODEL_NAMES, Bundle, Design
 from diagnosis.vision.calibration import Calibration
 from diagnosis.vision.images import Picture, decode

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from continual.method.lesson import Lesson, Objective, hold_statistics
-from diagnosis.training.networks import Classifier
 
 TEMPERATURE = 2.0
 

@@ -1,6 +1,7 @@
 """Learns a stream of sites one after another, and measures every site after each."""
 
 import json
+import math
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, astuple, replace
@@ -25,6 +26,8 @@ from diagnosis.vision.calibration import Calibration
 from diagnosis.vision.pipeline import Analyser
 
 Kept = TypeVar("Kept")
+# So that no site outweighs the others in calibration, which is redone after every update.
+MOST_VALIDATION_FIELDS = 30
 CARD = "# A step in a stream of sites\n\nMade to be measured, not to be served.\n"
 
 
@@ -52,7 +55,7 @@ class Stream:
             # Confidence comes from the model that had not met the site yet, as it does in a lab.
             judge = bundles[max(index - 2, 0)]
             recalled += self._recall(folder, plan, judge, splits[index - 1][0])
-            validation = [held_out for _, held_out in splits[: index + 1]]
+            validation = [_thinned(held_out) for _, held_out in splits[: index + 1]]
             bundles.append(
                 candidates.sealed(folder)
                 or self._learn(folder, plan, bundles[-1], splits[index][0], recalled, validation)
@@ -76,7 +79,7 @@ class Stream:
             self.recipe.design,
             card=CARD,
             calibration=Calibration(),
-            validation=[validation],
+            validation=[_thinned(validation)],
         )
 
     def _learn(
@@ -151,6 +154,10 @@ def write_json(path: Path, value: Any) -> None:
     partial = path.with_name(f"{path.name}.partial")
     partial.write_text(json.dumps(value, indent=1) + "\n")
     partial.replace(path)
+
+
+def _thinned(fields: list[LabelledField]) -> list[LabelledField]:
+    return fields[:: math.ceil(len(fields) / MOST_VALIDATION_FIELDS)]
 
 
 def _kept(path: Path, compute: Callable[[], Kept]) -> Kept:

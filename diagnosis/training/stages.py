@@ -10,10 +10,11 @@ from safetensors.torch import load_model, save_file
 from torch import nn
 from tqdm import tqdm
 
+from diagnosis.training.classifier import Classifier
 from diagnosis.training.corpus import Corpus, training_scenes
 from diagnosis.training.crop_pools import CropSampler
 from diagnosis.training.loop import Batch, fit
-from diagnosis.training.networks import Classifier, Detector, classifier_loss, detector_loss
+from diagnosis.training.networks import Detector, classifier_loss, detector_loss
 from diagnosis.training.recipe import STAGES, Recipe
 from diagnosis.training.scenes import UNBOXED, Scene
 from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
