@@ -1,15 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := labsite diagnosis continual
+PACKAGES := labsite diagnosis xai continual upkeep
+# One process for each core. A file's tests stay together, since they share its fixtures.
+PYTEST := $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile \
+  --no-loadscope-reorder
+export PATH := $(PATH):$(CURDIR)/build/tools/bin
 
-.PHONY: run test lint messages lock
+.PHONY: run test test-servers lint messages lock
 
 # Extra options go in ARGS, as in: make run ARGS="--lan"
 run: .venv/.installed
 	@exec $(BIN)/smearlab up $(ARGS)
 
 test: .venv/.installed
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) $(ARGS)
+
+# The tests that store something, again on PostgreSQL, Redis and S3. Needs .ci/install-tools.
+test-servers: .venv/.installed
+	$(BIN)/python -m tests.servers $(PYTEST) $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

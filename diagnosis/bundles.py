@@ -116,7 +116,7 @@ def open_version(version: BundleVersion) -> "Bundle":
 def _analyser(name: str, reference: str) -> "Analyser":
     from diagnosis.vision.pipeline import Analyser
 
-    return Analyser(_open_named(name, reference))
+    return Analyser(_open_named(name, reference), settings.SMEARLAB_THREADS)
 
 
 def _open_named(name: str, reference: str) -> "Bundle":

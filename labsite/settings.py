@@ -3,6 +3,7 @@
 Importing this module touches nothing on disk, so commands that work on files alone need no home.
 """
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,9 @@ env = environ.Env()
 SMEARLAB_HOME = Path(env.str("SMEARLAB_HOME", "") or "~/.smearlab").expanduser().resolve()
 SMEARLAB_BUNDLE: str = env.str("SMEARLAB_BUNDLE", "")
 SMEARLAB_WORKERS: int = env.int("SMEARLAB_WORKERS", 1)
+_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+SMEARLAB_THREADS: int = env.int("SMEARLAB_THREADS", 0) or max(1, _cores // max(1, SMEARLAB_WORKERS))
+SMEARLAB_EXPLAIN_AHEAD: int = env.int("SMEARLAB_EXPLAIN_AHEAD", 24)
 # Where scheduled backups go. Empty for none.
 SMEARLAB_BACKUP_DIR: str = env.str("SMEARLAB_BACKUP_DIR", "")
 SMEARLAB_BACKUP_HOURS: int = env.int("SMEARLAB_BACKUP_HOURS", 24)
@@ -56,6 +60,7 @@ INSTALLED_APPS = [
     "diagnosis.quality",
     "diagnosis.reports",
     "diagnosis.transfer",
+    "diagnosis.uploads",
     "xai",
     "continual",
     "upkeep.backups",
@@ -142,6 +147,10 @@ DATABASES = {"default": {**_database, "CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS":
 MEDIA_ROOT = SMEARLAB_HOME / "media"
 SMEARLAB_S3_URL: str = env.str("SMEARLAB_S3_URL", "")
 STORAGES = storage_settings.storages(env.ENVIRON)
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "diagnosis.uploads.spooling.NamelessFileHandler",
+]
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 

@@ -1,6 +1,5 @@
 """Two sites and their people, as every test may ask for them."""
 
-import os
 
 import pytest
 from django.db import connection
@@ -13,8 +12,6 @@ from labsite.models import Membership, Role, Site, User
 
 pytest_plugins = ["tests.running", "tests.browsing", "tests.passes"]
 
-# Torch's threads spin while they wait for each other, and crawl when a server holds a core.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 hypothesis_settings.register_profile("smearlab", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("smearlab")

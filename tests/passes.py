@@ -19,6 +19,9 @@ def pytest_collection_modifyitems(config, items):
     if servers.ON_SERVERS:
         config.hook.pytest_deselected(items=[item for item in items if not _uses_servers(item)])
         items[:] = filter(_uses_servers, items)
+    # Files that start processes are the slowest. Begun last, one would keep the other cores idle.
+    slow = {item.path for item in items if {"installation", "server"} & set(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 def _uses_servers(item):

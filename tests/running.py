@@ -48,8 +48,12 @@ class Installation:
             for name, value in os.environ.items()
             if not name.startswith(("SMEARLAB_", "DJANGO_", "PYTEST_", "DATABASE_URL", "REDIS_URL"))
         }
-        self.environment["SMEARLAB_HOME"] = str(self.home)
-        self.environment["SMEARLAB_HOSTS"] = PLAIN_HOST
+        self.environment |= {
+            "SMEARLAB_HOME": str(self.home),
+            "SMEARLAB_HOSTS": PLAIN_HOST,
+            "SMEARLAB_THREADS": "1",
+            "SMEARLAB_EXPLAIN_AHEAD": "0",  # Or the first suspect would have torch loaded.
+        }
         if servers.ON_SERVERS and not embedded:
             self.environment |= {
                 "DATABASE_URL": servers.new_postgres_database(os.environ["TEST_POSTGRES_URL"]),

@@ -114,12 +114,15 @@ class Server:
         while True:
             with suppress(Exception):
                 return self.greet()
-            if self.process.poll() is not None or time.monotonic() > deadline:
+            if not self.is_running() or time.monotonic() > deadline:
                 raise RuntimeError(f"{type(self).__name__} did not start:\n{log.read_text()}")
             time.sleep(0.1)
 
+    def is_running(self):
+        return self.process is not None and self.process.poll() is None
+
     def kill(self):
-        if self.process and self.process.poll() is None:
+        if self.is_running():
             parent = psutil.Process(self.process.pid)
             parent.suspend()  # Or it would replace the children.
             family = [*parent.children(recursive=True), parent]
@@ -142,18 +145,22 @@ class Postgres(Server):
     # It refuses to run as root.
     account = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
 
-    def __init__(self, *, fsync=True):
+    def __init__(self, *, fsync=True, folder=None):
+        """The data goes under `folder`, if one is given."""
         super().__init__()
+        self.data = Path(folder or "", "data")
         self.password, self.fsync = secrets.token_hex(16), fsync
         self.url = f"postgres://smearlab:{self.password}@127.0.0.1:{self.port}/postgres"
 
     def prepare(self):
+        (self.folder / self.data).mkdir(parents=True)
         if self.account:
-            shutil.chown(self.folder, self.account["user"])
+            for path in (self.folder, self.folder / self.data):
+                shutil.chown(path, self.account["user"])
         (self.folder / "password").write_text(self.password)
         options = "--username=smearlab --pwfile=password --auth=password --no-sync"
         subprocess.run(
-            [program("initdb"), *options.split(), "--encoding=UTF8", "--locale=C.UTF-8", "data"],
+            [program("initdb"), *options.split(), "--encoding=UTF8", "--locale=C.UTF-8", self.data],
             cwd=self.folder,
             stdout=subprocess.DEVNULL,
             check=True,
@@ -168,7 +175,7 @@ class Postgres(Server):
             "dynamic_shared_memory_type": "mmap",  # In its folder, so a kill leaves none behind.
             "fsync": self.fsync,
         }
-        return [program("postgres"), "-D", "data", *(f"--{k}={v}" for k, v in settings.items())]
+        return [program("postgres"), "-D", self.data, *(f"--{k}={v}" for k, v in settings.items())]
 
     def greet(self):
         psycopg2.connect(self.url).close()

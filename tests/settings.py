@@ -12,6 +12,10 @@ for _name in [name for name in os.environ if name.startswith("SMEARLAB_")]:
     del os.environ[_name]
 os.environ["SMEARLAB_HOME"] = tempfile.mkdtemp(prefix="smearlab-tests-")
 atexit.register(shutil.rmtree, os.environ["SMEARLAB_HOME"], ignore_errors=True)
+# These libraries' threads spin while they wait for each other, and crawl on a busy core.
+for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    os.environ.setdefault(_name, "1")
+os.environ["SMEARLAB_THREADS"] = "1"
 if servers.ON_SERVERS:
     os.environ["DATABASE_URL"] = os.environ["TEST_POSTGRES_URL"]
     os.environ["REDIS_URL"] = servers.new_redis_database(os.environ["TEST_REDIS_URL"])

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from continual.method.lesson import Lesson, Objective, hold_statistics
+from diagnosis.training.classifier import Classifier
 
 TEMPERATURE = 2.0
 

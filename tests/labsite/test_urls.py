@@ -37,7 +37,7 @@ EXPECTED = {
 OPEN_TO = {
     "microscopist": """
         queue queue-next bench bench-sheet bench-act bench-lease bench-sign bench-preliminary
-        bench-leave upload upload-field upload-progress capture slides slide slide-open
+        bench-leave bench-explanations upload upload-field upload-progress capture slides slide slide-open
         slide-edit slide-move slide-withdraw field-photo field-preview field-tiles field-retry
         field-move cell-crop result result-example result-pdf result-fhir patients patient
         repeats repeat-notice repeat-dismiss quality practice practice-start practice-abandon
@@ -49,7 +49,7 @@ OPEN_TO = {
         field-check-offer field-check-open-slide field-check-done
     """,
     "admin": """
-        report report-csv dhis2-mapping import-patients buffer bundle-pin bundle-unpin run-start
+        report report-csv dhis2-mapping import-patients patient-erase buffer bundle-pin bundle-unpin run-start
         run run-progress run-cancel run-override learning-report learning-report-json
         learning-report-csv learning-settings
     """,
