@@ -8,23 +8,23 @@ its majority. Every key from "Next slide" to the signature is one action. It nev
 """
 
 import argparse
-import json
 import os
 import shutil
 import statistics
 import tempfile
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import requests
 from playwright.sync_api import Page, expect, sync_playwright
 
+from benchmarks.tables import print_heading, print_row
+from diagnosis.training.labels.fields import LabelledField
+from diagnosis.training.labels.reading import read_fields
+from diagnosis.vision.analysis import INFECTED
 from tests.browsing import NO_BACKGROUND_NETWORKING
 from tests.running import Installation, wait_for
 
 MAX_FIELDS = 20
-INFECTED = {"ring", "trophozoite", "schizont", "gametocyte"}
 
 # Notes when each cell's picture is drawn, and when the frame after each key has been painted.
 PROBE = """
@@ -51,58 +51,44 @@ ON_SCREEN = """
 """
 
 
-@dataclass(frozen=True)
-class Photo:
-    path: Path
-    parasites: list[tuple[float, float]]
-
-
-def real_slides(data: Path) -> dict[str, list[Photo]]:
-    phone = [
-        Photo(data / "phone/test" / entry["name"], entry["infected"])
-        for entry in json.loads((data / "phone/test.json").read_text())
-    ]
-    sites = {folder.name: _coco(folder) for folder in sorted((data / "sites").iterdir())}
-    healthy = [photo for photos in sites.values() for photo in photos if not photo.parasites]
-    healthy += _coco(data / "healthy")
+def real_slides(data: Path) -> dict[str, list[LabelledField]]:
+    phone = read_fields(data / "phone/test.json")
+    sites = {file.parent.name: read_fields(file) for file in sorted(data.glob("sites/*/test.json"))}
+    healthy = [photo for photos in sites.values() for photo in photos if not parasites(photo)]
+    healthy += read_fields(data / "healthy/test.json")
     return {
-        "phone-infected": [photo for photo in phone if photo.parasites],
-        "phone-healthy": [photo for photo in phone if not photo.parasites],
-        "sites-infected": [photo for photo in sites["lahore-pale"] if photo.parasites][:MAX_FIELDS],
+        "phone-infected": [photo for photo in phone if parasites(photo)],
+        "phone-healthy": [photo for photo in phone if not parasites(photo)],
+        "sites-infected": list(filter(parasites, sites["lahore-pale"]))[:MAX_FIELDS],
         "sites-healthy": healthy[:MAX_FIELDS],
     }
 
 
-def _coco(folder: Path) -> list[Photo]:
-    coco = json.loads((folder / "test.json").read_text())
-    infected = {each["id"] for each in coco["categories"] if each["name"] in INFECTED}
-    photos = {
-        i["id"]: Photo(folder / "images" / Path(i["file_name"]).name, []) for i in coco["images"]
-    }
-    for note in coco["annotations"]:
-        if note["category_id"] in infected:
-            x, y, width, height = note["bbox"]
-            photos[note["image_id"]].parasites.append((x + width / 2, y + height / 2))
-    return list(photos.values())
+def parasites(photo: LabelledField) -> list[tuple[float, float]]:
+    """The centres of its infected cells."""
+    boxes = (cell.box for cell in photo.cells if cell.label == INFECTED)
+    return [((x0 + x1) / 2, (y0 + y1) / 2) for x0, y0, x1, y1 in boxes]
 
 
-def upload(server: Installation, token: str, site: str, name: str, photos: list[Photo]) -> set[str]:
+def upload(
+    server: Installation, token: str, site: str, name: str, photos: list[LabelledField]
+) -> set[str]:
     """Send a slide, wait for its analysis, and return the cells that truly hold a parasite."""
     api, session = f"{server.url}/api/v1/fields/", requests.Session()
     session.headers["Authorization"] = f"Bearer {token}"
     truth = set()
     for photo in photos:
         codes = {"site": site, "patient": name, "slide": name}
-        sent = session.post(api, codes, files={"image": photo.path.read_bytes()})
+        sent = session.post(api, codes, files={"image": photo.image.read_bytes()})
         if sent.status_code != 201:
-            raise SystemExit(f"{photo.path.name} was not taken as a new field: {sent.text}")
+            raise SystemExit(f"{photo.image.name} was not taken as a new field: {sent.text}")
         pk = sent.json()["id"]
         analysis = wait_for(
             lambda pk=pk: session.get(f"{api}{pk}/").json().get("analysis"), "the analysis"
         )
         for index, cell in enumerate(analysis["cells"]):
             x0, y0, x1, y1 = cell["box"]
-            if any(x0 <= x <= x1 and y0 <= y <= y1 for x, y in photo.parasites):
+            if any(x0 <= x <= x1 and y0 <= y <= y1 for x, y in parasites(photo)):
                 truth.add(f"{pk}:{index}")
     return truth
 
@@ -170,10 +156,6 @@ def review(page: Page, truth: set[str], is_infected: bool) -> dict[str, object]:
     }
 
 
-def print_row(cells: Iterable[object]) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -198,8 +180,7 @@ def main() -> None:
                 page.goto(f"{server.url}/sites/lab/queue/")
                 row = {"slide": name, **review(page, truth, is_infected=name.endswith("infected"))}
                 if place == 0:
-                    print_row(row)
-                    print_row(["---"] * len(row))
+                    print_heading(row)
                 print_row(row.values())
         finally:
             server.stop()
