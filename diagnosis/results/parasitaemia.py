@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from scipy.special import betaincinv
-
 ASSUMED_RED_CELLS_PER_UL = 5_000_000
 # Counts within a quarter of each other agree, as in WHO's competence assessments.
 COUNT_TOLERANCE = 0.25
@@ -54,6 +52,8 @@ class Finding:
 
 def interval(infected: int, red_cells: int) -> tuple[float, float]:
     """The exact (Clopper-Pearson) 95% interval of a share, which holds for a single parasite."""
+    from scipy.special import betaincinv  # Slow to import, and every command loads this module.
+
     healthy = red_cells - infected
     low = float(betaincinv(infected, healthy + 1, 0.025)) if infected else 0.0
     high = float(betaincinv(infected + 1, healthy, 0.975)) if healthy else 1.0
