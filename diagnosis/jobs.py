@@ -2,65 +2,77 @@
 
 import logging
 import time
-import uuid
-from datetime import timedelta
+from contextlib import suppress
+from typing import TYPE_CHECKING
+from weakref import WeakSet
 
-from django.db import transaction
-from django.db.models import F
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from diagnosis import bundles, crops, signals, storage
-from diagnosis.models import Analysis, BundleVersion, Field, Slide
+from diagnosis import bundles, claims, crops, signals
+from diagnosis.models import Analysis, BundleVersion, Field
 from diagnosis.refusals import Conflict
 from diagnosis.review import rounds
+from diagnosis.uploads.staging import staging
 from diagnosis.vision import analysis as vision
 from diagnosis.vision.images import ImageError, Picture
+from diagnosis.vision.synthetic import draw_field
 from labsite import audit, jobs
 from labsite.access import require_role
 from labsite.models import Role, User
+from labsite.outages import is_outage
+from labsite.pulse import pulse
+
+if TYPE_CHECKING:
+    from diagnosis.vision.pipeline import Analyser
 
 logger = logging.getLogger(__name__)
 
-MAX_ATTEMPTS = 3
-# A claim this old is taken for dead. If its worker does finish, the analysis is still kept.
-CLAIM_LIFE = timedelta(minutes=2)
-RESEND_AFTER = timedelta(seconds=30)
-SWEEP_BATCH = 500
+# Then the worker is free for its other jobs, or to stop.
+TURN_SECONDS = 3
+
+_line = claims.Line()
+_proven: "WeakSet[Analyser]" = WeakSet()
 
 
-def send(field_id: int) -> None:
-    jobs.send("worker.analyse_field", field_id)
+def wake() -> None:
+    jobs.send("worker.analyse_waiting")
+
+
+def analyse_waiting() -> None:
+    claims.take_back_dead()
+    end = time.monotonic() + TURN_SECONDS
+    while field_id := _line.next():
+        analyse_field(field_id)
+        if time.monotonic() > end:
+            wake()
+            return
 
 
 def analyse_field(field_id: int) -> None:
-    claim = uuid.uuid4()
-    claimed = Field.objects.filter(pk=field_id, status=Field.Status.QUEUED).update(
-        status=Field.Status.RUNNING,
-        claim=claim,
-        attempts=F("attempts") + 1,
-        status_at=timezone.now(),
-    )
-    if not claimed:
+    field = Field.objects.filter(pk=field_id, status=Field.Status.QUEUED).first()
+    if field is None:
         return
-    field = Field.objects.get(pk=field_id)
-    field.claim = claim
-    failure = Field.Failure.BUNDLE
     try:
         bundle = bundles.active(field.site_id)
-        analyser = bundles.analyser(bundle)
-        failure = Field.Failure.FILE
-        started = time.perf_counter()
-        picture = crops.open_picture(field)
-        failure = Field.Failure.ERROR
-        found = analyser.analyse(picture)
-        store_analysis(field, picture, found, bundle, seconds=time.perf_counter() - started)
+        analyser = _proven_analyser(bundle)
     except Exception as error:
-        # A bundle's error names no patient, so its text may go to the log.
-        why = error if failure == Field.Failure.BUNDLE else failure
-        logger.exception("Field %d could not be analysed: %s", field_id, why)
-        detail = str(error) if isinstance(error, ImageError) else type(error).__name__
-        _give_up_claim(field, failure, detail)
+        if claims.take(field):
+            _release(field, Field.Failure.BUNDLE, error)
+        return
+    if not claims.take(field):
+        return
+    with pulse(claims.RENEW_AFTER, lambda: claims.renew(field)):
+        failure = Field.Failure.FILE
+        try:
+            started = time.perf_counter()
+            picture = crops.open_picture(field)
+            failure = Field.Failure.ERROR
+            found = analyser.analyse(picture)
+            store_analysis(field, picture, found, bundle, seconds=time.perf_counter() - started)
+        except Exception as error:
+            _release(field, failure, error)
 
 
 def store_analysis(
@@ -70,10 +82,10 @@ def store_analysis(
     bundle: BundleVersion,
     seconds: float = 0,
 ) -> None:
-    """Keep the first analysis of a field that arrives, and drop any other."""
+    """Keep the first analysis of a field that arrives, unless its patient was erased meanwhile."""
     tiled = crops.choose(found.cells, bundle.doubt_threshold)
     boxes = [found.cells[index].box for index in tiled]
-    with storage.staging() as files:
+    with staging() as files, suppress(Field.DoesNotExist):
         analysis = Analysis(
             site_id=field.site_id,
             field=field,
@@ -92,7 +104,7 @@ def store_analysis(
             seconds=seconds,
         )
         with transaction.atomic():
-            slide = lock_slide_of(field)
+            slide = claims.lock_slide_of(field)
             unfinished = Field.objects.filter(pk=field.pk).exclude(status=Field.Status.DONE)
             if not unfinished.update(
                 status=Field.Status.DONE, claim=None, failure="", failure_detail=""
@@ -101,26 +113,13 @@ def store_analysis(
             analysis.save()
             signals.field_analysed.send(Field, field=field, analysis=analysis, picture=picture)
             rounds.recount(slide)
-        files.keep()
-
-
-def sweep() -> None:
-    """Take back the claims of dead workers, and send again what the broker may have lost."""
-    now = timezone.now()
-    waiting = Field.objects.filter(status__in=Field.WAITING).order_by("status_at")
-    for field in waiting.filter(status=Field.Status.RUNNING, status_at__lt=now - CLAIM_LIFE):
-        _give_up_claim(field, Field.Failure.KILLED, "")
-    unsent = waiting.filter(status=Field.Status.QUEUED, status_at__lt=now - RESEND_AFTER)
-    field_ids = list(unsent.values_list("pk", flat=True)[:SWEEP_BATCH])
-    unsent.filter(pk__in=field_ids).update(status_at=now)
-    for field_id in field_ids:
-        send(field_id)
+            files.keep()
 
 
 @transaction.atomic
 def retry(field: Field, user: User) -> None:
     require_role(user, field.site, Role.MICROSCOPIST)
-    slide = lock_slide_of(field)
+    slide = claims.lock_slide_of(field)
     if not Field.objects.filter(pk=field.pk, status=Field.Status.FAILED).update(
         status=Field.Status.QUEUED,
         attempts=0,
@@ -131,26 +130,32 @@ def retry(field: Field, user: User) -> None:
         raise Conflict("not_failed", _("Only a failed field can be tried again."))
     audit.record("field.retried", field, site=slide.site, actor=user)
     rounds.recount(slide)
-    send(field.pk)
+    wake()
 
 
-def lock_slide_of(field: Field) -> Slide:
-    """Lock the slide that holds the field now, which a move may just have changed."""
+def _proven_analyser(bundle: BundleVersion) -> "Analyser":
+    """Tried on a drawn field first, so a worker that dies loading the models holds no patient's."""
+    analyser = bundles.analyser(bundle)
+    if analyser not in _proven:
+        analyser.observe(Picture.of(draw_field(0, red_cells=24).pixels))
+        _proven.add(analyser)
+    return analyser
+
+
+def _release(field: Field, failure: str, error: Exception) -> None:
+    """Waits for the database, since a claim that was left to die would count against the photo."""
+    # A decoder's complaint about a photo is an OSError too.
+    outage = not isinstance(error, ImageError) and is_outage(error)
+    if outage:
+        logger.warning("Field %d waits for the database or the storage: %s", field.pk, error)
+    else:
+        # A bundle's error names no patient, so its text may go to the log.
+        why = error if failure == Field.Failure.BUNDLE else failure
+        logger.error("Field %d could not be analysed: %s", field.pk, why, exc_info=error)
+    detail = str(error) if isinstance(error, ImageError) else type(error).__name__
     while True:
-        slide = Slide.objects.locked(field.slide_id)
-        field.refresh_from_db(fields=["slide"])
-        if field.slide_id == slide.pk:
-            return slide
-
-
-@transaction.atomic
-def _give_up_claim(field: Field, failure: str, detail: str) -> None:
-    slide = lock_slide_of(field)
-    held = Field.objects.filter(pk=field.pk, status=Field.Status.RUNNING, claim=field.claim)
-    if field.attempts < MAX_ATTEMPTS:
-        if held.update(status=Field.Status.QUEUED, claim=None, status_at=timezone.now()):
-            send(field.pk)
-    elif held.update(
-        status=Field.Status.FAILED, claim=None, failure=failure, failure_detail=detail[:300]
-    ):
-        rounds.recount(slide)
+        try:
+            return claims.postpone(field) if outage else claims.give_up(field, failure, detail)
+        except (OperationalError, InterfaceError):
+            connection.close()
+            time.sleep(1)

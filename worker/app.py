@@ -1,7 +1,7 @@
 """The Celery app: how every task is delivered, and when the periodic ones run.
 
 The database is the truth, and a message only wakes a worker. Each operation claims its row and
-counts its attempts there, so a message may be lost or come twice, and the sweep makes up for it.
+counts its attempts there, so a message may be lost or come twice, and the schedule makes up.
 """
 
 import os
@@ -12,12 +12,21 @@ from celery import Celery, Task, signals
 from django.conf import settings
 from kombu import Queue
 
+from labsite import home
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every view.
 
 QUEUES = ("analysis", "explanation", "training")
-SWEEP_SECONDS = 15
-TRAINING_SECONDS = 20
+# In seconds. Each queue has a job here, which is its heartbeat when there is no work.
+PERIODS = {
+    "worker.analyse_waiting": 5,
+    "worker.sweep": 15,
+    "worker.finish_erasures": 60,
+    "worker.explain_waiting": 15,
+    "worker.train_when_due": 20,
+    "worker.back_up_when_due": 60,
+}
 
 _next_heartbeat: dict[str, float] = {}
 
@@ -30,11 +39,13 @@ class Job(Task):
     time_limit = 300
 
     def before_start(self, task_id: str, args: Any, kwargs: Any) -> None:
-        """Starting a job is the sign of life: the sweep gives an idle worker one to start."""
+        """Starting a job is the sign of life: the schedule gives an idle worker some."""
         from labsite.models import Heartbeat
 
         queue = (self.request.delivery_info or {}).get("routing_key")
         if queue and time.monotonic() >= _next_heartbeat.get(queue, 0):
+            home.create(settings.SMEARLAB_HOME)
+            (settings.SMEARLAB_HOME / "alive").touch()  # For a container's health check.
             Heartbeat.beat(queue)
             _next_heartbeat[queue] = time.monotonic() + Heartbeat.INTERVAL.total_seconds()
 
@@ -47,18 +58,15 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     worker_max_memory_per_child=1_500_000,  # kB
     worker_proc_alive_timeout=60,  # The default kills a child that starts slowly on a busy machine.
+    worker_lost_wait=1,  # Seconds for which a dead child's job keeps the next one waiting.
     worker_enable_remote_control=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     # In memory: the default keeps a file that a kill can corrupt, and nothing here needs it.
     beat_scheduler="celery.beat:Scheduler",
     beat_schedule={
-        "sweep": {"task": "worker.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 600}},
-        "train": {
-            "task": "worker.train_when_due",
-            "schedule": TRAINING_SECONDS,
-            "options": {"expires": 600},
-        },
+        task: {"task": task, "schedule": seconds, "options": {"expires": 600}}
+        for task, seconds in PERIODS.items()
     },
 )
 
@@ -69,5 +77,6 @@ def keep_djangos_logging(**kwargs: Any) -> None:
 
 
 @signals.worker_ready.connect
-def sweep_at_once(**kwargs: Any) -> None:
-    app.send_task("worker.sweep")
+def catch_up_at_once(**kwargs: Any) -> None:
+    for task in PERIODS:
+        app.send_task(task)

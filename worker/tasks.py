@@ -1,4 +1,4 @@
-"""Each task takes ids and calls one operation.
+"""Each task calls an operation, which finds its work in the database.
 
 Operations are imported on first use, so in the child process: model runtimes start threads,
 which do not survive a fork.
@@ -7,18 +7,41 @@ which do not survive a fork.
 from worker.app import app
 
 
-@app.task(name="worker.analyse_field")
-def analyse_field(field_id: int) -> None:
+@app.task(name="worker.analyse_waiting")
+def analyse_waiting() -> None:
     from diagnosis import jobs
 
-    jobs.analyse_field(field_id)
+    jobs.analyse_waiting()
 
 
 @app.task(name="worker.sweep")
 def sweep() -> None:
-    from diagnosis import jobs
+    from diagnosis import claims
+    from diagnosis.uploads import staging
 
-    jobs.sweep()
+    claims.follow_clock()
+    staging.sweep()
+
+
+@app.task(name="worker.finish_erasures")
+def finish_erasures() -> None:
+    from diagnosis.patients import erasure
+
+    erasure.finish()
+
+
+@app.task(name="worker.explain_waiting")
+def explain_waiting() -> None:
+    from xai import jobs as explanations
+
+    explanations.sweep()
+
+
+@app.task(name="worker.back_up_when_due")
+def back_up_when_due() -> None:
+    from upkeep.backups import schedule
+
+    schedule.start_if_due()
 
 
 @app.task(name="worker.train_when_due")

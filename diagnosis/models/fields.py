@@ -1,5 +1,4 @@
 from django.db import models
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -32,6 +31,10 @@ class Field(SiteScoped):
 
     WAITING = (Status.QUEUED, Status.RUNNING)
 
+    class Priority(models.IntegerChoices):
+        PATIENT = 0
+        IMPORT = 1
+
     class Failure(models.TextChoices):
         FILE = "file", _("The stored photo could not be read.")
         BUNDLE = "bundle", _("The models could not be loaded. Tell your admin.")
@@ -50,9 +53,12 @@ class Field(SiteScoped):
     created_at = models.DateTimeField(default=timezone.now)
 
     status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED)
+    priority = models.PositiveSmallIntegerField(
+        choices=Priority, default=Priority.PATIENT, db_default=0
+    )
     attempts = models.PositiveSmallIntegerField(default=0)
     claim = models.UUIDField(null=True)
-    # When it was last sent to a worker or, once running, claimed by one.
+    # When it may next be tried or, once running, when its worker last showed life.
     status_at = models.DateTimeField(default=timezone.now)
     failure = models.CharField(max_length=8, choices=Failure, blank=True)
     failure_detail = models.CharField(max_length=300, blank=True)
@@ -68,11 +74,7 @@ class Field(SiteScoped):
             models.UniqueConstraint(fields=["site", "fingerprint"], name="photo_once_a_site")
         ]
         indexes = [
-            models.Index(
-                fields=["status_at"],
-                condition=Q(status__in=["queued", "running"]),
-                name="field_waiting",
-            ),
+            models.Index(fields=["status", "priority", "site", "status_at"], name="field_in_line"),
             models.Index(fields=["site", "created_at"], name="field_by_day"),
         ]
 

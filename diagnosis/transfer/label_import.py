@@ -1,23 +1,18 @@
 """Importing a labelled set into a site: all of it or none, and outside the clinic's work."""
 
 import secrets
-from collections.abc import Iterator
-from datetime import datetime, timedelta
-from itertools import count
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from diagnosis import codes, storage
+from diagnosis import codes, jobs
 from diagnosis.models import Field, Label, Patient, PatientIdentity, Reading, Slide, Verdict
 from diagnosis.review import rounds
 from diagnosis.transfer.label_survey import NewSlide, Survey
 from diagnosis.uploads.register import find_patient
+from diagnosis.uploads.staging import Staging, staging
 from labsite import audit
 from labsite.models import Site
-
-# The worker takes up imported fields one at a time, so that patients never wait behind a set.
-ANALYSIS_INTERVAL = timedelta(seconds=5)
 
 
 def import_labels(survey: Survey, *, dry_run: bool = False) -> None:
@@ -26,25 +21,23 @@ def import_labels(survey: Survey, *, dry_run: bool = False) -> None:
     if site.is_demo:
         found.fail(found.path, None, "A demo site is never learnt from. Import into another site.")
         return
-    with storage.staging() as files:
+    with staging() as files:
         survey.run(None if dry_run else files)
         if dry_run or found.problems or not survey.slides:
             return
         try:
-            _save(survey)
+            _save(survey, files)
         except IntegrityError:
             found.fail(found.path, None, "The site got some of this set meanwhile. Try again.")
-        else:
-            files.keep()
 
 
 @transaction.atomic
-def _save(survey: Survey) -> None:
-    start = timezone.now()
-    turns = (start + ANALYSIS_INTERVAL * index for index in count())
-    slides = [_add_slide(survey.site, new, turns) for new in survey.slides]
+def _save(survey: Survey, files: Staging) -> None:
+    files.keep()
+    slides = [_add_slide(survey.site, new) for new in survey.slides]
     after = {"format": survey.found.format, "slides": len(slides), "fields": len(survey.fields)}
     audit.record("labels.imported", survey.site, site=survey.site, actor=None, after=after)
+    jobs.wake()
 
 
 def _patient(site: Site, new: NewSlide) -> Patient:
@@ -59,7 +52,7 @@ def _patient(site: Site, new: NewSlide) -> Patient:
     return patient
 
 
-def _add_slide(site: Site, new: NewSlide, turns: Iterator[datetime]) -> Slide:
+def _add_slide(site: Site, new: NewSlide) -> Slide:
     code = f"import-{secrets.token_hex(6)}"
     slide = Slide.objects.create(
         site=site,
@@ -86,7 +79,7 @@ def _add_slide(site: Site, new: NewSlide, turns: Iterator[datetime]) -> Slide:
             fingerprint=each.photo.fingerprint,
             width=each.photo.width,
             height=each.photo.height,
-            status_at=next(turns),
+            priority=Field.Priority.IMPORT,
             checked_in=reading,
         )
         for number, each in enumerate(new.fields, 1)

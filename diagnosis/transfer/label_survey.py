@@ -12,7 +12,6 @@ from diagnosis import codes
 from diagnosis.models import Field, Slide
 from diagnosis.refusals import Refused
 from diagnosis.review.sheet import checked_cells
-from diagnosis.storage import Staging
 from diagnosis.training.labels import splits
 from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.labels.layout import LABEL_FOLDERS, absolute
@@ -21,6 +20,7 @@ from diagnosis.training.labels.sets import LabelledSet, read_bytes
 from diagnosis.transfer.label_boxes import Cells, CellSizes, stored_cells
 from diagnosis.uploads import intake
 from diagnosis.uploads.register import find_patient
+from diagnosis.uploads.staging import Staging
 from diagnosis.vision.analysis import UNINFECTED
 from diagnosis.vision.images import MAX_BYTES
 from labsite.models import Site

@@ -33,6 +33,7 @@ def update_slide(slide: Slide, user: User, **values: Any) -> Slide:
     """Set any of `SLIDE_DETAILS`. A signed result prints them, so it then needs an amendment."""
     require_role(user, slide.site, Role.MICROSCOPIST)
     slide = Slide.objects.locked(slide.pk)
+    slide.patient.refuse_if_erased()
     changed = _changed(slide, values, SLIDE_DETAILS)
     if not changed:
         return slide

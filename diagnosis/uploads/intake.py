@@ -1,19 +1,23 @@
-"""Taking in one photo. Once this returns it is on disk; if it raises, nothing was kept."""
+"""Taking in one photo. Once this returns it is on disk; if it is refused, nothing was kept."""
 
 import hashlib
 import os
+import shutil
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 
+from django.conf import settings
 from django.core.files import File
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from diagnosis import codes, jobs, storage
+from diagnosis import codes, jobs
 from diagnosis.models import Field, Slide, UploadKey
 from diagnosis.refusals import Conflict, Refused, TooLarge
 from diagnosis.review import rounds
 from diagnosis.uploads.register import find_patient, refuse_imported, register_slide
+from diagnosis.uploads.staging import staging
 from diagnosis.vision import images
 from labsite import audit
 from labsite.access import require_role
@@ -21,6 +25,15 @@ from labsite.models import Role, Site, User
 
 # A decoded photo takes up to 150 MB, and more at once than there are cores is no faster.
 _decoding = threading.BoundedSemaphore(os.cpu_count() or 2)
+# Photos stop short of filling the disk, so that those already here can be analysed and signed.
+RESERVE_SHARE = 0.02
+LARGEST_RESERVE = 500 * 2**20
+
+
+class NoRoom(Refused):
+    """Not 507, since this is the status at which clients keep a photo and send it again."""
+
+    status = 500
 
 
 @dataclass(frozen=True)
@@ -70,8 +83,9 @@ def receive(
     if key and (earlier := _earlier_upload(site, user, key, digest)):
         return earlier
 
+    _require_room()
     photo = prepare(data)
-    with storage.staging() as files:
+    with staging() as files:
         name = files.write(site.pk, "fields", photo.jpeg)
         try:
             with transaction.atomic():
@@ -80,12 +94,12 @@ def receive(
                     UploadKey.objects.create(
                         site=site, user=user, key=key, digest=digest, field=receipt.field
                     )
+                if receipt.created:
+                    files.keep()
         except IntegrityError:
             if key and (earlier := _earlier_upload(site, user, key, digest)):
                 return earlier
             raise
-        if receipt.created:
-            files.keep()
     return receipt
 
 
@@ -115,13 +129,14 @@ def _file(
         with transaction.atomic():
             slide = Slide.objects.locked(register_slide(site, patient, code, user).pk)
             refuse_imported(slide)
+            slide.patient.refuse_if_erased()
             if known is None:
                 field = add_field(slide, photo, name, user)
                 audit.record(
                     "field.uploaded", field, site=site, actor=user, after={"slide": slide.pk}
                 )
                 rounds.fields_changed(slide, Slide.AmendmentCause.FIELD_ADDED, user)
-                jobs.send(field.pk)
+                jobs.wake()
                 return Receipt(field, created=True)
             transaction.set_rollback(True)
     except IntegrityError:
@@ -133,6 +148,17 @@ def _file(
         )
     refuse_imported(known.slide)
     return Receipt(known, created=False)
+
+
+def _require_room() -> None:
+    if settings.SMEARLAB_S3_URL:
+        return
+    media = Path(settings.MEDIA_ROOT)
+    disk = shutil.disk_usage(media if media.exists() else media.parent)
+    if disk.free < min(RESERVE_SHARE * disk.total, LARGEST_RESERVE):
+        raise NoRoom(
+            "disk_full", _("The server’s disk is full. Tell your admin, and send this again later.")
+        )
 
 
 def _earlier_upload(site: Site, user: User, key: str, digest: str) -> Receipt | None:

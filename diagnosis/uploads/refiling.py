@@ -26,6 +26,8 @@ def move_field(field: Field, user: User, *, patient: str, slide: str, reason: st
     source, target = locked[field.slide_id], locked[target_id]
     refuse_imported(source)
     refuse_imported(target)
+    source.patient.refuse_if_erased()
+    target.patient.refuse_if_erased()
     if source.result_id:
         require_role(user, site, Role.REVIEWER)
     note = notes.write(source, Note.Kind.MOVED, reason, user)
@@ -60,6 +62,7 @@ def move_slide(slide: Slide, user: User, *, patient: str, reason: str) -> None:
     require_role(user, slide.site, Role.MICROSCOPIST)
     slide = Slide.objects.locked(slide.pk)
     refuse_imported(slide)
+    slide.patient.refuse_if_erased()
     if slide.results.exists():
         raise Conflict(
             "has_result",
@@ -81,6 +84,7 @@ def withdraw_slide(slide: Slide, user: User, *, reason: str) -> None:
     """Take an empty slide out of the queue. A field that arrives later brings it back."""
     require_role(user, slide.site, Role.MICROSCOPIST)
     slide = Slide.objects.locked(slide.pk)
+    slide.patient.refuse_if_erased()
     if slide.state != Slide.State.OPEN or slide.fields_total or slide.results.exists():
         raise Conflict("not_empty", _("Only a slide with no field and no result can be withdrawn."))
     note = notes.write(slide, Note.Kind.WITHDRAWN, reason, user)

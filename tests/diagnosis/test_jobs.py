@@ -1,15 +1,20 @@
 from datetime import timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from django.core.files.storage import default_storage
+from django.db import OperationalError
 from django.utils import timezone
 
-from diagnosis import bundles, checks, crops, demo, jobs
+from diagnosis import bundles, checks, claims, crops, demo, jobs, storage
 from diagnosis.models import Analysis, BundlePin, BundleVersion, Field, Slide
 from diagnosis.refusals import Conflict
+from diagnosis.review import rounds
 from diagnosis.vision.pipeline import Analyser
+from labsite.models import Heartbeat
 from tests.diagnosis import lab
+from tests.running import wait_for
 
 
 @pytest.fixture
@@ -45,10 +50,10 @@ def test_a_failing_field_says_why_and_can_be_retried(field, microscopist):
     path = default_storage.path(field.image.name)
     default_storage.save("aside", default_storage.open(path))
     default_storage.delete(path)
-    for _ in range(jobs.MAX_ATTEMPTS + 2):
+    for _ in range(claims.MAX_ATTEMPTS + 2):
         jobs.analyse_field(field.pk)
     failed = current(field)
-    assert (failed.status, failed.failure, failed.attempts) == ("failed", "file", 3)
+    assert (failed.status, failed.failure, failed.attempts) == ("failed", "file", 5)
     assert Slide.objects.get().fields_failed == 1
 
     default_storage.save(field.image.name, default_storage.open("aside"))
@@ -59,36 +64,113 @@ def test_a_failing_field_says_why_and_can_be_retried(field, microscopist):
     assert (current(field).status, current(field).failure) == ("done", "")
 
 
-def test_a_photo_that_kills_its_worker_ends_as_failed(field, monkeypatch):
-    def die(self, picture):
-        raise SystemExit
+def die(*arguments):
+    raise SystemExit
 
-    monkeypatch.setattr(Analyser, "analyse", die)
-    for _ in range(jobs.MAX_ATTEMPTS):
-        with pytest.raises(SystemExit):
-            jobs.analyse_field(field.pk)
-        jobs.sweep()
-        assert current(field).status == "running"
-        an_hour_passes()
-        jobs.sweep()
+
+def kill_a_try(field, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
+        patch.setattr(Analyser, "analyse", die)
+        jobs.analyse_field(field.pk)
+    claims.take_back_dead()
+    assert current(field).status == "running"
+    an_hour_passes()
+    claims.take_back_dead()
+    an_hour_passes()
+
+
+def test_a_photo_that_kills_its_worker_ends_as_failed(field, monkeypatch):
+    for _ in range(claims.MAX_ATTEMPTS):
+        kill_a_try(field, monkeypatch)
     assert (current(field).status, current(field).failure) == ("failed", "killed")
 
 
-def test_the_sweep_sends_what_the_broker_lost_once(
-    field, sent_tasks, django_capture_on_commit_callbacks
+def test_a_photo_that_was_only_unlucky_is_analysed(field, monkeypatch):
+    for _ in range(4):
+        kill_a_try(field, monkeypatch)
+    jobs.analyse_waiting()
+    assert current(field).status == "done"
+
+
+def test_a_worker_that_dies_loading_the_models_costs_no_field_a_try(field, monkeypatch):
+    monkeypatch.setattr(jobs, "_proven", set())
+    monkeypatch.setattr(Analyser, "observe", die)
+    with pytest.raises(SystemExit):
+        jobs.analyse_waiting()
+    assert (current(field).status, current(field).attempts) == ("queued", 0)
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "error"),
+    [
+        (storage, "put", OSError(28, "No space left on device")),
+        (storage, "read", ConnectionError("The bucket does not answer.")),
+        (bundles, "analyser", ConnectionError("The bucket does not answer.")),
+        (rounds, "recount", OperationalError("database or disk is full")),
+    ],
+    ids=["full disk", "no photo", "no bundle", "no database"],
+)
+def test_an_outage_of_any_length_fails_no_field(field, monkeypatch, module, name, error):
+    with monkeypatch.context() as patch:
+        patch.setattr(module, name, Mock(side_effect=error))
+        for _ in range(claims.MAX_ATTEMPTS + 1):
+            jobs.analyse_waiting()
+            an_hour_passes()
+    assert list(storage.names()) == [field.image.name]
+    jobs.analyse_waiting()
+    assert (current(field).status, current(field).attempts) == ("done", 1)
+
+
+def test_a_stored_photo_that_was_cut_short_is_no_outage(field):
+    storage.put(field.image.name, storage.read(field.image.name)[:2000])
+    for _ in range(claims.MAX_ATTEMPTS):
+        jobs.analyse_field(field.pk)
+    assert (current(field).failure, "damaged" in current(field).failure_detail) == ("file", True)
+
+
+def test_a_slow_analysis_keeps_its_claim(transactional_db, sent_tasks, field, monkeypatch):
+    def slowly(analyser, picture):
+        an_hour_passes()
+        long_ago = current(field).status_at
+        wait_for(lambda: current(field).status_at > long_ago and Heartbeat.is_alive(), "life", 20)
+        claims.take_back_dead()
+        assert current(field).status == "running"
+        return analyse(analyser, picture)
+
+    analyse = Analyser.analyse
+    monkeypatch.setattr(Analyser, "analyse", slowly)
+    monkeypatch.setattr(claims, "RENEW_AFTER", timedelta(milliseconds=20))
+    jobs.analyse_field(field.pk)
+    assert (current(field).status, current(field).attempts) == ("done", 1)
+
+
+def test_a_field_erased_during_its_analysis_leaves_no_picture(field, monkeypatch):
+    def erase_meanwhile(analyser, picture):
+        Field.objects.all().delete()
+        return analyse(analyser, picture)
+
+    analyse = Analyser.analyse
+    monkeypatch.setattr(Analyser, "analyse", erase_meanwhile)
+    jobs.analyse_waiting()
+    assert list(storage.names()) == [field.image.name]
+
+
+def test_a_worker_whose_turn_is_over_wakes_the_next(
+    field, site, microscopist, sent_tasks, monkeypatch, django_capture_on_commit_callbacks
 ):
-    an_hour_passes()
+    later = lab.upload(site, microscopist)
+    monkeypatch.setattr(jobs, "TURN_SECONDS", 0)
     with django_capture_on_commit_callbacks(execute=True):
-        jobs.sweep()
-        jobs.sweep()
-    assert sent_tasks == [("worker.analyse_field", (field.pk,))]
+        jobs.analyse_waiting()
+    assert (current(field).status, current(later).status) == ("done", "queued")
+    assert ("worker.analyse_waiting", ()) in sent_tasks
 
 
 def test_a_missing_bundle_is_named_as_the_cause(field, settings, tmp_path):
     assert checks.configured_bundle_opens() == []
     settings.SMEARLAB_BUNDLE = str(tmp_path)
     assert "not a whole bundle" in checks.configured_bundle_opens()[0].msg
-    for _ in range(jobs.MAX_ATTEMPTS):
+    for _ in range(claims.MAX_ATTEMPTS):
         jobs.analyse_field(field.pk)
     assert current(field).failure == "bundle"
 

@@ -36,10 +36,10 @@ def queue_folder(settings):
 
 def test_a_task_is_sent_on_commit_and_never_after_a_rollback(transactional_db, queue_folder):
     with transaction.atomic():
-        jobs.send("worker.analyse_field", 1)
+        jobs.send("worker.analyse_waiting", 1)
         transaction.set_rollback(True)
     with transaction.atomic():
-        jobs.send("worker.analyse_field", 2)
+        jobs.send("worker.analyse_waiting", 2)
         assert drain(queue_folder) == []
     assert [arguments for arguments, *_ in drain(queue_folder)] == [[2]]
 
@@ -55,8 +55,8 @@ def test_a_broker_that_is_down_fails_no_request(transactional_db, monkeypatch, c
         app = Celery(set_as_current=False, fixups=[])
         app.conf.broker_url = f"redis://127.0.0.1:{not_listening.getsockname()[1]}"
         monkeypatch.setattr(jobs, "sender", lambda: app)
-        jobs.send("worker.analyse_field", 1)
-    assert "Could not send worker.analyse_field" in caplog.text
+        jobs.send("worker.analyse_waiting", 1)
+    assert "Could not send worker.analyse_waiting" in caplog.text
 
 
 def test_readers_that_race_writers_get_each_message_once(tmp_path):

@@ -1,15 +1,17 @@
 """Jobs through the real broker, worker and scheduler."""
 
 import shutil
-import sqlite3
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import pytest
 import requests
 
+from benchmarks.phones import Client, Upload
 from diagnosis.vision import images, synthetic
+from tests.diagnosis import lab
 from tests.running import wait_for
-from worker.app import app
+from worker.app import PERIODS, app
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +55,7 @@ def test_every_task_has_the_one_delivery_policy():
         for name, task in app.tasks.items()
         if name.startswith("worker.")
     }
-    assert {"worker.analyse_field", "worker.sweep"} <= set(policies)
+    assert set(PERIODS) == set(policies)
     assert set(policies.values()) == {(True, False, True)}
 
 
@@ -73,17 +75,33 @@ def test_a_killed_child_is_replaced(upload, worker):
     assert upload(2)() == "done"
 
 
-def test_the_sweep_makes_up_for_an_emptied_broker(server, upload, worker):
+@pytest.mark.embedded
+def test_the_schedule_makes_up_for_an_emptied_broker(server, upload, worker):
     worker.suspend()
     try:
         outcome = upload(3)
         shutil.rmtree(server.home / "queue")
-        with closing(sqlite3.connect(server.home / "smearlab.sqlite3", timeout=60)) as database:
-            # Spares the test the time for which the sweep trusts a message.
-            database.execute(
-                "UPDATE diagnosis_field SET status_at = '2000-01-01' WHERE status = 'queued'"
-            )
-            database.commit()
     finally:
         worker.resume()
     assert outcome() == "done"
+
+
+def test_fifty_phones_at_once_are_all_served(server, phone_session):
+    token = phone_session.headers["Authorization"].split()[1]
+    uploads = [Upload("delivery", f"Q{n % 5}", f"T{n % 5}", lab.photo()) for n in range(50)]
+    together = Barrier(len(uploads))
+
+    def send(upload):
+        phone = Client(server.url, token)
+        together.wait()
+        phone.upload(upload, once=True)
+        return list(phone.replies)
+
+    with ThreadPoolExecutor(len(uploads)) as pool:
+        assert list(pool.map(send, uploads)) == [["201"]] * len(uploads)
+
+    def counts():
+        slides = phone_session.get(f"{server.url}/api/v1/slides/?search=T").json()["results"]
+        return [(s["fields_total"], s["fields_waiting"], s["fields_failed"]) for s in slides]
+
+    wait_for(lambda: counts() == [(10, 0, 0)] * 5, "every analysis")

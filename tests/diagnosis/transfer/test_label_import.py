@@ -1,12 +1,10 @@
 import shutil
-from datetime import timedelta
 from pathlib import Path
 from statistics import median
 
 import pytest
-from django.utils import timezone
 
-from diagnosis import crops, jobs
+from diagnosis import claims, crops, jobs
 from diagnosis.models import Field, Label, Patient, Result, Slide
 from diagnosis.review import queue
 from diagnosis.review.sheet import checked_cells
@@ -100,16 +98,10 @@ def test_imported_data_stays_out_of_the_clinic(run, site, reviewer, tmp_path):
     assert not Result.objects.exists()
 
 
-def test_the_worker_gets_a_set_a_little_at_a_time(
-    run, site, tmp_path, sent_tasks, monkeypatch, django_capture_on_commit_callbacks
-):
-    with django_capture_on_commit_callbacks(execute=True):
-        run("import-labels", site, files.coco(tmp_path / "all.json", TEN))
-        first = min(Field.objects.values_list("status_at", flat=True))
-        later = first + jobs.RESEND_AFTER + timedelta(seconds=12)
-        monkeypatch.setattr(timezone, "now", lambda: later)
-        jobs.sweep()
-    assert len(sent_tasks) == 3
+def test_the_worker_takes_a_patients_field_before_a_set(run, site, reviewer, tmp_path):
+    run("import-labels", site, files.coco(tmp_path / "all.json", TEN))
+    assert claims.Line().next() == Field.objects.earliest("pk").pk
+    assert lab.upload(site, reviewer).pk == claims.Line().next()
 
 
 def test_a_sets_held_out_parts_stay_held_out(run, site, tmp_path):

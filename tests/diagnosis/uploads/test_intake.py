@@ -1,5 +1,6 @@
 import io
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -39,7 +40,7 @@ def test_upload_is_stored_and_sent_to_the_worker_on_commit(
         assert sent_tasks == []
     field = Field.objects.get()
     assert (response.status_code, response.json()) == (201, {"id": field.pk, "status": "queued"})
-    assert sent_tasks == [("worker.analyse_field", (field.pk,))]
+    assert sent_tasks == [("worker.analyse_waiting", ())]
     assert stored() == (1, 1, 1, 1)
 
 
@@ -153,14 +154,30 @@ def test_parallel_repeats_make_one_field_and_one_job(
     assert stored() == (1, 1, 1, 1)
 
 
-def test_a_full_disk_keeps_nothing(site, microscopist, stored, monkeypatch):
-    def full(descriptor):
-        raise OSError(28, "No space left on device")
+@pytest.mark.parametrize(
+    ("free", "total", "taken"), [(499, 10**6, False), (501, 10**6, True), (30, 1000, True)]
+)
+def test_photos_leave_room_for_reviews(microscopist_api, stored, monkeypatch, free, total, taken):
+    megabytes = SimpleNamespace(free=free * 2**20, total=total * 2**20)
+    monkeypatch.setattr("shutil.disk_usage", lambda path: megabytes)
+    response = post(microscopist_api, lab.photo())
+    expected = (201, None) if taken else (500, "disk_full")
+    assert (response.status_code, response.json().get("code")) == expected
+    assert stored() == (int(taken),) * 4
 
-    monkeypatch.setattr("os.fsync", full)
-    with pytest.raises(OSError, match="No space"):
-        lab.upload(site, microscopist)
-    assert stored() == (0, 0, 0, 0)
+
+def test_a_large_upload_waits_in_no_file_that_could_outlive_the_server(
+    microscopist_api, settings, tmp_path, monkeypatch
+):
+    def look(data):
+        seen.extend([list(tmp_path.iterdir()), data])
+        return prepare(data)
+
+    settings.FILE_UPLOAD_TEMP_DIR = str(tmp_path)
+    seen, prepare, large = [], intake.prepare, lab.photo() + bytes(3 * 2**20)
+    monkeypatch.setattr(intake, "prepare", look)
+    assert post(microscopist_api, large).status_code == 201
+    assert seen == [[], large]
 
 
 def test_analysis_has_the_published_shape(site, microscopist, microscopist_api):
