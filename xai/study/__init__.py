@@ -1,0 +1,1 @@
+"""The model study: accuracy, cost, robustness and explanations of classifiers, by folds."""
