@@ -17,7 +17,7 @@ class ContinualConfig(AppConfig):
     name = "continual"
 
     def ready(self) -> None:
-        from continual import drift, field_checks
+        from continual import drift, erasure, field_checks
         from diagnosis import signals
         from labsite import audit, frame
         from labsite.models import Role
@@ -28,3 +28,4 @@ class ContinualConfig(AppConfig):
         signals.result_signed.connect(field_checks.offer)
         signals.reading_finished.connect(field_checks.conclude)
         signals.field_moved.connect(field_checks.forget_moved)
+        signals.patient_erased.connect(erasure.cancel_run)

@@ -6,6 +6,8 @@ from django.dispatch import Signal
 field_analysed = Signal()
 # field, previous_slide
 field_moved = Signal()
+# slides, locked, and actor. Their fields are deleted next. It may come twice.
+patient_erased = Signal()
 # reading, of any kind, with its `finding`
 reading_finished = Signal()
 # result: final or amended

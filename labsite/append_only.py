@@ -1,9 +1,11 @@
 """Tables whose rows can be added but never changed or removed, whichever code asks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.apps import apps
-from django.db import connections, models
+from django.db import connection, connections, models, transaction
 
 
 class AppendOnly(models.Model):
@@ -19,14 +21,29 @@ def guarded_tables() -> list[str]:
 
 def guard_tables(using: str, **kwargs: Any) -> None:
     """Install the triggers after every `migrate`: SQLite loses them when a table is altered."""
-    connection = connections[using]
-    statements = {"sqlite": _sqlite, "postgresql": _postgresql}[connection.vendor]
-    present = connection.introspection.table_names()
-    with connection.cursor() as cursor:
+    database = connections[using]
+    statements = {"sqlite": _sqlite, "postgresql": _postgresql}[database.vendor]
+    present = database.introspection.table_names()
+    with database.cursor() as cursor:
         for table in guarded_tables():
             if table in present:
                 for statement in statements(table):
                     cursor.execute(statement)
+
+
+@contextmanager
+def lifted_to_erase(model: type[AppendOnly]) -> Iterator[None]:
+    """Allow UPDATE on one table, in this transaction alone. Only for erasing a patient."""
+    table = model._meta.db_table
+    if connection.vendor == "sqlite":
+        lift, put_back = f"DROP TRIGGER IF EXISTS {table}_no_update", _sqlite(table)[0]
+    else:
+        lift, put_back = (f"SET LOCAL smearlab.erasing = '{name}'" for name in (table, ""))
+    # An error rolls the lifting back with the rest.
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(lift)
+        yield
+        cursor.execute(put_back)
 
 
 def _sqlite(table: str) -> list[str]:
@@ -40,6 +57,8 @@ def _sqlite(table: str) -> list[str]:
 def _postgresql(table: str) -> list[str]:
     return [
         "CREATE OR REPLACE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+        "IF TG_OP = 'UPDATE' AND current_setting('smearlab.erasing', true) = TG_TABLE_NAME "
+        "THEN RETURN NEW; END IF; "
         "RAISE integrity_constraint_violation USING MESSAGE = TG_TABLE_NAME || ' is append-only'; "
         "END $$",
         f"CREATE OR REPLACE TRIGGER {table}_no_change BEFORE UPDATE OR DELETE ON {table} "

@@ -7,6 +7,7 @@ from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
 from diagnosis import codes
+from diagnosis.refusals import Conflict
 from labsite.access import SiteScoped
 
 
@@ -31,6 +32,11 @@ class Patient(SiteScoped):
     @property
     def code(self) -> str:
         return gettext("(erased)") if self.is_erased else self.identity.code
+
+    def refuse_if_erased(self) -> None:
+        """Asks the database, so that it is right under a slide's lock."""
+        if not PatientIdentity.objects.filter(patient=self).exists():
+            raise Conflict("erased", gettext("This patient's details were erased."))
 
 
 class PatientIdentity(SiteScoped):

@@ -29,10 +29,14 @@ class Stage(models.TextChoices):
 
 class ReadingQuerySet(SiteQuerySet["Reading"]):
     def visible_to(self, user: User) -> Self:
-        """One's own readings, and the lab's unless that would unblind anyone."""
+        """One's own readings, and the lab's unless that would unblind anyone.
+
+        An erased patient's readings have lost their cells, and would show a wrong count.
+        """
         kind = Reading.Kind
         shared = Q(kind=kind.FIRST) | (Q(finding__isnull=False) & ~Q(kind=kind.PRACTICE))
-        return self.restrict(user).filter(Q(reader=user) | (shared & ~blinded(user, "slide__")))
+        whole = self.restrict(user).filter(slide__patient__identity__isnull=False)
+        return whole.filter(Q(reader=user) | (shared & ~blinded(user, "slide__")))
 
 
 class Reading(SiteScoped):

@@ -31,7 +31,10 @@ class ResultQuerySet(SiteQuerySet["Result"]):
 
 
 class Result(SiteScoped, AppendOnly):
-    """What a person signed. The database refuses to change or delete it."""
+    """What a person signed. The database refuses to change or delete it.
+
+    The one exception is the snapshot's `requester`, free text that goes when a patient is erased.
+    """
 
     class Status(models.TextChoices):
         PRELIMINARY = "preliminary", _("Preliminary")

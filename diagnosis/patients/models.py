@@ -2,7 +2,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from diagnosis.models import Slide
+from diagnosis.models import Patient, Slide
 from labsite.access import SiteScoped
 from labsite.models import User
 
@@ -22,3 +22,15 @@ class Dismissal(SiteScoped):
 
     def __str__(self) -> str:
         return f"Dismissal {self.pk}"
+
+
+class Erasure(SiteScoped):
+    """What is left to do once a patient's rows are erased. It is deleted when all is done."""
+
+    patient = models.ForeignKey(Patient, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+    # The names of the stored files to delete.
+    files = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"Erasure {self.pk}"

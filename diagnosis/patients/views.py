@@ -11,13 +11,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
-from diagnosis.models import Patient, PatientIdentity, Slide
-from diagnosis.patients import history, reminders, search
+from diagnosis import codes
+from diagnosis.models import Field, Patient, PatientIdentity, Slide
+from diagnosis.patients import erasure, history, reminders, search
 from diagnosis.patients.models import Dismissal
 from diagnosis.refusals import Refused
 from diagnosis.results import wording
 from labsite.access import SiteRequest, site_view
-from labsite.models import Site
+from labsite.models import Role, Site
 
 PAGE_SIZE = 50
 
@@ -29,6 +30,21 @@ class SearchForm(forms.Form):
         required=False,
         widget=forms.SearchInput(attrs={"autocomplete": "off"}),
     )
+
+
+class EraseForm(forms.Form):
+    code = forms.CharField(
+        label=gettext_lazy("To confirm, type the patient’s code"),
+        widget=forms.TextInput(attrs={"autocomplete": "off", "spellcheck": "false"}),
+    )
+
+    def __init__(self, identity: PatientIdentity, *args: Any) -> None:
+        super().__init__(*args)
+        self.identity = identity
+
+    def clean_code(self) -> None:
+        if codes.key(self.cleaned_data["code"]) != self.identity.code_key:
+            raise forms.ValidationError(_("That is not this patient’s code. Nothing was erased."))
 
 
 @site_view()
@@ -64,8 +80,32 @@ def patient(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "points": history.points(entries),
         "reminders": reminders.pending(site, request.user, found),
         "reasons": Dismissal.Reason.choices,
+        "may_erase": request.role == Role.ADMIN and not found.is_erased,
     }
     return render(request, "patients/patient.html", context)
+
+
+@site_view(Role.ADMIN)
+def erase(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    found = get_object_or_404(Patient.objects.select_related("identity"), site=site, pk=pk)
+    if found.is_erased:
+        return redirect("patient", site.code, pk)
+    form = EraseForm(found.identity, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        if erasure.erase(found, request.user):
+            messages.success(request, _("The patient is erased."))
+        else:
+            messages.info(request, _("The patient is erased. The last files will follow shortly."))
+        return redirect("patient", site.code, pk)
+    context = {
+        "site": site,
+        "patient": found,
+        "form": form,
+        "slides": found.slides.count(),
+        "unsigned": found.slides.filter(state__in=Slide.QUEUED).count(),
+        "photos": Field.objects.filter(slide__patient=found).count(),
+    }
+    return render(request, "patients/erase.html", context)
 
 
 @site_view()

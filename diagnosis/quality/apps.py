@@ -25,3 +25,4 @@ class QualityConfig(AppConfig):
         signals.reading_finished.connect(practice.score)
         signals.field_moved.connect(cross_checks.restart_after_move)
         signals.field_moved.connect(practice.abandon_after_move)
+        signals.patient_erased.connect(cross_checks.drop_after_erasure)

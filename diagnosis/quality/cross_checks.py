@@ -120,6 +120,11 @@ def restart_after_move(previous_slide: Slide, **kwargs: Any) -> None:
         _release(check)
 
 
+def drop_after_erasure(slides: list[Slide], **kwargs: Any) -> None:
+    """With the photos gone, these can never be finished. Their comparisons stay."""
+    CrossCheck.objects.filter(slide__in=slides, state__in=[State.WAITING, State.DISPUTED]).delete()
+
+
 def _has_read(user: User) -> Q:
     """Matches checks of slides that `user` has worked on in any reading, practice included."""
     # The trail also knows of labels that someone else has since replaced.

@@ -13,8 +13,8 @@ from diagnosis.review import readings
 from diagnosis.review.sheet import ReadCell, Sheet
 from labsite.models import User
 
-# Matches results that rest on their counted photos and on nothing else.
-REPLAYABLE = Q(snapshot__method="photos", red_cells__gt=0) & ~Q(
+# Matches results that rest on their counted photos and on nothing else, and still have them.
+REPLAYABLE = Q(snapshot__method="photos", red_cells__gt=0, patient__identity__isnull=False) & ~Q(
     inconclusive_because="parasites_set_aside"
 )
 

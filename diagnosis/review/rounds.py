@@ -56,6 +56,7 @@ def fields_changed(slide: Slide, cause: Slide.AmendmentCause, actor: User | None
 
 def reopen(slide: Slide, cause: Slide.AmendmentCause, actor: User | None) -> Reading:
     """Start a new round, with a first reading that goes on from where the last one ended."""
+    slide.patient.refuse_if_erased()
     if slide.state == Slide.State.SIGNED and slide.result:
         source = slide.result.reading
     else:

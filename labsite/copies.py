@@ -1,0 +1,62 @@
+"""Copies of the database in the home's `backups/`, made before it is upgraded or replaced."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
+from django.dispatch import Signal
+from django.utils import timezone
+
+# folder. PostgreSQL has no file to copy, so the app that makes backups writes one there.
+dump_wanted = Signal()
+SQLITE_FILES = ("", "-wal", "-shm")
+
+
+def make(occasion: str) -> Path:
+    """Copy the database, which may be in use."""
+    path = _new_path(occasion)
+    if connection.vendor != "sqlite":
+        dump_wanted.send(None, folder=path)
+        return path
+    draft = Path(f"{path}.partial")
+    try:
+        draft.touch(mode=0o600)
+        connection.ensure_connection()
+        with closing(sqlite3.connect(draft)) as copy:
+            connection.connection.backup(copy)
+        return draft.rename(f"{path}.sqlite3")
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def set_aside(database: Path, occasion: str) -> Path:
+    """Move an SQLite database that nothing has open. It need not be readable."""
+    path = Path(f"{_new_path(occasion)}.sqlite3")
+    for ending in SQLITE_FILES:
+        if (part := Path(f"{database}{ending}")).exists():
+            shutil.move(part, f"{path}{ending}")
+            Path(f"{path}{ending}").touch()
+    return path
+
+
+def delete_made_between(start: datetime, end: datetime) -> None:
+    for path in _folder().glob("before-*"):
+        # Some disks round the time down to two seconds.
+        if start.timestamp() - 2 <= path.stat().st_mtime <= end.timestamp():
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+
+
+def _folder() -> Path:
+    return settings.SMEARLAB_HOME / "backups"
+
+
+def _new_path(occasion: str) -> Path:
+    _folder().mkdir(mode=0o700, exist_ok=True)
+    return _folder() / f"before-{occasion}-{timezone.now():%Y%m%dT%H%M%SZ}"
