@@ -11,6 +11,8 @@ from diagnosis.management.commands.train import RECIPES
 from diagnosis.training.recipe import RecipeError, read_recipe
 
 IN_EVERY_FOLD = ("fine_tuning", "naive_replay", DEFAULT)
+# Above a lab's rate: the first model is briefly trained, and has far to go at each new site.
+LEARNING_RATE = 3e-4
 DETECTORS = ("yolov5n", "yolov5s", "yolov8n", "yolov8s", "yolo11n", "yolo11s")
 
 
@@ -25,9 +27,9 @@ class Command(BaseCommand):
         add("--work", type=Path, help="where finished steps are kept (default: OUT.work)")
         add("--strategy", action="append", choices=STRATEGIES, help="repeatable (default: all)")
         add("--folds", type=int, choices=(1, 2, 3), help="default: 3 for fine-tuning and replay")
-        add("--steps", type=int, default=120, help="for each later site (default: %(default)s)")
-        add("--first-steps", type=int, default=1500, help="for the first (default: %(default)s)")
-        add("--learning-rate", type=float, default=Plan.learning_rate, help="default: %(default)s")
+        add("--steps", type=int, default=90, help="for each later site (default: %(default)s)")
+        add("--first-steps", type=int, default=1200, help="for the first (default: %(default)s)")
+        add("--learning-rate", type=float, default=LEARNING_RATE, help="default: %(default)s")
         add("--lambda", dest="weight", type=float, help="default: 10 for EWC and 1 for LwF")
         add("--detector", choices=DETECTORS, default=DETECTORS[0], help="default: %(default)s")
         add("--seed", type=int, default=0)
