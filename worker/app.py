@@ -12,7 +12,7 @@ from celery import Celery, Task, signals
 from django.conf import settings
 from kombu import Queue
 
-from labsite import home
+from worker import liveness
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every view.
@@ -44,13 +44,12 @@ class Job(Task):
 
         queue = (self.request.delivery_info or {}).get("routing_key")
         if queue and time.monotonic() >= _next_heartbeat.get(queue, 0):
-            home.create(settings.SMEARLAB_HOME)
-            (settings.SMEARLAB_HOME / "alive").touch()  # For a container's health check.
             Heartbeat.beat(queue)
             _next_heartbeat[queue] = time.monotonic() + Heartbeat.INTERVAL.total_seconds()
 
 
 app = Celery("smearlab", task_cls=Job, include=["worker.tasks"])
+app.steps["consumer"].add(liveness.WhileConsuming)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
     task_queues=[Queue(name, routing_key=name) for name in QUEUES],
