@@ -33,8 +33,9 @@ urlpatterns = [
     path("network/", site_settings.network, name="network"),
     path("sites/<str:code>/admin/", include(site_admin)),
     path("api/v1/", include("diagnosis.api.urls")),
-    path("", include("diagnosis.urls")),
+    # Before diagnosis, which answers for every unknown address under api/.
     path("", include("xai.urls")),
+    path("", include("diagnosis.urls")),
     path("", include("continual.urls")),
     path("", include("upkeep.status.urls")),
 ]
