@@ -36,10 +36,13 @@ class DiagnosisConfig(AppConfig):
     name = "diagnosis"
 
     def ready(self) -> None:
+        from diagnosis import cautions, signals
         from labsite import audit, frame
 
         checks.register(configured_bundle_opens)
         audit.ACTION_NAMES.update(ACTION_NAMES)
+        signals.field_analysed.connect(cautions.note)
+        signals.field_moved.connect(cautions.follow_move)
         frame.add_tab(frame.Tab(_("Queue"), "queue", order=10))
         frame.add_tab(frame.Tab(_("Upload"), "upload", order=20))
         frame.add_tab(frame.Tab(_("Slides"), "slides", order=30))

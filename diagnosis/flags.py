@@ -1,4 +1,4 @@
-"""What a flag on a field means, and how to take a better photo."""
+"""What a flag or caution on a field means, and what to do about it."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,9 @@ class Flag(NamedTuple):
     advice: StrOrPromise
 
 
-# An app that adds cautions to analyses adds their words here when it starts.
+# Stored with the number of the field that is repeated, as in "near_duplicate:3".
+NEAR_DUPLICATE = "near_duplicate"
+
 FLAGS = {
     "no_red_cells": Flag(
         _("No red cells"), _("Check that the thin film is under the objective, and in focus.")
@@ -28,12 +30,29 @@ FLAGS = {
     "low_resolution": Flag(
         _("Low resolution"), _("Send the original photo, not a copy from a messaging app.")
     ),
+    "compressed": Flag(
+        _("Heavily compressed"), _("Send the original photo, not a copy from a messaging app.")
+    ),
+    "low_confidence": Flag(
+        _("Low confidence"), _("The models are unsure of many cells. Check the stain and focus.")
+    ),
+    "models_disagree": Flag(
+        _("Models disagree"),
+        _("One model sees a parasite that is not among the suspects. Look over the whole field."),
+    ),
+    NEAR_DUPLICATE: Flag(
+        _("Near duplicate"),
+        _("It shows the same cells as field %(number)s. Only one of the two should be counted."),
+    ),
 }
 
 
-def describe(codes: list[str]) -> list[dict[str, str]]:
-    flags = {code: FLAGS.get(code, Flag(code, "")) for code in codes}
-    return [
-        {"code": code, "name": str(flag.name), "advice": str(flag.advice)}
-        for code, flag in flags.items()
-    ]
+def describe(warnings: list[str]) -> list[dict[str, str]]:
+    described = []
+    for warning in warnings:
+        code, _colon, number = warning.partition(":")
+        name, advice = FLAGS.get(code, Flag(code, ""))
+        described.append(
+            {"code": code, "name": str(name), "advice": str(advice) % {"number": number}}
+        )
+    return described

@@ -17,7 +17,7 @@ from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds
-from diagnosis.vision.crops import CELL, cut_cells, single_cell_crop
+from diagnosis.vision.crops import CELL, CROP, crop_extents, cut_cells, single_cell_crop
 from diagnosis.vision.detection import CELL_SCORE, detect, estimate_cell_size, merge
 from diagnosis.vision.images import Picture, decode
 from diagnosis.vision.lighting import Lighting, flatten, measure_lighting
@@ -42,13 +42,17 @@ class Observation:
     chances: Array
     # True for what only the infected-cell detector found.
     extra: Array
+    # What the classifier was shown, and the square of the image that each crop covers.
+    crops: Pixels
+    squares: Boxes
     flags: tuple[str, ...]
     quality: Quality | None = None
 
     @classmethod
     def empty(cls, flag: str) -> "Observation":
-        nothing = np.empty(0)
-        return cls(np.empty((0, 4)), nothing, np.empty((0, len(CLASSES))), nothing > 0, (flag,))
+        scores, boxes, chances = np.empty(0), np.empty((0, 4)), np.empty((0, len(CLASSES)))
+        crops = np.empty((0, CROP, CROP, 3), np.uint8)
+        return cls(boxes, scores, chances, scores > 0, crops, boxes, (flag,))
 
 
 class Analyser:
@@ -143,11 +147,15 @@ class Analyser:
             a[kept] for a in (boxes, scores, chances, extra, crops)
         )
         red = (_uninfected_labels(chances) == UNINFECTED) & ~extra
-        quality = measure_quality(flat, lighting, cells, crops[red], size * measured / CELL)
+        size *= measured / CELL
+        quality = measure_quality(picture.pixels, flat, lighting, cells, crops[red], size)
 
-        held = boxes / (flat.shape[1::-1] * 2) * ((x1 - x0, y1 - y0) * 2) + (x0, y0) * 2
+        reach = crop_extents(boxes)[:, None] / 2
+        on_flat = np.stack([boxes, np.hstack([centres(boxes) - reach, centres(boxes) + reach])])
+        held = on_flat / (flat.shape[1::-1] * 2) * ((x1 - x0, y1 - y0) * 2) + (x0, y0) * 2
         full = held / (picture.pixels.shape[1::-1] * 2) * ((picture.width, picture.height) * 2)
-        return Observation(full, scores, chances, extra, quality.flags(), quality)
+        boxes, squares = full
+        return Observation(boxes, scores, chances, extra, crops, squares, quality.flags(), quality)
 
 
 def _repeats(boxes: Boxes, chances: Array, extra: Array) -> Array:

@@ -1,5 +1,6 @@
 """Says what is wrong with an image, so that its calls are not trusted blindly."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -12,12 +13,11 @@ from diagnosis.vision.lighting import CELL_DENSITY, WHITE, Lighting
 NO_RED_CELLS = "no_red_cells"
 NOT_THIN_SMEAR = "not_thin_smear"
 LOW_RESOLUTION = "low_resolution"
+JPEG_BLOCK = 8
 
 
 @dataclass(frozen=True)
 class Quality:
-    """Noise and sharpness are measured on the crops that the classifier sees."""
-
     red_cells: int
     cell_size: float
     cell_score: float
@@ -26,49 +26,69 @@ class Quality:
     explained: float
     # The mean spread between the channels: print has none, and the models depend on it.
     colour: float
+    # On the crops that the classifier sees. Grain can pass for detail, but not for sharp edges.
     noise: float
+    detail: float
     sharpness: float
+    # On the pixels as they were taken.
+    specks: float
+    blockiness: float
     brightness: float
-    density: float
+    # The share of the stained area in which a channel is at its limit.
+    clipped: float
 
     def flags(self) -> tuple[str, ...]:
         if not self.red_cells:
             return (NO_RED_CELLS,)
-        # The limits of noise and sharpness lie between the worst clean validation field and the
-        # level at which parasites start to be lost from phone photos.
+        # Each limit on the pixels lies between clean validation fields and the mildest damage
+        # that loses parasites from them. benchmarks/flags.py measures both.
         checks = {
             NOT_THIN_SMEAR: self.explained < 0.4 or self.cell_score < 0.5 or self.colour < 4,
             "few_cells": self.red_cells < 5,
             "crowded": self.stained > 0.8,
             LOW_RESOLUTION: self.cell_size < 24,
-            "noisy": self.noise > 6,
-            "blurred": self.sharpness < 1.3,
+            "noisy": self.noise > 4 or self.specks > 1e-4,
+            "blurred": self.detail < 2.2 or self.sharpness < 1.5,
+            "compressed": self.blockiness > 1.15,
             "dark": self.brightness < 45,
-            "overexposed": self.brightness > 253 and self.density < 0.18,
+            "overexposed": self.clipped > 0.1,
         }
         return tuple(flag for flag, raised in checks.items() if raised)
 
 
 def measure_quality(
-    flat: Pixels, lighting: Lighting, cells: Detections, red_crops: Pixels, cell_size: float
+    pixels: Pixels,
+    flat: Pixels,
+    lighting: Lighting,
+    cells: Detections,
+    red_crops: Pixels,
+    cell_size: float,
 ) -> Quality:
     step = 4
     stained = flat[::step, ::step, 1] < WHITE * np.exp(-CELL_DENSITY / 2)
+    area = max(stained.sum(), 1)
     boxed = np.zeros_like(stained)
     for x0, y0, x1, y1 in (cells.boxes / step).round().astype(int):
         boxed[y0 : y1 + 1, x0 : x1 + 1] = True
+    x0, y0, x1, y1 = lighting.window
+    taken = cv2.resize(pixels[y0:y1, x0:x1], stained.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    middle = _grey_middle(pixels[y0:y1, x0:x1])
     sample = red_crops[:: max(len(red_crops) // 32, 1), ..., 1].astype(np.float32)
     return Quality(
         red_cells=len(red_crops),
         cell_size=cell_size,
         cell_score=float(np.median(cells.scores)),
         stained=float(stained.mean() / lighting.lit_share),
-        explained=float((stained & boxed).sum() / max(stained.sum(), 1)),
-        colour=float(np.ptp(flat[::step, ::step][stained], axis=1).sum() / max(stained.sum(), 1)),
+        explained=float((stained & boxed).sum() / area),
+        colour=float(np.ptp(flat[::step, ::step][stained], axis=1).sum() / area),
         noise=float(np.median([_noise(crop) for crop in sample] or 0)),
-        sharpness=float(np.median([_sharpness(crop) for crop in sample] or 0)),
+        detail=float(np.median([_lost_to_blur(crop, _bends, 0.97) for crop in sample] or 0)),
+        sharpness=float(np.median([_lost_to_blur(crop, _slopes, 0.997) for crop in sample] or 0)),
+        specks=_specks(middle, lighting.background.mean()),
+        # Blocks do less harm where they are a small part of a cell.
+        blockiness=_blockiness(middle) * min(9 * JPEG_BLOCK / cell_size, 1),
         brightness=float(lighting.background.max()),
-        density=lighting.density,
+        clipped=float((taken[stained] >= 254).any(1).sum() / area),
     )
 
 
@@ -77,13 +97,45 @@ def _noise(green: Array) -> float:
     return float((green - cv2.medianBlur(green, 3)).std())
 
 
-def _sharpness(green: Array) -> float:
-    """How much steeper the steepest edges are than after a further blur: 1 when already soft."""
+def _lost_to_blur(green: Array, measure: Callable[[Array], Array], quantile: float) -> float:
+    """How many times stronger `measure` is than after a further blur: 1 when already soft."""
 
-    def steepness(sigma: float) -> float:
-        smooth = cv2.GaussianBlur(green, (0, 0), sigma)
-        slopes = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)).ravel()
-        rank = len(slopes) * 97 // 100
-        return float(np.partition(slopes, rank)[rank])
+    def strength(sigma: float) -> float:
+        values = measure(cv2.GaussianBlur(green, (0, 0), sigma)).ravel()
+        rank = int(len(values) * quantile)
+        return float(np.partition(values, rank)[rank])
 
-    return steepness(0.7) / max(steepness(2.5), 1e-3)
+    return strength(0.7) / max(strength(2.5), 1e-3)
+
+
+def _slopes(raster: Array) -> Array:
+    return cv2.magnitude(cv2.Sobel(raster, -1, 1, 0), cv2.Sobel(raster, -1, 0, 1))
+
+
+def _bends(raster: Array) -> Array:
+    return np.asarray(np.abs(cv2.Laplacian(raster, -1, ksize=3)))
+
+
+def _grey_middle(pixels: Pixels, side: int = 512) -> Pixels:
+    top, left = (max((length - side) // 2, 0) for length in pixels.shape[:2])
+    return cv2.cvtColor(pixels[top : top + side, left : left + side], cv2.COLOR_RGB2GRAY)
+
+
+def _specks(grey: Pixels, background: float) -> float:
+    """The share of pixels that are unlike all their neighbours. Each can pass for chromatin."""
+    return float((cv2.absdiff(grey, cv2.medianBlur(grey, 3)) > background / 2).mean())
+
+
+def _blockiness(grey: Pixels) -> float:
+    """How much larger the steps are at the seams of JPEG's blocks than inside them.
+
+    It is read from the pixels, since a stored field has lost the tables of the file that was sent.
+    """
+    ratios = []
+    for raster in (grey, grey.T):
+        # Capped, so that cells' edges do not drown the seams.
+        steps = np.abs(np.diff(raster.astype(np.int16), axis=0)).clip(max=12).mean(1)
+        # Turning or cropping a photo moves the seams, so every offset is tried.
+        by_offset = np.resize(steps, (max(len(steps) // JPEG_BLOCK, 1), JPEG_BLOCK)).mean(0)
+        ratios.append(by_offset.max() / max(np.median(by_offset), 0.3))
+    return float(min(ratios) - 1)

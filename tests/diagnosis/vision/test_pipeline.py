@@ -1,6 +1,5 @@
 import io
 
-import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -21,15 +20,6 @@ def analyse(pixels):
 
 def boxes(analysis, *labels):
     return np.array([cell.box for cell in analysis.cells if cell.label in labels]).reshape(-1, 4)
-
-
-def page_of_text():
-    page = np.full((700, 500, 3), 245, np.uint8)
-    for y in range(30, 690, 24):
-        cv2.putText(
-            page, "Blood film for malaria, ward 8, bed 60", (15, y), 0, 0.7, (20, 20, 20), 1
-        )
-    return page
 
 
 @pytest.mark.parametrize("cell_size", [30, 48, 90, 170])
@@ -94,60 +84,6 @@ def test_a_label_follows_the_threshold():
     threshold = starter().bundle.threshold
     for cell in analyse(FIELD.pixels).cells:
         assert (cell.label == "infected") == (cell.p_infected >= threshold)
-
-
-@pytest.mark.parametrize(
-    "pixels",
-    [
-        np.zeros((480, 640, 3), np.uint8),
-        np.full((480, 640, 3), 255, np.uint8),
-        np.full((16, 4000, 3), 180, np.uint8),
-        np.full((16, 16, 3), 90, np.uint8),
-        np.pad(np.full((3, 3, 3), 255, np.uint8), ((200, 200), (200, 200), (0, 0))),
-        np.random.default_rng(0).integers(0, 256, (600, 800, 3), np.uint8),
-        draw_field(0, red_cells=0, white_cells=0, platelets=0).pixels,
-        page_of_text(),
-    ],
-    ids=[
-        "black",
-        "white",
-        "strip",
-        "tiny",
-        "pinhole",
-        "static",
-        "bare glass",
-        "text",
-    ],
-)
-def test_a_picture_with_no_red_cells_is_flagged(pixels):
-    assert {"no_red_cells", "not_thin_smear"} & set(analyse(pixels).flags)
-
-
-def test_white_cells_and_platelets_alone_are_never_a_clean_field():
-    assert analyse(draw_field(0, red_cells=0, white_cells=12, platelets=40).pixels).flags
-
-
-@pytest.mark.parametrize(
-    ("flag", "spoil"),
-    [
-        ("blurred", lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 5)),
-        ("noisy", lambda pixels: pixels + np.random.default_rng(0).normal(0, 16, pixels.shape)),
-        (
-            "noisy",
-            lambda pixels: (
-                pixels * (np.random.default_rng(0).random(pixels.shape[:2]) > 0.02)[..., None]
-            ),
-        ),
-        ("dark", lambda pixels: pixels * 0.12),
-        ("overexposed", lambda pixels: pixels * 1.5),
-        (
-            "low_resolution",
-            lambda pixels: cv2.resize(pixels, None, fx=0.28, fy=0.28, interpolation=cv2.INTER_AREA),
-        ),
-    ],
-)
-def test_a_spoilt_field_says_what_is_wrong(flag, spoil):
-    assert flag in analyse(spoil(FIELD.pixels).clip(0, 255).astype(np.uint8)).flags
 
 
 def test_a_single_cell_is_classified_on_its_own_background():

@@ -1,0 +1,123 @@
+import io
+
+import cv2
+import numpy as np
+import pytest
+from matplotlib.cbook import get_sample_data
+from numpy.random import default_rng
+from PIL import Image
+
+from diagnosis.training.labels.reading import read_fields
+from diagnosis.vision.images import decode, encode
+from diagnosis.vision.synthetic import draw_field
+from tests.diagnosis.smears import REAL_DATA, needs_real_images, starter
+from xai.corruptions import BLUR, GAUSSIAN_NOISE, SALT_AND_PEPPER, corrupt
+
+FIELD = draw_field(5, red_cells=90, infected=8, cell_size=56)
+
+
+def analyse(pixels):
+    """As the worker gets it: stored again as a JPEG."""
+    return starter().analyse(decode(encode(np.ascontiguousarray(pixels))))
+
+
+def recompressed(pixels, quality):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=quality)
+    return decode(file.getvalue()).pixels
+
+
+def grainy(pixels):
+    return pixels + default_rng(0).normal(0, 1.5, pixels.shape)
+
+
+def thick_film():
+    """Drawn: the red cells are lysed, leaving white cells and dots on a mottled ground."""
+    pixels = draw_field(0, red_cells=0, white_cells=10, platelets=90).pixels
+    mottle = cv2.resize(default_rng(0).random((40, 50)), pixels.shape[1::-1])[..., None]
+    return (pixels * np.exp(-mottle * [0.25, 0.3, 0.1])).astype(np.uint8)
+
+
+def page_of_text():
+    page = np.full((700, 500, 3), 245, np.uint8)
+    for y in range(30, 690, 24):
+        cv2.putText(
+            page, "Blood film for malaria, ward 8, bed 60", (15, y), 0, 0.7, (20, 20, 20), 1
+        )
+    return page
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        np.zeros((480, 640, 3), np.uint8),
+        np.full((480, 640, 3), 255, np.uint8),
+        np.full((16, 4000, 3), 180, np.uint8),
+        np.full((16, 16, 3), 90, np.uint8),
+        np.pad(np.full((3, 3, 3), 255, np.uint8), ((200, 200), (200, 200), (0, 0))),
+        default_rng(0).integers(0, 256, (600, 800, 3), np.uint8),
+        draw_field(0, red_cells=0, white_cells=0, platelets=0).pixels,
+        page_of_text(),
+        thick_film(),
+        decode(get_sample_data("grace_hopper.jpg").read()).pixels,
+    ],
+    ids=[
+        "black",
+        "white",
+        "strip",
+        "tiny",
+        "pinhole",
+        "static",
+        "bare glass",
+        "text",
+        "thick film",
+        "face",
+    ],
+)
+def test_a_picture_with_no_red_cells_is_flagged(pixels):
+    assert {"no_red_cells", "not_thin_smear"} & set(analyse(pixels).flags)
+
+
+def test_white_cells_and_platelets_alone_are_never_a_clean_field():
+    assert analyse(draw_field(0, red_cells=0, white_cells=12, platelets=40).pixels).flags
+
+
+@pytest.mark.parametrize(
+    ("flag", "spoil"),
+    [
+        ("blurred", lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 5)),
+        ("noisy", lambda pixels: pixels + default_rng(0).normal(0, 16, pixels.shape)),
+        (
+            "noisy",
+            lambda pixels: pixels * (default_rng(0).random(pixels.shape[:2]) > 0.02)[..., None],
+        ),
+        ("noisy", lambda pixels: corrupt(pixels, SALT_AND_PEPPER, 0.01, default_rng(0), 56)),
+        ("blurred", lambda pixels: grainy(cv2.GaussianBlur(pixels, (0, 0), 4))),
+        ("compressed", lambda pixels: recompressed(pixels, 10)),
+        ("compressed", lambda pixels: np.rot90(recompressed(pixels, 10)[3:, 5:])),
+        ("dark", lambda pixels: pixels * 0.12),
+        ("overexposed", lambda pixels: pixels * 1.5),
+        (
+            "low_resolution",
+            lambda pixels: cv2.resize(pixels, None, fx=0.28, fy=0.28, interpolation=cv2.INTER_AREA),
+        ),
+    ],
+)
+def test_a_spoilt_field_says_what_is_wrong(flag, spoil):
+    assert flag in analyse(spoil(FIELD.pixels).clip(0, 255).astype(np.uint8)).flags
+
+
+def test_ordinary_compression_is_not_flagged():
+    assert analyse(recompressed(FIELD.pixels, 80)).flags == ()
+
+
+@needs_real_images
+@pytest.mark.parametrize(
+    ("kind", "level", "flag"),
+    [(GAUSSIAN_NOISE, 0.2, "noisy"), (SALT_AND_PEPPER, 0.03, "noisy"), (BLUR, 70, "blurred")],
+)
+def test_damage_that_misleads_the_models_is_flagged_on_a_real_field(kind, level, flag):
+    field = read_fields(REAL_DATA / "sites" / "lahore-pale" / "train.json")[0]
+    pixels = decode(field.image.read_bytes()).pixels
+    assert analyse(pixels).flags == ()
+    assert flag in analyse(corrupt(pixels, kind, level, default_rng(0), cell_width=72)).flags
