@@ -29,6 +29,7 @@ SMEARLAB_EXPLAIN_AHEAD: int = env.int("SMEARLAB_EXPLAIN_AHEAD", 24)
 SMEARLAB_BACKUP_DIR: str = env.str("SMEARLAB_BACKUP_DIR", "")
 SMEARLAB_BACKUP_HOURS: int = env.int("SMEARLAB_BACKUP_HOURS", 24)
 SMEARLAB_BACKUP_KEEP: int = env.int("SMEARLAB_BACKUP_KEEP", 14)
+SMEARLAB_METRICS_TOKEN: str = env.str("SMEARLAB_METRICS_TOKEN", "")
 # One image of 80 MB, and room for the form around it.
 SMEARLAB_MAX_BODY_BYTES = 81 * 2**20
 # The public address, when a proxy serves Smearlab.
