@@ -141,7 +141,7 @@ def _open_copy(folder: Path) -> "Bundle":
     """Fetches what is missing or damaged here. A bucket that is down raises its own OSError."""
     from diagnosis.vision.bundle import FILES, MANIFEST, Bundle, BundleError
 
-    with home.lock(settings.SMEARLAB_HOME, "bundles"):
+    with home.lock(learnt_folder(), "fetching"):
         with suppress(BundleError):
             return Bundle.open(folder)
         folder.mkdir(parents=True, exist_ok=True)

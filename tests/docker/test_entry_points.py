@@ -1,0 +1,132 @@
+"""The compose file's commands, settings and health checks, as plain processes behind Caddy.
+
+Each has a home of its own, so they share nothing but PostgreSQL, Redis and S3.
+"""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import pytest
+import requests
+
+from diagnosis.vision import images, synthetic
+from tests import servers
+from tests.running import MANAGE, PASSWORD, wait_for
+
+PHONE_PHOTOS = MANAGE.parents[1] / "shared" / "data" / "phone" / "unlabelled"
+WORKERS = ("analysis", "explanation", "training", "beat")
+
+
+class Stack(ExitStack):
+    def __init__(self, services, folder, installation):
+        super().__init__()
+        self.services, self.folder, self.installation = services, folder, installation
+
+    def environment(self, name):
+        own = self.installation.environment
+        return {
+            **own,
+            **self.services[name]["environment"],
+            **{variable: own[variable] for variable in ("DATABASE_URL", "REDIS_URL")},
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{own['PATH']}",
+            "SMEARLAB_HOME": str(self.folder / name),
+            "SMEARLAB_BACKUP_DIR": str(self.folder / "backups"),
+            "XDG_DATA_HOME": str(self.folder / name),
+            "XDG_CONFIG_HOME": str(self.folder / name),
+        }
+
+    def start(self, name, command=None):
+        with (self.folder / f"{name}.log").open("w") as log:
+            command, environment = command or self.services[name]["command"], self.environment(name)
+            self.enter_context(_group(command, env=environment, stdout=log, stderr=log))
+
+    def log(self, name):
+        return (self.folder / f"{name}.log").read_text()
+
+    def is_healthy(self, name):
+        kind, *command = self.services[name]["healthcheck"]["test"]
+        command = [word.replace(":8000", f":{self.installation.port}") for word in command]
+        options = {"env": self.environment(name), "capture_output": True}
+        return subprocess.run(command, shell=kind == "CMD-SHELL", **options).returncode == 0
+
+
+@contextmanager
+def _group(command, **options):
+    with subprocess.Popen(command, start_new_session=True, **options) as process:
+        try:
+            yield
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+@pytest.fixture
+def stack(bucket, compose, dot_env, docker_folder, installation, tmp_path):
+    dot_env |= {**bucket, "SMEARLAB_DOMAIN": f"localhost:{servers.free_port()}"}
+    dot_env["SMEARLAB_METRICS_TOKEN"] = "a token for the scraper, and nobody else"
+    caddyfile = docker_folder / "Caddyfile"
+    caddyfile.write_text(
+        caddyfile.read_text()
+        .replace("admin off", "admin off\n auto_https disable_redirects\n default_bind 127.0.0.1")
+        .replace("web:8000", f"127.0.0.1:{installation.port}")
+        .replace(":2080", f":{servers.free_port()}")
+    )
+    with Stack(compose(dot_env), tmp_path, installation) as stack:
+        web = [word for word in stack.services["web"]["command"] if word != "--all-interfaces"]
+        stack.start("proxy", [servers.program("caddy"), "run", "--config", caddyfile])
+        stack.start("web", [*web, "--port", str(installation.port)])
+        wait_for(lambda: "/setup/" in stack.log("web"), "the web server")
+        assert [name for name in ("web", *WORKERS) if stack.is_healthy(name)] == ["web"]
+        for name in WORKERS:
+            stack.start(name)
+        wait_for(lambda: all(map(stack.is_healthy, WORKERS)), "the workers")
+        yield stack
+
+
+def photo():
+    with suppress(FileNotFoundError):
+        return min(PHONE_PHOTOS.iterdir()).read_bytes()
+    return images.encode(synthetic.draw_field(1, red_cells=150, infected=3).pixels)
+
+
+def test_from_the_first_link_to_an_analysis_over_tls(stack):
+    settings = stack.environment("web")
+    url, link = settings["SMEARLAB_URL"], re.search(r"https\S+/setup/\S+", stack.log("web")).group()
+    session = requests.Session()
+    session.trust_env = False
+    session.verify = str(stack.folder / "proxy/caddy/pki/authorities/local/root.crt")
+
+    assert "max-age" in session.get(link).headers["Strict-Transport-Security"]
+    session.headers["Origin"] = url
+    form = {"full_name": "Ada", "username": "ada", "password1": PASSWORD, "password2": PASSWORD}
+    form |= {"name": "Lab", "code": "lab", "time_zone": "UTC"}
+    session.post(link, form | {"csrfmiddlewaretoken": session.cookies["smearlab_csrf"]})
+    assert [cookie.secure for cookie in session.cookies] == [True, True]
+    session.headers["X-CSRFToken"] = session.cookies["smearlab_csrf"]
+
+    fields, codes = f"{url}/api/v1/fields/", {"site": "lab", "patient": "P1", "slide": "S1"}
+    address = f"{fields}{session.post(fields, codes, files={'image': photo()}).json()['id']}/"
+    wait_for(lambda: session.get(address).json()["status"] in ("done", "failed"), "the analysis")
+    field = session.get(address).json()
+    assert field["analysis"]["red_cells"] > 100
+    assert (
+        images.decode(session.get(field["image_url"]).content).width == field["analysis"]["width"]
+    )
+    assert session.get(f"{address}preview/").headers["Content-Type"] == "image/jpeg"
+    assert list(stack.folder.glob("*/media/**/*.jpg")) == []
+
+    refused = session.post(fields, data=bytes(90 * 2**20))
+    assert (refused.status_code, refused.json()["code"]) == (413, "too_many_bytes")
+
+    def all_is_well():
+        token = {"Authorization": f"Bearer {settings['SMEARLAB_METRICS_TOKEN']}"}
+        metrics = session.get(f"{url}/metrics", headers=token).text
+        return re.findall(r"_up{.*} (\S+)", metrics) == ["1.0"] * 5
+
+    wait_for(all_is_well, "the storage, the broker and three workers to be seen")
+    wait_for(lambda: "Never" not in session.get(f"{url}/network/status/").text, "a backup")
+    assert [name for name in ("web", *WORKERS) if "Traceback" in stack.log(name)] == []
