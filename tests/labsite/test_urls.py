@@ -1,65 +1,29 @@
 """Walks the URL table, so that a new URL is tested without anyone remembering to."""
 
 import re
-import uuid
+from dataclasses import asdict
 
 import pytest
+from django.core.files.base import ContentFile
+from django.db import transaction
 from django.urls import URLResolver, get_resolver
 
+from continual.models import NetworkPolicy, Run
 from labsite import tokens
 from labsite.models import ApiToken
+from tests.diagnosis import lab
+from tests.labsite.url_expectations import LET_IN, OPEN_TO
 
-PUBLIC = {"healthz", "set-language", "sign-in", "sign-out", "setup", "set-password"}
-PUBLIC |= {"capture-app", "capture-manifest", "capture-worker", "capture-pair"}
-
-# The statuses that a microscopist, a reviewer, the site's admin and the network admin get.
-ANYONE = (200, 200, 200, 200)
-ADMINS = (403, 403, 200, 200)
-ADMINS_BY_POST = (403, 403, 405, 405)
-EXPECTED = {
-    "account": ANYONE,
-    "change-name": ANYONE,
-    "change-password": ANYONE,
-    "revoke-token": (405, 405, 405, 405),
-    "network": (403, 403, 403, 200),
-    "site-people": ADMINS,
-    "site-add-person": ADMINS,
-    "site-person": ADMINS,
-    "site-settings": ADMINS,
-    "site-remove-person": ADMINS_BY_POST,
-    "site-password-link": ADMINS_BY_POST,
-    "site-revoke-token": ADMINS_BY_POST,
-    "site-audit": (403, 403, 200, 404),
+PERIOD = {"start": "2026-01-01", "end": "2026-01-31"}
+# What these endpoints check before they ask who is calling.
+INPUTS = {
+    ("get", "api-site-report"): PERIOD,
+    ("get", "api-site-report-csv"): PERIOD,
+    ("get", "api-results-csv"): PERIOD,
+    ("get", "api-dhis2"): {"month": "2026-01"},
+    ("post", "api-patient-list"): {"code": "P2"},
+    ("post", "api-slide-list"): {"code": "S2", "patient": "P2"},
 }
-
-# The other apps' pages under a site, by the lowest role that gets past the door. Some then ask
-# for more, such as a reviewer to sign, which their own tests cover.
-OPEN_TO = {
-    "microscopist": """
-        queue queue-next bench bench-sheet bench-act bench-lease bench-sign bench-preliminary
-        bench-leave bench-explanations upload upload-field upload-progress capture slides slide slide-open
-        slide-edit slide-move slide-withdraw field-photo field-preview field-tiles field-retry
-        field-move cell-crop result result-example result-pdf result-fhir patients patient
-        repeats repeat-notice repeat-dismiss quality practice practice-start practice-abandon
-        practice-score
-    """,
-    "reviewer": """
-        slide-amend slide-call-off cross-checks cross-check-start cross-check-give-back
-        cross-check-done exports results-csv dhis2-json learning field-checks field-check-open
-        field-check-offer field-check-open-slide field-check-done
-    """,
-    "admin": """
-        report report-csv dhis2-mapping import-patients patient-erase buffer bundle-pin bundle-unpin run-start
-        run run-progress run-cancel run-override learning-report learning-report-json
-        learning-report-csv learning-settings
-    """,
-}
-# These show no patient, so the network admin needs no role at the site.
-ALSO_FOR_NETWORK_ADMIN = """
-    learning bundle-pin bundle-unpin run-start run run-progress run-cancel run-override
-    learning-report learning-report-json learning-report-csv learning-settings
-"""
-PAGES_OF_NO_SITE = {"home", "load-demo", "network-learning", "bundle-roll-back"}
 
 
 def walk(patterns, prefix="/"):
@@ -70,66 +34,115 @@ def walk(patterns, prefix="/"):
             yield prefix + str(pattern.pattern), pattern
 
 
-ROUTES = [(route, pattern) for route, pattern in walk(get_resolver().url_patterns)]
-PRIVATE = [(route, pattern) for route, pattern in ROUTES if pattern.name not in PUBLIC]
+ROUTES = list(walk(get_resolver().url_patterns))
 
 
-def fill(route, **known):
-    def example(match):
-        kind, name = match.groups()
-        return str({"code": "kisumu", **known}.get(name, uuid.UUID(int=1) if kind == "uuid" else 1))
-
-    return re.sub(r"<(?:(\w+):)?(\w+)>", example, route)
-
-
-def test_every_url_needs_signing_in(site, client):
-    for route, _ in PRIVATE:
-        reply = client.get(fill(route))
-        if route.startswith("/api/"):
-            assert reply.status_code == 401 or reply.url.startswith("/sign-in/"), route
-        else:
-            assert reply.url.startswith("/sign-in/"), route
-
-
-@pytest.mark.parametrize("method", ["get", "post"])
-def test_every_url_of_a_site_is_not_found_for_an_outsider(site, outsider_client, method):
-    routes = [route for route, _ in PRIVATE if route.startswith("/sites/")]
-    statuses = {
-        route: getattr(outsider_client, method)(fill(route)).status_code for route in routes
+@pytest.fixture
+def fill(site, make_member):
+    """Gives a route's URL for real records of the site, so that "not found" is a refusal."""
+    owner = make_member("owner", site, "reviewer")
+    result = lab.signed_result(site, owner, infected=1)
+    tokens.issue(owner, site, "phone")
+    policy = NetworkPolicy.get()
+    run = Run.objects.create(
+        site=site,
+        parent=lab.bundle(),
+        plan=asdict(policy.plan(seed=0)),
+        tolerance=asdict(policy.tolerance),
+        new_fields=[],
+        recalled_fields=[],
+    )
+    ids = {
+        "readings|reviews": result.reading_id,
+        "fields": result.slide.fields.get().pk,
+        "results": result.pk,
+        "patients": result.patient_id,
+        "runs": run.pk,
+        "people": owner.pk,
+        "tokens": ApiToken.objects.get().pk,
+        "learning": lab.bundle().pk,
+        "slides|repeats|of": result.slide_id,
     }
-    assert statuses == dict.fromkeys(routes, 404)
+
+    def url(route, code="kisumu"):
+        for folder, pk in ids.items():
+            route = re.sub(rf"/({folder})/<int:\w+>", rf"/\1/{pk}", route)
+        route = re.sub(r"<int:[xy]1>", "20", route.replace("<str:code>", code))
+        return re.sub(r"<[\w:]+>", "0", route)
+
+    return url
 
 
-def test_each_role_gets_what_it_should(
-    site, reviewer, microscopist_client, reviewer_client, admin_client, network_admin_client
+def methods(view):
+    """A page asks who is calling before it looks at the method, and OPTIONS spares drawing it."""
+    known = getattr(view, "actions", None) or dir(getattr(view, "cls", None))
+    of_api = [method for method in ("get", "post", "put", "patch", "delete") if method in known]
+    return of_api or ["options", "get"]
+
+
+def replies(client, url, pattern, asked=None):
+    """One for each method, each of which leaves the records as they were."""
+    for method in asked or methods(pattern.callback):
+        inputs = {} if pattern.pattern.converters else {"site": "kisumu"}
+        inputs |= INPUTS.get((method, pattern.name), {})
+        with transaction.atomic():
+            if method == "get" or not url.startswith("/api/"):
+                reply = getattr(client, method)(url, inputs if url.startswith("/api/") else {})
+            elif pattern.name == "api-field-list":
+                image = ContentFile(lab.photo(), "field.jpg")
+                reply = client.post(url, inputs | {"patient": "P1", "slide": "S2", "image": image})
+            else:
+                reply = getattr(client, method)(url, inputs, "application/json")
+            transaction.set_rollback(True)
+        yield reply
+
+
+def is_refusal(reply, visitor, route, pattern):
+    if reply.status_code == 302 and reply.url.startswith("/sign-in/?next="):
+        return True
+    if route.startswith(("/sites/", "/api/")) and visitor in ("outsider", "network admin"):
+        if OPEN_TO[pattern.name] == "signed in":
+            return False
+        # They must not learn that a site or a record exists, so a 403 will not do.
+        return reply.status_code == 404 or getattr(reply, "data", {}).get("results") == []
+    return reply.status_code in (401, 403) and pattern.name not in ("metrics", "capture-pair")
+
+
+def test_every_url_lets_in_those_listed_for_it_and_nobody_else(
+    fill,
+    client,
+    outsider_client,
+    microscopist_client,
+    reviewer_client,
+    admin_client,
+    network_admin_client,
 ):
-    tokens.issue(reviewer, site, "phone")
-    ids = {"user_id": reviewer.pk, "token_id": ApiToken.objects.get().pk}
-    clients = (microscopist_client, reviewer_client, admin_client, network_admin_client)
-    statuses = {
-        pattern.name: tuple(client.get(fill(route, **ids)).status_code for client in clients)
-        for route, pattern in PRIVATE
-        if pattern.lookup_str.startswith("labsite.")
-    }
-    assert statuses == EXPECTED
-
-
-def test_every_other_page_opens_from_the_role_that_is_listed_for_it(
-    microscopist_client, reviewer_client, admin_client, network_admin_client
-):
-    clients = {
+    visitors = {
+        "anonymous": client,
+        "outsider": outsider_client,
         "microscopist": microscopist_client,
         "reviewer": reviewer_client,
         "admin": admin_client,
+        "network admin": network_admin_client,
     }
-    lowest = {}
-    for route, pattern in PRIVATE:
-        if route.startswith("/api/") or pattern.name in {*EXPECTED, *PAGES_OF_NO_SITE}:
-            continue
-        url = fill(route)
-        if pattern.name not in ALSO_FOR_NETWORK_ADMIN.split():
-            assert network_admin_client.get(url).status_code == 404, route
-        lowest[pattern.name] = next(
-            role for role, client in clients.items() if client.get(url).status_code != 403
-        )
-    assert lowest == {name: role for role, names in OPEN_TO.items() for name in names.split()}
+    assert {pattern.name for _, pattern in ROUTES} == set(OPEN_TO)
+    wrong = {}
+    for route, pattern in ROUTES:
+        let_in = {
+            visitor
+            for visitor, caller in visitors.items()
+            if not all(
+                is_refusal(reply, visitor, route, pattern)
+                for reply in replies(caller, fill(route), pattern)
+            )
+        }
+        if let_in != LET_IN[OPEN_TO[pattern.name]]:
+            wrong[pattern.name] = sorted(let_in)
+    assert wrong == {}
+
+
+def test_a_record_is_not_found_under_the_address_of_another_site(fill, outsider_client):
+    for route, pattern in ROUTES:
+        if route.startswith("/sites/") and "<int:" in route:
+            answers = replies(outsider_client, fill(route, "thies"), pattern, ["get", "post"])
+            assert {reply.status_code for reply in answers} - {405} == {404}, route
