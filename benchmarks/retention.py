@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 
 from continual.method import candidates
+from continual.method.recalibration import rate_to_match
 from continual.method.scoring import score
 from continual.method.strategies import Plan
 from continual.method.tallies import Tally
@@ -68,7 +69,7 @@ def main() -> None:
             card="",
             calibration=starter.calibration,
             validation=[own_validation],
-            false_alarm_rate=before.false_alarm_rate.value or 0,
+            false_alarm_rate=rate_to_match(before.false_alarm_rate.value),
         )
         print(f"The update took {time.monotonic() - started:.0f} s.")
         measure(updated, validation)

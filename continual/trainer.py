@@ -15,7 +15,7 @@ from django.db import InterfaceError, OperationalError
 
 from continual import checked_fields, promotion, runs, scores
 from continual.method import candidates, gate
-from continual.method.recalibration import FALSE_ALARM_RATE
+from continual.method.recalibration import rate_to_match
 from continual.method.scoring import score
 from continual.method.strategies import Plan
 from continual.method.tallies import Tally
@@ -96,7 +96,8 @@ class _Training:
     def _learn(self) -> Bundle:
         run = self.run
         self._report(Run.Stage.PREPARING, 0, 0)
-        new, recalled = self._fields(run.new_fields), self._fields(run.recalled_fields)
+        new = [field for site in self._by_site(run.new_fields) for field in site]
+        recalled = self._by_site(run.recalled_fields)
         models = update(self.parent, new, recalled, self.plan, self.work, self._report_step)
         # A site that has opted out is judged on, for its own safety, but sets no threshold.
         sites = [site for site in checked_fields.training_sites() if site in self.validation]
@@ -112,19 +113,22 @@ class _Training:
                 run=run,
                 plan=self.plan,
                 new=len(new),
-                recalled=len(recalled),
+                recalled=sum(map(len, recalled)),
                 origin=bundles.lineage(run.parent)[0],
             ),
             calibration=self.parent.calibration,
             validation=[list(map(checked_fields.labelled, self.validation[s])) for s in sites],
-            false_alarm_rate=FALSE_ALARM_RATE if before is None else before,
+            false_alarm_rate=rate_to_match(before),
             on_field=lambda: self._report(Run.Stage.CALIBRATING, next(counter), len(fields)),
         )
 
-    def _fields(self, recorded: list[list[int]]) -> list[LabelledField]:
+    def _by_site(self, recorded: list[list[int]]) -> list[list[LabelledField]]:
         """Less those that may no longer be trained on."""
         fields = checked_fields.for_training().filter(pk__in=[pk for pk, _ in recorded])
-        return list(map(checked_fields.labelled, fields))
+        sites = defaultdict(list)
+        for field in fields:
+            sites[field.site_id].append(checked_fields.labelled(field))
+        return list(sites.values())
 
     def _earlier_bundles(self) -> dict[str, Bundle]:
         line = bundles.lineage(self.run.parent)

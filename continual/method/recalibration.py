@@ -16,8 +16,13 @@ LEAST_CHANCE = 1e-4
 LEAST_PARASITES = 20
 
 
+def rate_to_match(parents: float | None) -> float:
+    """The parent's false alarm rate within bounds, so that the gate compares like with like."""
+    rate = FALSE_ALARM_RATE if parents is None else parents
+    return min(max(rate, LEAST_FALSE_ALARM_RATE), FALSE_ALARM_RATE)
+
+
 def recalibrate(sites: list[Sample], parent: Calibration, false_alarm_rate: float) -> Calibration:
-    """Aims at `false_alarm_rate`, within bounds. Give the parent's, to compare like with like."""
     if not sum(site.infected for site in sites):
         return parent
     pooled = Sample(
@@ -26,8 +31,8 @@ def recalibrate(sites: list[Sample], parent: Calibration, false_alarm_rate: floa
         np.concatenate([site.truth for site in sites]),
         sum(site.infected for site in sites),
     )
-    rate = float(np.clip(false_alarm_rate, LEAST_FALSE_ALARM_RATE, FALSE_ALARM_RATE))
-    fitted = _fit(pooled, parent, rate) if pooled.truth.sum() >= LEAST_PARASITES else parent
+    enough = pooled.truth.sum() >= LEAST_PARASITES
+    fitted = _fit(pooled, parent, false_alarm_rate) if enough else parent
     # Results quote the sensitivity, so it is the worst site's, and never a flat 100%.
     groups = [pooled, *(site for site in sites if site.infected >= LEAST_PARASITES)]
     sensitivity = min(

@@ -16,7 +16,7 @@ from diagnosis.training.sprites import make_donor
 from diagnosis.vision.images import encode
 
 FOLDS = 3
-FIELDS_A_DONOR = 2
+FIELDS_A_DONOR = {"train": 2, "test": 1}
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ def _side(folder: Path, side: str, scratch: Path) -> list[LabelledField]:
         raise LabelError(f"{folder} has no {side}.json, {side}.tar.gz or {side} folder.")
     if holds_fields(path):
         return read_fields(path, with_test=side == "test")
-    return _compose(path, scratch / folder.name / side)
+    return _compose(path, scratch / folder.name / side, FIELDS_A_DONOR[side])
 
 
-def _compose(cells: Path, folder: Path) -> list[LabelledField]:
+def _compose(cells: Path, folder: Path, fields_a_donor: int) -> list[LabelledField]:
     by_patient = defaultdict(list)
     for cell in read_single_cells(cells):
         by_patient[cell.patient].append(cell)
@@ -64,7 +64,7 @@ def _compose(cells: Path, folder: Path) -> list[LabelledField]:
     rng, fields = np.random.default_rng(0), list[LabelledField]()
     for patient, own in by_patient.items():
         donor = make_donor(own)
-        for _ in range(FIELDS_A_DONOR if donor.uninfected else 0):
+        for _ in range(fields_a_donor if donor.uninfected else 0):
             field, picture = as_field(compose_scene(rng, donor, [], []))
             fields.append(replace(field, image=folder / f"{len(fields)}.jpg", patient=patient))
             fields[-1].image.write_bytes(encode(picture.pixels))

@@ -1,11 +1,10 @@
 """Learns a stream of sites one after another, and measures every site after each."""
 
 import json
-import math
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, astuple, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +13,7 @@ from continual.method.scoring import score
 from continual.method.site_folders import SiteFolder, read_site
 from continual.method.strategies import STRATEGIES, Plan
 from continual.method.tallies import METRICS, Tally
-from continual.method.update import update
+from continual.method.update import as_scenes, update
 from diagnosis.training.corpus import Corpus
 from diagnosis.training.evaluation import boxes_of
 from diagnosis.training.labels.fields import LabelledField
@@ -27,7 +26,9 @@ from diagnosis.vision.pipeline import Analyser
 
 Kept = TypeVar("Kept")
 # So that no site outweighs the others in calibration, which is redone after every update.
-MOST_VALIDATION_FIELDS = 30
+MOST_VALIDATION_FIELDS = 20
+# The paper's models work at about this rate, so sensitivities can be compared.
+FALSE_ALARM_RATE = 0.008
 CARD = "# A step in a stream of sites\n\nMade to be measured, not to be served.\n"
 
 
@@ -37,6 +38,7 @@ class Stream:
     def __init__(self, folders: list[Path], recipe: Recipe, plan: Plan, work: Path) -> None:
         self.recipe, self.plan, self.work = recipe, plan, work
         self.sites = [read_site(folder, work / "composed") for folder in folders]
+        self._scenes = lru_cache(maxsize=3 * len(folders))(as_scenes)
         inputs = {"sites": list(map(str, folders)), "first": asdict(recipe), "plan": asdict(plan)}
         text = json.dumps(inputs)
         if _kept(work / "inputs.json", lambda: text) != text:
@@ -46,7 +48,7 @@ class Stream:
         plan = replace(self.plan, strategy=strategy, seed=self.plan.seed + fold)
         # The first model is shared by all folds, so its site keeps the split that it learnt from.
         splits = [site.split(fold if index else 0) for index, site in enumerate(self.sites)]
-        bundles, recalled = [self.first], list[LabelledField]()
+        bundles, recalled = [self.first], list[list[LabelledField]]()
         for index in range(1, len(self.sites)):
             if not STRATEGIES[strategy].trains:
                 bundles.append(self.first)
@@ -54,7 +56,7 @@ class Stream:
             folder = self.work / f"{strategy}-{fold}" / f"after-{index + 1}"
             # Confidence comes from the model that had not met the site yet, as it does in a lab.
             judge = bundles[max(index - 2, 0)]
-            recalled += self._recall(folder, plan, judge, splits[index - 1][0])
+            recalled.append(self._recall(folder, plan, judge, splits[index - 1][0]))
             validation = [_thinned(held_out) for _, held_out in splits[: index + 1]]
             bundles.append(
                 candidates.sealed(folder)
@@ -80,6 +82,7 @@ class Stream:
             card=CARD,
             calibration=Calibration(),
             validation=[_thinned(validation)],
+            false_alarm_rate=FALSE_ALARM_RATE,
         )
 
     def _learn(
@@ -88,18 +91,19 @@ class Stream:
         plan: Plan,
         parent: Bundle,
         new: list[LabelledField],
-        recalled: list[LabelledField],
+        recalled: list[list[LabelledField]],
         validation: list[list[LabelledField]],
     ) -> Bundle:
         checkpoints = folder.with_suffix(".work")
         bundle = candidates.seal(
-            update(parent, new, recalled, plan, checkpoints),
+            update(parent, new, recalled, plan, checkpoints, prepare=self._scenes),
             folder,
             "stream",
             parent.design,
             card=CARD,
             calibration=parent.calibration,
             validation=validation,
+            false_alarm_rate=FALSE_ALARM_RATE,
         )
         shutil.rmtree(checkpoints)
         return bundle
@@ -157,7 +161,8 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def _thinned(fields: list[LabelledField]) -> list[LabelledField]:
-    return fields[:: math.ceil(len(fields) / MOST_VALIDATION_FIELDS)]
+    count = min(len(fields), MOST_VALIDATION_FIELDS)
+    return [fields[place * len(fields) // count] for place in range(count)]
 
 
 def _kept(path: Path, compute: Callable[[], Kept]) -> Kept:

@@ -9,36 +9,41 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from continual.method.lesson import Lesson, Objective, Penalty, Sampler, hold_statistics
+from continual.method import batches
+from continual.method.lesson import Lesson, Objective, Penalty, hold_statistics
 from continual.method.strategies import STRATEGIES, Plan
 from diagnosis.training.compose import drawn_scene
 from diagnosis.training.corpus import Corpus
-from diagnosis.training.crop_pools import CropSampler
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.training.loop import fit
 from diagnosis.training.networks import classifier_loss, detector_loss, trainable_models
 from diagnosis.training.scenes import Scene
-from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
-from diagnosis.vision.bundle import MODEL_NAMES, Bundle, Design
+from diagnosis.vision.bundle import MODEL_NAMES, Bundle
+
+
+def as_scenes(fields: tuple[LabelledField, ...]) -> list[Scene]:
+    return Corpus({"fields": list(fields)}).real_scenes()
 
 
 def update(
     parent: Bundle,
     new: list[LabelledField],
-    recalled: list[LabelledField],
+    recalled: list[list[LabelledField]],
     plan: Plan,
     work: Path,
     on_step: Callable[[int, int], None] = lambda done, total: None,
+    prepare: Callable[[tuple[LabelledField, ...]], list[Scene]] = as_scenes,
 ) -> dict[str, nn.Module]:
-    """`recalled` is what the strategy chose of earlier sites. Run again, it goes on from `work`."""
+    """`recalled` has a list for each earlier site. Run again, it goes on from `work`."""
     strategy, models = STRATEGIES[plan.strategy], trainable_models(parent)
     if not strategy.trains:
         return models
-    fresh, old = _scenes(new), _scenes(recalled)
+    fresh = prepare(tuple(new))
+    old = [scenes for fields in recalled if (scenes := prepare(tuple(fields)))]
     if not fresh:
         raise LabelError("No field has five uninfected cells boxed, so the cell size is unknown.")
     # The demo's drawn fields belong to no site, so each update sees one.
-    trained = [*fresh, *(old if strategy.replays else []), drawn_scene(np.random.default_rng(0))]
+    trained = [*fresh, drawn_scene(np.random.default_rng(0))]
     work.mkdir(parents=True, exist_ok=True)
     total, before = sum(plan.schedule(name).steps for name in models), 0
 
@@ -48,10 +53,10 @@ def update(
     for index, (name, model) in enumerate(models.items()):
         seed = plan.seed * len(MODEL_NAMES) + index
         loss: Objective = classifier_loss if name == "classifier" else detector_loss
-        earlier = _sampler(name, old or fresh, parent.design)
+        earlier = batches.evenly(name, parent.design, old or [fresh])
         fit(
             model,
-            _sampler(name, trained, parent.design),
+            batches.replaying(name, parent.design, trained, old if strategy.replays else []),
             _objective(Lesson(copy.deepcopy(model), loss, earlier, seed), plan),
             plan.schedule(name),
             seed=seed,
@@ -71,15 +76,3 @@ def _objective(lesson: Lesson, plan: Plan) -> Objective:
         penalty: Penalty = resolve_name(name)
         objective = penalty(lesson, objective, weight)
     return objective
-
-
-def _scenes(fields: list[LabelledField]) -> list[Scene]:
-    return Corpus({"fields": fields}).real_scenes()
-
-
-def _sampler(model: str, scenes: list[Scene], design: Design) -> Sampler:
-    if model == "cells":
-        return TileSampler(scenes, ALL_CELLS, design.all_cells_size)
-    if model == "infected":
-        return TileSampler(scenes, INFECTED_CELLS, design.infected_cells_size)
-    return CropSampler(scenes, np.empty(0, np.uint8), np.empty(0, bool))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from continual.method.recalibration import recalibrate
+from continual.method.recalibration import rate_to_match, recalibrate
 from diagnosis.training.calibrate import Sample
 from diagnosis.vision.calibration import Calibration
 
@@ -19,7 +19,7 @@ def sample(parasites, apart):
 @pytest.mark.parametrize(("asked", "given"), [(0.003, 0.003), (0.2, 0.005), (0, 0.001)])
 def test_the_threshold_gives_the_false_alarm_rate_within_bounds(asked, given):
     site = sample(400, 3)
-    fitted = recalibrate([site], PARENT, asked)
+    fitted = recalibrate([site], PARENT, rate_to_match(asked))
     alarms = site.p_infected(fitted)[~site.truth] >= fitted.threshold
     assert given - 0.0006 <= alarms.mean() <= given + 0.0003
     assert fitted.single_cell == PARENT.single_cell

@@ -41,7 +41,7 @@ def learn(tmp_path_factory):
             patch.setattr(Plan, "schedule", lambda self, name: _whole_length(self, name))
             fields = [old] * len(recalled)
             bundle = Bundle.open(STARTER)
-            return update.update(bundle, [new], fields, replace(SHORT, **plan), work, on_step)
+            return update.update(bundle, [new], [fields], replace(SHORT, **plan), work, on_step)
 
     return run
 
