@@ -12,14 +12,15 @@ from xai.attribution.subject import LogOdds, Subject
 
 
 def integrated_gradients(subject: Subject, images: Tensor, target: int, cost: Cost) -> Tensor:
-    """The shares add up to the image's score less the baseline's."""
+    """The shares add up to the image's score less that of the path's start."""
     from captum.attr import IntegratedGradients
 
     method = IntegratedGradients(LogOdds(subject.model, target))
+    start = subject.baseline if subject.start is None else subject.start
     shares = [
         method.attribute(
             image,
-            subject.baseline[None],
+            start[None],
             target=0,
             n_steps=cost.steps,
             internal_batch_size=cost.batch,

@@ -1,19 +1,15 @@
 """A model, with what the methods must know about it."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import interpolate
 
 
-def as_grid(output: Tensor) -> Tensor:
-    """A CNN layer's maps as they are, or a transformer's patch tokens laid out in their square."""
-    if output.ndim == 4:
-        return output
-    side = math.isqrt(output.shape[1])
-    return output[:, -side * side :].transpose(1, 2).unflatten(2, (side, side))
+def stretch(maps: Tensor, size: Sequence[int]) -> Tensor:
+    return interpolate(maps, tuple(size), mode="bilinear")
 
 
 @dataclass(frozen=True)
@@ -22,13 +18,20 @@ class Subject:
     model: nn.Module
     # Where Grad-CAM and Score-CAM look.
     layer: nn.Module
-    # One image that shows nothing: where the path of Integrated Gradients starts, and what
-    # Score-CAM's masks fade to.
+    # One image that shows nothing, which Score-CAM's masks fade to.
     baseline: Tensor
     # The images that SHAP compares with.
     background: Tensor
-    # Turns the layer's output into (images, channels, rows, columns).
-    arrange: Callable[[Tensor], Tensor] = as_grid
+    # Where the path of Integrated Gradients starts, if not at the baseline.
+    start: Tensor | None = None
+    # An earlier layer, to sharpen their maps where `layer` is too coarse to point at a ring.
+    fine_layer: nn.Module | None = None
+    # Lays a layer's (images, channels, rows, columns) over the images, of the size given.
+    enlarge: Callable[[Tensor, Sequence[int]], Tensor] = stretch
+
+    @property
+    def layers(self) -> list[nn.Module]:
+        return [self.layer] if self.fine_layer is None else [self.layer, self.fine_layer]
 
 
 class LogOdds(nn.Module):

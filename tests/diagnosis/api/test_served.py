@@ -5,12 +5,10 @@ import os
 import re
 import shlex
 import shutil
-import sqlite3
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -88,9 +86,8 @@ def test_eight_parallel_posts_with_one_key_give_one_field_and_one_job(server, ap
 
     wait_for(lambda: api.get(f"fields/{pk}")["status"] == "done", "the analysis")
     assert [field["id"] for field in api.list("fields", slide="S1")] == [pk]
-    with closing(sqlite3.connect(server.home / "smearlab.sqlite3")) as database:
-        attempts = database.execute("SELECT attempts FROM diagnosis_field WHERE id = ?", [pk])
-        assert attempts.fetchall() == [(1,)]
+    attempts = f"print(Field.objects.get(pk={pk}).attempts)"
+    assert server.run("shell", "--verbosity", "0", "--command", attempts).stdout == "1\n"
 
 
 def test_the_schema_is_valid_and_complete(tmp_path):

@@ -91,6 +91,11 @@ const editing = {
   },
 };
 
+// For another app's part of the bench. It must change no reading, since it works when locked too.
+export function addCommand(name, act) {
+  looking[name] = act;
+}
+
 export function run(command, details = {}) {
   commitDraft();
   if (command in looking) looking[command](details);

@@ -29,6 +29,10 @@ export function needAttention() {
   return [...store.fields.values()].filter((f) => ["flagged", "failed"].includes(standingOf(f)));
 }
 
+export function namesOfWarnings(field) {
+  return field.warnings.map((warning) => warning.name);
+}
+
 export function stepField(direction) {
   const fields = [...store.fields.values()];
   if (fields.length) showField(fields.at((fields.indexOf(shownField()) + direction) % fields.length));
@@ -62,7 +66,8 @@ function render() {
 
 function chip(field, isCurrent) {
   const standing = standingOf(field);
-  const name = [fill(text.field, field), text.verdicts[standing] ?? text[standing]].filter(Boolean);
+  const said = text.verdicts[standing] ?? text[standing];
+  const name = [fill(text.field, field), said, ...namesOfWarnings(field)].filter(Boolean);
   const label = `${field.number}${SIGNS[standing] ?? ""}`;
   const made = element("button", { value: field.id, className: standing }, label);
   made.title = name.join(", ");

@@ -16,7 +16,7 @@ const gallery = byId("gallery");
 const tiles = new Map();
 const percent = new Intl.NumberFormat(document.documentElement.lang, { style: "percent" });
 const nearby = new IntersectionObserver(onNearby, { root: gallery, rootMargin: "600px" });
-const onScreen = new IntersectionObserver(onScreenChange, { root: gallery, threshold: 0.7 });
+const onScreen = new IntersectionObserver(onScreenChange, { root: gallery, threshold: [0, 0.7] });
 let visits = 0;
 let announcing = false;
 
@@ -37,6 +37,11 @@ export function page() {
   const { all } = groups();
   const last = all.findLastIndex((cell) => tiles.get(cell.ref)?.visible);
   return all.slice(0, last + 1).filter((cell) => cell.open && tiles.get(cell.ref).seen);
+}
+
+// Each with its `ref` and `node`, wholly or partly in view.
+export function tilesOnScreen() {
+  return groups().all.map((cell) => tiles.get(cell.ref)).filter((tile) => tile?.peeping);
 }
 
 export function step(dx, dy, extend) {
@@ -162,6 +167,7 @@ function onNearby(entries) {
 function onScreenChange(entries) {
   for (const { target, intersectionRatio } of entries) {
     const tile = tiles.get(target.dataset.ref);
+    tile.peeping = intersectionRatio > 0;
     tile.visible = intersectionRatio >= 0.7;
     glance(tile);
   }

@@ -37,6 +37,10 @@ const COMMANDS = {
   escape: "clearSelection",
 };
 
+export function addKey(key, command) {
+  COMMANDS[key] = command;
+}
+
 export function startKeyboard() {
   document.addEventListener("keydown", (event) => {
     // Nor may a held Enter press a button again and again, or run on into a dialog.
@@ -54,6 +58,7 @@ function meaningOf(event) {
   const key = event.key.toLowerCase();
   const inField = activePane() === "field";
   if (event.key in ARROWS) {
+    if (event.target.type === "range") return null;
     const [dx, dy] = ARROWS[event.key];
     if (!inField) return event.altKey ? null : () => step(dx, dy, event.shiftKey);
     return () => {

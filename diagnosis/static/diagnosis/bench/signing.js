@@ -3,6 +3,7 @@
 import { byId, element, fill, setText } from "../dom.js";
 import { call, isSignedOut } from "../server.js";
 import { setSpecies } from "./edits.js";
+import { namesOfWarnings, needAttention } from "./fields.js";
 import { outbox, reload, settle } from "./outbox.js";
 import { text, urls } from "./setup.js";
 import { onChange, store } from "./store.js";
@@ -84,7 +85,9 @@ function blockerItem(blocker) {
     dialog.close();
     showBlocker(blocker);
   });
-  return element("li", {}, blocker.message, " ", button);
+  const names = blocker.code === "flagged" ? new Set(needAttention().flatMap(namesOfWarnings)) : [];
+  const badges = [...names].flatMap((name) => [element("span", { className: "badge warning" }, name), " "]);
+  return element("li", {}, blocker.message, " ", ...badges, button);
 }
 
 function renderSpecies() {

@@ -17,6 +17,7 @@ const LINGER_MS = 250;
 export const canvas = byId("viewer");
 export const view = { x: 0, y: 0, scale: 1, boxes: true, draft: null };
 
+const layers = [];
 let shown = { id: null };
 let visits = -1;
 let drawing = false;
@@ -28,6 +29,11 @@ export function startViewer() {
   canvas.addEventListener("blur", redraw);
   addEventListener("online", () => (shown = { id: null }));
   onChange(follow);
+}
+
+// `draw(context, toScreen)` paints over the photo and under the boxes.
+export function addLayer(draw) {
+  layers.push(draw);
 }
 
 export function toPhoto(clientX, clientY) {
@@ -145,6 +151,7 @@ function draw() {
     const [x, y, side] = shown.inset.square;
     context.drawImage(...shown.inset.crop, ...toScreen(x, y), side * view.scale, side * view.scale);
   }
+  for (const layer of layers) layer(context, toScreen);
   if (view.boxes) drawBoxes(context, field, toScreen, view.draft);
   if (canvas.matches(":focus-visible")) drawCross(context, middleX, middleY);
 }

@@ -1,0 +1,18 @@
+"""`python -m xai` draws the maps that wait, and ends once it is idle. A worker starts it."""
+
+import os
+from contextlib import suppress
+
+import django
+
+# First, so that every thread inherits it, and analysis always has the processor before maps.
+os.nice(19)
+# Torch's threads spin while they wait for one that a busy machine has put aside.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")
+django.setup()
+
+from xai import explainer, jobs  # noqa: E402
+
+with suppress(BlockingIOError), jobs.explainers_lock():
+    explainer.serve()

@@ -1,0 +1,74 @@
+"""From a stored call back to the crop and the classifier that made it, and on to a map."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from diagnosis import bundles, crops
+from diagnosis.models import Analysis, BundleVersion, Field
+from diagnosis.vision.boxes import overlaps
+from diagnosis.vision.bundle import BundleError
+from diagnosis.vision.images import ImageError
+from diagnosis.vision.pipeline import Analyser, Observation
+from xai import jobs, png
+from xai.attribution import heat
+from xai.attribution.caller import Caller, chance_of_infection, healthy_crops
+from xai.models import Explanation
+
+Failure = Explanation.Failure
+
+# Arithmetic differs a little between machines. More than this is another call.
+SCORE_TOLERANCE = 0.02
+LEAST_OVERLAP = 0.9
+
+
+class Undrawable(Exception):
+    def __init__(self, failure: str) -> None:
+        super().__init__(failure)
+        self.failure = failure
+
+
+def draw(row: Explanation) -> None:
+    analysis = Analysis.objects.select_related("field", "bundle").filter(pk=row.analysis_id).first()
+    if analysis is None:  # Its patient has just been erased.
+        return
+    try:
+        caller, _ = _models(analysis.bundle)
+    except (OSError, BundleError) as error:
+        raise Undrawable(Failure.BUNDLE) from error
+    try:
+        seen = _observe(analysis.field, analysis.bundle)
+    except (OSError, ImageError) as error:
+        raise Undrawable(Failure.FILE) from error
+
+    cell = analysis.unpack().cells[row.cell]
+    likeness = overlaps(np.array([cell.box]), seen.boxes.round())[0]
+    if likeness.max(initial=0) < LEAST_OVERLAP:
+        raise Undrawable(Failure.CHANGED)
+    crop, square = seen.crops[likeness.argmax()], seen.squares[likeness.argmax()]
+    subject = caller.subject(crop, healthy_crops(seen))
+    score = chance_of_infection(subject, crop)
+    if abs(score - cell.classifier_score) > SCORE_TOLERANCE:
+        raise Undrawable(Failure.CHANGED)
+
+    drawn = heat.draw(row.method, subject, crop)
+    jobs.store(
+        row,
+        heat=png.encode(drawn.levels),
+        square=square.round(1).tolist(),
+        stability=round(drawn.stability, 3),
+        classifier_score=round(score, 4),
+    )
+
+
+@lru_cache(maxsize=2)
+def _models(version: BundleVersion) -> tuple[Caller, Analyser]:
+    bundle = bundles.open_version(version)
+    return Caller(bundle), Analyser(bundle, threads=1)
+
+
+@lru_cache(maxsize=8)
+def _observe(field: Field, version: BundleVersion) -> Observation:
+    """A crop depends on the whole field's light and scale, so the field is analysed again."""
+    _, analyser = _models(version)
+    return analyser.observe(crops.open_picture(field))

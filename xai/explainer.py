@@ -1,0 +1,41 @@
+"""The process that draws maps. It takes seconds to load torch, so it stays while it is in use."""
+
+import logging
+import signal
+import time
+
+from xai import jobs
+from xai.models import Explanation
+
+logger = logging.getLogger(__name__)
+
+IDLE_SECONDS = 600
+POLL_SECONDS = 0.1
+# A map that hangs would hold up all others. The alarm ends the process, and a sweep starts anew.
+JOB_SECONDS = 300
+
+
+def serve() -> None:
+    """Draw until there has long been nothing to draw."""
+    idle_since = time.monotonic()
+    while time.monotonic() - idle_since < IDLE_SECONDS:
+        signal.alarm(JOB_SECONDS)
+        if draw_next():
+            idle_since = time.monotonic()
+        else:
+            time.sleep(POLL_SECONDS)
+
+
+def draw_next() -> bool:
+    """False if nothing waits."""
+    row = jobs.next_in_line()
+    if row and jobs.take(row):
+        try:
+            # Only under a claim, so that running out of memory here counts as a try.
+            from xai import drawing
+
+            drawing.draw(row)
+        except Exception as error:
+            logger.exception("Explanation %d could not be drawn.", row.pk)
+            jobs.fail(row, getattr(error, "failure", Explanation.Failure.ERROR))
+    return row is not None

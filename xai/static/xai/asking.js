@@ -1,0 +1,92 @@
+// Asking the server for maps, and looking again until they are there.
+
+import { announce } from "../diagnosis/bench/store.js";
+import { text as benchText } from "../diagnosis/bench/setup.js";
+import { call, isSignedOut } from "../diagnosis/server.js";
+import { AGREEMENT, DISAGREEMENT, HEAT, colour } from "./painting.js";
+import { mostCells, text, url } from "./setup.js";
+
+const QUICKEST_MS = 250;
+const SLOWEST_MS = 4000;
+const PATIENCE_MS = 20_000;
+
+// By "FIELD:INDEX METHOD": those that are done or have failed, and those the server has queued.
+const settled = new Map();
+const queued = new Set();
+const comparisons = new Map();
+let wish = { refs: [], methods: [] };
+let lastAsked = "";
+let progressAt = 0;
+let trouble = "";
+let busy = false;
+let timer;
+
+export const explanationOf = (ref, method) => settled.get(`${ref} ${method}`);
+export const comparisonsOf = (ref) => comparisons.get(ref) ?? [];
+export const whyWaiting = () => trouble || text.drawing;
+
+// Replaces the last wish. The first cell is drawn first.
+export function want(refs, methods) {
+  if (JSON.stringify({ refs, methods }) === JSON.stringify(wish)) return;
+  wish = { refs, methods };
+  progressAt = Date.now();
+  lookIn(0);
+}
+
+export function tryAgain(ref) {
+  for (const method of wish.methods) {
+    if (explanationOf(ref, method)?.error) settled.delete(`${ref} ${method}`);
+  }
+  progressAt = Date.now();
+  lookIn(0);
+  announce();
+}
+
+function lookIn(milliseconds) {
+  clearTimeout(timer);
+  if (!busy) timer = setTimeout(look, milliseconds);
+}
+
+async function look() {
+  const { methods } = wish;
+  const missing = (ref) => methods.map((m) => `${ref} ${m}`).filter((key) => !settled.has(key));
+  const refs = wish.refs.filter((ref) => missing(ref).length).slice(0, mostCells);
+  if (!refs.length) return;
+  const head = `${wish.refs[0]} ${methods}`;
+  const asking = head !== lastAsked || refs.flatMap(missing).some((key) => !queued.has(key));
+  const query = [...refs.map((ref) => ["cell", ref]), ...methods.map((each) => ["method", each])];
+
+  busy = true;
+  const answer = await call(`${url}?${new URLSearchParams(query)}`, asking ? {} : undefined);
+  if (answer.ok) {
+    lastAsked = head;
+    await Promise.all(refs.map((ref) => take(ref, methods, answer.body[ref])));
+    trouble = Date.now() - progressAt > PATIENCE_MS ? text.slow : "";
+  } else {
+    trouble = isSignedOut(answer) ? benchText.signedOut : text.unreachable;
+  }
+  busy = false;
+  lookIn(Math.min(SLOWEST_MS, QUICKEST_MS + (Date.now() - progressAt) / 10));
+  announce();
+}
+
+async function take(ref, methods, cell) {
+  for (const method of methods) {
+    const key = `${ref} ${method}`;
+    const found = cell ? cell.explanations.find((e) => e.method === method) : { error: text.gone };
+    queued.delete(key);
+    if (!found || settled.has(key)) continue;
+    if (found.map) found.map.picture = await colour(found.map.png, HEAT, found.map.reliable);
+    if (found.map || found.error) {
+      settled.set(key, found);
+      progressAt = Date.now();
+    } else queued.add(key);
+  }
+  if (cell?.comparisons.length > comparisonsOf(ref).length) {
+    for (const each of cell.comparisons) {
+      each.agreement = await colour(each.agreement, AGREEMENT, each.reliable);
+      each.disagreement = await colour(each.disagreement, DISAGREEMENT, each.reliable);
+    }
+    comparisons.set(ref, cell.comparisons);
+  }
+}

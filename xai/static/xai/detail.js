@@ -1,0 +1,64 @@
+// The dialog with one cell's four maps, and where they agree.
+
+import { chosenCell } from "../diagnosis/bench/cursor.js";
+import { cropOf } from "../diagnosis/bench/pictures.js";
+import { text as benchText } from "../diagnosis/bench/setup.js";
+import { announce } from "../diagnosis/bench/store.js";
+import { toast } from "../diagnosis/bench/toast.js";
+import { byId, fill } from "../diagnosis/dom.js";
+import { comparisonsOf, explanationOf } from "./asking.js";
+import { layOver } from "./painting.js";
+import { methods, text } from "./setup.js";
+import { UNRELIABLE, show, verdictOn, wasSeenByModels } from "./verdicts.js";
+
+const dialog = byId("maps-dialog");
+const percent = new Intl.NumberFormat(document.documentElement.lang, { style: "percent" });
+let cell = null;
+
+export const cellInDetail = () => (dialog.open ? cell : null);
+
+export function startDetail() {
+  dialog.addEventListener("change", announce);
+  dialog.addEventListener("close", announce);
+}
+
+export async function openDetail() {
+  const chosen = (cell = chosenCell());
+  if (!cell || !wasSeenByModels(cell)) return toast(cell ? text.added : text.chooseCell, "warning");
+  const photos = [...dialog.querySelectorAll(".photo")].map((canvas) => canvas.getContext("2d"));
+  for (const context of photos) context.reset();
+  dialog.showModal();
+  announce();
+  const crop = await cropOf(cell).catch(() => toast(benchText.photoFailed, "warning"));
+  if (!crop || cell !== chosen) return;
+  for (const context of photos) {
+    context.drawImage(...crop, 0, 0, context.canvas.width, context.canvas.height);
+  }
+}
+
+export function renderDetail() {
+  if (!dialog.open) return;
+  const explanations = methods.map((method) => explanationOf(cell.ref, method));
+  const drawn = explanations.find((each) => each?.map)?.map;
+  const score = drawn && fill(text.score, { p: percent.format(drawn.classifier_score) });
+  show(byId("maps-score"), { words: score });
+  byId("maps-dialog-retry").hidden = !explanations.some((each) => each?.error);
+
+  for (const figure of dialog.querySelectorAll("[data-method]")) {
+    const explanation = explanationOf(cell.ref, figure.dataset.method);
+    fillIn(figure, explanation?.map?.picture, drawn?.square, verdictOn(explanation));
+  }
+  const k = Number(dialog.querySelector("[name=k]:checked").value);
+  for (const figure of dialog.querySelectorAll("[data-pair]")) {
+    const { pair, kind } = figure.dataset;
+    const found = comparisonsOf(cell.ref).find((c) => c.k === k && c.methods.join(" ") === pair);
+    const verdict = found ? (found.reliable ? {} : UNRELIABLE) : { words: text.needsBoth };
+    fillIn(figure, found?.[kind], drawn?.square, verdict);
+  }
+}
+
+function fillIn(figure, picture, square, verdict) {
+  layOver(figure.querySelector(".heat"), cell, picture, square);
+  figure.toggleAttribute("data-drawn", Boolean(picture));
+  show(figure.querySelector(".verdict"), verdict);
+}

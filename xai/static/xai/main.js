@@ -1,0 +1,41 @@
+import { addCommand } from "../diagnosis/bench/commands.js";
+import { chosenCell } from "../diagnosis/bench/cursor.js";
+import { addKey } from "../diagnosis/bench/keyboard.js";
+import { announce, onChange } from "../diagnosis/bench/store.js";
+import { addLayer, redraw } from "../diagnosis/bench/viewer.js";
+import { tryAgain, want } from "./asking.js";
+import { cellInDetail, openDetail, renderDetail, startDetail } from "./detail.js";
+import { cellsToCover, drawInField, overlays, renderOverlays } from "./overlays.js";
+import { method, methods } from "./setup.js";
+
+const sliders = document.querySelectorAll(".map-opacity input");
+
+function setOpacity(value) {
+  overlays.opacity = value / 100;
+  for (const slider of sliders) slider.value = value;
+  document.body.style.setProperty("--map-opacity", overlays.opacity);
+  redraw();
+}
+
+function askForWhatShows() {
+  if (cellInDetail()) return want([cellInDetail().ref], methods);
+  const cells = overlays.on ? cellsToCover() : [];
+  want(cells.map((cell) => cell.ref), [method]);
+}
+
+addCommand("maps", () => {
+  overlays.on = !overlays.on;
+  announce();
+});
+addCommand("mapsInDetail", openDetail);
+addCommand("mapsAgain", () => tryAgain((cellInDetail() ?? chosenCell()).ref));
+addKey("e", "maps");
+addKey("x", "mapsInDetail");
+addLayer(drawInField);
+startDetail();
+for (const listener of [askForWhatShows, renderOverlays, renderDetail]) onChange(listener);
+
+for (const slider of sliders) slider.addEventListener("input", () => setOpacity(slider.value));
+// After a drag, the arrows go from cell to cell again.
+sliders[0].addEventListener("pointerup", () => sliders[0].blur());
+setOpacity(sliders[0].value);

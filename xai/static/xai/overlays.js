@@ -1,0 +1,74 @@
+// One method's maps, over the gallery's tiles and over the chosen cell in its field.
+
+import { chosenCell } from "../diagnosis/bench/cursor.js";
+import { tilesOnScreen } from "../diagnosis/bench/gallery.js";
+import { limits } from "../diagnosis/bench/setup.js";
+import { cellAt } from "../diagnosis/bench/store.js";
+import { byId, element } from "../diagnosis/dom.js";
+import { explanationOf } from "./asking.js";
+import { layOver } from "./painting.js";
+import { method, text } from "./setup.js";
+import { show, verdictOn, wasSeenByModels } from "./verdicts.js";
+
+export const overlays = { on: false, opacity: 1 };
+const covers = new WeakMap();
+
+export function cellsToCover() {
+  const cells = [chosenCell(), ...tilesOnScreen().map((tile) => cellAt(tile.ref))];
+  return [...new Set(cells)].filter((cell) => cell && wasSeenByModels(cell));
+}
+
+export function renderOverlays() {
+  byId("maps-bar").hidden = !overlays.on;
+  byId("gallery").classList.toggle("with-maps", overlays.on);
+  document.querySelector("[data-command=maps]").setAttribute("aria-pressed", overlays.on);
+  if (!overlays.on) return;
+
+  const cell = chosenCell();
+  const explanation = cell && explanationOf(cell.ref, method);
+  if (cell && wasSeenByModels(cell)) show(byId("maps-verdict"), verdictOn(explanation));
+  else show(byId("maps-verdict"), { words: cell ? text.added : text.chooseCell });
+  byId("maps-retry").hidden = !explanation?.error;
+  for (const { ref, node } of tilesOnScreen()) cover(node, cellAt(ref));
+}
+
+export function drawInField(context, toScreen) {
+  const cell = overlays.on && chosenCell();
+  const map = cell && explanationOf(cell.ref, method)?.map;
+  if (!map) return;
+  const [x0, y0, x1, y1] = map.square;
+  const [[left, top], [right, bottom]] = [toScreen(x0, y0), toScreen(x1, y1)];
+  context.save();
+  context.globalAlpha = overlays.opacity;
+  context.drawImage(map.picture, left, top, right - left, bottom - top);
+  if (!map.reliable) {
+    Object.assign(context, { globalAlpha: 1, font: "bold 13px system-ui", textAlign: "center" });
+    const [middle, width] = [(left + right) / 2, context.measureText(text.unreliable).width + 12];
+    context.fillStyle = "#fff3d9";
+    context.fillRect(middle - width / 2, bottom, width, 19);
+    context.fillStyle = "#7d4a00";
+    context.fillText(text.unreliable, middle, bottom + 14);
+  }
+  context.restore();
+}
+
+function cover(node, cell) {
+  if (!cell || !wasSeenByModels(cell)) return;
+  if (!covers.has(node)) {
+    const side = limits.tileSide;
+    const canvas = element("canvas", { className: "heat", width: side, height: side });
+    const mark = element("span");
+    node.firstChild.after(canvas, mark);
+    covers.set(node, { canvas, mark });
+  }
+  const made = covers.get(node);
+  const explanation = explanationOf(cell.ref, method);
+  const signature = [explanation?.status, explanation?.error, cell.box].join();
+  if (signature === made.signature) return;
+  made.signature = signature;
+  layOver(made.canvas, cell, explanation?.map?.picture, explanation?.map?.square);
+  const { badge = "…", tone = "" } = verdictOn(explanation);
+  made.mark.className = `heat-mark badge ${tone}`;
+  made.mark.textContent = badge;
+  made.mark.hidden = Boolean(explanation?.map?.reliable);
+}
