@@ -13,10 +13,14 @@ from labsite import __version__
 Migration = tuple[str, str]
 
 
+class NewerRelease(CommandError):
+    pass
+
+
 def refuse_newer(applied: Iterable[Migration], loader: MigrationLoader) -> None:
     squashed = {tuple(old) for new in loader.replacements.values() for old in new.replaces}
     if unknown := set(applied) - set(loader.disk_migrations) - squashed:
-        raise CommandError(
+        raise NewerRelease(
             f"This data was written by a newer release than Smearlab {__version__} "
             f"(it has migration {'.'.join(max(unknown))}). Install that release or a "
             "later one. Nothing was changed."

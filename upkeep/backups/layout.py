@@ -66,7 +66,7 @@ class Snapshot:
     def manifest(self) -> Manifest:
         text = (self.path / MANIFEST).read_bytes()
         if (header := Header.model_validate_json(text)).format > FORMAT:
-            raise CommandError(
+            raise opening.NewerRelease(
                 f"{self.path} was written by a newer release, {header.release}. Install that "
                 "release or a later one. Nothing was changed."
             )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,32 +35,15 @@ def restore(folder: Folder, snapshot: Snapshot, *, replace: bool) -> Restored:
     """It can be run again after any interruption. Until then, the home refuses to start."""
     done, began, marker = Restored(snapshot.open()), timezone.now(), opening.half_restored()
     with alone():
-        if was_begun(marker):
-            replace = json.loads(marker.read_bytes())["replace"]
-        else:
-            if opening.moved_away().exists():
-                opening.refuse_unusable_home()
-            if (is_used := holds_data()) and not replace:
-                raise CommandError(
-                    "This home already holds data. To give up all that was done since the backup, "
-                    "add --replace. Nothing was changed."
-                )
-            # A bucket under an empty database may be another server's, so nothing is deleted.
-            replace = is_used
-            if replace and connection.vendor == "postgresql":
-                done.replaced = copies.make("restore")
-            begin(marker, replace=replace)
-            if replace and connection.vendor == "sqlite":
-                connection.close()
-                done.replaced = copies.set_aside(_sqlite_file(), "restore")
-
+        if not was_begun(marker):
+            done.replaced = _make_way(marker, may_replace=replace)
         erasure_register.copy(folder.register, default_storage)
         _restore_files(folder, snapshot, done)
         if (key := snapshot.path / layout.SECRET_KEY).exists():
             disk.write(settings.SMEARLAB_HOME / layout.SECRET_KEY, key.read_bytes())
         refill_database(snapshot.path, done.manifest.database)
         done.erased_again = erasure.repeat_after_restore(began)
-        if replace and done.manifest.has_files:
+        if json.loads(marker.read_bytes())["replacing"] and done.manifest.has_files:
             _delete_other_files(snapshot)
         marker.unlink()
     return done
@@ -100,6 +83,8 @@ def was_begun(marker: Path) -> bool:
 def holds_data() -> bool:
     try:
         present = connection.introspection.table_names()
+        if "django_migrations" in present and "labsite_site" not in present:
+            raise CommandError("The database belongs to another program. Use an empty one.")
         with connection.cursor() as cursor:
             for table in {"labsite_site", "labsite_user"}.intersection(present):
                 cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
@@ -123,6 +108,30 @@ def refill_database(folder: Path, contents: tables.Contents) -> None:
     tables.load(folder, contents)
     # Django's own, as ours would wait for the lock that is held here.
     call_command(migrate.Command(), verbosity=0, skip_checks=True)
+
+
+def _make_way(marker: Path, *, may_replace: bool) -> Path | None:
+    """Returns where the home's database is kept, if it had one."""
+    if opening.moved_away().exists():
+        opening.refuse_unusable_home()
+    if not holds_data():
+        # A bucket under an empty database may be another server's, so no file will be deleted.
+        begin(marker, replacing=False)
+        return None
+    if not may_replace:
+        raise CommandError(
+            "This home already holds data. To give up all that was done since the backup, "
+            "add --replace. Nothing was changed."
+        )
+    if connection.vendor == "sqlite":
+        connection.close()
+        begin(marker, replacing=True)
+        return copies.set_aside(_sqlite_file(), "restore")
+    copy = None
+    with suppress(opening.NewerRelease):  # Going back to this release, which cannot read it.
+        copy = copies.make("restore")
+    begin(marker, replacing=True)
+    return copy
 
 
 def _database_address() -> list[str]:

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.core.files.storage import default_storage
@@ -50,9 +49,13 @@ def save(path: Path, keep: int) -> Saved:
     return saved
 
 
-def save_database_alone(folder: Path, **kwargs: Any) -> None:
+def save_database_alone(folder: Path) -> None:
     home.create(folder)
-    _save(Folder(folder), with_files=False)
+    try:
+        _save(Folder(folder), with_files=False)
+    finally:
+        if not any(folder.iterdir()):
+            folder.rmdir()
 
 
 def _save(folder: Folder, *, with_files: bool) -> Saved:

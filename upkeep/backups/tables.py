@@ -4,8 +4,9 @@ Tables are read and filled as they were at the database's own migrations. So dat
 release is loaded into that release's tables, and then upgraded by the real migrations.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ class Source:
         loader = MigrationLoader(self.connection)
         self.migrations = sorted(loader.applied_migrations)
         opening.refuse_newer(self.migrations, loader)
-        self.apps = _apps_at(self.migrations, loader)
+        self.apps = _apps_at(*self.migrations)
 
     def rows(self, model: type[models.Model]) -> models.QuerySet[Any]:
         return model._base_manager.using(self.alias).order_by("pk")
@@ -106,7 +107,7 @@ def load(folder: Path, contents: Contents) -> None:
     """Into a database that has no tables. All rows arrive, or none."""
     executor = MigrationExecutor(connection)
     executor.migrate(_latest(contents.migrations, executor.loader))
-    found = _models(_apps_at(contents.migrations, executor.loader))
+    found = _models(_apps_at(*contents.migrations))
     with connection.constraint_checks_disabled(), transaction.atomic():
         for model in found:
             _fill(model, folder, contents)
@@ -157,7 +158,7 @@ def _fill(model: type[models.Model], folder: Path, contents: Contents) -> None:
         raise CommandError(f"Table {table} got {count} of its {contents.rows[table]} rows.")
 
 
-def _latest(migrations: list[Migration], loader: MigrationLoader) -> list[Migration]:
+def _latest(migrations: Sequence[Migration], loader: MigrationLoader) -> list[Migration]:
     """The last of each app. As a target, an earlier one would take the later ones back."""
     nodes = {key: loader.graph.node_map[key] for key in migrations if key in loader.graph.nodes}
     return [
@@ -167,7 +168,9 @@ def _latest(migrations: list[Migration], loader: MigrationLoader) -> list[Migrat
     ]
 
 
-def _apps_at(migrations: list[Migration], loader: MigrationLoader) -> Apps:
+@cache
+def _apps_at(*migrations: Migration) -> Apps:
+    loader = MigrationLoader(None)
     return loader.project_state(_latest(migrations, loader)).apps
 
 
