@@ -1,4 +1,6 @@
 from django.apps import AppConfig
+from django.core import checks
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
@@ -8,9 +10,13 @@ class LabsiteConfig(AppConfig):
 
     def ready(self) -> None:
         from labsite.append_only import guard_tables
+        from labsite.checks import no_photos_are_left_behind
         from labsite.frame import Tab, add_admin_tab, add_tab
         from labsite.models import Role
+        from labsite.planner import tune
 
+        checks.register(no_photos_are_left_behind)
+        connection_created.connect(tune)
         post_migrate.connect(guard_tables, sender=self)
         add_tab(Tab(_("Admin"), "site-people", order=90, role=Role.ADMIN, or_network_admin=True))
         add_admin_tab(Tab(_("People"), "site-people", 10, Role.ADMIN, or_network_admin=True))

@@ -8,6 +8,7 @@ import json
 import signal
 import socket
 import sys
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -43,6 +44,7 @@ class Channel(HTTPChannel):
 
 def serve(listener: socket.socket) -> None:
     get_resolver().check()  # Imports the views now, so the first visitor does not wait for that.
+    import_module("scipy.special")  # Nor the first slide to be opened for this.
     behind_proxy: dict[str, Any] = {
         "trusted_proxy": settings.SMEARLAB_PROXY,
         "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},

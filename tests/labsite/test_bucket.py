@@ -4,7 +4,8 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.core.files.storage import StorageHandler
 
-from labsite import storage_settings
+from diagnosis import storage
+from labsite import checks, storage_settings
 from labsite.bucket import BucketError
 from tests.servers import free_port
 
@@ -44,6 +45,13 @@ def test_only_the_endpoint_is_asked_whatever_the_machine_has_set(monkeypatch):
     with pytest.raises(BucketError, match="cannot be reached"):
         open_bucket({"SMEARLAB_S3_URL": f"http://127.0.0.1:{port}/photos", **KEYS}).open("a.jpg")
     assert asked == {("127.0.0.1", port)}
+
+
+def test_photos_that_were_not_moved_to_the_bucket_are_pointed_out(settings):
+    settings.SMEARLAB_S3_URL = "https://s3.test/a"
+    assert checks.no_photos_are_left_behind() == []
+    storage.put("sites/1/fields/a.jpg", b"")
+    assert [warning.id for warning in checks.no_photos_are_left_behind()] == ["labsite.W001"]
 
 
 @pytest.mark.parametrize("wrong", ["SMEARLAB_S3_URL", "SMEARLAB_S3_SECRET_KEY"])

@@ -23,6 +23,7 @@ class Command(HomeCommand):
     def run(self, options: dict[str, Any]) -> None:
         from labsite.processes.web import serve
 
+        self.check()
         with listen(options["port"], lan=options["all_interfaces"]) as listener:
             address = settings.SMEARLAB_URL or f"http://localhost:{listener.getsockname()[1]}"
             home.remember_address(settings.SMEARLAB_HOME, address)
