@@ -13,7 +13,7 @@ from diagnosis.models import Result
 from diagnosis.models.slides import blinded
 from diagnosis.refusals import Refused
 from diagnosis.reports.period import Period
-from diagnosis.reports.throughput import signed_in
+from diagnosis.reports.signed import within
 from diagnosis.results import wording
 from labsite import audit
 from labsite.access import require_role
@@ -66,7 +66,7 @@ def standing_results(site: Site, start: date, end: date) -> QuerySet[Result]:
 
     An amendment thus corrects its slide's own period, and never counts it in a second one.
     """
-    signed = signed_in(site, Period(start, end, site.zone))
+    signed = within(site, Period(start, end, site.zone))
     latest = Result.objects.filter(pk__in=signed.values("slide__result"))
     return latest.select_related("site", "slide", "patient__identity")
 

@@ -76,6 +76,12 @@ class Field(SiteScoped):
         indexes = [
             models.Index(fields=["status", "priority", "site", "status_at"], name="field_in_line"),
             models.Index(fields=["site", "created_at"], name="field_by_day"),
+            models.Index(
+                fields=["slide"], condition=~models.Q(rejection=""), name="field_rejected"
+            ),
+            models.Index(
+                fields=["site"], condition=models.Q(checked_in__isnull=False), name="field_checked"
+            ),
         ]
 
     def __str__(self) -> str:

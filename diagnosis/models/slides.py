@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from diagnosis import codes
-from diagnosis.models.patients import Patient
+from diagnosis.models.patients import Patient, PatientIdentity
 from labsite.access import SiteQuerySet, SiteScoped, memberships
 from labsite.models import Role, User
 
@@ -20,7 +20,8 @@ def blinded(user: User, through: str = "") -> Q:
 
     of_slide = Reading.objects.filter(slide=OuterRef(f"{through}pk"))
     reading_blind = of_slide.filter(reader=user, kind__in=Reading.BLIND, finished_at=None)
-    has_read = of_slide.filter(finished_by=user, round=OuterRef(f"{through}round"))
+    # No reading is of a later round. Given "=", PostgreSQL would gather all that `user` ever read.
+    has_read = of_slide.filter(finished_by=user, round__gte=OuterRef(f"{through}round"))
     awaits_reader = Q(
         **{
             f"{through}state__in": [Slide.State.SECOND, Slide.State.THIRD],
@@ -38,11 +39,16 @@ class SlideQuerySet(SiteQuerySet["Slide"]):
         """Without imported training sets and withdrawn slides: what a lab's figures count."""
         return self.exclude(state__in=[Slide.State.IMPORTED, Slide.State.WITHDRAWN])
 
-    def search(self, text: str) -> Self:
+    def search(self, text: str, user: User | None = None) -> Self:
+        """By a part of the slide's or its patient's code. Only `user`'s sites are gone through."""
         key = codes.key(text)
         if not key.isprintable():
             return self.none()
-        return self.filter(Q(code_key__contains=key) | Q(patient__identity__code_key__contains=key))
+        patients = PatientIdentity.objects.filter(code_key__contains=key)
+        if user:
+            patients = patients.restrict(user)
+        has_patient = Exists(patients.filter(patient=OuterRef("patient")))
+        return self.filter(Q(code_key__contains=key) | has_patient)
 
     def locked(self, pk: int) -> "Slide":
         """Every change to a slide, its fields or its readings starts by taking this lock."""
@@ -131,7 +137,11 @@ class Slide(SiteScoped):
         ]
         indexes = [
             models.Index(fields=["site", "state", "due_at"], name="slide_queue"),
-            models.Index(fields=["site", "-created_at"], name="slide_by_day"),
+            # With all that listing, counting and searching a site's slides have to read.
+            models.Index(
+                fields=["site", "-created_at", "-id", "state", "result", "patient", "code_key"],
+                name="slide_by_day",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -37,8 +37,8 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
     }
     slides = queue.entries(site, request.user).filter(conditions[form.chosen("show")])
     if form.chosen("q"):
-        slides = slides.search(form.chosen("q"))
-    slides = slides.select_related("patient__identity", "lease_holder")
+        slides = slides.search(form.chosen("q"), request.user)
+    slides = slides.prefetch_related("patient__identity", "lease_holder")
     shown = Paginator(slides, PAGE_SIZE).get_page(request.GET.get("page"))
     standing = queue.standing(site, request.user)
     context = {

@@ -29,26 +29,30 @@ PAGE_SIZE = 50
 def index(request: SiteRequest, site: Site) -> HttpResponse:
     form = SlideFilter(request.GET)
     hidden = blinded(request.user)
+    signed = Q(result__site=site) & ~hidden
     conditions = {
         "": ~Q(state=Slide.State.IMPORTED),
         "imported": Q(state=Slide.State.IMPORTED),
         "queued": Q(state__in=Slide.QUEUED),
-        "urgent": Q(result__urgent=True) & ~hidden,
-        **{outcome: Q(result__outcome=outcome) & ~hidden for outcome in Outcome.values},
+        "urgent": signed & Q(result__urgent=True),
+        **{outcome: signed & Q(result__outcome=outcome) for outcome in Outcome.values},
     }
     slides = Slide.objects.filter(conditions[form.chosen("show")], site=site)
     if form.chosen("q"):
-        slides = slides.search(form.chosen("q"))
-    ordered: QuerySet[Any] = (
-        slides.annotate(is_blinded=ExpressionWrapper(hidden, BooleanField()))
+        slides = slides.search(form.chosen("q"), request.user)
+    # Ids first, which an index can give, so that only the page's own slides are read.
+    ids = slides.order_by("-created_at", "-pk").values_list("pk", flat=True)
+    shown = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
+    listed: QuerySet[Any] = (
+        Slide.objects.filter(conditions[form.chosen("show")], pk__in=list(shown))
+        .annotate(is_blinded=ExpressionWrapper(hidden, BooleanField()))
         .select_related("patient__identity", "result")
         .defer("result__snapshot")
         .order_by("-created_at", "-pk")
     )
-    shown = Paginator(ordered, PAGE_SIZE).get_page(request.GET.get("page"))
     rows = [
         (slide, summary(slide.result) if slide.result and not slide.is_blinded else None)
-        for slide in shown
+        for slide in listed
     ]
     context = {"site": site, "form": form, "page": shown, "rows": rows}
     return render(request, "diagnosis/slides/index.html", context)

@@ -4,13 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Count, IntegerField, Q, Sum
-from django.db.models.fields.json import KT
-from django.db.models.functions import Cast
+from django.db.models import Count
 
-from diagnosis.models import Outcome, Result
+from diagnosis.models import Outcome
 from diagnosis.quality.models import Comparison
-from diagnosis.reports import throughput
 from diagnosis.reports.period import Period
 from diagnosis.reports.shapes import (
     Agreement,
@@ -19,35 +16,28 @@ from diagnosis.reports.shapes import (
     ReaderAgainstReader,
     share,
 )
+from diagnosis.reports.signed import Alike
 from labsite.models import Site, User
 
 Group = dict[str, Any]
 
 
-def model_against_reviewer(site: Site, period: Period) -> ModelAgainstReviewer:
-    standing = throughput.signed_in(site, period).values("slide__result")
-    results = Result.objects.filter(pk__in=standing, snapshot__method="photos", red_cells__gt=0)
-    positive, clear = Q(outcome=Outcome.POSITIVE), Q(outcome=Outcome.NONE_SEEN)
-    suspected = Q(snapshot__model__suspects__gt=0)
-    sums = results.aggregate(
-        slides=Count("pk"),
-        cells=Sum("red_cells", default=0),
-        positive=Count("pk", filter=positive),
-        positive_suspected=Count("pk", filter=positive & suspected),
-        clear=Count("pk", filter=clear),
-        clear_suspected=Count("pk", filter=clear & suspected),
-        **{
-            name: Sum(Cast(KT(f"snapshot__model__{name}"), IntegerField()), default=0)
-            for name in ("suspects", "confirmed", "dismissed", "missed")
-        },
-    )
+def model_against_reviewer(groups: list[Alike]) -> ModelAgainstReviewer:
+    read = [each for each in groups if each.method == "photos" and each.has_cells]
+    cells, confirmed = sum(e.red_cells for e in read), sum(e.confirmed for e in read)
+    slides: Counter[str] = Counter()
+    suspected: Counter[str] = Counter()
+    for each in read:
+        slides[each.outcome] += each.slides
+        suspected[each.outcome] += each.suspected_slides
+    clear = slides[Outcome.NONE_SEEN]
     return ModelAgainstReviewer(
-        slides=sums["slides"],
-        suspects_confirmed=share(sums["confirmed"], sums["suspects"]),
-        parasites_suggested=share(sums["confirmed"], sums["confirmed"] + sums["missed"]),
-        false_alarms_per_1000=1000 * sums["dismissed"] / sums["cells"] if sums["cells"] else None,
-        positive_slides_suspected=share(sums["positive_suspected"], sums["positive"]),
-        clear_slides_unsuspected=share(sums["clear"] - sums["clear_suspected"], sums["clear"]),
+        slides=slides.total(),
+        suspects_confirmed=share(confirmed, sum(each.suspects for each in read)),
+        parasites_suggested=share(confirmed, confirmed + sum(each.missed for each in read)),
+        false_alarms_per_1000=1000 * sum(e.dismissed for e in read) / cells if cells else None,
+        positive_slides_suspected=share(suspected[Outcome.POSITIVE], slides[Outcome.POSITIVE]),
+        clear_slides_unsuspected=share(clear - suspected[Outcome.NONE_SEEN], clear),
     )
 
 
@@ -69,9 +59,7 @@ def reader_against_reader(site: Site, period: Period) -> ReaderAgainstReader:
     by_pair = defaultdict(list)
     for group in groups:
         by_pair[frozenset([group["first_reader"], group["other_reader"]])].append(group)
-    people = User.objects.filter(
-        Q(pk__in=compared.values("first_reader")) | Q(pk__in=compared.values("other_reader"))
-    )
+    people = User.objects.filter(pk__in={pk for pair in by_pair for pk in pair})
     names = {person.pk: str(person) for person in people}
     pairs: list[Pair] = [
         {"readers": sorted(names[pk] for pk in pair), **_agreement(own)}

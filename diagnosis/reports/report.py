@@ -2,10 +2,10 @@
 
 from datetime import date
 
-from django.db.models import Count, F
+from django.db.models import Count, F, Q
 
-from diagnosis.models import Field
-from diagnosis.reports import agreement, throughput
+from diagnosis.models import Field, Slide
+from diagnosis.reports import agreement, signed, throughput
 from diagnosis.reports.period import Period
 from diagnosis.reports.shapes import Images, SiteReport, share
 from labsite.access import require_role
@@ -16,7 +16,8 @@ def site_report(site: Site, user: User, start: date, end: date) -> SiteReport:
     """From the first day to the last, both included, in the site's time zone. For its admins."""
     require_role(user, site, Role.ADMIN)
     period = Period(start, end, site.zone)
-    totals, steps = throughput.measure(site, period)
+    groups = signed.summed(site, period)
+    totals, steps = throughput.measure(site, period, groups)
     return SiteReport(
         site=site.code,
         is_demo=site.is_demo,
@@ -26,21 +27,19 @@ def site_report(site: Site, user: User, start: date, end: date) -> SiteReport:
         step=period.step,
         totals=totals,
         steps=steps,
-        species=throughput.species(site, period),
+        species=throughput.species(groups),
         waiting=throughput.waiting_now(site),
-        images=_images(site, period),
-        model=agreement.model_against_reviewer(site, period),
+        images=_images(site, period, sum(group.fields for group in groups)),
+        model=agreement.model_against_reviewer(groups),
         readers=agreement.reader_against_reader(site, period),
     )
 
 
-def _images(site: Site, period: Period) -> Images:
-    judged = Field.objects.filter(
-        slide__in=throughput.signed_in(site, period).values("slide"),
-        created_at__lte=F("slide__result__signed_at"),
-    )
-    by_reason = judged.values_list("rejection").annotate(fields=Count("pk"))
-    counts = dict(by_reason.order_by("-fields", "rejection"))
-    kept = counts.pop("", 0)
-    rejected = sum(counts.values())
-    return Images(rejected=share(rejected, rejected + kept), reasons=counts)
+def _images(site: Site, period: Period, fields_now: int) -> Images:
+    """Of the fields that a signer judged. One that came later has put its slide in the queue."""
+    fields = Field.objects.filter(slide__in=signed.within(site, period).values("slide"))
+    judged = Q(created_at__lte=F("slide__result__signed_at"))
+    late = fields.filter(~judged, slide__site=site, slide__state__in=Slide.QUEUED).count()
+    by_reason = fields.filter(judged).exclude(rejection="").values_list("rejection")
+    counts = dict(by_reason.annotate(fields=Count("pk")).order_by("-fields", "rejection"))
+    return Images(rejected=share(sum(counts.values()), fields_now - late), reasons=counts)

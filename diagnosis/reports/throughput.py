@@ -11,41 +11,24 @@ from django.utils import timezone
 
 from diagnosis.models import Outcome, Result, Slide
 from diagnosis.quality import cross_checks
+from diagnosis.reports import signed
 from diagnosis.reports.period import Period
 from diagnosis.reports.shapes import Step, Throughput, Turnaround, Waiting, share
+from diagnosis.reports.signed import Alike
 from labsite.models import Site
 
-# What is counted among signed slides, going by the result that stands today.
-TALLIES = {
-    "signed": Q(),
-    "positive": Q(slide__result__outcome=Outcome.POSITIVE),
-    "none_seen": Q(slide__result__outcome=Outcome.NONE_SEEN),
-    "inconclusive": Q(slide__result__outcome=Outcome.INCONCLUSIVE),
-    "urgent": Q(slide__result__urgent=True),
-    "manual": Q(slide__result__snapshot__method="manual"),
-    "amended": Q(slide__result__status=Result.Status.AMENDED),
-}
 TIME_TO_SIGN = ExpressionWrapper(F("signed_at") - F("slide__created_at"), DurationField())
 UNDEFINED = Turnaround(median_minutes=None, p90_minutes=None)
 
 
-def first_results(site: Site) -> QuerySet[Result]:
-    """A slide has one final result, however often it is amended: these count each slide once."""
-    return Result.objects.filter(site=site, status=Result.Status.FINAL)
-
-
-def signed_in(site: Site, period: Period) -> QuerySet[Result]:
-    return first_results(site).filter(period.holds("signed_at"))
-
-
-def measure(site: Site, period: Period) -> tuple[Throughput, list[Step]]:
+def measure(site: Site, period: Period, groups: list[Alike]) -> tuple[Throughput, list[Step]]:
     """For the whole period, and for each of its steps."""
-    slides, signed = Slide.objects.clinical().filter(site=site), signed_in(site, period)
-    counts = _counts(slides.filter(period.holds("created_at")), signed, period)
-    turnarounds = _turnarounds(signed, period.step_of("signed_at"))
+    slides, results = Slide.objects.clinical().filter(site=site), signed.within(site, period)
+    counts = _counts(slides.filter(period.holds("created_at")), groups, period)
+    turnarounds = _turnarounds(results, period.step_of("signed_at"))
     waiting = (
         slides.filter(created_at__lt=period.opens_at).count()
-        - first_results(site).filter(signed_at__lt=period.opens_at).count()
+        - signed.first_results(site).filter(signed_at__lt=period.opens_at).count()
     )
     today = timezone.localdate(None, period.zone)
     steps: list[Step] = []
@@ -54,16 +37,16 @@ def measure(site: Site, period: Period) -> tuple[Throughput, list[Step]]:
         backlog = waiting if start <= today else None
         figures = _figures(counts[key], turnarounds.get(key, UNDEFINED), backlog)
         steps.append({"start": start, "end": end, **figures})
-    overall = _turnarounds(signed, None).get(None, UNDEFINED)
+    overall = _turnarounds(results, None).get(None, UNDEFINED)
     total: Counter[str] = sum(counts.values(), Counter())
     return _figures(total, overall, waiting if period.start <= today else None), steps
 
 
-def species(site: Site, period: Period) -> dict[str, int]:
-    positive = signed_in(site, period).filter(TALLIES["positive"])
+def species(groups: list[Alike]) -> dict[str, int]:
     found: Counter[str] = Counter()
-    for names, count in positive.values_list("slide__result__species").annotate(Count("pk")):
-        found["mixed" if len(names) > 1 else names[0]] += count
+    for group in sorted(groups, key=lambda group: group.species):
+        if group.outcome == Outcome.POSITIVE:
+            found["mixed" if len(group.species) > 1 else group.species[0]] += group.slides
     return dict(found.most_common())
 
 
@@ -84,24 +67,30 @@ def waiting_now(site: Site) -> Waiting:
 
 
 def _counts(
-    received: QuerySet[Slide], signed: QuerySet[Result], period: Period
+    received: QuerySet[Slide], groups: list[Alike], period: Period
 ) -> dict[date, Counter[str]]:
     counts: dict[date, Counter[str]] = defaultdict(Counter)
     for key, count in received.values_list(period.step_of("created_at")).annotate(Count("pk")):
         counts[key]["received"] = count
-    tallies = {f"n_{name}": Count("pk", filter=condition) for name, condition in TALLIES.items()}
-    for key, *values in signed.values_list(period.step_of("signed_at")).annotate(**tallies):
-        counts[key].update(dict(zip(TALLIES, values, strict=True)))
+    for group in groups:
+        applies = {
+            "signed": True,
+            group.outcome: True,
+            "urgent": group.urgent,
+            "manual": group.method == "manual",
+            "amended": group.status == Result.Status.AMENDED,
+        }
+        counts[group.step].update({name: group.slides for name in applies if applies[name]})
     return counts
 
 
-def _turnarounds(signed: QuerySet[Result], step: Trunc | None) -> dict[date | None, Turnaround]:
+def _turnarounds(results: QuerySet[Result], step: Trunc | None) -> dict[date | None, Turnaround]:
     """The database ranks the slides, and returns only those at the middle and the 90th centile."""
     size = F("size")
-    ranked = signed.annotate(
+    ranked = results.annotate(
         elapsed=TIME_TO_SIGN,
         rank=Window(RowNumber(), partition_by=step, order_by=TIME_TO_SIGN.asc()),
-        size=Window(Count("pk"), partition_by=step),
+        size=Window(Count("*"), partition_by=step),
     ).filter(Q(rank=(size + 1) / 2) | Q(rank=(size + 2) / 2) | Q(rank=(9 * size + 9) / 10))
     columns: list[Any] = ["size", "rank", "elapsed"]
     if step:

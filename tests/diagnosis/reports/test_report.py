@@ -160,7 +160,7 @@ def test_rejected_images_and_the_models_against_the_reviewer(site, admin):
     assert (report["waiting"]["amendments"], report["totals"]["backlog"]) == (1, 0)
 
 
-def test_reader_against_reader_in_as_many_queries_as_an_empty_report(
+def test_reader_against_reader_with_no_query_for_each_pair(
     site, admin, reviewer, make_member, admin_client
 ):
     with CaptureQueriesContext(connection) as empty:
@@ -183,7 +183,7 @@ def test_reader_against_reader_in_as_many_queries_as_an_empty_report(
 
     with CaptureQueriesContext(connection) as full:
         readers = today(site, admin)["readers"]
-    assert len(full) == len(empty)
+    assert len(full) == len(empty) + 1  # For the readers' names.
     questions = ("overall", "detection", "species", "density")
     assert [ratio(readers["second"][q]) for q in questions] == [(2, 3), (2, 3), (1, 1), (1, 1)]
     assert [ratio(readers["cross_check"][q]) for q in questions] == [(0, 1), (1, 1), (0, 1), (1, 1)]
