@@ -85,7 +85,11 @@ class Supervisor:
                     service.kill()
                     service.plan_restart()
                 if not service.process and time.monotonic() >= service.start_at:
-                    service.start(self.environment)
+                    try:
+                        service.start(self.environment)
+                    except OSError as error:  # Whatever killed it may have left no memory.
+                        logger.error("The %s cannot start yet: %s", service.name, error)
+                        service.plan_restart()
             time.sleep(0.2)
 
     def __exit__(self, *error: object) -> None:

@@ -1,0 +1,43 @@
+"""Measure one thing on a throwaway Smearlab.
+
+    python -m benchmarks.load backlog [--set-up servers]
+    python -m benchmarks.load phones|workers|slide PHOTOS [--set-up servers]
+
+PHOTOS is a folder of phone photos. docs/faults.md describes each measurement.
+"""
+
+import argparse
+import signal
+import tempfile
+from pathlib import Path
+
+from benchmarks.rig import SET_UPS, rigged
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.load")
+    parser.add_argument("what", choices=["phones", "backlog", "workers", "slide"])
+    parser.add_argument("photos", type=Path, nargs="?")
+    parser.add_argument("--set-up", choices=SET_UPS, default="embedded")
+    options = parser.parse_args()
+    paths = sorted(options.photos.glob("*.jp*g")) if options.photos else []
+    if not paths and options.what != "backlog":
+        parser.error(f"{options.what} needs a folder of JPEG photos")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        tempfile.TemporaryDirectory(prefix="smearlab-load-") as folder,
+        rigged(options.set_up, Path(folder), Path(folder)) as rig,
+    ):
+        from benchmarks.load import measurements  # Its models need Django to be set up.
+
+        if options.what == "backlog":
+            figures = measurements.backlog(rig)
+        else:
+            photos = [path.read_bytes() for path in paths]
+            figures = getattr(measurements, options.what)(rig, photos)
+        for name, value in figures:
+            print(f"{name}: {value}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,174 @@
+"""Each takes a rig that is not yet started, and yields its figures by name."""
+
+import itertools
+import re
+import statistics
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+from django.utils import timezone
+
+from benchmarks.phones import Client, Upload, drawn_photo
+from benchmarks.rig import WEB, Rig
+from diagnosis import jobs, storage
+from diagnosis.models import Analysis, Field
+from diagnosis.uploads import intake
+from diagnosis.vision.bundle import STARTER, Bundle
+from diagnosis.vision.images import encode
+from diagnosis.vision.pipeline import Analyser
+from diagnosis.vision.synthetic import draw_field
+from labsite.models import Membership
+from tests.running import wait_for
+
+Figures = Iterator[tuple[str, object]]
+
+PHONES = 50
+BACKLOG = 2000
+SLIDE = 20
+ROUNDS = 3
+
+
+def phones(rig: Rig, photos: list[bytes]) -> Figures:
+    """Each phone sends one photo, all at the same moment, and nobody sends twice."""
+    uploads = list(_spread("phones", photos, PHONES))
+    clients = [_client(rig, upload.site) for upload in uploads]
+    rig.start()
+
+    def send(client: Client, upload: Upload) -> float:
+        client.upload(upload, once=True)
+        return time.monotonic() - started
+
+    started = time.monotonic()
+    with ThreadPoolExecutor(PHONES) as pool:
+        waits = list(pool.map(send, clients, uploads))
+    yield "Answers", dict(sum((client.replies for client in clients), Counter()))
+    yield "Answered in, median and worst (s)", f"{statistics.median(waits):.1f}, {max(waits):.1f}"
+    yield "Web server's peak memory (MB)", _peak_memory(rig.service(WEB))
+
+
+def backlog(rig: Rig) -> Figures:
+    """One site has sent an archive of small fields, each of another size. Another sends a slide."""
+    rig.add_person("archivist", "archive")
+    rng = np.random.default_rng(0)
+    drawn = [draw_field(seed, red_cells=24 + seed % 16, infected=1).pixels for seed in range(40)]
+    for index in range(BACKLOG):
+        top, left, bottom, right = rng.integers(1, 48, 4)
+        data = encode(drawn[index % len(drawn)][top:-bottom, left:-right])
+        _receive(Upload("archive", f"P{index // 4}", f"S{index // 4}", data))
+    clinic = _client(rig, "clinic")
+    rig.start()
+    archived = Analysis.objects.filter(site__code="archive")
+    wait_for(archived.exists, "the first analysis")
+
+    before = archived.count()
+    for seed in range(SLIDE):
+        clinic.upload(Upload("clinic", "P", "S", drawn_photo(seed)))
+    _await_analyses(site__code="clinic")
+    yield f"Archive fields analysed during the clinic's {SLIDE}", archived.count() - before
+
+    (child,) = rig.worker_children()
+    for count in range(BACKLOG // 10, BACKLOG + 1, BACKLOG // 10):
+        while archived.count() < count:
+            time.sleep(0.5)
+        yield f"Worker's memory after {count} fields (MB)", child.memory_info().rss // 10**6
+
+
+def workers(rig: Rig, photos: list[bytes]) -> Figures:
+    """The same waiting photos, for one worker and for two, each on one thread."""
+    uploads = list(_spread("workers", photos, SLIDE))
+    for upload in uploads:
+        rig.add_person(f"{upload.site}-{upload.key}", upload.site)
+        _receive(upload)
+    rates = []
+    for count in (1, 2):
+        rig.start(SMEARLAB_WORKERS=str(count), SMEARLAB_THREADS="1")
+        _warm_first, *timed = (_analyse_again(count) for _ in range(ROUNDS))
+        rates.append(len(uploads) / statistics.mean(timed))
+        yield f"Photos a second with {count}", f"{rates[-1]:.2f}"
+        rig.installation.stop()
+    yield "Times as many", f"{rates[1] / rates[0]:.2f}"
+
+
+def slide(rig: Rig, photos: list[bytes]) -> Figures:
+    """One phone sends a slide, photo after photo. The bare pipeline takes turns with it."""
+    bare = Analyser(Bundle.open(STARTER))
+    rig.start()
+
+    def through_server(name: str, count: int) -> float:
+        uploads = list(_spread(name, photos, count))
+        clients = {site: _client(rig, site) for site in {upload.site for upload in uploads}}
+        started = time.monotonic()
+        for upload in uploads:
+            clients[upload.site].upload(upload)
+        _await_analyses()
+        return time.monotonic() - started
+
+    def in_process(count: int) -> float:
+        started = time.monotonic()
+        for upload in _spread("bare", photos, count):
+            bare.analyse_file(upload.data)
+        return time.monotonic() - started
+
+    through_server("warming", 2)
+    in_process(2)
+    web, (child,) = rig.service(WEB), rig.worker_children()
+    before = [_processor_seconds(web), _processor_seconds(child)]
+    rounds = [(through_server(f"round{n}", SLIDE), in_process(SLIDE)) for n in range(ROUNDS)]
+    served, alone = map(statistics.median, zip(*rounds, strict=True))
+    yield "From first upload to ready (s)", f"{served:.1f}"
+    yield "Bare pipeline (s)", f"{alone:.1f}"
+    yield "Times as long", f"{served / alone:.2f}"
+    yield "Worker's peak memory (MB)", _peak_memory(child)
+    yield "Web server's peak memory (MB)", _peak_memory(web)
+    for name, process, start in zip(["Web server", "Worker"], [web, child], before, strict=True):
+        spent = (_processor_seconds(process) - start) / (ROUNDS * SLIDE)
+        yield f"{name}'s processor time for a photo (s)", f"{spent:.2f}"
+    stored = sum(len(storage.read(name)) for name in storage.names("sites"))
+    yield "Files for a photo (MB)", f"{stored / Field.objects.count() / 10**6:.1f}"
+
+
+def _spread(name: str, photos: list[bytes], count: int) -> Iterator[Upload]:
+    """A site counts a photo once, so each time through the photos is at another site."""
+    for index, data in zip(range(count), itertools.cycle(photos)):
+        yield Upload(f"{name}-{index // len(photos)}", "P", "S", data)
+
+
+def _client(rig: Rig, site: str) -> Client:
+    return Client(rig.installation.url, rig.add_person(f"phone-{Membership.objects.count()}", site))
+
+
+def _receive(upload: Upload) -> None:
+    member = Membership.objects.filter(site__code=upload.site).earliest("pk")
+    intake.receive(
+        member.site, member.user, patient=upload.patient, slide=upload.slide, data=upload.data
+    )
+
+
+def _await_analyses(**where: str) -> None:
+    unfinished = Field.objects.filter(**where).exclude(status=Field.Status.DONE)
+    wait_for(lambda: not unfinished.exists(), "the analyses")
+
+
+def _analyse_again(worker_count: int) -> float:
+    started = time.monotonic()
+    done = Field.objects.filter(status=Field.Status.DONE)
+    Analysis.objects.filter(field__in=done).delete()
+    done.update(status=Field.Status.QUEUED, attempts=0, status_at=timezone.now())
+    for _ in range(worker_count):
+        jobs.wake()
+    _await_analyses()
+    return time.monotonic() - started
+
+
+def _processor_seconds(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:2])
+
+
+def _peak_memory(process: psutil.Process) -> int:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 // 10**6
