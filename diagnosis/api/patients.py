@@ -61,8 +61,8 @@ class PatientFilters(SiteFilters):
 
     def by_text(self, patients: QuerySet[Patient], name: str, text: str) -> QuerySet[Patient]:
         user = person(self.request)
-        found = (Q(identity__in=search.find(site, user, text)) for site in sites_for(user))
-        return patients.filter(reduce(or_, found, Q(pk=None)))
+        found = [Q(pk__in=search.find(s, user, text).values("patient")) for s in sites_for(user)]
+        return patients.filter(reduce(or_, found)) if found else patients.none()
 
 
 class Patients(ReadOnlyModelViewSet):

@@ -75,7 +75,7 @@ class QueueFilters(OneSiteFilters):
     search = CharFilter(method="by_text", help_text="A part of the slide's or patient's code.")
 
     def by_text(self, slides: SlideQuerySet, name: str, text: str) -> SlideQuerySet:
-        return slides.search(text)
+        return slides.search(text, person(self.request))
 
 
 class Queue(ListModelMixin, GenericViewSet):

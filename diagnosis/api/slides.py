@@ -111,7 +111,7 @@ class SlideFilters(SiteFilters):
     created_before = IsoDateTimeFilter("created_at", "lt")
 
     def by_text(self, slides: SlideQuerySet, name: str, text: str) -> SlideQuerySet:
-        return slides.search(text)
+        return slides.search(text, person(self.request))
 
 
 class Slides(ReadOnlyModelViewSet):
