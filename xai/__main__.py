@@ -5,14 +5,17 @@ from contextlib import suppress
 
 import django
 
+from xai import lock
+
 # First, so that every thread inherits it, and analysis always has the processor before maps.
 os.nice(19)
 # Torch's threads spin while they wait for one that a busy machine has put aside.
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")
-django.setup()
 
-from xai import explainer, jobs  # noqa: E402
+# Before the apps are loaded, so that the next request does not start a second explainer.
+with suppress(BlockingIOError), lock.hold():
+    django.setup()
+    from xai import explainer
 
-with suppress(BlockingIOError), jobs.explainers_lock():
     explainer.serve()

@@ -10,9 +10,10 @@ from diagnosis.vision.boxes import overlaps
 from diagnosis.vision.bundle import BundleError
 from diagnosis.vision.images import ImageError
 from diagnosis.vision.pipeline import Analyser, Observation
-from xai import jobs, png
+from xai import png
 from xai.attribution import heat
 from xai.attribution.caller import Caller, chance_of_infection, healthy_crops
+from xai.jobs import Undrawable, store
 from xai.models import Explanation
 
 Failure = Explanation.Failure
@@ -20,12 +21,6 @@ Failure = Explanation.Failure
 # Arithmetic differs a little between machines. More than this is another call.
 SCORE_TOLERANCE = 0.02
 LEAST_OVERLAP = 0.9
-
-
-class Undrawable(Exception):
-    def __init__(self, failure: str) -> None:
-        super().__init__(failure)
-        self.failure = failure
 
 
 def draw(row: Explanation) -> None:
@@ -52,7 +47,7 @@ def draw(row: Explanation) -> None:
         raise Undrawable(Failure.CHANGED)
 
     drawn = heat.draw(row.method, subject, crop)
-    jobs.store(
+    store(
         row,
         heat=png.encode(drawn.levels),
         square=square.round(1).tolist(),

@@ -35,7 +35,10 @@ def draw_next() -> bool:
             from xai import drawing
 
             drawing.draw(row)
-        except Exception as error:
+        except jobs.Undrawable as error:
+            logger.warning("Explanation %d cannot be drawn: %s", row.pk, error.failure)
+            jobs.fail(row, error.failure)
+        except Exception:
             logger.exception("Explanation %d could not be drawn.", row.pk)
-            jobs.fail(row, getattr(error, "failure", Explanation.Failure.ERROR))
+            jobs.fail(row, Explanation.Failure.ERROR)
     return row is not None

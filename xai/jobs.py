@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -14,7 +13,8 @@ from django.utils import timezone
 
 from diagnosis.models import Analysis, Field, Result, Slide
 from diagnosis.vision.analysis import INFECTED
-from labsite import home, jobs
+from labsite import jobs
+from xai import lock
 from xai.attribution.methods import DEFAULT
 from xai.models import Explanation
 
@@ -23,6 +23,12 @@ Status = Explanation.Status
 MAX_ATTEMPTS = 3
 # A claim this old is taken for dead. If its explainer does finish, the map is still kept.
 CLAIM_LIFE = timedelta(seconds=30)
+
+
+class Undrawable(Exception):
+    def __init__(self, failure: str) -> None:
+        super().__init__(failure)
+        self.failure = failure
 
 
 def plan_ahead(field: Field, analysis: Analysis, **signal: Any) -> None:
@@ -117,20 +123,9 @@ def sweep() -> None:
             _held(row).update(status=Status.QUEUED, status_at=now)
         else:
             fail(row, Explanation.Failure.KILLED)
-    if next_in_line() and not _explainer_is_alive():
+    if next_in_line() and not lock.is_held():
         # It stays in the worker's process group, and so ends with it.
         subprocess.Popen([sys.executable, "-P", "-m", "xai"], stdin=subprocess.DEVNULL)
-
-
-def explainers_lock() -> AbstractContextManager[None]:
-    """One explainer for each home, so for each machine."""
-    return home.lock(settings.SMEARLAB_HOME, "explainer", wait=False)
-
-
-def _explainer_is_alive() -> bool:
-    with suppress(BlockingIOError), explainers_lock():
-        return False
-    return True
 
 
 def _wanted(analysis: Analysis, index: int, method: str) -> Explanation:

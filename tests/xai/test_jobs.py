@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from diagnosis.patients import erasure
 from tests.diagnosis import lab
-from xai import jobs
+from xai import jobs, lock
 from xai.attribution.methods import GRAD_CAM, METHODS, SHAP
 from xai.models import Explanation
 
@@ -62,7 +62,7 @@ def test_the_latest_request_goes_first_in_its_own_order(site, reviewer):
 
 def test_one_explainer_runs_at_a_time(site, reviewer, started):
     lab.analysed_field(site, reviewer, infected=1)
-    with jobs.explainers_lock():
+    with lock.hold():
         jobs.sweep()
     assert started == []
     jobs.sweep()
