@@ -118,6 +118,10 @@ function clearSlide() {
   for (const id of ["patient-code", "slide-code", "about", "photos"]) element(id).replaceChildren();
 }
 
+// The models' own doubts are for the reviewer: another photo would not settle them.
+const FOR_THE_REVIEWER = ["low_confidence", "models_disagree"];
+const faultsOf = (field) => field.warnings.filter(({ code }) => !FOR_THE_REVIEWER.includes(code));
+
 function drawSlide(slide, photos, target, sender) {
   setText("patient-code", slide.patient);
   setText("slide-code", slide.slide);
@@ -125,7 +129,7 @@ function drawSlide(slide, photos, target, sender) {
 
   const kept = (slide.fields ?? []).filter((field) => !field.rejection);
   const cellsIn = (fields) => fields.reduce((sum, field) => sum + (field.red_cells ?? 0), 0);
-  const flagged = cellsIn(kept.filter((field) => field.warnings.length));
+  const flagged = cellsIn(kept.filter((field) => faultsOf(field).length));
   const n = cellsIn(kept) - flagged;
   setText("total", say("total", { n, target }));
   Object.assign(element("progress"), { max: target, value: n });
@@ -161,7 +165,7 @@ function standing(photo, slide, photos, sender) {
   if (field.rejection) return { state: "rejected", tone: "warning" };
   if (field.status === "failed") return { state: "failed", tone: "danger", note: field.error };
   if (field.status !== "done") return { state: field.status, tone: "info" };
-  const note = field.warnings.map(({ name, advice }) => `${name}. ${advice}`).join(" ");
+  const note = faultsOf(field).map(({ name, advice }) => `${name}. ${advice}`).join(" ");
   const [state, tone] = note ? ["retake", "warning"] : ["done", "success"];
   return { state, tone, cells: field.red_cells, note };
 }
