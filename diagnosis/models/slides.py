@@ -39,14 +39,12 @@ class SlideQuerySet(SiteQuerySet["Slide"]):
         """Without imported training sets and withdrawn slides: what a lab's figures count."""
         return self.exclude(state__in=[Slide.State.IMPORTED, Slide.State.WITHDRAWN])
 
-    def search(self, text: str, user: User | None = None) -> Self:
+    def search(self, text: str, user: User) -> Self:
         """By a part of the slide's or its patient's code. Only `user`'s sites are gone through."""
         key = codes.key(text)
         if not key.isprintable():
             return self.none()
-        patients = PatientIdentity.objects.filter(code_key__contains=key)
-        if user:
-            patients = patients.restrict(user)
+        patients = PatientIdentity.objects.restrict(user).filter(code_key__contains=key)
         has_patient = Exists(patients.filter(patient=OuterRef("patient")))
         return self.filter(Q(code_key__contains=key) | has_patient)
 

@@ -19,7 +19,7 @@ COMBINING_ACCENTS = "[\u0300-\u036f]"
 
 def find(site: Site, user: User, text: str = "") -> QuerySet[PatientIdentity]:
     """The site's patients, the newest first. Those of an imported training set are left out."""
-    slides = Slide.objects.filter(patient=OuterRef("patient"))
+    slides = Slide.objects.filter(site=site, patient=OuterRef("patient"))
     imported = Q(state=Slide.State.IMPORTED)
     found = (
         PatientIdentity.objects.restrict(user)

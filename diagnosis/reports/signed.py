@@ -16,7 +16,7 @@ STANDING = "slide__result"
 
 
 class Alike(NamedTuple):
-    """Slides that are alike in the first seven of these."""
+    """Slides of one step whose results are of one kind."""
 
     step: date
     outcome: str
@@ -25,7 +25,7 @@ class Alike(NamedTuple):
     species: list[str]
     method: str
     has_cells: bool
-    # Their sums. The last four are those of a `results.snapshot.ModelAgreement`.
+    # Their sums, from here on. The last four are those of a `results.snapshot.ModelAgreement`.
     slides: int
     suspected_slides: int
     fields: int
@@ -63,7 +63,7 @@ def summed(site: Site, period: Period) -> list[Alike]:
         n_red_cells=Sum(f"{STANDING}__red_cells"),
         **{
             f"n_{name}": Sum(Cast(KeyTextTransform(name, model), IntegerField()))
-            for name in Alike._fields[-4:]
+            for name in ("suspects", "confirmed", "dismissed", "missed")
         },
     )
     return [Alike(*row) for row in sums]

@@ -97,5 +97,5 @@ def test_search_takes_text_as_text(site, reviewer):
     lab.analysed_slide(site, reviewer, "50%", "Émile")
     lab.analysed_slide(site, reviewer, "S2", "P2")
     for text in ("%", " éMI"):
-        assert [slide.code for slide in Slide.objects.search(text)] == ["50%"]
-    assert not Slide.objects.search("\0")
+        assert [slide.code for slide in Slide.objects.search(text, reviewer)] == ["50%"]
+    assert not Slide.objects.search("\0", reviewer)
