@@ -11,7 +11,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -46,9 +46,7 @@ def in_progress() -> QuerySet[Run]:
 
 def new_fields(site: Site) -> QuerySet[Field]:
     """The training fields that were checked since the site's last run to reach the gate."""
-    fields = checked_fields.for_training().filter(site=site)
-    last = Run.objects.filter(site=site, candidate__isnull=False).first()
-    return fields.filter(checked_in__finished_at__gt=last.created_at) if last else fields
+    return _unlearnt().filter(site=site)
 
 
 def obstacle(site: Site) -> str:
@@ -133,8 +131,12 @@ def is_due(site: Site, now: datetime) -> bool:
 
 
 def start_due() -> None:
-    for site in checked_fields.training_sites():
-        if not in_progress().exists() and is_due(site, timezone.now()):
+    """Rules most sites out with one query, since this runs several times a minute."""
+    counts = dict(_unlearnt().order_by().values_list("site").annotate(Count("pk")))
+    policies = {policy.site_id: policy for policy in SitePolicy.objects.all()}
+    for site in checked_fields.training_sites().filter(pk__in=counts):
+        enough = counts[site.pk] >= policies.get(site.pk, SitePolicy()).fields_needed
+        if enough and not in_progress().exists() and is_due(site, timezone.now()):
             with suppress(Refused):
                 start(site, None)
 
@@ -169,6 +171,15 @@ def trainers_lock(*, wait: bool) -> AbstractContextManager[None]:
 
 def work_folder() -> Path:
     return settings.SMEARLAB_HOME / "training"
+
+
+def _unlearnt() -> QuerySet[Field]:
+    learnt = Run.objects.filter(
+        site=OuterRef("site"),
+        candidate__isnull=False,
+        created_at__gte=OuterRef("checked_in__finished_at"),
+    )
+    return checked_fields.for_training().filter(~Exists(learnt))
 
 
 def _latest_slot(schedule: str, now: datetime) -> datetime | None:

@@ -1,48 +1,12 @@
-"""Stored files, on the disk or in a bucket. They are written before the rows that point to them."""
+"""Stored files, on the disk or in a bucket."""
 
-import hashlib
-import logging
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, Storage, default_storage
-
-logger = logging.getLogger(__name__)
-
-
-class Staging:
-    """A site's files, which are removed again unless `keep` is called."""
-
-    def __init__(self) -> None:
-        self.names: list[str] = []
-
-    def write(self, site_id: int, kind: str, data: bytes, suffix: str = ".jpg") -> str:
-        """Store under a new name. It ends in a checksum, by which damage can be found."""
-        token, checksum = secrets.token_hex(16), hashlib.sha256(data).hexdigest()[:16]
-        name = f"sites/{site_id}/{kind}/{token[:2]}/{token}-{checksum}{suffix}"
-        self.names.append(name)  # First, since a write that fails may yet have arrived.
-        put(name, data)
-        return name
-
-    def keep(self) -> None:
-        self.names.clear()
-
-
-@contextmanager
-def staging() -> Iterator[Staging]:
-    files = Staging()
-    try:
-        yield files
-    finally:
-        try:
-            for name in files.names:
-                default_storage.delete(name)
-        except OSError as error:  # It must not hide the reason for which they were not kept.
-            logger.warning("Could not remove files that were not kept: %s", error)
 
 
 def put(name: str, data: bytes, store: Storage = default_storage) -> None:

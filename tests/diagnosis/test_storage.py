@@ -13,21 +13,12 @@ def _on_a_bucket_where_there_is_one(db, request):
         request.getfixturevalue("bucket")
 
 
-def test_only_what_is_kept_stays():
-    with storage.staging() as files:
-        kept = files.write(1, "fields", b"kept")
-        files.keep()
-        files.write(1, "maps", b"dropped", ".png")
-    assert list(storage.names()) == [kept]
-    assert (storage.read(kept), default_storage.size(kept)) == (b"kept", 4)
-
-
 def test_put_replaces_a_file_under_its_own_name():
     storage.put("a/b/c", b"the first")
     storage.put("a/b/c", b"second")
     storage.put("a/d", b"")
     assert list(storage.names("a")) == ["a/d", "a/b/c"]
-    assert storage.read("a/b/c") == b"second"
+    assert (storage.read("a/b/c"), default_storage.size("a/b/c")) == (b"second", 6)
 
 
 def test_what_is_missing():

@@ -80,10 +80,6 @@ def stack(bucket, compose, dot_env, docker_folder, installation, tmp_path):
         stack.start("proxy", [servers.program("caddy"), "run", "--config", caddyfile])
         stack.start("web", [*web, "--port", str(installation.port)])
         wait_for(lambda: "/setup/" in stack.log("web"), "the web server")
-        assert [name for name in ("web", *WORKERS) if stack.is_healthy(name)] == ["web"]
-        for name in WORKERS:
-            stack.start(name)
-        wait_for(lambda: all(map(stack.is_healthy, WORKERS)), "the workers")
         yield stack
 
 
@@ -110,6 +106,11 @@ def test_from_the_first_link_to_an_analysis_over_tls(stack):
 
     fields, codes = f"{url}/api/v1/fields/", {"site": "lab", "patient": "P1", "slide": "S1"}
     address = f"{fields}{session.post(fields, codes, files={'image': photo()}).json()['id']}/"
+    assert [name for name in ("web", *WORKERS) if stack.is_healthy(name)] == ["web"]
+    assert "No analysis worker" in session.get(url).text
+    for name in WORKERS:
+        stack.start(name)
+    wait_for(lambda: all(map(stack.is_healthy, WORKERS)), "the workers")
     wait_for(lambda: session.get(address).json()["status"] in ("done", "failed"), "the analysis")
     field = session.get(address).json()
     assert field["analysis"]["red_cells"] > 100
@@ -119,8 +120,18 @@ def test_from_the_first_link_to_an_analysis_over_tls(stack):
     assert session.get(f"{address}preview/").headers["Content-Type"] == "image/jpeg"
     assert list(stack.folder.glob("*/media/**/*.jpg")) == []
 
-    refused = session.post(fields, data=bytes(90 * 2**20))
-    assert (refused.status_code, refused.json()["code"]) == (413, "too_many_bytes")
+    def explained():
+        (found,) = session.get(f"{address}explanations/?cell=0").json()["explanations"]
+        assert found["status"] != "failed"
+        return found["status"] == "done"
+
+    session.post(f"{address}explanations/", json={"cell": 0, "methods": ["grad_cam"]})
+    wait_for(explained, "the explanation")
+
+    # Unlike requests, curl reads an answer that comes before it has sent everything.
+    curl = ["curl", "--silent", "--noproxy", "*", "--cacert", session.verify, "--data-binary", "@-"]
+    refused = subprocess.run([*curl, fields], input=bytes(90 * 2**20), capture_output=True)
+    assert b"too_many_bytes" in refused.stdout
 
     def all_is_well():
         token = {"Authorization": f"Bearer {settings['SMEARLAB_METRICS_TOKEN']}"}
@@ -129,4 +140,5 @@ def test_from_the_first_link_to_an_analysis_over_tls(stack):
 
     wait_for(all_is_well, "the storage, the broker and three workers to be seen")
     wait_for(lambda: "Never" not in session.get(f"{url}/network/status/").text, "a backup")
+    assert "No analysis worker" not in session.get(url).text
     assert [name for name in ("web", *WORKERS) if "Traceback" in stack.log(name)] == []
