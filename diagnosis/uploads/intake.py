@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +24,8 @@ from labsite.access import require_role
 from labsite.models import Role, Site, User
 
 # A decoded photo takes up to 150 MB, and more at once than there are cores is no faster.
-_decoding = threading.BoundedSemaphore(os.cpu_count() or 2)
+# On threads of their own, since the allocator holds on to that much for each thread that has one.
+_decoders = ThreadPoolExecutor(os.cpu_count() or 2)
 # Photos stop short of filling the disk, so that those already here can be analysed and signed.
 RESERVE_SHARE = 0.02
 LARGEST_RESERVE = 500 * 2**20
@@ -60,13 +61,10 @@ def read_upload(file: File) -> bytes:
 
 
 def prepare(data: bytes) -> Photo:
-    with _decoding:
-        try:
-            picture = images.decode(data)
-        except images.ImageError as error:
-            raise _image_refusal(error.code, str(error)) from error
-        jpeg = images.encode(picture.pixels)
-        return Photo(jpeg, picture.fingerprint(), picture.width, picture.height)
+    try:
+        return _decoders.submit(_recode, data).result()
+    except images.ImageError as error:
+        raise _image_refusal(error.code, str(error)) from error
 
 
 def receive(
@@ -117,6 +115,13 @@ def add_field(slide: Slide, photo: Photo, name: str, user: User | None) -> Field
         width=photo.width,
         height=photo.height,
         uploaded_by=user,
+    )
+
+
+def _recode(data: bytes) -> Photo:
+    picture = images.decode(data)
+    return Photo(
+        images.encode(picture.pixels), picture.fingerprint(), picture.width, picture.height
     )
 
 
