@@ -108,6 +108,7 @@ def is_refusal(reply, visitor, route, pattern):
     return reply.status_code in (401, 403) and pattern.name not in ("metrics", "capture-pair")
 
 
+@pytest.mark.embedded
 def test_every_url_lets_in_those_listed_for_it_and_nobody_else(
     fill,
     client,
