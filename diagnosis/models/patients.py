@@ -60,6 +60,10 @@ class PatientIdentity(SiteScoped):
         constraints = [
             models.UniqueConstraint(fields=["site", "code_key"], name="patient_code_unique")
         ]
+        # With all that a search reads.
+        indexes = [
+            models.Index(fields=["site", "-patient", "code_key", "name"], name="identity_search")
+        ]
 
     def __str__(self) -> str:
         return f"Identity of patient {self.patient_id}"

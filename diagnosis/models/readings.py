@@ -90,7 +90,10 @@ class Reading(SiteScoped):
                 name="one_blind_reading_a_reader",
             ),
         ]
-        indexes = [models.Index(fields=["site", "kind", "finished_at"], name="reading_by_day")]
+        indexes = [
+            models.Index(fields=["site", "kind", "finished_at"], name="reading_by_day"),
+            models.Index(fields=["reader"], condition=Q(finished_at=None), name="reading_open"),
+        ]
 
     def __str__(self) -> str:
         return f"Reading {self.pk}"

@@ -80,7 +80,10 @@ class Result(SiteScoped, AppendOnly):
         constraints = [
             models.UniqueConstraint(fields=["slide", "version"], name="result_version_unique")
         ]
-        indexes = [models.Index(fields=["site", "signed_at"], name="result_by_day")]
+        indexes = [
+            models.Index(fields=["site", "signed_at", "status", "slide"], name="result_by_day"),
+            models.Index(fields=["site", "outcome", "urgent", "id"], name="result_by_outcome"),
+        ]
 
     def __str__(self) -> str:
         return f"Result {self.pk}"
