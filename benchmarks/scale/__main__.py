@@ -1,0 +1,114 @@
+"""How quickly pages and API lists answer in a network of 100 sites, and at a tenth of its size.
+
+    python -m benchmarks.scale
+
+It starts a PostgreSQL of its own and generates a database of each size. Each gets a real web
+server, and the two take turns to answer.
+"""
+
+import argparse
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg2
+from psycopg2.errors import DuplicateDatabase
+
+from benchmarks.scale import visits
+from benchmarks.tables import print_heading, print_row
+from tests.running import Installation
+from tests.servers import Postgres
+
+SITES = 100
+WARM_UP = 2
+
+
+def network(postgres: str, slides: int, folder: Path) -> Installation:
+    """With a database of that size, which is generated unless the server already has it."""
+    name = f"smearlab_scale_{slides}"
+    with closing(psycopg2.connect(postgres)) as admin, suppress(DuplicateDatabase):
+        admin.autocommit = True
+        admin.cursor().execute(f"CREATE DATABASE {name}")
+    server = Installation(folder / name, embedded=True)
+    server.environment["DATABASE_URL"] = urlsplit(postgres)._replace(path=name).geturl()
+    _in_shell(server, "rows", f"fill({slides}, {SITES}, {server.password!r})")
+    return server
+
+
+@contextmanager
+def web_server(server: Installation) -> Iterator[None]:
+    """As `up` starts it, but with no worker, which would look for the waiting fields' photos."""
+    with socket.create_server(("127.0.0.1", server.port)) as listener:
+        command = [sys.executable, "-m", "labsite.processes.web", str(listener.fileno())]
+        process = subprocess.Popen(command, env=server.environment, pass_fds=[listener.fileno()])
+    try:
+        yield
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def milliseconds(visit: visits.Visit) -> float:
+    started = time.perf_counter()
+    response = visit()
+    elapsed = time.perf_counter() - started
+    if response.status_code != 200:
+        raise SystemExit(f"{response.url} answered {response.status_code}.")
+    return 1000 * elapsed
+
+
+def compare(tenth: visits.Visit, full: visits.Visit, rounds: int) -> list[str]:
+    pairs = [(milliseconds(tenth), milliseconds(full)) for _ in range(WARM_UP + rounds)]
+    series = list(zip(*pairs[WARM_UP:], strict=True))
+    medians = [statistics.median(each) for each in series]
+    slowest = [statistics.quantiles(each, n=20, method="inclusive")[-1] for each in series]
+    return [
+        *(f"{median:.0f}, {slow:.0f}" for median, slow in zip(medians, slowest, strict=True)),
+        f"{medians[1] / medians[0]:.1f}, {slowest[1] / slowest[0]:.1f}",
+    ]
+
+
+def _in_shell(server: Installation, module: str, call: str) -> None:
+    script = f"from benchmarks.scale import {module}; {module}.{call}"
+    command = [*server.command, "shell", "--no-imports", "--command", script]
+    subprocess.run(command, env=server.environment, check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--slides", type=int, default=100_000, help="default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=40, help="default: %(default)s")
+    parser.add_argument("--only", default="", help="time the requests with this in their name")
+    parser.add_argument(
+        "--postgres",
+        metavar="URL",
+        help="a superuser's address on a spare server, which keeps the databases for the next run",
+    )
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        postgres = options.postgres or stack.enter_context(Postgres()).url
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        servers = [network(postgres, options.slides // part, folder) for part in (10, 1)]
+        for server in servers:
+            stack.enter_context(web_server(server))
+        tenth, full = map(visits.prepare, servers)
+        print_heading(["Request", "A tenth, ms", "Full size, ms", "Times as long"])
+        for name in full:
+            if options.only in name:
+                print_row([name, *compare(tenth[name], full[name], options.rounds)])
+        print(f"\nMedian, 95th percentile. {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+        _in_shell(servers[1], "storage", "report()")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""The kinds of slide that the generated network holds, from clear to heavily infected."""
+
+import random
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from diagnosis import crops
+from diagnosis.models import Analysis, BundleVersion
+from diagnosis.results.parasitaemia import Counts, assess
+from diagnosis.results.snapshot import MAX_EXAMPLES, Example, ModelAgreement, Snapshot
+from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
+from labsite.models import Site
+
+FIELDS = 10
+RED_CELLS = 210
+FALSE_ALARMS = 1
+WIDTH, HEIGHT, CELL_SIDE = 2988, 5312, 120
+
+
+@dataclass(frozen=True)
+class Case:
+    share: float
+    # In each field. They are its first cells, and the false alarms follow.
+    parasites: int = 0
+    species: tuple[str, ...] = ()
+
+    def describe(self, bundle: BundleVersion) -> dict[str, Any]:
+        """What the models and the reviewer make of such a slide, at a site with the defaults."""
+        site, cells, suspects = Site(), self._cells(), self.parasites + FALSE_ALARMS
+        finding = assess(
+            Counts(FIELDS * RED_CELLS, FIELDS * self.parasites),
+            minimum_cells=site.minimum_cells,
+            urgent_percent=site.urgent_percent,
+            sensitivity=bundle.sensitivity,
+        )
+        example = Example(field=1, box=list(cells[0].box), name=INFECTED, stage="")
+        snapshot = Snapshot(
+            method="photos",
+            counted_fields=[],
+            rejected_fields={},
+            bundles=[bundle.name],
+            sensitivity=bundle.sensitivity,
+            stages={"": finding.asexual} if finding.asexual else {},
+            examples=[example] * min(finding.asexual, MAX_EXAMPLES),
+            model=ModelAgreement(
+                suspects=FIELDS * suspects,
+                confirmed=finding.asexual,
+                dismissed=FIELDS * FALSE_ALARMS,
+                missed=0,
+            ),
+            undecided=0,
+            set_aside=0,
+            minimum_cells=site.minimum_cells,
+            target_cells=site.target_cells,
+            urgent_percent=site.urgent_percent,
+            red_cells_measured=False,
+            requester="",
+            collected_at=None,
+            thick_film="",
+            thick_film_per_ul=None,
+            rapid_test="",
+        )
+        return {
+            "parasites": self.parasites,
+            "suspects": suspects,
+            "species": self.species,
+            "cells": [Analysis.pack(cell) for cell in cells],
+            "tiled": crops.choose(cells, bundle.doubt_threshold),
+            "finding": asdict(finding),
+            "snapshot": snapshot,
+        }
+
+    def _cells(self) -> list[Cell]:
+        draw, cells = random.Random(self.parasites), []
+        for index in range(RED_CELLS):
+            x, y = draw.randrange(WIDTH - CELL_SIDE), draw.randrange(HEIGHT - CELL_SIDE)
+            suspect = index < self.parasites + FALSE_ALARMS
+            scores = [draw.uniform(0.6, 1) if suspect else draw.uniform(0, 0.01) for _ in range(3)]
+            box = (x, y, x + CELL_SIDE, y + CELL_SIDE)
+            cells.append(Cell(box, INFECTED if suspect else UNINFECTED, *scores))
+        return cells
+
+
+CASES = (
+    Case(0.78),
+    Case(0.12, 1, ("falciparum",)),
+    Case(0.04, 2, ("vivax",)),
+    Case(0.03, 4, ("falciparum", "vivax")),
+    Case(0.03, 12, ("falciparum",)),
+)
