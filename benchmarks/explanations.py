@@ -9,6 +9,7 @@ to hit when its peak is within two pixels of the most deeply stained part of the
 
 import argparse
 import os
+import resource
 import statistics
 import time
 from collections import defaultdict
@@ -94,6 +95,7 @@ def speed(data: Path, analyser: Analyser, caller: Caller) -> None:
     print_heading(["With its stability check", "Median ms", "First ms"])
     for name, times in seconds.items():
         print_row([name, round(1000 * statistics.median(times)), round(1000 * times[0])])
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB")
     print(f"One thread of {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
 
 

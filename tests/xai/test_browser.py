@@ -62,13 +62,17 @@ def test_maps_from_key_to_comparison(server, page, assert_accessible):
     good.click()
     page.keyboard.press("x")
     expect(page.locator("#maps-dialog figure[data-drawn]")).to_have_count(8)
+    expect(page.locator("[data-method=shap] figcaption")).to_have_text(
+        re.compile(r"^SHAP\s*(Steady|Unreliable) .*Stability: ")
+    )
     agreement = page.locator("[data-kind=agreement] .heat").first
     loose = agreement.evaluate("canvas => canvas.toDataURL()")
     page.get_by_role("radio", name="2").check()
     assert agreement.evaluate("canvas => canvas.toDataURL()") != loose
+    page.set_viewport_size({"width": 360, "height": 740})
     assert_accessible(page)
     page.keyboard.press("Escape")
-    page.keyboard.press("e")
+    page.get_by_role("button", name="Map", exact=True).click()
     expect(good.locator(".heat")).to_be_hidden()
 
     heavy = [

@@ -37,7 +37,7 @@ def _text() -> dict[str, str]:
         "unreliable": _("Unreliable"),
         "failed": _("No map"),
         "stability": _("Stability: %(rho)s."),
-        "score": _("The classifier alone gives it a %(p)s chance of infection."),
+        "score": _("The classifier's own score: %(p)s."),
         "drawing": _("Drawing the map…"),
         "slow": _("The worker is busy or has stopped. You can review and sign without maps."),
         "unreachable": _("The server does not answer. The map will come when it does."),

@@ -11,6 +11,7 @@ import { method, text } from "./setup.js";
 import { show, verdictOn, wasSeenByModels } from "./verdicts.js";
 
 export const overlays = { on: false, opacity: 1 };
+const toggles = document.querySelectorAll("[data-command=maps]");
 const covers = new WeakMap();
 
 export function cellsToCover() {
@@ -21,7 +22,7 @@ export function cellsToCover() {
 export function renderOverlays() {
   byId("maps-bar").hidden = !overlays.on;
   byId("gallery").classList.toggle("with-maps", overlays.on);
-  document.querySelector("[data-command=maps]").setAttribute("aria-pressed", overlays.on);
+  for (const toggle of toggles) toggle.setAttribute("aria-pressed", overlays.on);
   if (!overlays.on) return;
 
   const cell = chosenCell();
