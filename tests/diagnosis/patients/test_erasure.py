@@ -134,6 +134,7 @@ def test_only_figures_and_an_anonymous_audit_entry_remain(zawadi, admin):
         Result.objects.update(asexual=0)
 
 
+@pytest.mark.embedded
 def test_other_patients_keep_their_text(zawadi, site, admin):
     slide = lab.analysed_slide(site, admin, "S-KEPT", "kept", infected=1)
     details.update_slide(slide, admin, requester="Ward 3")
@@ -165,6 +166,7 @@ def test_no_byte_of_them_is_left_in_sqlites_files_or_its_copies(zawadi, admin, s
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.embedded
 def test_files_that_could_not_be_deleted_go_later(zawadi, admin, monkeypatch, settled):
     def refuse_images(self, name, delete=FileSystemStorage.delete):
         if name.startswith("sites/"):
@@ -192,6 +194,7 @@ def test_a_crash_before_the_commit_is_made_up_for(zawadi, admin, monkeypatch, se
     assert stored() == others_files()
 
 
+@pytest.mark.embedded
 def test_a_slide_that_was_on_its_way_in_goes_too(zawadi, site, admin, settled):
     late = lab.upload(site, admin, "zawadi-3", "someone").slide
     erasure.erase(zawadi, admin)
@@ -201,6 +204,7 @@ def test_a_slide_that_was_on_its_way_in_goes_too(zawadi, site, admin, settled):
     assert stored() == others_files()
 
 
+@pytest.mark.embedded
 def test_a_patient_who_gets_the_number_of_an_erased_one_is_not_taken_for_them(site, admin):
     patient = lab.upload(site, admin).slide.patient
     erasure_register.add(Patient(pk=patient.pk, created_at=patient.created_at + timedelta(1)), [])
@@ -226,6 +230,7 @@ def test_they_leave_learning_and_quality_checks(site, admin, reviewer, monkeypat
     assert practice.start_next(site, reviewer) is None
 
 
+@pytest.mark.embedded
 def test_their_slides_cannot_be_worked_on_and_their_code_is_free(zawadi, site, admin):
     erasure.erase(zawadi, admin)
     signed, withdrawn = zawadi.slides.order_by("pk")
@@ -241,6 +246,7 @@ def test_their_slides_cannot_be_worked_on_and_their_code_is_free(zawadi, site, a
     assert lab.upload(site, admin, "zawadi-1", "zawadi").slide.patient != zawadi
 
 
+@pytest.mark.embedded
 def test_the_page_asks_for_the_code_and_every_page_still_opens(zawadi, site, admin_client):
     field, result = Field.objects.filter(slide__patient=zawadi).first(), zawadi.results.last()
     url = reverse("patient-erase", args=[site.code, zawadi.pk])
@@ -266,6 +272,7 @@ def test_the_page_asks_for_the_code_and_every_page_still_opens(zawadi, site, adm
     assert [page.status_code for page in [*gone, get("bench", result.reading_id)]] == [404] * 3
 
 
+@pytest.mark.embedded
 def test_only_an_admin_of_the_site_erases(site, reviewer, reviewer_client, outsider_client):
     patient = lab.upload(site, reviewer).slide.patient
     with pytest.raises(PermissionDenied):
@@ -277,6 +284,7 @@ def test_only_an_admin_of_the_site_erases(site, reviewer, reviewer_client, outsi
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.embedded
 def test_the_command_erases_only_when_told_yes(site, admin, sent_tasks):
     lab.upload(site, admin)
     with pytest.raises(CommandError, match="no patient with that code"):

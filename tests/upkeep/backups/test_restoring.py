@@ -1,7 +1,5 @@
 """With the real commands, on the home of the oldest release. So each restore is an upgrade too."""
 
-import gzip
-import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -12,6 +10,7 @@ import pytest
 from labsite import home as homes
 from tests.running import Installation
 from tests.upkeep.backups import released
+from upkeep.backups import layout
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +48,9 @@ def test_a_restore_that_was_cut_off_keeps_the_home_shut_and_then_gives_everythin
     released.visit(installation, old.answers)
 
 
-def test_an_older_backup_does_not_bring_an_erased_patient_back(old, installation, tmp_path):
-    installation.run("restore", old.backups)
+@pytest.mark.embedded
+def test_an_older_backup_does_not_bring_an_erased_patient_back(old, installation):
+    released.unpack(released.ARCHIVES[0], installation)
     installation.run("erase-patient", "KSM-001", "--site", "kisumu", "--yes")
     left = released.files(installation.home)
     assert len(left) == len(released.files(old.home)) - 6
@@ -62,13 +62,10 @@ def test_an_older_backup_does_not_bring_an_erased_patient_back(old, installation
         "before-restore"
     ]
 
-    installation.run("backup", tmp_path / "again")
-    tables = {
-        path.name: gzip.decompress(path.read_bytes()) for path in tmp_path.glob("again/*/*.gz")
-    }
-    assert b"KSM-003" in tables["diagnosis_patientidentity.jsonl.gz"]
-    assert [name for name, text in tables.items() if re.search(rb"KSM-001|Zo\\+u00e9", text)] == []
-    assert tables["labsite_auditentry.jsonl.gz"].count(b"patient.erased") == 1
+    held = b"".join(path.read_bytes() for path in installation.home.rglob("*.sqlite3*"))
+    assert [text in held for text in (b"KSM-003", b"KSM-001", b"Ward of")] == [True, False, False]
+    trail = released.rows(installation.home)["labsite_auditentry"]
+    assert [entry["action"] for entry in trail].count("patient.erased") == 1
 
 
 @pytest.mark.embedded
@@ -111,25 +108,23 @@ def test_a_clinic_moves_to_postgresql_whole_and_can_come_back(postgres_url, old,
     assert "Set DATABASE_URL" in clinic.run("up", "--port", "0", check=False).stderr
 
 
-def test_a_bucket_takes_a_restore_and_gives_a_backup(bucket, old, installation, tmp_path):
+def test_postgresql_and_a_bucket_are_restored_backed_up_upgraded_and_taken_back(
+    bucket, old, installation, tmp_path
+):
     installation.environment.update(bucket)
     installation.run("restore", old.backups)
     assert not (installation.home / "media").exists()
-    installation.run("backup", tmp_path / "again")
-    pools = [{p.name for p in each.glob("files/*/*")} for each in (tmp_path / "again", old.backups)]
-    assert pools[0] == pools[1]
-
-
-def test_on_postgresql_an_upgrade_is_backed_up_and_can_be_undone(postgres_url, old, installation):
-    installation.environment["DATABASE_URL"] = postgres_url
-    installation.run("restore", old.backups)
     installation.run("migrate", "sessions", "zero")
     assert "Upgrading the database" in installation.run("add-site", "newer").stderr
     (copy,) = (installation.home / "backups").iterdir()
-    with closing(psycopg2.connect(postgres_url)) as database, database:
+    url = installation.environment["DATABASE_URL"]
+    with closing(psycopg2.connect(url)) as database, database:
         database.cursor().execute(
             "INSERT INTO django_migrations (app, name, applied) VALUES ('labsite', '9999', now())"
         )
+
     assert "database alone" in installation.run("restore", copy, "--replace").stdout
-    assert "Created site" in installation.run("add-site", "newer").stdout
-    assert released.files(installation.home) == released.files(old.home)
+    installation.run("backup", tmp_path / "again")
+    assert layout.find(tmp_path / "again")[1][0].open().database.rows["labsite_site"] == 2
+    pools = [{p.name for p in each.glob("files/*/*")} for each in (tmp_path / "again", old.backups)]
+    assert pools[0] == pools[1]

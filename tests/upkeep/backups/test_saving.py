@@ -97,6 +97,7 @@ def test_later_backups_copy_only_what_is_new_and_old_ones_go(field, site, admin,
     assert "Files checked: 3. Nothing is missing" in smearlab("verify", folder)
 
 
+@pytest.mark.embedded
 def test_the_next_backup_takes_an_erased_patients_images_from_all(field, site, admin, folder):
     kept = lab.upload(site, admin, "S2", "P2")
     smearlab("backup", folder)
