@@ -88,7 +88,7 @@ def main() -> None:
     )
     parser.add_argument("--slides", type=int, default=100_000, help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=40, help="default: %(default)s")
-    parser.add_argument("--only", default="", help="time the requests with this in their name")
+    parser.add_argument("--only", nargs="+", default=[""], help="how the requests' names start")
     parser.add_argument(
         "--postgres",
         metavar="URL",
@@ -104,7 +104,7 @@ def main() -> None:
         tenth, full = map(visits.prepare, servers)
         print_heading(["Request", "A tenth, ms", "Full size, ms", "Times as long"])
         for name in full:
-            if options.only in name:
+            if name.startswith(tuple(options.only)):
                 print_row([name, *compare(tenth[name], full[name], options.rounds)])
         print(f"\nMedian, 95th percentile. {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
         _in_shell(servers[1], "storage", "report()")
