@@ -31,7 +31,15 @@ from diagnosis.vision.images import decode
 from diagnosis.vision.pipeline import Analyser, Observation
 from xai import corruptions
 from xai.attribution import heat, maps
-from xai.attribution.caller import TARGET, Caller, Views, chance_of_infection, healthy_crops
+from xai.attribution.attribute import attribute
+from xai.attribution.caller import (
+    TARGET,
+    Caller,
+    Views,
+    as_images,
+    chance_of_infection,
+    healthy_crops,
+)
 from xai.attribution.methods import GRAD_CAM, LEAST_SCORE, LEAST_STABILITY, METHODS
 from xai.attribution.subject import stretch
 
@@ -91,8 +99,11 @@ def speed(data: Path, analyser: Analyser, caller: Caller) -> None:
                 chance_of_infection(subject, suspect.crop)
                 heat.draw(method, subject, suspect.crop)
                 seconds[name].append(time.perf_counter() - started)
+            started = time.perf_counter()
+            attribute(GRAD_CAM, subject, as_images(suspect.crop[None]), TARGET)
+            seconds["Grad-CAM, unchecked"].append(time.perf_counter() - started)
             seconds["All four"].append(sum(seconds[name][-1] for name in METHODS.values()))
-    print_heading(["With its stability check", "Median ms", "First ms"])
+    print_heading(["Step", "Median ms", "First ms"])
     for name, times in seconds.items():
         print_row([name, round(1000 * statistics.median(times)), round(1000 * times[0])])
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB")
@@ -114,7 +125,7 @@ def pointing(cells: list[Suspect], caller: Caller, method: str, plain: bool = Fa
         _share([cell.is_hit_by(each.levels) for cell, each in zip(cells, drawn, strict=True)]),
         round(statistics.median((each.levels > 127).sum() for each in drawn)),
         *np.percentile(stabilities, [50, 5]).round(2),
-        _share(stabilities < LEAST_STABILITY[method]),
+        _share(stabilities < LEAST_STABILITY),
     ]
 
 
@@ -130,7 +141,7 @@ def verdicts(cells: list[Suspect], caller: Caller) -> None:
             if chance_of_infection(subject, crop) < LEAST_SCORE:
                 verdict = "no parasite"
             else:
-                verdict = "unstable" if drawn.stability < LEAST_STABILITY[GRAD_CAM] else "steady"
+                verdict = "unstable" if drawn.stability < LEAST_STABILITY else "steady"
             likeness[verdict].append(maps.stability(clean.levels, drawn.levels))
             hits[verdict].append(cell.is_hit_by(drawn.levels))
     print_heading(["Verdict on a spoiled crop", "Maps", "Hits", "Median rho with the clean map"])

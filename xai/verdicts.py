@@ -19,7 +19,7 @@ def doubts(row: Explanation, image_flags: list[str]) -> list[Doubt]:
     if image_flags:
         names = ", ".join(flag["name"] for flag in flags.describe(image_flags))
         found.append(Doubt("flagged", _("The photo is flagged: %(flags)s.") % {"flags": names}))
-    if (row.stability or 0) < LEAST_STABILITY[row.method]:
+    if (row.stability or 0) < LEAST_STABILITY:
         found.append(Doubt("unstable", _("Slight noise changes the map.")))
     if (row.classifier_score or 0) < LEAST_SCORE:
         text = _("The classifier sees no parasite here, so the map has none to point at.")

@@ -16,8 +16,8 @@ METHODS = {
 DEFAULT = GRAD_CAM
 # Methods of one family, which ought to agree: by region, and by pixel.
 PAIRS = ((GRAD_CAM, SCORE_CAM), (INTEGRATED_GRADIENTS, SHAP))
-# A map of a bundle's classifier that is less stable than this is unreliable.
-LEAST_STABILITY = {GRAD_CAM: 0.7, SCORE_CAM: 0.7, INTEGRATED_GRADIENTS: 0.7, SHAP: 0.7}
+# Less stable than this, a map is unreliable. It is just under where Grad-CAM's lie on clean rings.
+LEAST_STABILITY = 0.7
 # Below this the classifier sees no parasite, yet a map would still have its brightest spot.
 LEAST_SCORE = 0.5
 
