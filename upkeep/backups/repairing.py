@@ -1,5 +1,6 @@
 """Putting single files back from a backup, which loses none of the work done since."""
 
+from diagnosis import storage
 from upkeep.backups import stored_files
 from upkeep.backups.layout import Folder, Snapshot
 from upkeep.backups.stored_files import StoredFile
@@ -13,6 +14,7 @@ def repair(damaged: list[StoredFile], folder: Folder, snapshots: list[Snapshot])
             if entry.path in waiting and entry.sha256.startswith(waiting[entry.path].checksum):
                 data, fault = folder.fetch(entry)
                 if data is not None and not fault:
-                    stored_files.put(entry.path, data)
+                    store, name = stored_files.locate(entry.path)
+                    storage.put(name, data, store)
                     del waiting[entry.path]
     return {file.path for file in damaged} - waiting.keys()

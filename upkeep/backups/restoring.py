@@ -1,12 +1,14 @@
 """Bringing a backup back, into an empty home or over a used one."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from django.conf import settings
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 from django.core.management.commands import migrate
@@ -152,11 +154,15 @@ def _restore_files(folder: Folder, snapshot: Snapshot, done: Restored) -> None:
         if not _is_in_place(entry):
             data, fault = folder.fetch(entry)
             if data is not None:
-                stored_files.put(entry.path, data)
+                store, name = stored_files.locate(entry.path)
+                store.delete(name)
+                store.save(name, ContentFile(data))
         if fault:
             done.faults.append(f"{entry.path}: {fault}")
         else:
             done.files += 1
+    if not settings.SMEARLAB_S3_URL:
+        os.sync()  # Once, as flushing each file and its folders costs far more than writing it.
 
 
 def _is_in_place(entry: Entry) -> bool:

@@ -74,11 +74,6 @@ def read(path: str) -> bytes:
     return storage.read(name, store)
 
 
-def put(path: str, data: bytes) -> None:
-    store, name = locate(path)
-    storage.put(name, data, store)
-
-
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
