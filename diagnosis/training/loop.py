@@ -39,6 +39,8 @@ def fit(
         model.load_state_dict(state["model"])
         optimiser.load_state_dict(state["optimiser"])
         done = state["steps"]
+        # The run may have been cut off between saving this step and telling of it.
+        on_step(done)
 
     losses = []
     steps = tqdm(

@@ -150,5 +150,5 @@ def test_an_interrupted_update_ends_with_the_weights_of_an_unbroken_one(learn, t
         learn(work=tmp_path, on_step=interrupt)
     steps = []
     resumed = learn(work=tmp_path, on_step=lambda done, total: steps.append((done, total)))
-    assert steps == [(done, 12) for done in range(5, 13)]
+    assert steps == [(done, 12) for done in range(4, 13)]
     assert [distance(resumed[name], tuned[name]) for name in MODEL_NAMES] == [0, 0, 0]
