@@ -11,7 +11,7 @@ from diagnosis.vision.analysis import INFECTED, RED_CELL_LABELS
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.images import ImageError, decode
 
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"}
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif"}
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,10 @@ class SingleCell:
             raise LabelError(f"{self.name}: {error}") from error
 
 
-def read_single_cells(source: Path) -> list[SingleCell]:
+def read_single_cells(source: Path, unopened: list[str] | None = None) -> list[SingleCell]:
+    """A file that cannot be opened is an error, unless `unopened` is given to note it in."""
     cells = []
-    for path, data in _image_files(source):
+    for path, data in _image_files(source, unopened):
         label = CLASS_NAMES.get(path.parent.name.casefold())
         if label not in RED_CELL_LABELS:
             raise LabelError(f"{path}: its folder must be named Parasitized or Uninfected.")
@@ -45,9 +46,15 @@ def read_single_cells(source: Path) -> list[SingleCell]:
     return sorted(cells, key=lambda cell: cell.name)
 
 
-def _image_files(source: Path) -> Iterator[tuple[PurePath, bytes]]:
+def _image_files(source: Path, unopened: list[str] | None) -> Iterator[tuple[PurePath, bytes]]:
     if source.is_dir():
-        yield from ((path, path.read_bytes()) for path in source.rglob("*") if _is_image(path))
+        for path in filter(_is_image, sorted(source.rglob("*"))):
+            try:
+                yield path, path.read_bytes()
+            except OSError as error:
+                if unopened is None:
+                    raise LabelError(f"{path}: {error.strerror}.") from error
+                unopened.append(f"{path.name}: {error.strerror}.")
         return
     try:
         with tarfile.open(source) as archive:
