@@ -78,7 +78,7 @@ def read_cells(source: Path, resize: int, patient_pattern: str = PATIENT_PATTERN
     files: list[SingleCell] = []
     skipped: list[str] = []
     try:
-        found = read_single_cells(source)
+        found = read_single_cells(source, skipped)
     except LabelError as error:
         raise StudyError(error) from error
     for file in sorted(found, key=lambda file: (file.name, file.infected, file.data)):

@@ -46,7 +46,7 @@ def explanations(candidate: Candidate, sample: Array, samples: Samples) -> Figur
             "stability": t_interval(correlations.mean(1), -1, 1),
             "stability_by_level": by_corruption(correlations.mean(0)),
         }
-    return figures
+    return {"cells": len(sample), "methods": figures}
 
 
 def _mean_curves(both: Array) -> Figures:

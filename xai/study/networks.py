@@ -73,6 +73,10 @@ def as_images(pixels: Pixels, network: nn.Module) -> Tensor:
 def starting_network(model: Model, seed: int) -> Network:
     torch.manual_seed(seed)
     try:
-        return Network(model)
-    except (OSError, RuntimeError) as error:
-        raise StudyError(f"timm could not build or download {model.backbone}: {error}") from error
+        network = Network(model)
+        with torch.no_grad():
+            network(torch.zeros(1, 3, model.side, model.side))
+    # timm asserts that a fixed-size network gets its size.
+    except (OSError, RuntimeError, AssertionError) as error:
+        raise StudyError(f"{model.backbone} cannot be had at {model.side} px: {error}") from error
+    return network

@@ -42,8 +42,9 @@ def draw_plots(results: Figures) -> dict[str, str]:
         if results["robustness"]:
             figures["robustness"] = _robustness(results["robustness"]["models"])
         if results["explanations"]:
-            figures["stability"] = _stability(results["explanations"]["models"])
-            figures["faithfulness"] = _faithfulness(results["explanations"]["models"])
+            explained = {name: each["methods"] for name, each in results["explanations"].items()}
+            figures["stability"] = _stability(explained)
+            figures["faithfulness"] = _faithfulness(explained)
         return {name: _data_url(figure) for name, figure in figures.items()}
 
 

@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -54,7 +55,8 @@ class Model(Table):
     training: Training | None = None
     subset: PositiveInt | None = None
     mixed_precision: bool = False
-    explain: bool = True
+    # How many cells get the four explanations.
+    explain: NonNegativeInt = 100
 
 
 class Samples(Table):
@@ -62,7 +64,6 @@ class Samples(Table):
 
     timed_runs: int = Field(default=500, ge=2)
     corrupted_per_class: PositiveInt = 50
-    explained: int = Field(default=100, ge=2)
     curve_steps: int = Field(default=PATCHES, ge=1, le=PATCHES)
     # Passes through the network for one map. Score-CAM tries every channel unless told.
     integration_steps: int = Field(default=50, ge=2)

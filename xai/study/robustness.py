@@ -17,7 +17,9 @@ CONDITIONS = [(kind, level) for kind, levels in LEVELS.items() for level in leve
 def rightly_called(infected: Array, margins: dict[str, Array], seed: int) -> Array:
     """The cells that every model scored and got right, in a random order."""
     signed = np.array(list(margins.values())) * np.where(infected, 1, -1)
-    return np.random.default_rng(seed).permutation(np.flatnonzero((signed > 0).all(0)))
+    # Shuffled before choosing, so that adding a model leaves most of a sample as it was.
+    order = np.random.default_rng(seed).permutation(len(infected))
+    return order[(signed > 0).all(0)[order]]
 
 
 def versions(cells: Cells, index: int, side: int, seed: int) -> Pixels:

@@ -90,22 +90,26 @@ class Study:
         return robustness(self.candidates, self.cells.infected, right, per_class)
 
     @cached_property
-    def explanations(self) -> Figures | None:
-        sample = self._right[self.cells.infected[self._right]][: self.recipe.samples.explained]
+    def explanations(self) -> Figures:
+        infected = self._right[self.cells.infected[self._right]]
         models = {}
         for name, candidate in self.candidates.items():
-            if candidate.model.explain and len(sample) > 1:
+            sample = infected[: candidate.model.explain]
+            # One cell would have no interval.
+            if len(sample) > 1:
                 self.say(f"{name}: explanations")
                 models[name] = explanations(candidate, sample, self.recipe.samples)
-        return {"cells": len(sample), "models": models} if models else None
+        return models
 
     @cached_property
     def findings(self) -> Figures:
         flops = {name: rows[0]["flops"] for name, rows in self.cost["models"].items()}
-        explained = self.explanations["models"] if self.explanations else {}
         return {
             "classifier": choose_classifier(flops, self.folds["bootstrap"]),
-            "explanation": {name: choose_explanation(each) for name, each in explained.items()},
+            "explanation": {
+                name: choose_explanation(each["methods"])
+                for name, each in self.explanations.items()
+            },
         }
 
     @cached_property

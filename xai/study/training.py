@@ -2,7 +2,6 @@
 
 import json
 import math
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -20,7 +19,7 @@ from diagnosis.training.schedule import Schedule
 from diagnosis.vision.arrays import Array, Pixels
 from xai.study.cells import Cells
 from xai.study.networks import Network, as_images
-from xai.study.recipe import Training
+from xai.study.recipe import StudyError, Training
 from xai.study.work import whole
 
 VALIDATION_SHARE = 0.15
@@ -55,6 +54,8 @@ def fine_tune(
     """Train on the `chosen` cells. Early stopping looks only at patients taken from them."""
     validation = chosen[:0]
     if training.patience:
+        if len(set(cells.patients[chosen])) < 2:
+            raise StudyError("Too few patients: early stopping needs one of its own in each fold.")
         splitter = GroupShuffleSplit(1, test_size=VALIDATION_SHARE, random_state=seed)
         kept, aside = next(splitter.split(chosen, groups=cells.patients[chosen]))
         chosen, validation = chosen[kept], chosen[aside]
@@ -82,7 +83,7 @@ def fine_tune(
     schedule = Schedule(
         steps, training.batch, training.learning_rate, mixed_precision=network.mixed_precision
     )
-    with suppress(NoMoreGain):
+    try:
         fit(
             network,
             draw_batch,
@@ -92,6 +93,12 @@ def fine_tune(
             checkpoint=checkpoint,
             on_step=keep_best,
         )
+    except NoMoreGain:
+        pass
+    except RuntimeError as error:
+        raise StudyError(
+            f"Training failed. Try a lower rate or a smaller batch. {error}"
+        ) from error
     if training.patience:
         load_model(network, best)
     network.eval()

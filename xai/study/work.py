@@ -50,4 +50,5 @@ def whole(path: Path) -> Iterator[Path]:
 
 def write_whole(path: Path, text: str) -> None:
     with whole(path) as partial:
-        partial.write_text(text, "utf-8")
+        # A file's name need not be UTF-8.
+        partial.write_text(text, "utf-8", "backslashreplace")
