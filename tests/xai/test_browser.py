@@ -12,7 +12,9 @@ from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.api.remote import Remote
 from tests.running import wait_for
 
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=60_000)
+# The explainer loads torch at the lowest priority, which takes long beside other tests.
+LOADING_MS = 240_000
 
 # How green the photo is under the map's peak, against the middle of the tile as a whole.
 STAIN_UNDER_PEAK = """tile => {
@@ -49,7 +51,7 @@ def test_maps_from_key_to_comparison(server, page, assert_accessible):
     page.keyboard.press("e")
     expect(verdict).to_contain_text("The server does not answer")
     page.unroute("**/explanations/*")
-    expect(verdict).to_contain_text("Steady")
+    expect(verdict).to_contain_text("Steady", timeout=LOADING_MS)
     assert good.evaluate(STAIN_UNDER_PEAK) < 0.8
     page.get_by_label("Opacity").first.fill("30")
     expect(good.locator(".heat")).to_have_css("filter", "opacity(0.3)")
@@ -61,7 +63,7 @@ def test_maps_from_key_to_comparison(server, page, assert_accessible):
 
     good.click()
     page.keyboard.press("x")
-    expect(page.locator("#maps-dialog figure[data-drawn]")).to_have_count(8)
+    expect(page.locator("#maps-dialog figure[data-drawn]")).to_have_count(8, timeout=LOADING_MS)
     expect(page.locator("[data-method=shap] figcaption")).to_have_text(
         re.compile(r"^SHAP\s*(Steady|Unreliable) .*Stability: ")
     )
