@@ -1,6 +1,5 @@
 """Two sites and their people, as every test may ask for them."""
 
-
 import pytest
 from django.db import connection
 from django.test import Client

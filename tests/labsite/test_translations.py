@@ -11,7 +11,7 @@ from django.utils.translation.template import templatize
 from labsite.cli import PRODUCT_APPS
 
 PACKAGES = [Path(__file__).parents[2] / name for name in PRODUCT_APPS]
-APPS = sorted({*PACKAGES, *(found.parent for top in PACKAGES for found in top.rglob("locale"))})
+APPS = sorted(found.parent for top in PACKAGES for found in top.rglob("locale"))
 MESSAGE_POSITION = {"_": 0, "gettext": 0, "ngettext": 0, "pgettext": 1, "npgettext": 1}
 STRING = r"""u?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 TEMPLATE_CALL = re.compile(rf"(?:\b_|\bn?gettext|\bn?pgettext\({STRING}, )\(?({STRING})")
@@ -36,6 +36,11 @@ def own_files(app, pattern):
     return [path for path in app.rglob(pattern) if not any(map(path.is_relative_to, inner))]
 
 
+def marked_in(app):
+    marked = {text for path in own_files(app, "*.py") for text in marked_in_python(path)}
+    return marked | {text for path in own_files(app, "*.html") for text in marked_in_template(path)}
+
+
 @pytest.fixture(params=APPS, ids=lambda app: app.name)
 def app(request):
     return request.param
@@ -47,9 +52,11 @@ def catalogue(app):
 
 
 def test_the_catalogue_lists_the_strings_in_the_source(app, catalogue):
-    marked = {text for path in own_files(app, "*.py") for text in marked_in_python(path)}
-    marked |= {text for path in own_files(app, "*.html") for text in marked_in_template(path)}
-    assert {entry.msgid for entry in catalogue} == marked
+    assert {entry.msgid for entry in catalogue} == marked_in(app)
+
+
+def test_no_string_is_outside_a_catalogue():
+    assert [top.name for top in PACKAGES if top not in APPS and marked_in(top)] == []
 
 
 def test_every_string_is_translated_with_its_placeholders(catalogue):
