@@ -31,7 +31,7 @@ def main():
     browser.post("/sign-in/", {"username": "admin", "password": "giemsa stains purple"})
     pages = [(name,) for name in ("queue", "slides", "patients", "report", "site-audit")]
     pages += [("learning",), ("cross-checks",)]
-    for result in Result.objects.filter(site__code="kisumu"):
+    for result in Result.objects.filter(site__code="kisumu", patient__identity__isnull=False):
         pages += [("result", result.pk), ("slide", result.slide_id), ("bench", result.reading_id)]
     for name, *ids in pages:
         assert browser.get(reverse(name, args=["kisumu", *ids])).status_code == 200, name

@@ -18,6 +18,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 import django
+from PIL import Image
 
 SCRATCH = Path(tempfile.mkdtemp())
 os.environ |= {"SMEARLAB_HOME": str(SCRATCH / "home"), "DJANGO_SETTINGS_MODULE": "labsite.settings"}
@@ -30,11 +31,10 @@ from django.test import Client
 from continual import promotion, runs
 from continual.method.tallies import Tally
 from continual.models import Score, SitePolicy
-from diagnosis import bundles
 from diagnosis.capture import pairing
 from diagnosis.exports.models import Dhis2Mapping
 from diagnosis.models import Field, Result
-from diagnosis.patients import reminders
+from diagnosis.patients import erasure, reminders
 from diagnosis.quality import cross_checks, practice
 from diagnosis.results import amendments, signing
 from diagnosis.review import readings
@@ -45,6 +45,8 @@ from labsite.models import Heartbeat, Membership, Role, Site, User
 from tests.continual import sites
 from tests.diagnosis import lab, smears
 from tests.running import PASSWORD
+from xai.attribution.methods import METHODS
+from xai.models import Explanation
 
 
 def member(name, site, role):
@@ -100,7 +102,7 @@ def imports_and_learning(site, admin):
     runs.LEAST_FIELDS = runs.LEAST_PARASITES = 1
     run = runs.start(site, admin)
     # In the real format, with placeholders for the weights. The gate holds it, so it never runs.
-    folder = bundles.learnt_folder() / f"run-{run.pk}"
+    folder = SCRATCH / "candidate"
     folder.mkdir(parents=True)
     for name in bundle.FILES:
         (folder / name).write_text(f"Stands for {name}\n")
@@ -113,6 +115,21 @@ def imports_and_learning(site, admin):
         site=site, bundle=learnt.name, field=field, reading=field.checked_in, counts=tally
     )
     promotion.pin(site, run.parent, admin)
+
+
+def explanation_and_erasure(site, admin):
+    heat = io.BytesIO()
+    Image.linear_gradient("L").resize((64, 64)).save(heat, "PNG")
+    analysis = Field.objects.earliest("pk").analysis
+    drawn = {"heat": heat.getvalue(), "square": analysis.cells[0][:4], "status": "done"}
+    Explanation.objects.update_or_create(
+        site=site,
+        analysis=analysis,
+        cell=0,
+        method=next(iter(METHODS)),
+        defaults={"p_infected": 0.95, "stability": 0.9, "classifier_score": 0.95, **drawn},
+    )
+    erasure.erase(lab.signed_result(site, admin, "S-GONE", "KSM-007", infected=1).patient, admin)
 
 
 def answers(token):
@@ -141,6 +158,7 @@ def main():
     admin, reviewer, microscopist = (member(role, site, role) for role in reversed(Role.values))
     clinical_work(site, admin, reviewer, microscopist)
     imports_and_learning(site, admin)
+    explanation_and_erasure(site, admin)
     lab.signed_result(other, member("outsider", other, Role.ADMIN), infected=1)
     mapping = Dhis2Mapping.objects.create(site=site, org_unit="a1234567890", data_set="b1234567890")
     mapping.elements.create(figure="positive", data_element="c1234567890")
