@@ -1,7 +1,9 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 
-def put_imports_last(apps, schema_editor):
+def put_imports_last(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """They used to be held back by times in the future."""
     fields = apps.get_model("diagnosis", "Field").objects.using(schema_editor.connection.alias)
     fields.filter(slide__state="imported").exclude(status="done").update(

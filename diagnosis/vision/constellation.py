@@ -46,7 +46,7 @@ class Constellation:
         needed = fewest / 3 + 2 * np.sqrt(fewest)
         return any(
             _shared(places, other.places, anchors, partners[anchors, 0]) >= needed
-            for places in (self.places, self.places * np.float32([-1, 1]))
+            for places in (self.places, self.places * np.array([-1, 1], np.float32))
         )
 
 
