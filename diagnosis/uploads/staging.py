@@ -63,6 +63,11 @@ class Staging:
             raise TimeoutError("The files waited too long for their rows, and were swept away.")
         self.may_be_kept = True
 
+    def were_kept(self) -> bool:
+        """Only the database knows: a commit can go through and still raise."""
+        # The update waits for a commit that is still under way.
+        return self.may_be_kept and not (self.row.exists() and self.row.update(abandoned=True))
+
     @property
     def row(self) -> QuerySet[Batch]:
         return Batch.objects.filter(pk=self.batch)
@@ -70,15 +75,13 @@ class Staging:
 
 @contextmanager
 def staging() -> Iterator[Staging]:
-    files, finished = Staging(), False
+    files = Staging()
     try:
         with pulse(RENEW_AFTER, lambda: files.row.update(touched_at=timezone.now())):
             yield files
-        finished = True
     finally:
         try:
-            # A commit can go through and still raise, so then only the database knows.
-            if files.may_be_kept and (finished or not files.row.update(abandoned=True)):
+            if files.were_kept():
                 _unmark(files.batch, files.names)
             elif files.names:
                 _discard(files.batch, files.names)

@@ -105,6 +105,15 @@ def test_a_photo_follows_its_row_when_the_answer_to_a_commit_is_lost(
     assert (len(stored()), Batch.objects.count()) == (int(went_through), 0)
 
 
+def test_files_go_with_a_transaction_that_was_quietly_rolled_back(site):
+    with staging.staging() as files:
+        files.write(site.pk, "fields", b"pixels")
+        with transaction.atomic():
+            files.keep()
+            transaction.set_rollback(True)
+    assert (stored(), Batch.objects.count()) == ([], 0)
+
+
 def test_files_cannot_be_kept_apart_from_their_rows(transactional_db):
     with pytest.raises(transaction.TransactionManagementError), staging.staging() as files:  # noqa: PT012
         files.write(1, "fields", b"pixels")
