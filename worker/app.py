@@ -16,6 +16,9 @@ from worker import liveness
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every view.
+# Before these libraries load. Each would take every core, in each of the worker's children.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OPENCV_FOR_THREADS_NUM", str(settings.SMEARLAB_THREADS))
 
 QUEUES = ("analysis", "explanation", "training")
 # In seconds. Each queue has a job here, which is its heartbeat when there is no work.
