@@ -36,7 +36,11 @@ def test_no_process_outlives_up(installation, number):
 
 
 def test_services_that_die_are_restarted(installation):
+    left_over = installation.home / "queue" / "analysis" / "1.draft"
+    left_over.parent.mkdir(parents=True)
+    left_over.touch()
     installation.start()
+    assert not left_over.exists()
     before, everything = services(installation), installation.descendants()
     for process in before.values():
         process.kill()

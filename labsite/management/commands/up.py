@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import socket
 from argparse import ArgumentParser
 from contextlib import ExitStack
@@ -39,6 +40,8 @@ class Command(BaseCommand):
             # Held here, so that browsers wait, and are not refused, while the web server restarts.
             listener = stack.enter_context(listen(port, lan=lan))
             call_command("migrate", verbosity=0, stdout=self.stdout)
+            # Messages only wake the worker, and an older release's may name tasks that are gone.
+            shutil.rmtree(settings.SMEARLAB_HOME / "queue", ignore_errors=True)
 
             on_lan = lan_addresses() if lan else []
             names = [socket.gethostname(), f"{socket.gethostname()}.local"] if lan else []
