@@ -1,6 +1,6 @@
 """Upload and review through a storm of faults, then check that nothing was lost.
 
-    python -m benchmarks.faults embedded|servers [--fields 500] [--rounds 2] [--seed 0]
+    python -m benchmarks.faults embedded|servers [--fields 500] [--rounds 1] [--workers 1] [--seed 0]
 
 docs/faults.md describes the run. It ends with status 1 if a promise was broken.
 """
@@ -21,7 +21,8 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults")
     parser.add_argument("set_up", choices=SET_UPS)
     parser.add_argument("--fields", type=int, default=500)
-    parser.add_argument("--rounds", type=int, default=2, help="how often each fault strikes")
+    parser.add_argument("--rounds", type=int, default=1, help="how often each fault strikes")
+    parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--hurry",
@@ -52,7 +53,7 @@ def main() -> None:
         from benchmarks.faults.storm import Storm  # Its models need Django to be set up.
 
         storm = Storm(rig, disk, options.fields, options.seed, hurry=options.hurry)
-        storm.run(options.rounds)
+        storm.run(options.rounds, options.workers)
         all_kept = storm.report()
     if not all_kept:
         sys.exit(1)

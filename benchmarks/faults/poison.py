@@ -15,9 +15,12 @@ from labsite.models import Membership
 
 
 class Poison:
-    def __init__(self, rig: Rig, member: Membership) -> None:
+    def __init__(self, rig: Rig) -> None:
         """Call it before the worker starts."""
         self.rig, self.kills = rig, 0
+        # At a site of its own, so that its tries come amid the others' work and not after it.
+        rig.add_person("poisoner", "poison")
+        member = Membership.objects.get(site__code="poison")
         self.field = intake.receive(
             member.site, member.user, patient="poison", slide="poison", data=drawn_photo(0, 30)
         ).field

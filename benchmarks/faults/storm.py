@@ -25,14 +25,13 @@ from diagnosis import claims
 from diagnosis.models import Field
 from diagnosis.uploads import staging
 from diagnosis.uploads.models import Batch
-from labsite.models import Membership
 
 SITES = ("north", "south")
 PHONES_A_SITE = 2
 FIELDS_A_SLIDE = 4
 # Past what the web server holds in memory, so that it needs temporary files.
 PADDING = bytes(3 * 2**20)
-SETTLE_SECONDS = 300
+STALL_SECONDS = 300
 
 
 class Storm:
@@ -52,16 +51,16 @@ class Storm:
         self.unreviewed: dict[str, list[Upload]] = {}
         for upload in self.uploads:
             self.unreviewed.setdefault(upload.slide, []).append(upload)
-        self.poison = Poison(rig, Membership.objects.earliest("pk"))
+        self.poison = Poison(rig)
         if hurry:
             Field.objects.update(attempts=claims.MAX_ATTEMPTS - 2)
         self.blows = Blows(rig, disk, self._feed, hurry=hurry)
         self.over = threading.Event()
         self.errors: list[Exception] = []
 
-    def run(self, rounds: int) -> None:
+    def run(self, rounds: int, workers: int) -> None:
         connection.close()
-        self.rig.start()
+        self.rig.start(SMEARLAB_WORKERS=str(workers))
         self.started = time.monotonic()
         for site, phone in self.phones:
             self._keep_doing(partial(self._send, site, phone), pause=0)
@@ -157,7 +156,9 @@ class Storm:
     def _review(self, site: str) -> None:
         for code, uploads in self.unreviewed.copy().items():
             arrived = all(upload.field_id and upload.site == site for upload in uploads)
-            if arrived and self.reviewers[site].review(code):
+            if arrived:
+                if not self.reviewers[site].review(code):
+                    break
                 del self.unreviewed[code]
         time.sleep(1)
 
@@ -187,10 +188,12 @@ class Storm:
             )
 
     def _wait(self, condition: Callable[[], bool]) -> None:
-        """Or give up, and let the report say what is wrong."""
-        end = time.monotonic() + SETTLE_SECONDS
-        while not (condition() or self.errors or time.monotonic() > end):
+        """Or give up once no slide gets signed any more, and let the report say what is wrong."""
+        left, since = len(self.unreviewed), time.monotonic()
+        while not (condition() or self.errors or time.monotonic() - since > STALL_SECONDS):
             time.sleep(0.3)
+            if len(self.unreviewed) < left:
+                left, since = len(self.unreviewed), time.monotonic()
 
     def _keep_doing(self, work: Callable[[], None], pause: float = 0.1) -> None:
         def repeat() -> None:

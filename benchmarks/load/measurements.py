@@ -52,13 +52,13 @@ def phones(rig: Rig, photos: list[bytes]) -> Figures:
 
 
 def backlog(rig: Rig) -> Figures:
-    """One site has sent an archive of small fields, each of another size. Another sends a slide."""
+    """One site has sent an archive of small fields, of many sizes. Another sends a slide."""
     rig.add_person("archivist", "archive")
     rng = np.random.default_rng(0)
-    drawn = [draw_field(seed, red_cells=24 + seed % 16, infected=1).pixels for seed in range(40)]
+    drawn = [draw_field(seed, red_cells=24, infected=1).pixels for seed in range(40)]
     for index in range(BACKLOG):
-        top, left, bottom, right = rng.integers(1, 48, 4)
-        data = encode(drawn[index % len(drawn)][top:-bottom, left:-right])
+        (top, left), (height, width) = rng.integers(100, size=2), rng.integers(150, 250, 2)
+        data = encode(drawn[index % len(drawn)][top : top + height, left : left + width])
         _receive(Upload("archive", f"P{index // 4}", f"S{index // 4}", data))
     clinic = _client(rig, "clinic")
     rig.start()
@@ -80,16 +80,19 @@ def backlog(rig: Rig) -> Figures:
 
 def workers(rig: Rig, photos: list[bytes]) -> Figures:
     """The same waiting photos, for one worker and for two, each on one thread."""
-    uploads = list(_spread("workers", photos, SLIDE))
+    uploads = list(_spread("workers", photos, len(photos)))
     for upload in uploads:
         rig.add_person(f"{upload.site}-{upload.key}", upload.site)
         _receive(upload)
     rates = []
     for count in (1, 2):
         rig.start(SMEARLAB_WORKERS=str(count), SMEARLAB_THREADS="1")
-        _warm_first, *timed = (_analyse_again(count) for _ in range(ROUNDS))
-        rates.append(len(uploads) / statistics.mean(timed))
-        yield f"Photos a second with {count}", f"{rates[-1]:.2f}"
+        _analyse_again(count)  # Loads the models.
+        before = _processor_seconds(*rig.worker_children())
+        seconds = _analyse_again(count) + _analyse_again(count)
+        busy = (_processor_seconds(*rig.worker_children()) - before) / seconds
+        rates.append(2 * len(uploads) / seconds)
+        yield f"Photos a second with {count}", f"{rates[-1]:.2f}, on {busy:.2f} cores"
         rig.installation.stop()
     yield "Times as many", f"{rates[1] / rates[0]:.2f}"
 
@@ -155,18 +158,18 @@ def _await_analyses(**where: str) -> None:
 
 
 def _analyse_again(worker_count: int) -> float:
-    started = time.monotonic()
     done = Field.objects.filter(status=Field.Status.DONE)
     Analysis.objects.filter(field__in=done).delete()
     done.update(status=Field.Status.QUEUED, attempts=0, status_at=timezone.now())
+    started = time.monotonic()
     for _ in range(worker_count):
         jobs.wake()
     _await_analyses()
     return time.monotonic() - started
 
 
-def _processor_seconds(process: psutil.Process) -> float:
-    return sum(process.cpu_times()[:2])
+def _processor_seconds(*processes: psutil.Process) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def _peak_memory(process: psutil.Process) -> int:

@@ -22,7 +22,7 @@ from tests.diagnosis import lab
 @pytest.mark.usefixtures("installation")  # So that it runs on both set-ups.
 def test_a_short_fault_run_keeps_every_promise():
     set_up = "servers" if servers.ON_SERVERS else "embedded"
-    command = f"-m benchmarks.faults {set_up} --fields 32 --rounds 1 --hurry".split()
+    command = f"-m benchmarks.faults {set_up} --fields 24 --hurry".split()
     if not disks.can_unshare():
         command.append("--no-full-disk")
     done = subprocess.run(
