@@ -1,6 +1,6 @@
 """Upload and review through a storm of faults, then check that nothing was lost.
 
-    python -m benchmarks.faults embedded|servers [--fields 500] [--rounds 1] [--workers 1] [--seed 0]
+    python -m benchmarks.faults embedded|servers [--fields 500] [--seed 0]
 
 docs/faults.md describes the run. It ends with status 1 if a promise was broken.
 """
