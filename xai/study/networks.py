@@ -26,18 +26,18 @@ class Network(nn.Module):
         super().__init__()
         self.mixed_precision = model.mixed_precision
         self.backbone: Any = timm.create_model(model.backbone, model.pretrained, num_classes=0)
-        if isinstance(self.backbone, VisionTransformer):
-            self.backbone.set_input_size((model.side, model.side))
-        self.head = nn.Linear(self.backbone.head_hidden_size, 2)
-        # Random logits would cost the first steps of a short schedule, and disturb the backbone.
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
         config = self.backbone.pretrained_cfg
         self.register_buffer("mean", 255 * torch.tensor(config.get("mean", IMAGENET_DEFAULT_MEAN)))
         self.register_buffer(
             "deviation", 255 * torch.tensor(config.get("std", IMAGENET_DEFAULT_STD))
         )
-        self.to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self.head = nn.Linear(self.backbone.head_hidden_size, 2)
+        # Random logits would cost the first steps of a short schedule, and disturb the backbone.
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+        if isinstance(self.backbone, VisionTransformer):
+            self.backbone.set_input_size((model.side, model.side))
+        self.to(memory_format=torch.channels_last).eval()
 
     def embed(self, images: Tensor) -> Tensor:
         standard = (images - self.mean[:, None, None]) / self.deviation[:, None, None]

@@ -2,11 +2,13 @@
 
 import base64
 import io
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator
 
 from xai.attribution.methods import METHODS
@@ -18,9 +20,9 @@ CORRUPTIONS = {
     SALT_AND_PEPPER: "Salt and pepper, share of pixels",
     BLUR: "Blur, kernel in pixels",
 }
-STYLE = {
+STYLE: dict[Any, Any] = {
     # Okabe and Ito's colours, with markers that tell the lines apart in grey.
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(
+    "axes.prop_cycle": cycler(
         color=["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#221b2e", "#d55e00", "#56b4e9"],
         marker=list("os^DvPX"),
     ),

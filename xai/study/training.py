@@ -36,7 +36,7 @@ def augment(rng: np.random.Generator, pixels: Pixels) -> Pixels:
     side = len(pixels)
     centre = (side - 1) / 2
     warp = cv2.getRotationMatrix2D((centre, centre), rng.uniform(0, 360), rng.uniform(0.92, 1.08))
-    warp[:, 2] += rng.uniform(-0.04, 0.04, 2) * side
+    warp[:, 2] = warp[:, 2] + rng.uniform(-0.04, 0.04, 2) * side
     ground = np.median(pixels[[0, 0, -1, -1], [0, -1, 0, -1]], axis=0).tolist()
     flipped = pixels[:, ::-1] if rng.random() < 0.5 else pixels
     return cv2.warpAffine(flipped, warp, (side, side), flags=cv2.INTER_CUBIC, borderValue=ground)
