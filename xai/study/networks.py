@@ -25,18 +25,19 @@ class Network(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
         self.mixed_precision = model.mixed_precision
-        self.backbone: Any = timm.create_model(model.backbone, model.pretrained, num_classes=0)
-        config = self.backbone.pretrained_cfg
+        backbone: Any = timm.create_model(model.backbone, model.pretrained, num_classes=0)
+        self.backbone: nn.Module = backbone
+        config = backbone.pretrained_cfg
         self.register_buffer("mean", 255 * torch.tensor(config.get("mean", IMAGENET_DEFAULT_MEAN)))
         self.register_buffer(
             "deviation", 255 * torch.tensor(config.get("std", IMAGENET_DEFAULT_STD))
         )
-        self.head = nn.Linear(self.backbone.head_hidden_size, 2)
+        self.head = nn.Linear(backbone.head_hidden_size, 2)
         # Random logits would cost the first steps of a short schedule, and disturb the backbone.
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
-        if isinstance(self.backbone, VisionTransformer):
-            self.backbone.set_input_size((model.side, model.side))
+        if isinstance(backbone, VisionTransformer):
+            backbone.set_input_size((model.side, model.side))
         self.to(memory_format=torch.channels_last).eval()
 
     def embed(self, images: Tensor) -> Tensor:
