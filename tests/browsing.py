@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.running import PLAIN_HOST
 
@@ -18,6 +18,9 @@ NO_BACKGROUND_NETWORKING = [
     "--no-first-run",
 ]
 PLAIN_HOST_IS_LOCAL = [f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1", "--no-proxy-server"]
+
+# Many waits are for a real worker, on cores that other tests share.
+expect.set_options(timeout=120_000)
 
 
 # Not for the session: Django refuses the database while Playwright's event loop is running.

@@ -12,7 +12,6 @@ from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.api.remote import Remote
 from tests.running import wait_for
 
-expect.set_options(timeout=60_000)
 # The explainer loads torch at the lowest priority, which takes long beside other tests.
 LOADING_MS = 240_000
 

@@ -34,14 +34,14 @@ def learn(tmp_path_factory):
     cells = [replace(c, label="infected") if i % 4 else c for i, c in enumerate(new.cells)]
     new = replace(new, cells=tuple(cells))
 
-    def run(recalled=(), work=None, on_step=lambda done, total: None, **plan):
+    def run(recalled=(), work=None, on_step=lambda *_: None, prepare=update.as_scenes, **plan):
         work = work or tmp_path_factory.mktemp("work")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(ewc, "FISHER_EXAMPLES", 4)
             patch.setattr(Plan, "schedule", lambda self, name: _whole_length(self, name))
             fields = [old] * len(recalled)
-            bundle = Bundle.open(STARTER)
-            return update.update(bundle, [new], [fields], replace(SHORT, **plan), work, on_step)
+            bundle, short = Bundle.open(STARTER), replace(SHORT, **plan)
+            return update.update(bundle, [new], [fields], short, work, on_step, prepare)
 
     return run
 
@@ -84,17 +84,20 @@ def test_the_baseline_changes_nothing_and_fine_tuning_every_model(learn, parent,
 def test_recalled_fields_reach_all_three_models_unless_ewc_only_consults_them(
     learn, monkeypatch, strategy, replayed
 ):
-    scenes = []
+    def blacken_recalled(fields):
+        dark = fields[0].image.stem == "2"
+        scenes = update.as_scenes(fields)
+        return [replace(scene, pixels=scene.pixels * (not dark)) for scene in scenes]
 
     def note(model, sampler, *args, **kwargs):
-        if hasattr(sampler, "scenes"):
-            scenes.append(len(sampler.scenes))
-        else:
-            scenes.append(len({id(raster) for pool in sampler.pools for raster in pool.rasters}))
+        batch = sampler(np.random.default_rng(0), 60)
+        examples = batch[0] if isinstance(batch, tuple) else [tile.pixels for tile in batch]
+        black.append(np.mean([np.quantile(pixels, 0.05) < 30 for pixels in examples]))
 
+    black = []
     monkeypatch.setattr(update, "fit", note)
-    learn(recalled=[1], strategy=strategy, weight=0)
-    assert scenes == [2 + replayed] * 3
+    learn(recalled=[1], strategy=strategy, weight=0, prepare=blacken_recalled)
+    assert black == pytest.approx([0.6 * replayed] * 3, abs=0.2)
 
 
 def test_ewc_holds_the_weights_that_matter(learn, parent, monkeypatch):

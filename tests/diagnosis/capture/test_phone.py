@@ -25,13 +25,6 @@ def api(server):
     return Remote(server.url, server.add_user("achieng", SITE, "reviewer"))
 
 
-@pytest.fixture(autouse=True)
-def _patient_expectations():
-    expect.set_options(timeout=120_000)
-    yield
-    expect.set_options(timeout=5_000)
-
-
 def pairing_path(server, name):
     session = requests.Session()
     server.submit(session, f"{server.url}/sign-in/", username=name, password=server.password)

@@ -13,7 +13,6 @@ from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from tests.running import wait_for
 
-expect.set_options(timeout=60_000)
 numbers = itertools.count(1)
 
 

@@ -10,8 +10,6 @@ from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from tests.running import wait_for
 
-expect.set_options(timeout=60_000)
-
 CHART_DATA = "canvas => Chart.getChart(canvas).data.datasets[0].data"
 
 

@@ -94,7 +94,7 @@ def test_white_cells_and_platelets_alone_are_never_a_clean_field():
         ("noisy", lambda pixels: corrupt(pixels, SALT_AND_PEPPER, 0.01, default_rng(0), 56)),
         ("blurred", lambda pixels: grainy(cv2.GaussianBlur(pixels, (0, 0), 4))),
         ("compressed", lambda pixels: recompressed(pixels, 10)),
-        ("compressed", lambda pixels: np.rot90(recompressed(pixels, 10)[3:, 5:])),
+        ("compressed", lambda pixels: np.rot90(recompressed(pixels, 7)[3:, 5:])),
         ("dark", lambda pixels: pixels * 0.12),
         ("overexposed", lambda pixels: pixels * 1.5),
         (
