@@ -28,6 +28,8 @@ sys.addaudithook(guard)
 runpy.run_path({str(MANAGE)!r}, run_name="__main__")
 """
 
+pytestmark = pytest.mark.embedded
+
 
 @pytest.fixture
 def smearlab(installation, tmp_path):

@@ -24,6 +24,7 @@ def services(installation):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.embedded
 def test_no_process_outlives_up(installation, number):
     installation.start()
     started = installation.descendants()
@@ -74,6 +75,7 @@ def test_the_setup_link_makes_one_admin_even_in_a_race(installation):
     assert "/setup/" not in installation.log.read_text()
 
 
+@pytest.mark.embedded
 def test_lan_signs_in_by_address_over_plain_http(installation):
     installation.start("--lan")
     printed = re.search(r"not encrypted: (\S+)", installation.log.read_text())
@@ -87,6 +89,7 @@ def test_lan_signs_in_by_address_over_plain_http(installation):
     assert session.get(f"{url}/account/", allow_redirects=False).status_code == 200
 
 
+@pytest.mark.embedded
 def test_behind_an_https_proxy(installation):
     installation.environment["SMEARLAB_URL"] = "https://lab.example.org"
     installation.run("check", "--deploy", "--fail-level", "WARNING")
@@ -101,18 +104,21 @@ def test_behind_an_https_proxy(installation):
     assert "Secure" in proxied.headers["Set-Cookie"]
 
 
+@pytest.mark.embedded
 def test_a_second_up_on_one_home_is_refused(server):
     refused = server.run("up", "--port", "0", check=False)
     assert refused.returncode == 1
     assert f"already running on {server.home}, at {server.url}" in refused.stderr
 
 
+@pytest.mark.embedded
 def test_a_busy_port_is_named(server, installation):
     refused = installation.run("up", "--port", str(server.port), check=False)
     assert refused.returncode == 1
     assert f"Port {server.port} is in use" in refused.stderr
 
 
+@pytest.mark.embedded
 def test_the_home_and_its_secret_are_private(server):
     server.run("add-site", "private")
     server.add_user("private-admin", "private", "admin")
@@ -120,17 +126,20 @@ def test_the_home_and_its_secret_are_private(server):
     assert stat.S_IMODE((server.home / "secret-key").stat().st_mode) == 0o600
 
 
+@pytest.mark.embedded
 def test_static_files_are_served_with_no_build_step(server):
     reply = requests.get(f"{server.url}/static/labsite/base.css")
     assert reply.headers["Content-Type"].startswith("text/css")
 
 
+@pytest.mark.embedded
 def test_an_unknown_host_name_is_refused(server):
     reply = requests.get(f"{server.url}/sign-in/", headers={"Host": "elsewhere.example"})
     assert reply.status_code == 400
 
 
 @pytest.mark.parametrize("extra_header", ["", "Expect: 100-continue\r\n"])
+@pytest.mark.embedded
 def test_an_oversized_body_is_refused_before_it_is_sent(server, extra_header):
     with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
         connection.sendall(
@@ -142,6 +151,7 @@ def test_an_oversized_body_is_refused_before_it_is_sent(server, extra_header):
     assert "80 MB" in json.loads(body)["detail"]
 
 
+@pytest.mark.embedded
 def test_a_client_that_sends_the_oversized_body_anyway_still_learns_why(server):
     reply = requests.post(f"{server.url}/api/v1/fields/", data=bytes(90 * 2**20))
     assert (reply.status_code, reply.json()["code"]) == (413, "too_many_bytes")

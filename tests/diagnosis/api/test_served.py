@@ -95,6 +95,7 @@ def test_the_schema_is_valid_and_complete(tmp_path):
     assert "Idempotency-Key" in (tmp_path / "schema.yml").read_text()
 
 
+@pytest.mark.embedded
 def test_schemathesis_finds_nothing(server, api, tmp_path):
     signed, unsigned = (api.analysed_review(SITE, code) for code in ("signed", "unsigned"))
     result = api.sign_manual_count(signed)

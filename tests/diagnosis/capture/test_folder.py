@@ -154,6 +154,7 @@ def test_a_bad_set_up_stops_even_a_watch(upload, arguments, message):
     assert message in printed
 
 
+@pytest.mark.embedded
 def test_a_watch_waits_for_the_server_and_survives_a_kill(installation, tmp_path):
     installation.run("add-site", SITE)
     added = installation.run("add-user", "scope", "--site", SITE, "--role", "admin", "--token")
