@@ -41,6 +41,8 @@ def load_graphs(bundle: Bundle, threads: int | None = None) -> Graphs:
         "INFERENCE_NUM_THREADS": threads or 0,
         # Pinned threads wait for a core that the web server may be using.
         "ENABLE_CPU_PINNING": False,
+        # Each new size of raster adds 4 MB of kernels. This keeps those of about 20 sizes.
+        "CPU_RUNTIME_CACHE_CAPACITY": 200,
     }
     core.set_property("CPU", options)
     return Graphs(
