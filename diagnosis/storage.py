@@ -17,12 +17,12 @@ def put(name: str, data: bytes, store: Storage = default_storage) -> None:
     draft = f"{name}.{secrets.token_hex(4)}.partial"
     try:
         store.save(draft, ContentFile(data))
-        _flush(store.path(draft))
+        flush(store.path(draft))
         Path(store.path(draft)).replace(store.path(name))
     finally:
         store.delete(draft)
     for folder in Path(name).parents:  # A new name is only durable once each folder above it is.
-        _flush(store.path(str(folder)))
+        flush(store.path(str(folder)))
 
 
 def read(name: str | None, store: Storage = default_storage) -> bytes:
@@ -41,7 +41,8 @@ def names(folder: str = "", store: Storage = default_storage) -> Iterator[str]:
         yield from names(str(PurePosixPath(folder, below)), store)
 
 
-def _flush(path: str) -> None:
+def flush(path: str | Path) -> None:
+    """Have a file, or the names in a folder, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

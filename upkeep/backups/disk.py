@@ -25,11 +25,3 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
 def write(path: Path, data: bytes) -> None:
     with new_file(path) as file:
         file.write(data)
-
-
-def flush(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

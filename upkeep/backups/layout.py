@@ -20,6 +20,7 @@ from django.core.management import CommandError
 from django.db.migrations.loader import MigrationLoader
 from pydantic import BaseModel
 
+from diagnosis import storage
 from diagnosis.patients import erasure_register
 from labsite import opening
 from upkeep.backups import disk, lines, stored_files, tables
@@ -91,7 +92,7 @@ class Snapshot:
         # The manifest's comes last, so that a list which was cut short is noticed.
         parts = sorted(self.path.iterdir(), key=lambda part: (part.name == MANIFEST, part.name))
         disk.write(self.path / SUMS, "".join(f"{_sha256(p)}  {p.name}\n" for p in parts).encode())
-        disk.flush(self.path)
+        storage.flush(self.path)
 
     def faults(self) -> list[str]:
         """Of its own parts. The pool is not looked at."""

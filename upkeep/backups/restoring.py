@@ -74,7 +74,7 @@ def alone() -> Iterator[None]:
 
 def begin(marker: Path, **details: bool) -> None:
     disk.write(marker, json.dumps({"database": _database_address(), **details}).encode())
-    disk.flush(marker.parent)
+    storage.flush(marker.parent)
 
 
 def was_begun(marker: Path) -> bool:

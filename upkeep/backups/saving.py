@@ -16,6 +16,7 @@ from django.core.files.storage import default_storage
 from django.core.management import CommandError
 from django.utils import timezone
 
+from diagnosis import storage
 from diagnosis.patients import erasure_register
 from labsite import __version__, home
 from upkeep.backups import disk, layout, lines, stored_files, tables
@@ -94,7 +95,7 @@ def _save(folder: Folder, *, with_files: bool) -> Saved:
             )
         )
         draft.path.rename(saved.path)
-        disk.flush(folder.path)
+        storage.flush(folder.path)
     return saved
 
 
@@ -110,7 +111,7 @@ class _Copier:
                     self.saved.faults.append(f"{entry.path}: {entry.fault}")
                 yield entry
         for shelf in [*self.folder.path.glob("files/??"), *self.folder.path.glob("files")]:
-            disk.flush(shelf)
+            storage.flush(shelf)
 
     def _already_there(self, file: StoredFile) -> Entry | None:
         entry = self.known.at(file.path)
