@@ -1,11 +1,15 @@
 """Two sites and their people, as every test may ask for them."""
 
+import random
+
 import pytest
 from django.db import connection
 from django.test import Client
 from django.utils import translation
 from hypothesis import settings as hypothesis_settings
 
+from continual import field_checks
+from diagnosis.quality import cross_checks
 from labsite import append_only, jobs, tokens
 from labsite.models import Membership, Role, Site, User
 
@@ -21,6 +25,12 @@ PASSWORD = "giemsa stains purple"
 @pytest.fixture(autouse=True)
 def _own_media_folder(settings, tmp_path_factory):
     settings.MEDIA_ROOT = tmp_path_factory.mktemp("media")
+
+
+@pytest.fixture(autouse=True)
+def _seeded_lotteries(monkeypatch):
+    for module in (field_checks, cross_checks):
+        monkeypatch.setattr(module, "lottery", random.Random(0))
 
 
 @pytest.fixture(autouse=True)

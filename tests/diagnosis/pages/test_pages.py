@@ -7,6 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from continual.models import SitePolicy
 from diagnosis.models import Field, Reading, Slide
 from diagnosis.pages import urls
 from diagnosis.results import signing
@@ -75,8 +76,7 @@ def test_query_counts_do_not_grow(site, reviewer, reviewer_client):
             found.append(sum(not re.search("django_session|SAVEPOINT", q["sql"]) for q in queries))
         return found
 
-    site.cross_check_share = 0
-    site.save()
+    SitePolicy.objects.create(site=site, random_share=0)
     reviewer_client.get(url("queue"))
     small = counts(lab.analysed_slide(site, reviewer, "small", false_alarms=1))
     for n in range(6):
