@@ -18,12 +18,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from diagnosis.management.commands.train import RECIPES
-from diagnosis.training.corpus import hold_out
+from benchmarks import held_out
 from diagnosis.training.evaluation import Confusion, FieldScore, score_field
-from diagnosis.training.labels.fields import LabelledField
-from diagnosis.training.labels.reading import read_fields
-from diagnosis.training.recipe import read_recipe
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.doubts import doubts
@@ -49,15 +45,6 @@ def spoilt(
         yield f"exposure × {gain}", cv2.convertScaleAbs(pixels, alpha=gain)
 
 
-def read(path: Path, validation: bool) -> list[LabelledField]:
-    fields = read_fields(path, with_test=not validation)
-    if not validation:
-        return fields
-    share = read_recipe(RECIPES / "starter.toml").validation_share
-    held_out = hold_out([field.patient for field in fields], share)
-    return [field for field in fields if field.patient in held_out]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", nargs="+", type=Path)
@@ -65,7 +52,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="spoil one field in so many")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
-    fields = [field for path in options.labels for field in read(path, options.validation)]
+    fields = held_out.read(options.labels, options.validation)
     analyser, rng = Analyser(Bundle.open(STARTER), options.threads), np.random.default_rng(0)
     doubt = analyser.bundle.doubt_threshold
     scores: dict[str, list[FieldScore]] = defaultdict(list)

@@ -12,28 +12,16 @@ from pathlib import Path
 
 import torch
 
+from benchmarks.held_out import split
 from continual.method import candidates
 from continual.method.recalibration import rate_to_match
 from continual.method.scoring import score
 from continual.method.strategies import Plan
 from continual.method.tallies import Tally
 from continual.method.update import update
-from diagnosis.training.corpus import hold_out
 from diagnosis.training.labels.fields import LabelledField
-from diagnosis.training.labels.reading import read_fields
 from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.pipeline import Analyser
-
-VALIDATION_SHARE = 0.17
-
-
-def split(site: Path) -> tuple[list[LabelledField], list[LabelledField]]:
-    fields = read_fields(site / "train.json", with_test=False)
-    held_out = hold_out([field.patient for field in fields], VALIDATION_SHARE)
-    return (
-        [field for field in fields if field.patient not in held_out],
-        [field for field in fields if field.patient in held_out],
-    )
 
 
 def measure(bundle: Bundle, sites: dict[str, list[LabelledField]]) -> list[Tally]:
@@ -55,7 +43,8 @@ def main() -> None:
     parser.add_argument("--retention", type=float, default=1)
     parser.add_argument("--steps", type=int, default=Plan.steps)
     options = parser.parse_args()
-    starter, splits = Bundle.open(STARTER), {site.name: split(site) for site in options.sites}
+    starter = Bundle.open(STARTER)
+    splits = {site.name: split(site / "train.json") for site in options.sites}
     validation = {name: held_out for name, (_, held_out) in splits.items()}
     new, own_validation = splits[options.sites[0].name]
     before = measure(starter, validation)[0]

@@ -136,7 +136,7 @@ class _Training:
         folder = bundles.learnt_folder() / name
         found = {name: candidates.with_random_weights(folder, self.parent.design)}
         for version in line:
-            with suppress(BundleError):  # An upgrade replaces the starter.
+            with suppress(BundleError):  # The folder that SMEARLAB_BUNDLE named may be gone.
                 found[version.name] = bundles.open_version(version)
         return found
 

@@ -120,9 +120,10 @@ def _analyser(name: str, reference: str) -> "Analyser":
 
 
 def _open_named(name: str, reference: str) -> "Bundle":
-    from diagnosis.vision.bundle import BundleError
+    from diagnosis.vision.bundle import EARLIER_STARTERS, BundleError
 
-    bundle = _open(reference)
+    earlier = EARLIER_STARTERS / name
+    bundle = _open(str(earlier) if not reference and earlier.is_dir() else reference)
     if bundle.name != name:
         raise BundleError(f"Bundle {name} is gone: its place now holds {bundle.name}.")
     return bundle

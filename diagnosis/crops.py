@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
 from diagnosis import storage
 from diagnosis.models import Field
 from diagnosis.vision import images
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
 from diagnosis.vision.arrays import Pixels
+from diagnosis.vision.boxes import resize
 from diagnosis.vision.images import Picture
 
 SIDE = 192
@@ -44,10 +44,9 @@ def tile(picture: Picture, boxes: Sequence[Sequence[int]]) -> bytes:
 
 
 def preview(picture: Picture) -> bytes:
-    step = max(1, max(picture.pixels.shape) // (2 * PREVIEW_SIDE))
-    small = Image.fromarray(picture.pixels[::step, ::step])
-    small.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
-    return images.encode(np.asarray(small))
+    scale = min(PREVIEW_SIDE / max(picture.pixels.shape), 1)
+    height, width = (max(round(side * scale), 1) for side in picture.pixels.shape[:2])
+    return images.encode(resize(picture.pixels, width, height))
 
 
 def open_picture(field: Field) -> Picture:

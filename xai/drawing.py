@@ -8,6 +8,7 @@ from diagnosis import bundles, crops
 from diagnosis.models import Analysis, BundleVersion, Field
 from diagnosis.vision.boxes import overlaps
 from diagnosis.vision.bundle import BundleError
+from diagnosis.vision.calibration import classified
 from diagnosis.vision.images import ImageError
 from diagnosis.vision.pipeline import Analyser, Observation
 from xai import png
@@ -43,7 +44,9 @@ def draw(row: Explanation) -> None:
     crop, square = seen.crops[likeness.argmax()], seen.squares[likeness.argmax()]
     subject = caller.subject(crop, healthy_crops(seen))
     score = chance_of_infection(subject, crop)
-    if abs(score - cell.classifier_score) > SCORE_TOLERANCE:
+    # Such a cell's stored score is not the classifier's.
+    spared = not (cell.classifier_score or classified(seen.chances)[likeness.argmax()])
+    if not spared and abs(score - cell.classifier_score) > SCORE_TOLERANCE:
         raise Undrawable(Failure.CHANGED)
 
     drawn = heat.draw(row.method, subject, crop)

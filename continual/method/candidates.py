@@ -10,11 +10,10 @@ from torch import nn
 
 from continual.method.recalibration import FALSE_ALARM_RATE, recalibrate
 from diagnosis.training.calibrate import observe_fields
-from diagnosis.training.classifier import Classifier
 from diagnosis.training.export import export_model
 from diagnosis.training.labels.fields import LabelledField
-from diagnosis.training.networks import Detector
-from diagnosis.vision.bundle import CARD, MANIFEST, MODEL_NAMES, Bundle, Design
+from diagnosis.training.networks import untrained_models
+from diagnosis.vision.bundle import CARD, MANIFEST, Bundle, Design
 from diagnosis.vision.calibration import Calibration
 from diagnosis.vision.images import Picture, decode
 from diagnosis.vision.pipeline import Analyser
@@ -63,8 +62,7 @@ def with_random_weights(folder: Path, design: Design) -> Bundle:
     if bundle := sealed(folder):
         return bundle
     torch.manual_seed(0)
-    built = Detector(design.detector), Detector(design.detector), Classifier(design.backbone)
-    models: dict[str, nn.Module] = dict(zip(MODEL_NAMES, built, strict=True))
+    models = untrained_models(design)
     card = "# Random weights\n\nNever trained. It only sets the level for forward transfer.\n"
     return seal(models, folder, "random", design, card=card, calibration=Calibration())
 

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from continual.method.lesson import Lesson, Objective, hold_statistics
 from diagnosis.training.classifier import Classifier
+from diagnosis.training.networks import split_answers
 
 TEMPERATURE = 2.0
 
@@ -54,7 +55,8 @@ class _Watch:
 
 
 def _classifiers(student: _Watch, parent: _Watch) -> Tensor:
-    calls = _divergence(student.output / TEMPERATURE, parent.output / TEMPERATURE, 1).mean()
+    ours, theirs = (split_answers(each.output / TEMPERATURE) for each in (student, parent))
+    calls = _divergence(ours[0], theirs[0], 1).mean()
     return calls * TEMPERATURE**2 + _maps(student.maps, parent.maps)
 
 

@@ -5,13 +5,18 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from diagnosis.training.calibrate import CalibrationError, Sample, calibrate_fields
+from diagnosis.training.calibrate import (
+    LEAST_CHANCE,
+    CalibrationError,
+    Sample,
+    calibrate_fields,
+    calibrate_suggestions,
+)
 from diagnosis.vision.calibration import Calibration
 
 FALSE_ALARM_RATE = 0.005
 LEAST_FALSE_ALARM_RATE = 0.001
 DOUBT_RATE = 0.035
-LEAST_CHANCE = 1e-4
 # With fewer, a fit would say less than the parent's calibration does.
 LEAST_PARASITES = 20
 
@@ -23,6 +28,8 @@ def rate_to_match(parents: float | None) -> float:
 
 
 def recalibrate(sites: list[Sample], parent: Calibration, false_alarm_rate: float) -> Calibration:
+    # The weights have moved, so each suggestion must be borne out again.
+    parent = calibrate_suggestions(parent, sites)
     if not sum(site.infected for site in sites):
         return parent
     pooled = Sample(
@@ -60,6 +67,7 @@ def _fit(sample: Sample, parent: Calibration, false_alarm_rate: float) -> Calibr
     return replace(
         fitted,
         single_cell=parent.single_cell,
+        suggests=parent.suggests,
         threshold=threshold,
-        doubt_threshold=min(max(fitted.doubt_threshold, LEAST_CHANCE), threshold),
+        doubt_threshold=min(fitted.doubt_threshold, threshold),
     )

@@ -117,7 +117,8 @@ class Analysis(SiteScoped):
 
     field = models.OneToOneField(Field, models.CASCADE, related_name="analysis")
     bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="analyses")
-    # One row, not one for each cell: [x0, y0, x1, y1, label, p_infected, detector, classifier].
+    # One row, not one for each cell: [x0, y0, x1, y1, label, p_infected, detector, classifier],
+    # and then the suggestion where there is one.
     cells = models.JSONField()
     # What is wrong with the image.
     flags = models.JSONField(default=list)
@@ -143,7 +144,8 @@ class Analysis(SiteScoped):
     @staticmethod
     def pack(cell: vision.Cell) -> list[int | str | float]:
         scores = (round(float(s), 4) for s in (cell.detector_score, cell.classifier_score))
-        return [*map(int, cell.box), cell.label, float(cell.p_infected), *scores]
+        suggested = [cell.suggestion] if cell.suggestion else []
+        return [*map(int, cell.box), cell.label, float(cell.p_infected), *scores, *suggested]
 
     def unpack(self) -> vision.Analysis:
         cells = tuple(vision.Cell(tuple(row[:4]), *row[4:]) for row in self.cells)

@@ -104,6 +104,7 @@ def _rejections(sheet: Sheet) -> list[str]:
 
 def _field(code: str, read: ReadField) -> dict[str, Any]:
     field, analysis = read.field, read.analysis
+    rows = analysis.cells if analysis else []
 
     def url(name: str) -> str:
         return reverse(f"field-{name}", args=[code, field.pk])
@@ -122,5 +123,5 @@ def _field(code: str, read: ReadField) -> dict[str, Any]:
         "tiled": analysis.tiled if analysis else [],
         "doubt": analysis.bundle.doubt_threshold if analysis else 1,
         "warnings": flags.describe(analysis.warnings) if analysis else [],
-        "cells": [[*row[:5], round(row[5], 4)] for row in analysis.cells] if analysis else [],
+        "cells": [[*row[:5], round(row[5], 4), *row[8:]] for row in rows],
     }

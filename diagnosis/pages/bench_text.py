@@ -14,6 +14,7 @@ def text() -> dict[str, Any]:
         "reasons": dict(Rejection.choices),
         "suspect": _("Suspect"),
         "doubtful": _("Doubtful"),
+        "suggested": _("%(label)s?"),
         "proposed": _("Proposed: %(label)s"),
         "cell": _("%(label)s, field %(number)s"),
         "field": _("Field %(number)s"),

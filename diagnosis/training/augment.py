@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 
 from diagnosis.vision.arrays import Array, Pixels
+from diagnosis.vision.crops import CELL
 from diagnosis.vision.lighting import WHITE, apply_gain
 
+STAINED = 0.8 * WHITE
 GREY = np.full((3, 3), 1 / 3)
 ROUND_GREY = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
 
@@ -18,6 +20,52 @@ def restain(rng: np.random.Generator, pixels: Pixels) -> Pixels:
     offset = WHITE * (1 - mix.sum(1)) + rng.normal(0, 3.5, 3) + rng.normal(0, 4)
     pixels = apply_gain(pixels, float(np.exp(rng.normal(0, 0.28))))
     return cv2.transform(pixels, np.column_stack([mix, offset]))
+
+
+def stipple(rng: np.random.Generator, pixels: Pixels, cell_size: float) -> Pixels:
+    """Now and then, sprinkle dots of stain. They are finer and paler than a ring's chromatin."""
+    if rng.random() > 0.35:
+        return pixels
+    height, width = pixels.shape[:2]
+    count = rng.poisson(height * width / cell_size**2 * np.exp(rng.uniform(-0.2, 2)))
+    dots = np.zeros((height, width), np.float32)
+    y, x = rng.integers(1, (height - 1, width - 1), (count, 2)).T
+    darkness = rng.uniform(0.15, rng.uniform(0.4, 1.2), count)
+    # On the cells alone: dots between them would give the game away.
+    darkness *= pixels[y, x, 1] < STAINED
+    # Each is two points at most a pixel apart, so that some are oblong.
+    for dy, dx in (np.zeros((2, count), int), rng.integers(-1, 2, (2, count))):
+        dots[y + dy, x + dx] += darkness / 2
+    spread = rng.uniform(0.7, 1.3) * cell_size / CELL
+    density = cv2.GaussianBlur(dots, (0, 0), spread) * 2 * np.pi * spread**2
+    colour = np.array([rng.uniform(0.25, 0.85), 1, rng.uniform(0.25, 0.85)], np.float32)
+    return np.asarray(pixels * np.exp(-density[..., None] * colour) + 0.5, np.uint8)
+
+
+def fade(rng: np.random.Generator, pixels: Pixels) -> Pixels:
+    """Now and then, weaken all that is darker than a red cell, as a stain poor in blue does."""
+    if rng.random() > 0.4:
+        return pixels
+    # By channel, so that a parasite's hue may be little different from its cell's.
+    kept = rng.uniform(0.25, 0.8) * rng.uniform((0.2, 0.8, 0.6), 1.2)
+    towards_cell = np.column_stack([np.diag(kept), _cell_colour(pixels) * (1 - kept)])
+    return cv2.max(pixels, cv2.transform(pixels, towards_cell))
+
+
+def recolour(rng: np.random.Generator, pixels: Pixels) -> Pixels:
+    """Now and then, give the red cells any lab's colour, so that none goes with one parasite."""
+    if rng.random() > 0.4:
+        return pixels
+    density = np.log(WHITE / _cell_colour(pixels).clip(1)).clip(0.05)
+    wanted = density[1] * np.array([rng.uniform(0.2, 1.05), 1, rng.uniform(0.3, 1)])
+    table = WHITE * (np.arange(256)[:, None] / WHITE) ** (wanted / density).clip(0.25, 2.5)
+    return cv2.LUT(pixels, table.round().clip(0, 255).astype(np.uint8)[None])
+
+
+def _cell_colour(pixels: Pixels) -> Array:
+    sample = pixels[::4, ::4].reshape(-1, 3)
+    stained = sample[sample[:, 1] < STAINED]
+    return np.asarray(np.quantile(stained, 0.6, axis=0)) if len(stained) else np.full(3, STAINED)
 
 
 def rephotograph(rng: np.random.Generator, pixels: Pixels, blur: float = 1.0) -> Pixels:

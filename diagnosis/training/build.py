@@ -11,6 +11,7 @@ from diagnosis.training.calibrate import (
     as_field,
     calibrate_fields,
     calibrate_single_cells,
+    calibrate_suggestions,
     observe_fields,
 )
 from diagnosis.training.card import write_card
@@ -22,6 +23,7 @@ from diagnosis.training.evaluation import (
     score_fields,
     single_cell_chances,
     summarise_fields,
+    summarise_set,
     summarise_single_cells,
 )
 from diagnosis.training.export import export_model
@@ -99,11 +101,11 @@ def _calibrate(
 ) -> Calibration:
     fields = [field for each in corpus.fields.values() for field in each]
     fields += [photo for photo, _ in corpus.photos]
-    samples = [observe_fields(analyser, composed)] if composed else []
-    if fields:
-        pictures = ((field, decode(field.image.read_bytes())) for field in fields)
-        samples.append(observe_fields(analyser, pictures))
-    calibration = calibrate_fields(samples, recipe.false_alarm_rate, recipe.doubt_rate)
+    pictures = ((field, decode(field.image.read_bytes())) for field in fields)
+    real = [observe_fields(analyser, pictures)] if fields else []
+    made_up = [observe_fields(analyser, composed)] if composed else []
+    calibration = calibrate_fields(made_up + real, recipe.false_alarm_rate, recipe.doubt_rate)
+    calibration = calibrate_suggestions(calibration, real)
     truth = np.array([cell.infected for cell in corpus.cells])
     if not 0 < truth.sum() < len(truth):
         return calibration
@@ -111,12 +113,15 @@ def _calibrate(
 
 
 def _validate(analyser: Analyser, corpus: Corpus, composed: Composed) -> dict[str, Report]:
-    scores = {name: score_fields(analyser, fields) for name, fields in corpus.fields.items()}
-    scores["composed fields"] = [
-        score_field(field, analyser.analyse(picture), analyser.bundle.doubt_threshold)
-        for field, picture in composed
-    ]
-    reports = {name: summarise_fields(each) for name, each in scores.items() if each}
+    reports = {
+        name: summarise_set(score_fields(analyser, fields))
+        for name, fields in corpus.fields.items()
+    }
+    if composed:
+        doubt = analyser.bundle.doubt_threshold
+        reports["composed fields"] = summarise_fields(
+            [score_field(field, analyser.analyse(picture), doubt) for field, picture in composed]
+        )
     if corpus.cells:
         reports["single cells"] = summarise_single_cells(analyser, corpus.cells)
     return reports

@@ -1,5 +1,7 @@
 """Fits the fusion and the thresholds on validation patients, with the graphs that are served."""
 
+import dataclasses
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,17 +9,21 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from diagnosis.training.evaluation import boxes_of, match
+from diagnosis.training.evaluation import boxes_of
+from diagnosis.training.guesses import Guesses, borne_out, count_guesses
 from diagnosis.training.labels.fields import UNSURE, LabelledCell, LabelledField
+from diagnosis.training.pairing import match
 from diagnosis.training.scenes import Scene
 from diagnosis.vision.analysis import INFECTED
 from diagnosis.vision.arrays import Array
-from diagnosis.vision.calibration import Calibration, evidence, infected_log_odds
+from diagnosis.vision.calibration import Calibration, classified, evidence, infected_log_odds
 from diagnosis.vision.images import Picture
 from diagnosis.vision.pipeline import Analyser
 
 # The share of infected cells that the probabilities assume, whatever validation holds.
 PREVALENCE = 0.02
+# Above 0, which is the chance of the cells that the first look spares.
+LEAST_CHANCE = 1e-4
 
 
 class CalibrationError(ValueError):
@@ -33,6 +39,7 @@ class Sample:
     truth: Array
     # Includes the cells that no detector found.
     infected: int
+    guesses: Guesses = dataclasses.field(default_factory=Counter)
 
     def p_infected(self, calibration: Calibration) -> Array:
         return calibration.p_infected(self.chances, self.detector_scores)
@@ -40,6 +47,7 @@ class Sample:
 
 def observe_fields(analyser: Analyser, fields: Iterable[tuple[LabelledField, Picture]]) -> Sample:
     chances, scores, truths, infected = [], [], [], 0
+    guesses: Guesses = Counter()
     for field, picture in fields:
         seen = analyser.observe(picture)
         truth = match(boxes_of(field, INFECTED), seen.boxes)
@@ -48,7 +56,10 @@ def observe_fields(analyser: Analyser, fields: Iterable[tuple[LabelledField, Pic
         scores.append(seen.detector_scores[clear])
         truths.append(truth[clear])
         infected += len(boxes_of(field, INFECTED))
-    return Sample(np.vstack(chances), np.concatenate(scores), np.concatenate(truths), infected)
+        guesses += count_guesses(field, seen.boxes, seen.guesses)
+    return Sample(
+        np.vstack(chances), np.concatenate(scores), np.concatenate(truths), infected, guesses
+    )
 
 
 def as_field(scene: Scene) -> tuple[LabelledField, Picture]:
@@ -70,7 +81,10 @@ def calibrate_fields(
     truth = np.concatenate([sample.truth for sample in samples])
     weights = np.concatenate([_weights(sample.truth, PREVALENCE) for sample in samples])
     columns = np.vstack([evidence(sample.chances, sample.detector_scores) for sample in samples])
-    fused = Calibration(fusion=_regress(columns, truth, weights))
+    # A spared cell has no classifier score to fit, unless there would be nothing else to fit on.
+    fitted = np.concatenate([classified(sample.chances) for sample in samples])
+    fitted |= len(set(truth[fitted])) < 2
+    fused = Calibration(fusion=_regress(columns[fitted], truth[fitted], weights[fitted]))
     chances = np.concatenate([sample.p_infected(fused) for sample in samples])
     threshold, doubt = (
         np.quantile(
@@ -80,12 +94,18 @@ def calibrate_fields(
             method="inverted_cdf",
         )
         .round(5)
+        .clip(LEAST_CHANCE)
         .tolist()
     )
     found = [(s.p_infected(fused)[s.truth] >= threshold).sum() / s.infected for s in samples]
     return replace(
         fused, threshold=threshold, doubt_threshold=doubt, sensitivity=round(float(min(found)), 3)
     )
+
+
+def calibrate_suggestions(calibration: Calibration, samples: list[Sample]) -> Calibration:
+    guesses: Guesses = sum((sample.guesses for sample in samples), Counter())
+    return replace(calibration, suggests=borne_out(guesses))
 
 
 def calibrate_single_cells(calibration: Calibration, chances: Array, truth: Array) -> Calibration:

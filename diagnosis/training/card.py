@@ -5,6 +5,7 @@ from pathlib import Path
 from diagnosis.training.calibrate import PREVALENCE
 from diagnosis.training.corpus import Corpus
 from diagnosis.training.evaluation import Report
+from diagnosis.training.guesses import LEAST_GUESSES, LEAST_RIGHT_SHARE
 from diagnosis.training.recipe import Recipe
 from diagnosis.training.tables import report_tables
 from diagnosis.vision.analysis import INFECTED
@@ -35,6 +36,9 @@ def write_card(
         start=" from ImageNet weights" if recipe.pretrained else "",
         prevalence=PREVALENCE,
         calibration=calibration,
+        suggests=", ".join(calibration.suggests).replace("_", " ") or "nothing",
+        least_guesses=LEAST_GUESSES,
+        least_right=LEAST_RIGHT_SHARE,
         steps=", ".join(
             f"{stage.replace('_', ' ')} {schedule.steps} of {schedule.batch}"
             for stage, schedule in recipe.schedules.items()

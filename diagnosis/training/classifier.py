@@ -6,24 +6,26 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from diagnosis.vision.analysis import CLASSES
+from diagnosis.vision.analysis import CLASSES, STAGES
+from diagnosis.vision.bundle import Design
 
 
 class Classifier(nn.Module):
     """A timm CNN cut off at a sixteenth of the crop: its later stages would see a 2×2 map."""
 
-    def __init__(self, backbone: str, pretrained: bool = False) -> None:
+    def __init__(self, design: Design, pretrained: bool = False) -> None:
         super().__init__()
-        whole: Any = timm.create_model(backbone, pretrained=pretrained)
+        whole: Any = timm.create_model(design.backbone, pretrained=pretrained)
         stages = [stage["reduction"] for stage in whole.feature_info]
         last = whole.feature_info[max(i for i, step in enumerate(stages) if step <= 16)]
         self.backbone = _up_to(whole, last["module"])
         self.neck = nn.Sequential(
             nn.Conv2d(last["num_chs"], 192, 1, bias=False), nn.BatchNorm2d(192), nn.ReLU()
         )
-        self.head = nn.Linear(2 * 192, len(CLASSES))
+        self.head = nn.Linear(2 * 192, len(CLASSES) + len(STAGES) * design.names_stages)
 
     def forward(self, pixels: Tensor) -> Tensor:
+        """The logits of CLASSES, then those of STAGES."""
         maps = self.neck(self.backbone((pixels.permute(0, 3, 1, 2).float() - 160) / 58))
         # The maximum finds one small ring; the mean sees the whole cell.
         logits: Tensor = self.head(torch.cat([maps.mean((2, 3)), maps.amax((2, 3))], 1))

@@ -27,7 +27,7 @@ def compose_scene(
     ground = np.full((SIDE, SIDE, 3), WHITE, np.uint8)
     # Infected cells are often each other's neighbours, so that a crop's centre decides its label.
     infected_share = min(len(donor.infected) / 60, 1) * rng.uniform(0.15, 0.55)
-    spacing, cover = rng.uniform(0.7, 1.0), rng.uniform(0.4, 1)
+    spacing, cover = rng.uniform(0.62, 1.0), rng.uniform(0.4, 1)
     wanted = [WHITE_CELL] * rng.integers(3) * bool(white_cells)
     wanted += [ARTEFACT] * rng.integers(12) * bool(platelets)
     wanted += [
@@ -59,8 +59,8 @@ def compose_scene(
         if (np.hypot(*(centres(boxes) - place).T) > 0.75 * CELL).all():
             boxes = np.vstack([boxes, [*(place - CELL / 3), *(place + CELL / 3)]])
             labels.append(ARTEFACT)
-    nothing = np.zeros((SIDE, SIDE), np.uint8)
-    return Scene(COMPOSED, _texture(rng, ground), boxes, np.array(labels, "U12"), nothing)
+    stages, unboxed = np.full(len(labels), ""), np.zeros((SIDE, SIDE), np.uint8)
+    return Scene(COMPOSED, _texture(rng, ground), boxes, np.array(labels, "U12"), stages, unboxed)
 
 
 def seed_scene(rng: np.random.Generator, scene: Scene, parasites: list[Pixels]) -> Scene:
@@ -73,7 +73,7 @@ def seed_scene(rng: np.random.Generator, scene: Scene, parasites: list[Pixels]) 
         x, y = (box[:2] + box[2:]) / 2 + rng.uniform(-0.18, 0.18, 2) * (box[2:] - box[:2])
         if whole and rng.random() < 0.2:
             parasite = parasites[rng.integers(len(parasites))]
-            lay(pixels, turn(rng, parasite, rng.uniform(0.7, 1.05), rng.uniform(0.8, 1.2)), x, y)
+            lay(pixels, turn(rng, parasite, rng.uniform(0.75, 1.1), rng.uniform(0.5, 1.1)), x, y)
             labels[index] = INFECTED
     return replace(scene, kind=SEEDED, pixels=pixels, labels=labels)
 

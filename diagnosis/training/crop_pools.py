@@ -5,12 +5,21 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from diagnosis.training.augment import beyond_rim, rephotograph, restain
-from diagnosis.training.scenes import COMPOSED, DRAWN, PHOTO, REAL, SEEDED, UNBOXED, Scene
-from diagnosis.vision.analysis import ARTEFACT, CLASSES, INFECTED, UNINFECTED, WHITE_CELL
+from diagnosis.training.augment import beyond_rim, fade, recolour, rephotograph, restain, stipple
+from diagnosis.training.scenes import (
+    COMPOSED,
+    DRAWN,
+    MICROSCOPE,
+    PHOTO,
+    REAL,
+    SEEDED,
+    UNBOXED,
+    Scene,
+)
+from diagnosis.vision.analysis import ARTEFACT, CLASSES, INFECTED, STAGES, UNINFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.boxes import centres
-from diagnosis.vision.crops import CROP, crop_extents
+from diagnosis.vision.crops import CELL, CROP, crop_extents
 from diagnosis.vision.lighting import WHITE
 
 # A single-cell image, as `smearlab classify` gets them.
@@ -28,15 +37,17 @@ SHARES = {
     (COMPOSED, UNINFECTED): 0.21,
     (COMPOSED, WHITE_CELL): 0.015,
     (COMPOSED, ARTEFACT): 0.03,
-    (SEEDED, INFECTED): 0.06,
-    (SEEDED, UNINFECTED): 0.02,
-    (SINGLE, INFECTED): 0.06,
-    (SINGLE, UNINFECTED): 0.06,
+    (SEEDED, INFECTED): 0.07,
+    (SEEDED, UNINFECTED): 0.01,
+    (SINGLE, INFECTED): 0.08,
+    (SINGLE, UNINFECTED): 0.08,
     (DRAWN, INFECTED): 0.008,
     (DRAWN, UNINFECTED): 0.008,
     (DRAWN, WHITE_CELL): 0.002,
     (DRAWN, ARTEFACT): 0.002,
 }
+# NLM names no stage. Its parasites are P. falciparum, which circulates mostly as rings.
+UNSTAGED_FALCIPARUM = np.array([1, 0.6, 0.3, 0.3])
 
 
 @dataclass
@@ -45,9 +56,9 @@ class Pool:
 
     rasters: list[Pixels]
     places: Array
-    # How likely each true class is to have been given this label.
-    likelihood: Array
+    stages: list[str]
     share: float
+    kind: str
     label: str
     weights: Array | None = None
 
@@ -55,17 +66,26 @@ class Pool:
         return np.stack([_cut(*pair, 0) for pair in zip(self.rasters, self.places, strict=True)])
 
 
-def label_likelihood(kind: str, label: str) -> Array:
-    """Public labels are a little noisy. Saying so keeps a wrong one from being learnt by heart."""
+def label_likelihood(kind: str, label: str, stage: str = "") -> Array:
+    """How likely each true class, then each true stage, is to have been given this label.
+
+    Public labels are a little noisy. Saying so keeps a wrong one from being learnt by heart.
+    """
     chances = dict.fromkeys(CLASSES, 0.0) | {label: 1.0}
     if label == UNBOXED:
         # Some public fields leave their doubtful parasites unboxed.
-        chances |= {UNINFECTED: 1.0, WHITE_CELL: 1.0, ARTEFACT: 1.0, INFECTED: 0.08}
+        chances |= {UNINFECTED: 1.0, WHITE_CELL: 1.0, ARTEFACT: 1.0}
+        chances[INFECTED] = 0.02 if kind == PHOTO else 0.08
     elif label == UNINFECTED and kind != DRAWN:
         chances[INFECTED] = 0.005
     elif label == INFECTED and kind in (SINGLE, COMPOSED, SEEDED):
-        chances[UNINFECTED] = 0.04 if kind == SINGLE else 0.015
-    return np.array([chances[name] for name in CLASSES], np.float32)
+        chances[UNINFECTED] = 0.02 if kind == SINGLE else 0.008
+    stages = np.ones(len(STAGES))
+    if stage:
+        stages = np.where(np.array(STAGES) == stage, 1, 0.02)
+    elif label == INFECTED and kind in (SINGLE, COMPOSED, SEEDED, PHOTO):
+        stages = UNSTAGED_FALCIPARUM
+    return np.array([*(chances[name] for name in CLASSES), *stages], np.float32)
 
 
 class CropSampler:
@@ -75,15 +95,16 @@ class CropSampler:
             if kind == SINGLE:
                 rasters = list(singles[singles_infected == (label == INFECTED)])
                 places = [(CROP / 2, CROP / 2, CROP)] * len(rasters)
+                stages = [""] * len(rasters)
             else:
-                rasters, places = [], []
+                rasters, places, stages = [], [], []
                 for scene in (scene for scene in scenes if scene.kind == kind):
                     boxes = scene.boxes[scene.where(label)]
+                    stages += scene.stages[scene.where(label)].tolist()
                     rasters += [scene.pixels] * len(boxes)
                     places += np.column_stack([centres(boxes), crop_extents(boxes)]).tolist()
             if rasters:
-                likelihood = label_likelihood(kind, label)
-                self.pools.append(Pool(rasters, np.array(places), likelihood, share, label))
+                self.pools.append(Pool(rasters, np.array(places), stages, share, kind, label))
 
     def __call__(self, rng: np.random.Generator, count: int) -> tuple[Pixels, Array]:
         shares = np.array([pool.share for pool in self.pools])
@@ -93,7 +114,7 @@ class CropSampler:
         ):
             for index in rng.choice(len(pool.rasters), wanted, p=pool.weights):
                 crops.append(_augmented(rng, pool, index))
-                likelihoods.append(pool.likelihood)
+                likelihoods.append(label_likelihood(pool.kind, pool.label, pool.stages[index]))
         return np.stack(crops), np.stack(likelihoods)
 
 
@@ -102,6 +123,10 @@ def _augmented(rng: np.random.Generator, pool: Pool, index: int) -> Pixels:
     shift = rng.normal(0, 2, 2)
     place = np.array([x + shift[0], y + shift[1], extent * np.exp(rng.normal(0, 0.11))])
     crop = _cut(pool.rasters[index], place, rng.uniform(0, 360))
+    if pool.kind != SINGLE:
+        crop = stipple(rng, crop, CELL)
+    if pool.kind in MICROSCOPE:
+        crop = recolour(rng, fade(rng, crop))
     crop = rephotograph(rng, restain(rng, cv2.flip(crop, 1) if rng.random() < 0.5 else crop))
     if rng.random() < 0.08:
         # The rim must not take an infected cell's parasite away.

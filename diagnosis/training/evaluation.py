@@ -1,27 +1,30 @@
 """Scores a bundle against labels, by cell and by image. It needs no torch."""
 
+import dataclasses
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
+from diagnosis.training.guesses import Guesses, count_guesses
 from diagnosis.training.labels.fields import UNSURE, LabelError, LabelledField
 from diagnosis.training.labels.reading import holds_fields, read_fields
+from diagnosis.training.pairing import match
 from diagnosis.training.single_cells import SingleCell, read_single_cells
-from diagnosis.vision.analysis import INFECTED, Analysis
+from diagnosis.vision.analysis import ARTEFACT, INFECTED, WHITE_CELL, Analysis
 from diagnosis.vision.arrays import Array, Boxes
-from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.crops import single_cell_crop
 from diagnosis.vision.images import ImageError
 from diagnosis.vision.pipeline import Analyser
 
 Report = dict[str, Any]
+LOOKALIKES = (WHITE_CELL, ARTEFACT)
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,9 @@ class FieldScore:
     # Signed, as a share of the labelled count. None where no red cell is labelled.
     count_error: float | None
     flagged: bool
+    guesses: Guesses = dataclasses.field(default_factory=Counter)
+    # How many of each of LOOKALIKES were called infected, and were not.
+    lookalikes: Counter[tuple[str, bool]] = dataclasses.field(default_factory=Counter)
 
 
 def rate(count: int, total: int) -> Report:
@@ -74,16 +80,6 @@ def boxes_of(field: LabelledField, label: str) -> Boxes:
     return np.array([cell.box for cell in field.cells if cell.label == label]).reshape(-1, 4)
 
 
-def match(truth: Boxes, found: Boxes) -> Array:
-    """Whether each found box is a true one: paired one to one, with a centre inside the other."""
-    near = contain(found, centres(truth)) | contain(truth, centres(found)).T
-    distance = np.linalg.norm(centres(found)[:, None] - centres(truth)[None], axis=2)
-    rows, columns = linear_sum_assignment(np.where(near, distance, 1e9))
-    matched = np.zeros(len(found), bool)
-    matched[rows] = near[rows, columns]
-    return matched
-
-
 def count_calls(field: LabelledField, called: Boxes) -> Confusion:
     """Any call that is on no infected cell is a false alarm, be it on debris or an unboxed cell."""
     infected = boxes_of(field, INFECTED)
@@ -97,6 +93,7 @@ def score_field(field: LabelledField, analysis: Analysis, doubt_threshold: float
     boxes = np.array([cell.box for cell in analysis.cells]).reshape(-1, 4)
     called = np.array([cell.label == INFECTED for cell in analysis.cells], bool)
     shown = np.array([cell.p_infected >= doubt_threshold for cell in analysis.cells], bool)
+    false_calls = boxes[called][~match(boxes_of(field, INFECTED), boxes[called])]
     # Some public fields box their infected cells only, and so have no count to compare with.
     counted = field.red_cells > len(boxes_of(field, INFECTED))
     return FieldScore(
@@ -104,6 +101,12 @@ def score_field(field: LabelledField, analysis: Analysis, doubt_threshold: float
         count_calls(field, boxes[shown]),
         analysis.red_cells / field.red_cells - 1 if counted else None,
         bool(analysis.flags),
+        count_guesses(field, boxes, np.array([cell.guess for cell in analysis.cells], object)),
+        Counter(
+            (label, bool(is_called))
+            for label in LOOKALIKES
+            for is_called in match(false_calls, boxes_of(field, label))
+        ),
     )
 
 
@@ -122,6 +125,7 @@ def summarise_fields(scores: list[FieldScore]) -> Report:
     infected = np.array([s.cells.found + s.cells.missed > 0 for s in scores], bool)
     called = np.array([s.cells.found + s.cells.false_alarms > 0 for s in scores], bool)
     errors = np.array([s.count_error for s in scores if s.count_error is not None])
+    lookalikes = sum((score.lookalikes for score in scores), Counter())
     return {
         "cell": sum((score.cells for score in scores), Confusion()).rates(),
         "shown": sum((score.shown for score in scores), Confusion()).rates(),
@@ -129,7 +133,19 @@ def summarise_fields(scores: list[FieldScore]) -> Report:
         "count_error": float(np.abs(errors).mean()) if len(errors) else None,
         "count_bias": float(errors.mean()) if len(errors) else None,
         "flagged": rate(sum(score.flagged for score in scores), len(scores)),
+        "called_infected": {
+            label: rate(lookalikes[label, True], lookalikes[label, True] + lookalikes[label, False])
+            for label in LOOKALIKES
+        },
     }
+
+
+def summarise_set(scores: list[FieldScore]) -> Report:
+    """With the confusion matrix, which pooled and composed fields go without."""
+    guesses: dict[str, dict[str, int]] = defaultdict(dict)
+    for (label, guess), count in sum((score.guesses for score in scores), Counter()).items():
+        guesses[label][guess] = count
+    return summarise_fields(scores) | {"guesses": dict(guesses)}
 
 
 def single_cell_chances(analyser: Analyser, cells: list[SingleCell]) -> Array:
@@ -153,7 +169,7 @@ def evaluate(analyser: Analyser, paths: list[Path]) -> dict[str, Report]:
     for path in paths:
         if holds_fields(path):
             scores[path] = score_fields(analyser, read_fields(path))
-            reports[str(path)] = summarise_fields(scores[path])
+            reports[str(path)] = summarise_set(scores[path])
         else:
             reports[str(path)] = summarise_single_cells(analyser, read_single_cells(path))
     if len(scores) > 1:

@@ -1,5 +1,6 @@
 """The trainable models. Each takes RGB pixels, channels last, from 0 to 255."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ from torch import Tensor, nn
 from diagnosis.training.classifier import Classifier
 from diagnosis.training.tiles import TILE, Tile
 from diagnosis.training.yolo import DetectionModel, get_cfg, v8DetectionLoss
+from diagnosis.vision.analysis import CLASSES
 from diagnosis.vision.arrays import Array, Pixels
-from diagnosis.vision.bundle import MODEL_NAMES, Bundle
+from diagnosis.vision.bundle import MODEL_NAMES, Bundle, Design
+
+OWN_DETECTORS = Path(__file__).parent / "detectors"
 
 
 class Detector(nn.Module):
@@ -19,7 +23,9 @@ class Detector(nn.Module):
 
     def __init__(self, architecture: str) -> None:
         super().__init__()
-        yolo: Any = DetectionModel(f"{architecture}.yaml", nc=1, verbose=False)
+        name = f"{architecture}.yaml"
+        own = OWN_DETECTORS / name
+        yolo: Any = DetectionModel(str(own) if own.exists() else name, nc=1, verbose=False)
         yolo.args = get_cfg()
         self.yolo = yolo
 
@@ -29,10 +35,13 @@ class Detector(nn.Module):
         return outputs if self.training else outputs[0]
 
 
+def untrained_models(design: Design) -> dict[str, nn.Module]:
+    built = Detector(design.detector), Detector(design.detector), Classifier(design)
+    return dict(zip(MODEL_NAMES, built, strict=True))
+
+
 def trainable_models(bundle: Bundle) -> dict[str, nn.Module]:
-    design = bundle.design
-    built = Detector(design.detector), Detector(design.detector), Classifier(design.backbone)
-    models: dict[str, nn.Module] = dict(zip(MODEL_NAMES, built, strict=True))
+    models = untrained_models(bundle.design)
     for name, model in models.items():
         load_model(model.eval(), bundle.folder / f"{name}.safetensors")
     return models
@@ -67,5 +76,12 @@ def classifier_loss(model: nn.Module, batch: tuple[Pixels, Array]) -> Tensor:
     """Cross-entropy for labels that may be wrong or partial: minus log P(the label given)."""
     device = next(model.parameters()).device
     crops, likelihood = (torch.from_numpy(array).to(device) for array in batch)
-    chances = model(crops).float().log_softmax(1) + likelihood.log()
-    return -torch.logsumexp(chances, 1).mean()
+    # The classes, then the stages if the model names them.
+    answers = zip(split_answers(model(crops).float()), split_answers(likelihood), strict=False)
+    losses = [-(logits.log_softmax(1) + given.log()).logsumexp(1) for logits, given in answers]
+    return torch.stack(losses).sum(0).mean()
+
+
+def split_answers(columns: Tensor) -> list[Tensor]:
+    """The classifier's columns for each question that it answers."""
+    return [part for part in columns.tensor_split([len(CLASSES)], 1) if part.shape[1]]

@@ -44,7 +44,7 @@ class Recipe:
 
     @property
     def design(self) -> Design:
-        return Design(self.detector, self.backbone)
+        return Design(self.detector, self.backbone, names_stages=True)
 
 
 def read_recipe(path: Path) -> Recipe:

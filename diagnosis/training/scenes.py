@@ -19,6 +19,8 @@ PHOTO = "photo"
 COMPOSED = "composed"
 SEEDED = "seeded"
 DRAWN = "drawn"
+# Taken with a microscope's own camera. A phone's pale cells make its parasites stand out more.
+MICROSCOPE = (REAL, SEEDED)
 
 # Something that the labeller passed over: a cell in a clump, a white cell, debris. Not infected.
 UNBOXED = "unboxed"
@@ -33,6 +35,8 @@ class Scene:
     pixels: Pixels
     boxes: Boxes
     labels: Array
+    # Empty where a cell has no parasite, or its labeller named none.
+    stages: Array
     # Stained, yet in no box. A cell may be there, so finding one is neither right nor wrong.
     unboxed: Array
 
@@ -77,7 +81,9 @@ def make_scene(kind: str, picture: Picture, cells: tuple[LabelledCell, ...], siz
     unboxed = _unboxed_stain(pixels, boxes)
     strays = _blob_boxes(unboxed)
     labels = [cell.label for cell in cells] + [UNBOXED] * len(strays)
-    return Scene(kind, pixels, np.vstack([boxes, strays]), np.array(labels, "U12"), unboxed)
+    stages = [cell.stage for cell in cells] + [""] * len(strays)
+    boxes = np.vstack([boxes, strays])
+    return Scene(kind, pixels, boxes, np.array(labels, "U12"), np.array(stages, "U12"), unboxed)
 
 
 def _round_cells(cells: tuple[LabelledCell, ...]) -> Boxes:

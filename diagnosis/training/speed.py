@@ -63,7 +63,8 @@ def time_pipelines(
     """Seconds a file, from bytes to cells: the mean over files of the median over rounds."""
     torch.set_num_threads(threads)
     cv2.setNumThreads(threads)
-    ours, eager = Analyser(bundle, threads), Analyser(bundle, graphs=eager_graphs(bundle))
+    ours = Analyser(bundle, threads)
+    eager = Analyser(bundle, graphs=eager_graphs(bundle), every_cell=True)
     reference = Reference()
     boxes = {
         data: [cell.box for cell in ours.analyse_file(data).cells if cell.label in RED_CELL_LABELS]

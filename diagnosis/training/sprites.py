@@ -18,8 +18,9 @@ from diagnosis.vision.lighting import WHITE
 
 # Ragged outlines come from the tool that cut the cells out, and are not seen in fields.
 LEAST_SOLIDITY = 0.9
-# How much darker than its cell, in green optical density, a parasite's darkest part is.
-LEAST_PARASITE_DENSITY = 0.22
+# How much darker than its cell, in green optical density, a parasite is once it is blurred.
+# The blur takes away a mere dot of stain, which healthy cells have too.
+LEAST_PARASITE_DENSITY = 0.35
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def _lift_parasite(sprite: Pixels, mask: Array) -> Pixels | None:
         return None
     ratio = sprite / np.median(sprite[inside], axis=0).clip(1)
     excess = -np.log(ratio[..., 1].clip(0.02)) * inside
-    if excess.max() < LEAST_PARASITE_DENSITY:
+    if cv2.GaussianBlur(excess, (0, 0), 2).max() < LEAST_PARASITE_DENSITY:
         return None
     marked = (excess > max(0.12, excess.max() * 0.2)).astype(np.uint8)
     marked = cv2.morphologyEx(marked, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))

@@ -14,7 +14,7 @@ from diagnosis.training.classifier import Classifier
 from diagnosis.training.corpus import Corpus, training_scenes
 from diagnosis.training.crop_pools import CropSampler
 from diagnosis.training.loop import Batch, fit
-from diagnosis.training.networks import Detector, classifier_loss, detector_loss
+from diagnosis.training.networks import Detector, classifier_loss, detector_loss, split_answers
 from diagnosis.training.recipe import STAGES, Recipe
 from diagnosis.training.scenes import UNBOXED, Scene
 from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
@@ -50,16 +50,16 @@ class Stages:
         return model
 
     def classifier(self) -> nn.Module:
-        model: nn.Module = Classifier(self.recipe.backbone)
+        model: nn.Module = Classifier(self.recipe.design)
         if not self._restore("classifier", model):
             torch.manual_seed(self.seed)
-            model = Classifier(self.recipe.backbone, self.recipe.pretrained)
+            model = Classifier(self.recipe.design, self.recipe.pretrained)
             self._train("classifier", model, self._crops, classifier_loss)
         return model
 
     def hard_cases(self) -> nn.Module:
         """Goes on training the classifier, drawing more often the cells that it got wrong."""
-        model: nn.Module = Classifier(self.recipe.backbone)
+        model: nn.Module = Classifier(self.recipe.design)
         if not self._restore("hard_cases", model):
             model = self.classifier()
             favour_mistakes(model, self._crops)
@@ -103,7 +103,7 @@ def favour_mistakes(model: nn.Module, sampler: CropSampler) -> None:
     pools = [pool for pool in sampler.pools if pool.label != UNBOXED]
     for pool in tqdm(pools, "finding hard cases", leave=False):
         batches = torch.from_numpy(pool.crops()).split(32)
-        chances = torch.cat([model(batch).softmax(1) for batch in batches])
+        chances = torch.cat([split_answers(model(batch))[0].softmax(1) for batch in batches])
         infected = chances[:, CLASSES.index(INFECTED)].double().numpy()
         if pool.label == INFECTED:
             weights = 1 + HARD_POSITIVE_WEIGHT * (1 - infected)

@@ -1,8 +1,14 @@
 """Sets evaluation reports out as Markdown tables, for the terminal and the model card."""
 
-from diagnosis.training.evaluation import Report
+from collections import Counter, defaultdict
+
+from diagnosis.training.evaluation import LOOKALIKES, Report
+from diagnosis.training.guesses import NOT_FOUND
+from diagnosis.vision.analysis import INFECTED, STAGES, UNINFECTED
 
 RATES = ("accuracy", "sensitivity", "specificity")
+KINDS = (UNINFECTED, *STAGES, INFECTED, *LOOKALIKES)
+WORDS = {INFECTED: "no stage", "artefact": "platelet"}
 
 
 def report_tables(reports: dict[str, Report]) -> str:
@@ -23,6 +29,15 @@ def report_tables(reports: dict[str, Report]) -> str:
             [[name, *_rates(r["shown"])] for name, r in fields.items()],
         ),
         _table(
+            ["Called infected", "White cells", "Platelets"],
+            [
+                [name, *map(_rate, r["called_infected"].values())]
+                for name, r in fields.items()
+                if any(rate["total"] for rate in r["called_infected"].values())
+            ],
+        ),
+        _confusion_matrix([r["guesses"] for r in fields.values() if "guesses" in r]),
+        _table(
             ["Single cells", *headings, "AUC", "Calibration error"],
             [
                 [name, *_rates(r["cell"]), _number(r["auc"]), _number(r["calibration_error"])]
@@ -31,6 +46,22 @@ def report_tables(reports: dict[str, Report]) -> str:
         ),
     ]
     return "\n\n".join(filter(None, tables))
+
+
+def _confusion_matrix(sets: list[dict[str, dict[str, int]]]) -> str:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for guesses in sets:
+        for label, row in guesses.items():
+            counts[label].update(row)
+    words = {kind: WORDS.get(kind, kind.replace("_", " ")) for kind in (*KINDS, NOT_FOUND)}
+    return _table(
+        ["Labelled, by the classifier's guess", *words.values()],
+        [
+            [words[label], *(str(counts[label][guess]) for guess in words)]
+            for label in KINDS
+            if label in counts
+        ],
+    )
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:

@@ -5,9 +5,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from diagnosis.training.augment import beyond_rim, clutter, rephotograph, restain
+from diagnosis.training.augment import (
+    beyond_rim,
+    clutter,
+    fade,
+    recolour,
+    rephotograph,
+    restain,
+    stipple,
+)
 from diagnosis.training.labels.fields import UNSURE
-from diagnosis.training.scenes import COMPOSED, DRAWN, PHOTO, REAL, SEEDED, Scene
+from diagnosis.training.scenes import COMPOSED, DRAWN, MICROSCOPE, PHOTO, REAL, SEEDED, Scene
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, cut_window, resize
@@ -88,6 +96,9 @@ class TileSampler:
         lit = np.ones((TILE, TILE), bool)
         if rng.random() < 0.15:
             lit = ~beyond_rim(rng, TILE, rng.uniform(10, 70))
+        pixels = stipple(rng, pixels, size)
+        if scene.kind in MICROSCOPE:
+            pixels = recolour(rng, fade(rng, pixels))
         pixels = rephotograph(rng, restain(rng, pixels), size / CELL + 0.2)
         pixels[~lit] = WHITE
 

@@ -1,6 +1,6 @@
 """What the models say about one field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 Box = tuple[int, int, int, int]
@@ -10,8 +10,9 @@ UNINFECTED = "uninfected"
 WHITE_CELL = "white_cell"
 ARTEFACT = "artefact"
 RED_CELL_LABELS = (INFECTED, UNINFECTED)
-# The classifier's outputs, in order.
+# The classifier's outputs, in order. A parasite's stage follows them, if the bundle has learnt it.
 CLASSES = (UNINFECTED, INFECTED, WHITE_CELL, ARTEFACT)
+STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,13 @@ class Cell:
     box: Box
     label: str
     p_infected: float
-    # Each model's own belief that the cell is infected, before fusion.
+    # Each model's own belief that the cell is infected, before fusion. The classifier's is 0
+    # for a cell that the first look spared it.
     detector_score: float
     classifier_score: float
+    # What the classifier takes it for. That is a suggestion only where the bundle is good at it.
+    suggestion: str = ""
+    guess: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

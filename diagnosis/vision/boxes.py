@@ -1,9 +1,13 @@
 """Geometry on boxes, and cutting them out of a raster."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from diagnosis.vision.arrays import Array, Boxes, Pixels
+
+BAND = 128
 
 
 def centres(boxes: Boxes) -> Array:
@@ -28,16 +32,30 @@ def overlaps(first: Boxes, second: Boxes) -> Array:
     return shared / (areas(first)[:, None] + areas(second)[None] - shared + 1e-9)
 
 
+def best_overlaps(first: Boxes, second: Boxes) -> tuple[Array, Array]:
+    """Each of `first`'s greatest overlap, and with which of `second`. Done in bands from the top
+    down, since every pair of a wide field's cells would take hundreds of megabytes."""
+    best, partners = np.zeros(len(first)), np.zeros(len(first), int)
+    for band in np.array_split(first[:, 1].argsort(), len(first) // BAND + 1):
+        top, bottom = first[band, 1].min(initial=np.inf), first[band, 3].max(initial=-np.inf)
+        near = np.flatnonzero((second[:, 3] > top) & (second[:, 1] < bottom))
+        if len(near):
+            table = overlaps(first[band], second[near])
+            best[band], partners[band] = table.max(1), near[table.argmax(1)]
+    return best, partners
+
+
 def contain(boxes: Boxes, points: Array) -> Array:
     """Whether each box (row) holds each point (column)."""
-    inside = (boxes[:, None, :2] <= points[None]) & (points[None] <= boxes[:, None, 2:])
-    return np.asarray(inside.all(-1))
+    (x0, y0, x1, y1), (x, y) = boxes.T[..., None], points.T
+    return np.asarray((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1))
 
 
 def suppress(boxes: Boxes, scores: Array, overlap: float) -> Array:
     """Indices of the boxes that no better box overlaps, best first, however many they are."""
     corner_and_size = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-    kept = cv2.dnn.NMSBoxes(corner_and_size.tolist(), scores.tolist(), 0.0, overlap)
+    arrays: Any = corner_and_size.astype(float), scores.astype(np.float32)
+    kept = cv2.dnn.NMSBoxes(arrays[0], arrays[1], 0.0, overlap)
     return np.asarray(kept, dtype=int).reshape(-1)
 
 
@@ -51,6 +69,9 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
 
 def cut_window(pixels: Pixels, left: int, top: int, extent: int, fill: int) -> Pixels:
     """A square window, with `fill` wherever it passes the raster's edge."""
+    window = pixels[max(top, 0) : top + extent, max(left, 0) : left + extent]
+    if min(top, left) >= 0 and window.shape[:2] == (extent, extent):
+        return window.copy()
     window = np.full((extent, extent, *pixels.shape[2:]), fill, pixels.dtype)
     x, y = max(left, 0), max(top, 0)
     part = pixels[y : max(top + extent, 0), x : max(left + extent, 0)]

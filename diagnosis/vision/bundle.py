@@ -7,13 +7,15 @@ from pathlib import Path
 
 from diagnosis.vision.calibration import Calibration
 
-# The format also fixes the preprocessing: see `lighting` and `crops`.
-FORMAT = 1
+# The format also fixes the preprocessing: see `lighting` and `crops`. Format 1 has no stages.
+FORMAT = 2
 MANIFEST = "bundle.json"
 CARD = "README.md"
 MODEL_NAMES = ("cells", "infected", "classifier")
 FILES = (CARD, *(f"{name}.{kind}" for name in MODEL_NAMES for kind in ("onnx", "safetensors")))
 STARTER = Path(__file__).parent.parent / "starter"
+# Those of earlier releases, by name. Stored analyses, pins and lines of descent still name them.
+EARLIER_STARTERS = STARTER.with_name("earlier_starters")
 
 
 class BundleError(ValueError):
@@ -29,6 +31,7 @@ class Design:
     # How wide, in pixels, each detector expects a red cell to be.
     all_cells_size: int = 24
     infected_cells_size: int = 32
+    names_stages: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,10 @@ class Bundle:
         try:
             text = (folder / MANIFEST).read_bytes()
             manifest = json.loads(text)
-            if manifest["format"] != FORMAT:
+            if manifest["format"] not in range(1, FORMAT + 1):
                 raise BundleError(
                     f"The bundle in {folder} has format {manifest['format']}, and this release "
-                    f"reads format {FORMAT}. Upgrade Smearlab."
+                    f"reads formats up to {FORMAT}. Upgrade Smearlab."
                 )
             for name in FILES:
                 if _checksum(folder / name) != manifest["files"][name]:

@@ -24,12 +24,19 @@ class Calibration:
     doubt_threshold: float = 0.1
     # The share of infected validation cells that reach the threshold.
     sensitivity: float = 0.5
+    # The guesses that were mostly right on validation cells.
+    suggests: Sequence[str] = ()
 
     def p_infected(self, chances: Array, detector_scores: Array) -> Array:
-        return _logistic(evidence(chances, detector_scores), self.fusion)
+        return _logistic(evidence(chances, detector_scores), self.fusion) * classified(chances)
 
     def p_single_cell(self, chances: Array) -> Array:
         return _logistic(infected_log_odds(chances)[:, None], self.single_cell)
+
+
+def classified(chances: Array) -> Array:
+    """False for the cells that the first look spared the classifier."""
+    return np.asarray(chances[:, CLASSES.index(INFECTED)] > 0)
 
 
 def infected_log_odds(chances: Array) -> Array:

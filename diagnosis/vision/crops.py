@@ -21,7 +21,8 @@ def crop_extents(boxes: Boxes) -> Array:
 
 def cut_cells(flat: Pixels, boxes: Boxes) -> Pixels:
     crops = np.empty((len(boxes), CROP, CROP, 3), np.uint8)
-    for index, ((x, y), extent) in enumerate(zip(centres(boxes), crop_extents(boxes), strict=True)):
+    squares = np.column_stack([centres(boxes), crop_extents(boxes)])
+    for index, (x, y, extent) in enumerate(squares.tolist()):
         crops[index] = cut_square(flat, x, y, extent, CROP, WHITE)
     return crops
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from diagnosis.vision.arrays import Array, Boxes, Pixels
-from diagnosis.vision.boxes import areas, centres, contain, overlaps, resize, sizes, suppress
+from diagnosis.vision.boxes import areas, best_overlaps, centres, contain, resize, sizes, suppress
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
 from diagnosis.vision.lighting import WHITE, Lighting, flatten
 from diagnosis.vision.runtime import Graph
@@ -16,11 +16,14 @@ STRIDE = 32
 # Larger rasters are read in overlapping parts, so that time and memory grow evenly.
 PART, PART_OVERLAP = 1024, 96
 PROBE = 256
+# A view with this much cover by this many cells of this width leaves no need for another.
+CLEAR_COVER, CLEAR_CELLS, CLEAR_SIZE = 0.1, 12, 18
 CELL_SCORE = 0.3
 SURE_CELL_SCORE = 0.5
 # What the infected-cell detector alone finds is put to the classifier from this score up.
 EXTRA_CELL_SCORE = 0.05
 SAME_CELL_OVERLAP = 0.45
+SAME_BOX_OVERLAP = 0.6
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Detections:
 
 
 def detect(graph: Graph, flat: Pixels, scale: float, least_score: float) -> Detections:
-    """Every anchor's box from `least_score` up, with the raster shown at `scale`."""
+    """The boxes from `least_score` up, with the raster shown at `scale`."""
     height, width = (max(round(side * scale), 1) for side in flat.shape[:2])
     shown = resize(flat, width, height)
     found = []
@@ -56,21 +59,23 @@ def detect(graph: Graph, flat: Pixels, scale: float, least_score: float) -> Dete
             )
             rows = graph(padded[None])[0].T
             rows = rows[rows[:, 4] >= least_score] + (left, top, 0, 0, 0)
-            found.append(rows[contain(np.array([[x_from, y_from, x_to, y_to]]), rows[:, :2])[0]])
-    rows = np.vstack(found)
-    boxes = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2])
-    limits = (width, height) * 2
-    return Detections(boxes.clip(0, limits) / limits * (flat.shape[1::-1] * 2), rows[:, 4])
+            rows = rows[contain(np.array([[x_from, y_from, x_to, y_to]]), rows[:, :2])[0]]
+            middle, reach = rows[:, :2], rows[:, 2:4] / 2
+            rows[:, :4] = np.hstack([middle - reach, middle + reach])
+            # Part by part, since its time grows with the square of the count.
+            found.append(rows[suppress(rows[:, :4], rows[:, 4], SAME_BOX_OVERLAP)])
+    rows, limits = np.vstack(found), (width, height) * 2
+    return Detections(rows[:, :4].clip(0, limits) / limits * (flat.shape[1::-1] * 2), rows[:, 4])
 
 
 def estimate_cell_size(graph: Graph, pixels: Pixels, lighting: Lighting) -> float | None:
-    """Look at the whole field and at its middle, small, and believe the view richest in cells."""
+    """Look at the field's middle and at all of it, and believe the view richest in cells."""
     x0, y0, x1, y1 = lighting.window
     best, size = 0.0, None
-    for zoom in (1, 3, 9):
+    for zoom in (3, 1, 9):
         reach = max(x1 - x0, y1 - y0) / zoom / 2
         if zoom > 1 and (reach < PROBE / 4 or (zoom == 9 and best > 0.05)):
-            break
+            continue
         x, y = (x0 + x1) / 2, (y0 + y1) / 2
         left, top, right, bottom = (round(v) for v in (x - reach, y - reach, x + reach, y + reach))
         window = max(left, x0), max(top, y0), min(right, x1), min(bottom, y1)
@@ -82,23 +87,26 @@ def estimate_cell_size(graph: Graph, pixels: Pixels, lighting: Lighting) -> floa
         cover = float((found.scores**2 * areas(found.boxes)).sum()) / view[..., 0].size
         if cover > best and (typical := found.typical_size()):
             best, size = cover, typical / scale
+            if cover > CLEAR_COVER and len(found.boxes) >= CLEAR_CELLS and typical >= CLEAR_SIZE:
+                break
     return size
 
 
 def merge(cells: Detections, infected: Detections) -> tuple[Boxes, Array]:
     """All the cells' boxes, then those that only the second detector found, and its scores."""
     scores = np.full(len(cells.boxes), LEAST_DETECTOR_SCORE)
-    peaks = infected[suppress(infected.boxes, infected.scores, 0.6)]
-    if len(cells.boxes) and len(peaks.boxes):
-        overlap = overlaps(peaks.boxes, cells.boxes)
-        # A detection speaks for one cell only, never for its neighbour too.
-        matched = overlap.max(1) > 0.35
-        np.maximum.at(scores, overlap.argmax(1)[matched], peaks.scores[matched])
+    peaks = infected[suppress(infected.boxes, infected.scores, SAME_BOX_OVERLAP)]
+    # A detection speaks for one cell only, never for its neighbour too.
+    overlap, partners = best_overlaps(peaks.boxes, cells.boxes)
+    matched = overlap > 0.35
+    np.maximum.at(scores, partners[matched], peaks.scores[matched])
+    peaks = peaks[~matched & (peaks.scores >= EXTRA_CELL_SCORE)]
+    if len(cells.boxes):
         # A swollen, misshapen cell may have its centre under a neighbour, and is still a cell.
         swollen = sizes(peaks.boxes) > 1.2 * np.median(sizes(cells.boxes))
         inside = contain(cells.boxes, centres(peaks.boxes)).any(0)
-        peaks = peaks[~matched & (swollen | ~inside)]
-    extra = peaks[peaks.scores >= EXTRA_CELL_SCORE].distinct()
+        peaks = peaks[swollen | ~inside]
+    extra = peaks.distinct()
     return np.vstack([cells.boxes, extra.boxes]), np.concatenate([scores, extra.scores])
 
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.boxes import cut_square
@@ -22,6 +23,19 @@ MAX_SIDE = 65_000
 # Larger photos are decoded at a half, a third... of their size.
 WORKING_PIXELS = 52_000_000
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
+# What each EXIF orientation asks for: a turn, and then a flip as OpenCV numbers them.
+QUARTER_TURNS = {
+    **dict.fromkeys((5, 6), cv2.ROTATE_90_CLOCKWISE),
+    **dict.fromkeys((7, 8), cv2.ROTATE_90_COUNTERCLOCKWISE),
+}
+FLIPS = {2: 1, 3: -1, 4: 0, 5: 1, 7: 1}
+# Despite their names, these flags only reduce.
+JPEG_REDUCTIONS = {
+    1: 0,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+}
 
 pillow_heif.register_heif_opener()
 # Pillow's own limit is lower than ours, which `_open` checks from the header.
@@ -89,9 +103,12 @@ def decode(data: bytes, enough: int | None = None) -> Picture:
 
 def encode(pixels: Pixels) -> bytes:
     """A JPEG with no metadata. Colour keeps full resolution, as a chromatin dot is tiny."""
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "JPEG", quality=95, subsampling=0)
-    return buffer.getvalue()
+    options = [cv2.IMWRITE_JPEG_QUALITY, 95]
+    options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    written, data = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)
+    if not written:
+        raise OSError("The picture could not be written as a JPEG.")
+    return data.tobytes()
 
 
 def _open(data: bytes) -> Image.Image:
@@ -114,19 +131,19 @@ def _open(data: bytes) -> Image.Image:
 
 def _upright_size(image: Image.Image) -> tuple[int, int]:
     # Pillow reports a TIFF's size already turned.
-    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (
-        5,
-        6,
-        7,
-        8,
-    )
+    turned = image.format != "TIFF" and _orientation(image) in QUARTER_TURNS
     return (image.height, image.width) if turned else image.size
 
 
 def _upright_srgb(image: Image.Image, data: bytes, enough: int | None) -> Pixels:
-    profile = image.info.get("icc_profile")
+    profile, width = image.info.get("icc_profile"), image.width
     reduction = max(_needed_reduction(image), min(image.size) // enough if enough else 1)
     image.draft(None, (image.width // reduction, image.height // reduction))
+    is_jpeg = isinstance(image, JpegImageFile) and image.mode == "RGB"
+    if is_jpeg and _needed_reduction(image) == 1 and not _into_srgb(profile, "RGB"):
+        return _turned(
+            _plain_jpeg(data, 2 ** round(math.log2(width / image.width))), _orientation(image)
+        )
     if _is_deep(image, data):
         image = _eight_bit(image, data)
     ImageOps.exif_transpose(image, in_place=True)
@@ -138,7 +155,29 @@ def _upright_srgb(image: Image.Image, data: bytes, enough: int | None) -> Pixels
         image = image.convert("RGB")
     if (reduction := _needed_reduction(image)) > 1:
         image = image.reduce(reduction)
-    return np.asarray(_to_srgb(image, profile))
+    if transform := _into_srgb(profile, image.mode):
+        image = transform.apply(image)
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _plain_jpeg(data: bytes, reduction: int) -> Pixels:
+    """The very pixels that Pillow gives, without its three copies of them."""
+    flags = JPEG_REDUCTIONS[reduction] | cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    if pixels is None:
+        raise OSError("unreadable JPEG")
+    return pixels
+
+
+def _orientation(image: Image.Image) -> int | None:
+    return image.getexif().get(ExifTags.Base.Orientation)
+
+
+def _turned(pixels: Pixels, orientation: int | None) -> Pixels:
+    """OpenCV does this in under half of Pillow's time."""
+    if orientation in QUARTER_TURNS:
+        pixels = cv2.rotate(pixels, QUARTER_TURNS[orientation])
+    return cv2.flip(pixels, FLIPS[orientation]) if orientation in FLIPS else pixels
 
 
 def _needed_reduction(image: Image.Image) -> int:
@@ -167,18 +206,15 @@ def _eight_bit(image: Image.Image, data: bytes) -> Image.Image:
     return result
 
 
-def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if profile:
-        try:
-            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            transform = ImageCms.buildTransform(
-                source, ImageCms.createProfile("sRGB"), image.mode, "RGB"
-            )
-            if _changes_colours(transform, image.mode):
-                image = transform.apply(image)
-        except (OSError, ImageCms.PyCMSError):
-            pass  # Viewers ignore a broken or grey profile too, so the user saw these colours.
-    return image if image.mode == "RGB" else image.convert("RGB")
+def _into_srgb(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
+    if not profile:
+        return None
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+        return transform if _changes_colours(transform, mode) else None
+    except (OSError, ImageCms.PyCMSError):
+        return None  # Viewers ignore a broken or grey profile too, so the user saw these colours.
 
 
 def _changes_colours(transform: ImageCms.ImageCmsTransform, mode: str) -> bool:

@@ -19,17 +19,19 @@ from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds
 from diagnosis.vision.crops import CELL, CROP, crop_extents, cut_cells, single_cell_crop
 from diagnosis.vision.detection import CELL_SCORE, detect, estimate_cell_size, merge
+from diagnosis.vision.first_look import plainly_healthy
 from diagnosis.vision.images import Picture, decode
 from diagnosis.vision.lighting import Lighting, flatten, measure_lighting
 from diagnosis.vision.quality import LOW_RESOLUTION, NO_RED_CELLS, Quality, measure_quality
 from diagnosis.vision.runtime import Graphs, load_graphs
+from diagnosis.vision.suggestions import best_guesses
 
 # A phone photo decoded to this short side still has cells as wide as the models' own.
 QUICK_SIDE = 1400
 # Room for some 8,000 cells. A wider view was taken at too low a power to show a ring.
 MAX_FLAT_PIXELS = 40_000_000
-# A cell whose log-odds of infection are above this is also looked at turned and mirrored.
-SECOND_LOOK = -3.5
+# A cell whose log-odds of infection lie between these is also looked at turned and mirrored.
+SECOND_LOOK = (-2.5, 3.5)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Observation:
     detector_scores: Array
     # One column for each of CLASSES.
     chances: Array
+    guesses: Array
     # True for what only the infected-cell detector found.
     extra: Array
     # What the classifier was shown, and the square of the image that each crop covers.
@@ -52,16 +55,21 @@ class Observation:
     def empty(cls, flag: str) -> "Observation":
         scores, boxes, chances = np.empty(0), np.empty((0, 4)), np.empty((0, len(CLASSES)))
         crops = np.empty((0, CROP, CROP, 3), np.uint8)
-        return cls(boxes, scores, chances, scores > 0, crops, boxes, (flag,))
+        return cls(boxes, scores, chances, np.empty(0, object), scores > 0, crops, boxes, (flag,))
 
 
 class Analyser:
     """Not for use by two threads at once."""
 
     def __init__(
-        self, bundle: Bundle, threads: int | None = None, graphs: Graphs | None = None
+        self,
+        bundle: Bundle,
+        threads: int | None = None,
+        graphs: Graphs | None = None,
+        every_cell: bool = False,
     ) -> None:
-        self.bundle = bundle
+        """`every_cell` does without the first look, to measure what that saves and costs."""
+        self.bundle, self.every_cell = bundle, every_cell
         self.graphs = graphs or load_graphs(bundle, threads)
 
     def analyse(self, picture: Picture) -> Analysis:
@@ -85,13 +93,7 @@ class Analyser:
 
     def look(self, crops: Pixels) -> Array:
         """The classifier's chances for each crop."""
-        logits = self.graphs.classifier(crops).astype(float)
-        again = infected_log_odds(_softmax(logits)) > SECOND_LOOK
-        chosen = crops[again]
-        views = [chosen[:, ::-1, ::-1], chosen.swapaxes(1, 2), chosen.swapaxes(1, 2)[:, ::-1, ::-1]]
-        others = self.graphs.classifier(np.concatenate(views)).reshape(len(views), -1, len(CLASSES))
-        logits[again] = (logits[again] + others.sum(0)) / (1 + len(views))
-        return _softmax(logits)
+        return _softmax(self._logits(crops)[:, : len(CLASSES)])
 
     def decide(self, picture: Picture, seen: Observation) -> Analysis:
         calibration = self.bundle.calibration
@@ -99,18 +101,38 @@ class Analyser:
         labels = np.where(
             chances >= calibration.threshold, INFECTED, _uninfected_labels(seen.chances)
         )
-        cells = tuple(
-            Cell(
-                tuple(seen.boxes[index].round().astype(int).tolist()),
-                str(labels[index]),
-                float(chances[index]),
-                round(float(seen.detector_scores[index]), 5),
-                round(float(seen.chances[index, CLASSES.index(INFECTED)]), 5),
-            )
-            for index in np.lexsort(seen.boxes.T[:2])
-            if not seen.extra[index] or chances[index] >= calibration.doubt_threshold
+        columns = (
+            seen.boxes.round().astype(int),
+            labels,
+            chances,
+            seen.detector_scores.astype(float).round(5),
+            seen.chances[:, CLASSES.index(INFECTED)].round(5),
+            np.where(np.isin(seen.guesses, calibration.suggests), seen.guesses, ""),
+            seen.guesses,
         )
+        order = np.lexsort(seen.boxes.T[:2])
+        shown = order[(~seen.extra | (chances >= calibration.doubt_threshold))[order]]
+        rows = zip(*(column[shown].tolist() for column in columns), strict=True)
+        cells = tuple(Cell(tuple(box), *rest) for box, *rest in rows)
         return Analysis(picture.width, picture.height, self.bundle.name, cells, seen.flags)
+
+    def _logits(self, crops: Pixels) -> Array:
+        logits = self.graphs.classifier(crops).astype(float)
+        again = deserves_second_look(infected_log_odds(_softmax(logits[:, : len(CLASSES)])))
+        chosen = crops[again]
+        views = [chosen[:, ::-1, ::-1], chosen.swapaxes(1, 2), chosen.swapaxes(1, 2)[:, ::-1, ::-1]]
+        others = np.split(self.graphs.classifier(np.concatenate(views)), len(views))
+        logits[again] = (logits[again] + sum(others)) / (1 + len(views))
+        return logits
+
+    def _classify(self, crops: Pixels, wanted: Array) -> tuple[Array, Array]:
+        """Every crop's chances and guess. Those that are not `wanted` are taken as uninfected."""
+        chances = np.eye(len(CLASSES))[np.full(len(crops), CLASSES.index(UNINFECTED))]
+        guesses = np.full(len(crops), UNINFECTED, object)
+        classes, stages = np.split(self._logits(crops[wanted]), [len(CLASSES)], axis=1)
+        chances[wanted] = _softmax(classes)
+        guesses[wanted] = best_guesses(chances[wanted], _softmax(stages))
+        return chances, guesses
 
     def _survey(self, picture: Picture) -> tuple[Lighting, float | None]:
         lighting = measure_lighting(picture.pixels)
@@ -140,11 +162,12 @@ class Analyser:
             cells, detect(self.graphs.infected, flat, scale, LEAST_DETECTOR_SCORE)
         )
         crops = cut_cells(flat, boxes)
-        chances = self.look(crops)
         extra = np.arange(len(boxes)) >= len(cells.boxes)
+        plain = plainly_healthy(crops, np.pad(cells.scores, (0, extra.sum())), scores)
+        chances, guesses = self._classify(crops, ~plain | self.every_cell)
         kept = ~_repeats(boxes, chances, extra)
-        boxes, scores, chances, extra, crops = (
-            a[kept] for a in (boxes, scores, chances, extra, crops)
+        boxes, scores, chances, guesses, extra, crops = (
+            a[kept] for a in (boxes, scores, chances, guesses, extra, crops)
         )
         red = (_uninfected_labels(chances) == UNINFECTED) & ~extra
         size *= measured / CELL
@@ -155,7 +178,13 @@ class Analyser:
         held = on_flat / (flat.shape[1::-1] * 2) * ((x1 - x0, y1 - y0) * 2) + (x0, y0) * 2
         full = held / (picture.pixels.shape[1::-1] * 2) * ((picture.width, picture.height) * 2)
         boxes, squares = full
-        return Observation(boxes, scores, chances, extra, crops, squares, quality.flags(), quality)
+        return Observation(
+            boxes, scores, chances, guesses, extra, crops, squares, quality.flags(), quality
+        )
+
+
+def deserves_second_look(log_odds: Array) -> Array:
+    return (SECOND_LOOK[0] < log_odds) & (log_odds < SECOND_LOOK[1])
 
 
 def _repeats(boxes: Boxes, chances: Array, extra: Array) -> Array:
@@ -170,7 +199,7 @@ def _repeats(boxes: Boxes, chances: Array, extra: Array) -> Array:
 
 
 def _softmax(logits: Array) -> Array:
-    powers = np.exp(logits - logits.max(1, keepdims=True))
+    powers = np.exp(logits - logits.max(1, keepdims=True, initial=-np.inf))
     return np.asarray(powers / powers.sum(1, keepdims=True))
 
 

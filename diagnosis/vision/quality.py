@@ -74,21 +74,24 @@ def measure_quality(
     taken = cv2.resize(pixels[y0:y1, x0:x1], stained.shape[::-1], interpolation=cv2.INTER_NEAREST)
     middle = _grey_middle(pixels[y0:y1, x0:x1])
     sample = red_crops[:: max(len(red_crops) // 32, 1), ..., 1].astype(np.float32)
+    blurred = [[cv2.GaussianBlur(crop, (0, 0), sigma) for sigma in (0.7, 2.5)] for crop in sample]
+    red, green, blue = flat[::step, ::step][stained].T
+    spread = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
     return Quality(
         red_cells=len(red_crops),
         cell_size=cell_size,
         cell_score=float(np.median(cells.scores)),
         stained=float(stained.mean() / lighting.lit_share),
         explained=float((stained & boxed).sum() / area),
-        colour=float(np.ptp(flat[::step, ::step][stained], axis=1).sum() / area),
+        colour=float(spread.sum() / area),
         noise=float(np.median([_noise(crop) for crop in sample] or 0)),
-        detail=float(np.median([_lost_to_blur(crop, _bends, 0.97) for crop in sample] or 0)),
-        sharpness=float(np.median([_lost_to_blur(crop, _slopes, 0.997) for crop in sample] or 0)),
+        detail=float(np.median([_lost_to_blur(pair, _bends, 0.97) for pair in blurred] or 0)),
+        sharpness=float(np.median([_lost_to_blur(pair, _slopes, 0.997) for pair in blurred] or 0)),
         specks=_specks(middle, lighting.background.mean()),
         # Blocks do less harm where they are a small part of a cell.
         blockiness=_blockiness(middle) * min(9 * JPEG_BLOCK / cell_size, 1),
         brightness=float(lighting.background.max()),
-        clipped=float((taken[stained] >= 254).any(1).sum() / area),
+        clipped=float((stained & (cv2.inRange(taken, (0,) * 3, (253,) * 3) == 0)).sum() / area),
     )
 
 
@@ -97,15 +100,15 @@ def _noise(green: Array) -> float:
     return float((green - cv2.medianBlur(green, 3)).std())
 
 
-def _lost_to_blur(green: Array, measure: Callable[[Array], Array], quantile: float) -> float:
+def _lost_to_blur(pair: list[Array], measure: Callable[[Array], Array], quantile: float) -> float:
     """How many times stronger `measure` is than after a further blur: 1 when already soft."""
 
-    def strength(sigma: float) -> float:
-        values = measure(cv2.GaussianBlur(green, (0, 0), sigma)).ravel()
+    def strength(raster: Array) -> float:
+        values = measure(raster).ravel()
         rank = int(len(values) * quantile)
         return float(np.partition(values, rank)[rank])
 
-    return strength(0.7) / max(strength(2.5), 1e-3)
+    return strength(pair[0]) / max(strength(pair[1]), 1e-3)
 
 
 def _slopes(raster: Array) -> Array:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from diagnosis.vision.analysis import CLASSES
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.crops import CROP
@@ -88,8 +87,8 @@ class _Classifier:
     def __call__(self, crops: Pixels) -> Array:
         spare = np.zeros((-len(crops) % BATCH_SHAPE[0], *BATCH_SHAPE[1:]), np.uint8)
         batches = np.concatenate([crops, spare]).reshape(-1, *BATCH_SHAPE)
-        logits = np.empty((len(batches), BATCH_SHAPE[0], len(CLASSES)))
+        logits = np.empty((len(batches), *self.requests[0].get_output_tensor().shape))
         for batch, out in zip(batches, logits, strict=True):
             self.requests.start_async(batch, out)
         self.requests.wait_all()
-        return logits.reshape(-1, len(CLASSES))[: len(crops)]
+        return logits.reshape(-1, logits.shape[-1])[: len(crops)]

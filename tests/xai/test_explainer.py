@@ -81,8 +81,8 @@ def test_four_maps_explain_the_stored_call_after_the_site_has_moved_on(field, si
 def test_each_reason_to_distrust_a_map_is_given(field, reviewer_api):
     suspect, *_, healthy = ranked(field)
     clean = grad_cam(reviewer_api, field, healthy)
-    stored = field.analysis.unpack().cells[healthy].classifier_score
-    assert clean["map"]["classifier_score"] == pytest.approx(stored, abs=2e-4)
+    # The first look spared it the classifier, and it gets a map all the same.
+    assert field.analysis.unpack().cells[healthy].classifier_score == 0
     assert "no_parasite" in doubts(clean)
 
     Analysis.objects.update(cautions=["low_confidence"])

@@ -14,7 +14,7 @@ from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.crops import CROP
 from diagnosis.vision.lighting import WHITE
-from diagnosis.vision.pipeline import SECOND_LOOK, Observation
+from diagnosis.vision.pipeline import Observation, deserves_second_look
 from xai.attribution.subject import LogOdds, Subject
 
 TARGET = CLASSES.index(INFECTED)
@@ -42,7 +42,7 @@ class Views(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         views = torch.cat([turn(images) for turn in self.turns]).permute(0, 2, 3, 1).contiguous()
-        logits: Tensor = self.classifier(views)
+        logits: Tensor = self.classifier(views)[:, : len(CLASSES)]
         return logits.unflatten(0, (len(self.turns), -1)).mean(0)
 
     def enlarge(self, maps: Tensor, size: Sequence[int]) -> Tensor:
@@ -60,15 +60,15 @@ class Views(nn.Module):
 
 class Caller:
     def __init__(self, bundle: Bundle) -> None:
-        self.classifier = Classifier(bundle.design.backbone).eval().requires_grad_(False)
+        self.classifier = Classifier(bundle.design).eval().requires_grad_(False)
         load_model(self.classifier, bundle.folder / "classifier.safetensors")
         self.blank = torch.full((3, CROP, CROP), float(WHITE))
         self.fine_layer = self._last_stage_as_wide_as(FINE_GRID)
 
     def subject(self, crop: Pixels, healthy: Pixels) -> Subject:
-        """What judged this crop: one view if it looked clean at once, and otherwise four."""
-        first_look = LogOdds(Views(self.classifier, 1), TARGET)(as_images(crop[None]))
-        model = Views(self.classifier, len(TURNS) if first_look > SECOND_LOOK else 1)
+        """What judged this crop: one view if that left no doubt, and otherwise four."""
+        log_odds = LogOdds(Views(self.classifier, 1), TARGET)(as_images(crop[None]))
+        model = Views(self.classifier, len(TURNS) if deserves_second_look(log_odds.numpy()) else 1)
         return Subject(
             model,
             self.classifier.neck,

@@ -9,11 +9,19 @@ from django.core.management import BaseCommand, CommandError
 from continual.method.strategies import DEFAULT, STRATEGIES, Plan
 from diagnosis.management.commands.train import RECIPES
 from diagnosis.training.recipe import RecipeError, read_recipe
+from diagnosis.training.schedule import Schedule
 
 IN_EVERY_FOLD = ("fine_tuning", "naive_replay", DEFAULT)
 # Above a lab's rate: the first model is briefly trained, and has far to go at each new site.
 LEARNING_RATE = 3e-4
-DETECTORS = ("yolov5n", "yolov5s", "yolov8n", "yolov8s", "yolo11n", "yolo11s")
+# Batch and learning rate.
+FIRST_SCHEDULES = {
+    "cells": (16, 0.003),
+    "infected": (16, 0.002),
+    "classifier": (64, 0.002),
+    "hard_cases": (64, 0.0012),
+}
+DETECTORS = ("yolov5n", "yolov5-slim", "yolov5s", "yolov8n", "yolov8s", "yolo11n", "yolo11s")
 
 
 class Command(BaseCommand):
@@ -50,10 +58,10 @@ class Command(BaseCommand):
 
         recipe = read_recipe(RECIPES / "starter.toml")
         schedules = {
-            stage: replace(schedule, steps=options["first_steps"], mixed_precision=False)
-            for stage, schedule in recipe.schedules.items()
+            stage: Schedule(options["first_steps"], batch, rate)
+            for stage, (batch, rate) in FIRST_SCHEDULES.items()
         }
-        # Of the starter's recipe, only the models' design and learning rates are taken.
+        # Of the starter's recipe, only the models' design is taken.
         recipe = replace(recipe, sources=(), reports={}, composed_scenes=0)
         recipe = replace(recipe, detector=options["detector"], schedules=schedules)
         plan = Plan(**{key: options[key] for key in ("weight", "steps", "learning_rate", "seed")})

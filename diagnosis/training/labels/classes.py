@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from diagnosis.training.labels.fields import CLASS_NAMES, STAGES
+from diagnosis.training.labels.fields import CLASS_NAMES
+from diagnosis.vision.analysis import STAGES
 
 SYNONYMS = {
     "uninfected": ("rbc", "red cell", "red blood cells", "erythrocyte", "uninfected rbc"),

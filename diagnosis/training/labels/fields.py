@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from diagnosis.vision.analysis import ARTEFACT, INFECTED, UNINFECTED, WHITE_CELL
+from diagnosis.vision.analysis import ARTEFACT, INFECTED, STAGES, UNINFECTED, WHITE_CELL
 
 # A cell that its labeller could not call. It counts neither way.
 UNSURE = "unsure"
-STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
 CLASS_NAMES = {
     "red blood cell": UNINFECTED,
     "uninfected": UNINFECTED,

@@ -11,9 +11,12 @@ from diagnosis.training.evaluation import (
     FieldScore,
     count_calls,
     rate,
+    score_field,
     summarise_fields,
+    summarise_set,
 )
 from diagnosis.training.labels.fields import LabelledCell, LabelledField
+from diagnosis.vision.analysis import Analysis, Cell
 
 
 def box(x):
@@ -66,6 +69,25 @@ def test_one_call_makes_an_image_positive_and_count_errors_do_not_cancel():
     assert report["image"]["sensitivity"]["value"] == 1
     assert report["image"]["specificity"]["value"] == 0.5
     assert report["count_error"] == pytest.approx(0.1)
+
+
+def test_a_white_cell_or_platelet_that_is_called_infected_is_counted():
+    truth = field(
+        (box(0), "infected"), (box(5), "artefact"), (box(100), "artefact"), (box(200), "white_cell")
+    )
+    cells = tuple(Cell(box(x), "infected", 1, 1, 1, guess="ring") for x in (0, 100))
+    report = summarise_set([score_field(truth, Analysis(300, 40, "", cells, ()), 0.1)])
+    called = {label: (r["count"], r["total"]) for label, r in report["called_infected"].items()}
+    assert called == {"white_cell": (0, 1), "artefact": (1, 2)}
+    assert report["guesses"]["artefact"] == {"ring": 1, "not_found": 1}
+
+
+def test_spared_cells_stay_below_both_thresholds_however_many_they_are():
+    infected = np.concatenate([np.linspace(0.5, 0.99, 20), np.full(5, 0.1), np.zeros(2000)])
+    chances = np.column_stack([1 - infected, infected, *np.zeros((2, len(infected)))])
+    sample = Sample(chances, np.full(len(infected), 0.01), infected >= 0.5, 20)
+    calibration = calibrate_fields([sample], 0.005, 0.035)
+    assert (sample.p_infected(calibration) >= calibration.doubt_threshold).sum() == 25
 
 
 def test_calibration_gives_true_probabilities_and_the_false_alarm_rate_asked_for():

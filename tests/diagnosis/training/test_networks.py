@@ -58,9 +58,10 @@ def test_a_cell_found_in_an_ignored_place_costs_nothing():
     assert spared < whole + 0.1
 
 
-def test_a_detector_learns_from_random_weights(tmp_path):
+@pytest.mark.parametrize("architecture", ["yolov5-slim", "yolov5n"])
+def test_a_detector_learns_from_random_weights(tmp_path, architecture):
     torch.manual_seed(0)
-    model = Detector("yolov5n")
+    model = Detector(architecture)
     tiles = TileSampler([SCENE], replace(ALL_CELLS, any_size=0), 24)(np.random.default_rng(3), 2)
     before = detector_loss(model.train(), tiles).item()
     schedule = Schedule(steps=25, batch=2, learning_rate=0.005)
@@ -76,6 +77,15 @@ def test_an_unboxed_object_may_be_anything_but_infected(label, believed, cheap):
     model = torch.nn.Linear(1, 4)
     model.bias.data = torch.eye(4)[believed] * 12
     batch = np.zeros((1, 1), np.float32), label_likelihood("real", label)[None]
+    loss = classifier_loss(model, batch)
+    assert loss < 0.01 if cheap else loss > 2
+
+
+@pytest.mark.parametrize(("stage", "cheap"), [("schizont", True), ("ring", False), ("", True)])
+def test_a_stage_is_learnt_where_it_is_labelled(stage, cheap):
+    model = torch.nn.Linear(1, 8)
+    model.bias.data = torch.tensor([0.0, 12, 0, 0, 0, 0, 12, 0])
+    batch = np.zeros((1, 1), np.float32), label_likelihood("real", "infected", stage)[None]
     loss = classifier_loss(model, batch)
     assert loss < 0.01 if cheap else loss > 2
 

@@ -4,7 +4,7 @@ import shutil
 import huggingface_hub.constants
 import pytest
 
-from diagnosis.vision.bundle import FILES, MANIFEST, STARTER, Bundle, BundleError, locate
+from diagnosis.vision.bundle import FILES, FORMAT, MANIFEST, STARTER, Bundle, BundleError, locate
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_an_altered_or_missing_file_is_named(copy, name):
 
 
 def test_a_later_format_asks_for_an_upgrade(copy):
-    edit_manifest(copy, lambda manifest: manifest.update(format=2))
+    edit_manifest(copy, lambda manifest: manifest.update(format=FORMAT + 1))
     with pytest.raises(BundleError, match="Upgrade"):
         Bundle.open(copy)
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diagnosis.vision.boxes import cut_window
+from diagnosis.vision.boxes import best_overlaps, cut_window, overlaps
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
 from diagnosis.vision.detection import Detections, merge
 
@@ -33,6 +33,17 @@ def test_a_window_anywhere_is_that_of_an_endless_padded_raster(left, top, extent
     padded = np.pad(raster, 60, constant_values=200)
     expected = padded[60 + top : 60 + top + extent, 60 + left : 60 + left + extent]
     assert np.array_equal(cut_window(raster, left, top, extent, 200), expected)
+
+
+@given(st.integers(0, 400), st.integers(0, 400))
+def test_overlaps_found_band_by_band_are_those_of_every_pair(first_count, second_count):
+    rng = np.random.default_rng([first_count, second_count])
+    corners = (rng.uniform(0, 600, (count, 2)) for count in (first_count, second_count))
+    first, second = (np.hstack([xy, xy + rng.uniform(5, 90, xy.shape)]) for xy in corners)
+    best, partners = best_overlaps(first, second)
+    table = overlaps(first, second)
+    assert np.array_equal(best, table.max(1, initial=0))
+    assert np.array_equal(table[best > 0, partners[best > 0]], best[best > 0])
 
 
 def test_a_swollen_cell_whose_centre_lies_under_a_neighbour_is_kept():

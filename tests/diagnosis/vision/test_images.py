@@ -64,6 +64,25 @@ def test_every_orientation_is_turned_once(orientation, kind):
     assert_is_the_field(decode(encode(picture.pixels)), tolerance=3)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"subsampling": n} for n in range(3)] + [{"progressive": True}, {"keep_rgb": True}],
+    ids=str,
+)
+@pytest.mark.parametrize("reduction", [1, 2, 4, 8])
+def test_a_jpeg_has_the_pixels_that_stored_fingerprints_were_made_from(options, reduction):
+    data = saved(Image.fromarray(FIELD[:333, :421]), "JPEG", **options)
+    image = Image.open(io.BytesIO(data))
+    image.draft(None, (421 // reduction, 333 // reduction))
+    assert np.array_equal(decode(data, 333 // reduction).pixels, image)
+
+
+@given(st.floats(0.01, 0.99), st.booleans())
+def test_a_jpeg_cut_off_anywhere_is_refused(share, progressive):
+    data = saved(Image.fromarray(FIELD), "JPEG", progressive=progressive)
+    assert refusal(data[: int(len(data) * share)]).code in ("damaged", "not_an_image")
+
+
 def test_two_frame_jpeg_gives_its_first_frame():
     depth_map = Image.new("RGB", FIELD.shape[1::-1], "grey")
     data = saved(

@@ -46,9 +46,14 @@ def maps_of(method, caller, seen, crop):
 
 
 def test_the_explained_model_scores_every_cell_as_the_pipeline_did(caller, seen):
-    subjects = [caller.subject(crop, healthy_crops(seen)) for crop in seen.crops]
-    scores = list(map(chance_of_infection, subjects, seen.crops))
-    assert scores == pytest.approx(seen.chances[:, TARGET], rel=1e-2, abs=1e-6)
+    healthy, infected = healthy_crops(seen)[-1], planted(seen, 30, 30)
+    # Ever fainter rings, so that some are in doubt.
+    faint = [cv2.addWeighted(infected, k, healthy, 1 - k, 0) for k in np.linspace(0, 1, 12)]
+    crops = np.concatenate([seen.crops, faint])
+    served = starter().look(crops)[:, TARGET]
+    subjects = [caller.subject(crop, healthy_crops(seen)) for crop in crops]
+    scores = list(map(chance_of_infection, subjects, crops))
+    assert scores == pytest.approx(served, rel=1e-2, abs=1e-6)
     assert {len(subject.model.turns) for subject in subjects} == {1, 4}
 
 

@@ -107,7 +107,7 @@ function update(cell) {
   const tile = tiles.get(cell.ref) ?? create(cell);
   const current = cell.ref === cursor.ref;
   const selected = cursor.selection.has(cell.ref);
-  const { kind, proposed, sign, word } = lookOf(cell);
+  const { kind, proposed, sign, word, suggestion } = lookOf(cell);
   const targeted = selected || (current && !cursor.selection.size);
   const signature = [word, kind, current, selected, targeted].join();
   if (signature !== tile.signature) {
@@ -115,9 +115,11 @@ function update(cell) {
     const states = Object.entries({ proposed, current, selected }).filter(([, on]) => on);
     tile.node.className = ["tile", kind, ...states.map(([name]) => name)].join(" ");
     tile.node.setAttribute("aria-selected", targeted);
-    tile.node.title = fill(text.cell, { label: word, number: cell.field.number });
+    const label = [word, suggestion].filter(Boolean).join(", ");
+    tile.node.title = fill(text.cell, { label, number: cell.field.number });
     tile.node.setAttribute("aria-label", tile.node.title);
     setText(tile.word, `${sign} ${word}`);
+    setText(tile.hint, suggestion);
     setText(tile.score, cell.source === "model" ? percent.format(cell.p) : "");
   }
   if (tile.painted && tile.painted !== cell.box.join()) paint(tile);
@@ -129,10 +131,11 @@ function create(cell) {
   const canvas = element("canvas", { width: 1, height: 1 });
   const [word, score] = [element("span"), element("span")];
   const caption = element("div", { className: "caption" }, word, score);
-  const node = element("div", { id: `cell-${cell.ref}` }, canvas, caption);
+  const hint = element("span", { className: "suggestion" });
+  const node = element("div", { id: `cell-${cell.ref}` }, canvas, hint, caption);
   node.setAttribute("role", "option");
   node.dataset.ref = cell.ref;
-  const tile = { ref: cell.ref, node, canvas, word, score };
+  const tile = { ref: cell.ref, node, canvas, hint, word, score };
   tiles.set(cell.ref, tile);
   nearby.observe(node);
   onScreen.observe(node);

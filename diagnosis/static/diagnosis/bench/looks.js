@@ -22,6 +22,7 @@ export function lookOf(cell) {
   return {
     kind,
     proposed,
+    suggestion: cell.suggestion && fill(text.suggested, { label: text.names[cell.suggestion] }),
     sign: SIGNS[kind] + (proposed ? "?" : ""),
     word: proposed ? fill(text.proposed, { label: word }) : word,
   };

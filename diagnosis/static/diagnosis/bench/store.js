@@ -82,6 +82,7 @@ export function cellAt(ref) {
       box: label?.box ?? row.slice(0, 4),
       moved: Boolean(label?.box),
       p: row?.[5] ?? null,
+      suggestion: source === "model" ? (row[6] ?? "") : "",
       stage: label?.stage ?? "",
       singly: label?.singly ?? false,
       parasite: confirmed && name === "infected",

@@ -1,0 +1,19 @@
+"""What the classifier takes an object for, down to a parasite's stage."""
+
+import numpy as np
+
+from diagnosis.vision.analysis import ARTEFACT, CLASSES, INFECTED, STAGES, WHITE_CELL
+from diagnosis.vision.arrays import Array
+
+# What a bundle may suggest to a reviewer, if validation bears it out.
+SUGGESTIONS = (*STAGES, WHITE_CELL, ARTEFACT)
+LEAST_STAGE_CHANCE = 0.7
+
+
+def best_guesses(chances: Array, stage_chances: Array) -> Array:
+    """The likeliest of CLASSES. A parasite goes by its stage, where that is clear."""
+    guesses = np.array(CLASSES, object)[chances.argmax(1)]
+    cells, stages = np.nonzero(stage_chances >= LEAST_STAGE_CHANCE)
+    infected = guesses[cells] == INFECTED
+    guesses[cells[infected]] = np.array(STAGES)[stages[infected]]
+    return guesses
