@@ -1,5 +1,7 @@
 """Reasons to make a reviewer look at a field, other than a fault in its image."""
 
+from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,12 +34,19 @@ def _look_for_twin(analysis: Analysis) -> None:
     ours = _constellation(analysis.cells)
     others = Analysis.objects.filter(field__slide=analysis.field.slide_id).exclude(pk=analysis.pk)
     cautions = [each for each in analysis.cautions if not each.startswith(NEAR_DUPLICATE)]
-    for number, cells in others.order_by("field__number").values_list("field__number", "cells"):
-        if ours.repeats(_constellation(cells)):
+    rows = others.order_by("field__number").values_list("field__number", "pk", "created_at")
+    for number, pk, created_at in rows:
+        if ours.repeats(_stored_constellation(pk, created_at)):
             cautions.append(f"{NEAR_DUPLICATE}:{number}")
             break
     analysis.cautions = cautions
     analysis.save(update_fields=["cautions"])
+
+
+@lru_cache(maxsize=256)
+def _stored_constellation(pk: int, created_at: datetime) -> Constellation:
+    """Cells never change. The time tells an analysis from an earlier one that had its id."""
+    return _constellation(Analysis.objects.values_list("cells", flat=True).get(pk=pk))
 
 
 def _constellation(cells: list[list[Any]]) -> Constellation:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from diagnosis.training.augment import STAINED
 from diagnosis.training.debris import draw_debris
 from diagnosis.training.labels.fields import LabelledCell
-from diagnosis.training.scenes import COMPOSED, DRAWN, SEEDED, Scene, make_scene
+from diagnosis.training.scenes import COMPOSED, DRAWN, SEEDED, UNBOXED, Scene, make_scene
 from diagnosis.training.sprites import Donor, lay, turn
 from diagnosis.vision.analysis import ARTEFACT, INFECTED, UNINFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Pixels
-from diagnosis.vision.boxes import centres, sizes
+from diagnosis.vision.boxes import centres, cut_square, sizes
 from diagnosis.vision.crops import CELL
 from diagnosis.vision.images import Picture
 from diagnosis.vision.lighting import WHITE
@@ -76,6 +77,19 @@ def seed_scene(rng: np.random.Generator, scene: Scene, parasites: list[Pixels]) 
             lay(pixels, turn(rng, parasite, rng.uniform(0.75, 1.1), rng.uniform(0.5, 1.1)), x, y)
             labels[index] = INFECTED
     return replace(scene, kind=SEEDED, pixels=pixels, labels=labels)
+
+
+def seed_photo(rng: np.random.Generator, photo: Scene, parasites: list[Pixels]) -> Scene:
+    """The same for a phone photo, whose cells have no boxes and whose parasites are never faint."""
+    pixels, labels = photo.pixels.copy(), photo.labels.copy()
+    for index in photo.where(UNBOXED):
+        x, y = centres(photo.boxes)[index]
+        middle = cut_square(photo.pixels[..., 1], x, y, CELL * 0.6, CELL // 2, WHITE)
+        if (middle < STAINED).mean() > 0.9 and rng.random() < 0.2:
+            parasite = turn(rng, parasites[rng.integers(len(parasites))], rng.uniform(0.9, 1.1))
+            lay(pixels, parasite, *((x, y) + rng.uniform(-0.25, 0.25, 2) * CELL))
+            labels[index] = INFECTED
+    return replace(photo, pixels=pixels, labels=labels)
 
 
 def drawn_scene(rng: np.random.Generator) -> Scene:

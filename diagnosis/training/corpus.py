@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from diagnosis.training.compose import compose_scene, drawn_scene, seed_scene
+from diagnosis.training.compose import compose_scene, drawn_scene, seed_photo, seed_scene
 from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.training.photos import label_photo
@@ -126,7 +126,16 @@ def training_scenes(corpus: Corpus, composed: int, seed: int) -> list[Scene]:
     scenes = real + composed_scenes(rng, real, donors, composed)
     if parasites := [parasite for donor in donors for parasite in donor.parasites]:
         scenes += [seed_scene(rng, scene, parasites) for scene in real if scene.kind == REAL]
-    return scenes + [drawn_scene(rng) for _ in range(max(composed // 20, 2))]
+    scenes += [drawn_scene(rng) for _ in range(max(composed // 20, 2))]
+    return scenes + seeded_photos(real, parasites, composed // 40, seed)
+
+
+def seeded_photos(
+    real: list[Scene], parasites: list[Pixels], copies: int, seed: int
+) -> list[Scene]:
+    """Real photos are too few to hold enough parasites of their own."""
+    rng, photos = np.random.default_rng([seed, 2]), [s for s in real if s.kind == PHOTO]
+    return [seed_photo(rng, photo, parasites) for photo in photos * copies if parasites]
 
 
 def _scene(kind: str, labelled: LabelledField, size: float) -> Scene:

@@ -16,7 +16,7 @@ from diagnosis.training.crop_pools import CropSampler
 from diagnosis.training.loop import Batch, fit
 from diagnosis.training.networks import Detector, classifier_loss, detector_loss, split_answers
 from diagnosis.training.recipe import STAGES, Recipe
-from diagnosis.training.scenes import UNBOXED, Scene
+from diagnosis.training.scenes import REAL, UNBOXED, Scene
 from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
 from diagnosis.vision.analysis import CLASSES, INFECTED
 
@@ -99,8 +99,8 @@ class Stages:
 
 @torch.inference_mode()
 def favour_mistakes(model: nn.Module, sampler: CropSampler) -> None:
-    # What is unboxed and looks infected often is, so it is not drawn more.
-    pools = [pool for pool in sampler.pools if pool.label != UNBOXED]
+    # What a labeller left unboxed and looks infected often is, so it is not drawn more.
+    pools = [pool for pool in sampler.pools if (pool.kind, pool.label) != (REAL, UNBOXED)]
     for pool in tqdm(pools, "finding hard cases", leave=False):
         batches = torch.from_numpy(pool.crops()).split(32)
         chances = torch.cat([split_answers(model(batch))[0].softmax(1) for batch in batches])

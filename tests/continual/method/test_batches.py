@@ -20,7 +20,7 @@ def test_a_large_earlier_site_crowds_out_neither_the_new_one_nor_a_small_one():
     new, large, small = site("uninfected", 1), site("white_cell", 50), site("artefact", 1)
     draw = batches.replaying("classifier", Bundle.open(STARTER).design, new, [large, small])
     crops, likelihoods = draw(rng, 600)
-    shares = dict(zip(CLASSES, (likelihoods == 1).mean(0), strict=True))
+    shares = dict(zip(CLASSES, (likelihoods[:, : len(CLASSES)] == 1).mean(0), strict=True))
     assert len(crops) == 600
     assert shares == pytest.approx(
         {"uninfected": 0.4, "infected": 0, "white_cell": 0.3, "artefact": 0.3}, abs=0.06
