@@ -13,6 +13,8 @@ PRODUCT_APPS = ("labsite", "diagnosis", "xai", "continual", "upkeep")
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")
+    # numpy's matrices are small here, and its idle threads would spin on the models' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     match sys.argv[1:]:
         case [] | ["help" | "--help" | "-h"]:
             print(overview())

@@ -11,6 +11,7 @@ from diagnosis import bundles, checks, claims, crops, demo, jobs, storage
 from diagnosis.models import Analysis, BundlePin, BundleVersion, Field, Slide
 from diagnosis.refusals import Conflict
 from diagnosis.review import rounds
+from diagnosis.uploads import intake
 from diagnosis.vision.pipeline import Analyser
 from labsite.models import Heartbeat
 from tests.diagnosis import lab
@@ -37,6 +38,21 @@ def test_a_second_delivery_is_harmless(field):
     assert (current(field).status, current(field).attempts) == ("done", 1)
     assert analysis.bundle == bundles.active(field.site_id)
     assert Slide.objects.get().red_cells == analysis.red_cells > 0
+
+
+@pytest.mark.parametrize("name", ["starter-e382336abc"])
+def test_a_site_pinned_to_an_earlier_releases_starter_goes_on_with_it(site, microscopist, name):
+    version = BundleVersion.objects.create(
+        name=name, reference="", threshold=0.16, doubt_threshold=0.011, sensitivity=0.892
+    )
+    BundlePin.objects.create(site=site, bundle=version)
+    data = lab.photo(1, red_cells=30, infected=3, cell_size=48)
+    jobs.analyse_field(
+        intake.receive(site, microscopist, patient="P", slide="S", data=data).field.pk
+    )
+    analysis = Analysis.objects.get()
+    assert (analysis.bundle, analysis.red_cells, analysis.suspects) == (version, 30, 3)
+    assert bundles.newest() != version
 
 
 def test_a_late_analysis_is_dropped_with_its_files(site, microscopist, settings):

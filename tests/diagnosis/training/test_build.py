@@ -18,7 +18,7 @@ from tests.diagnosis.smears import REAL_DATA, needs_real_images, write_coco, wri
 
 RECIPE = """
 name = "tiny"
-detector = "yolov5n"
+detector = "yolov5-slim"
 backbone = "mobilenetv3_large_100"
 pretrained = false
 validation_share = 0.34
