@@ -83,6 +83,8 @@ def cut_square(pixels: Pixels, x: float, y: float, extent: float, side: int, fil
     """The square of `extent` pixels centred on x, y, resized to `side`."""
     whole = max(round(extent), 1)
     window = cut_window(pixels, round(x - whole / 2), round(y - whole / 2), whole, fill)
+    if whole == side:
+        return window
     if whole < side:
         return cv2.resize(window, (side, side), interpolation=cv2.INTER_CUBIC)
     return resize(window, side, side)

@@ -74,7 +74,9 @@ def estimate_cell_size(graph: Graph, pixels: Pixels, lighting: Lighting) -> floa
     best, size = 0.0, None
     for zoom in (3, 1, 9):
         reach = max(x1 - x0, y1 - y0) / zoom / 2
-        if zoom > 1 and (reach < PROBE / 4 or (zoom == 9 and best > 0.05)):
+        # The closest view is for cells that are too small in the others to be measured well.
+        measured = best > 0.05 and (size or 0) * PROBE / (2 * reach) > 2.5 * CLEAR_SIZE
+        if zoom > 1 and (reach < PROBE / 4 or (zoom == 9 and measured)):
             continue
         x, y = (x0 + x1) / 2, (y0 + y1) / 2
         left, top, right, bottom = (round(v) for v in (x - reach, y - reach, x + reach, y + reach))
@@ -85,10 +87,12 @@ def estimate_cell_size(graph: Graph, pixels: Pixels, lighting: Lighting) -> floa
         # An evenly dark frame looks like one huge cell.
         found = found[sizes(found.boxes) < PROBE / 2]
         cover = float((found.scores**2 * areas(found.boxes)).sum()) / view[..., 0].size
-        if cover > best and (typical := found.typical_size()):
+        typical = found.typical_size() or 0
+        clear = cover > CLEAR_COVER and len(found.boxes) >= CLEAR_CELLS and typical >= CLEAR_SIZE
+        if clear and (cover > best or zoom == 9):
+            return typical / scale
+        if cover > best:
             best, size = cover, typical / scale
-            if cover > CLEAR_COVER and len(found.boxes) >= CLEAR_CELLS and typical >= CLEAR_SIZE:
-                break
     return size
 
 

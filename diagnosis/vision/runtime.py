@@ -89,6 +89,6 @@ class _Classifier:
         batches = np.concatenate([crops, spare]).reshape(-1, *BATCH_SHAPE)
         logits = np.empty((len(batches), *self.requests[0].get_output_tensor().shape))
         for batch, out in zip(batches, logits, strict=True):
-            self.requests.start_async(batch, out)
+            self.requests.start_async(openvino.Tensor(batch, shared_memory=True), out)
         self.requests.wait_all()
         return logits.reshape(-1, logits.shape[-1])[: len(crops)]

@@ -27,7 +27,7 @@ def test_a_stream_writes_its_figures_and_is_not_done_twice(folders, tmp_path, mo
     for name in MODEL_NAMES:
         shutil.copy(STARTER / f"{name}.safetensors", first)
     out, printed = tmp_path / "out.json", StringIO()
-    options = ["--out", out, "--steps", "1", "--folds", "1"]
+    options = ["--out", out, "--steps", "1", "--folds", "1", "--detector", "yolov5-slim"]
     options += ["--strategy", "baseline", "--strategy", "confidence_replay"]
     call_command("continual", *folders, *options, stdout=printed)
 

@@ -148,13 +148,22 @@ def test_a_photo_is_never_sent_as_someone_else(server, api, phone):
     server.sign_in(phone, "baraka")
     pair(phone, server, "achieng")
     start(phone, "P-2", "S-2a")
-    # What a hotspot's sign-in page answers is no acknowledgement.
-    phone.route("**/api/v1/fields/", lambda route: route.fulfill(body="<h1>Welcome</h1>"))
-    shoot(phone, lab.photo())
+    tokens = []
+
+    def hotspot(route):
+        """Its sign-in page is no acknowledgement. It stops all that the first token sends."""
+        tokens.append(route.request.headers["authorization"])
+        if tokens[-1] == tokens[0]:
+            route.fulfill(body="<h1>Welcome</h1>")
+        else:
+            route.continue_()
+
+    phone.context.route("**/api/v1/fields/", hotspot)
+    with phone.expect_response("**/api/v1/fields/"):
+        shoot(phone, lab.photo())
     expect(phone.locator("#outbox")).to_contain_text("Photos kept on this phone: 1")
 
     pair(phone, server, "baraka")
-    phone.unroute("**/api/v1/fields/")
     start(phone, "P-2", "S-2b")
     shoot(phone, lab.photo())
     expect(in_state(phone, "done", "retake")).to_have_count(1)

@@ -1,10 +1,14 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from diagnosis.vision.boxes import best_overlaps, cut_window, overlaps
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
-from diagnosis.vision.detection import Detections, merge
+from diagnosis.vision.detection import Detections, estimate_cell_size, merge
+from diagnosis.vision.lighting import measure_lighting
+from diagnosis.vision.synthetic import draw_field
+from tests.diagnosis.smears import starter
 
 
 def found(*rows):
@@ -44,6 +48,13 @@ def test_overlaps_found_band_by_band_are_those_of_every_pair(first_count, second
     table = overlaps(first, second)
     assert np.array_equal(best, table.max(1, initial=0))
     assert np.array_equal(table[best > 0, partners[best > 0]], best[best > 0])
+
+
+def test_the_cells_of_a_very_wide_field_are_measured_from_close_up():
+    """Or the whole field would be searched twice, first at a wrong scale."""
+    pixels = draw_field(0, red_cells=3000, cell_size=24).pixels
+    size = estimate_cell_size(starter().graphs.cells, pixels, measure_lighting(pixels))
+    assert size == pytest.approx(24, rel=0.1)
 
 
 def test_a_swollen_cell_whose_centre_lies_under_a_neighbour_is_kept():

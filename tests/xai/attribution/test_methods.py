@@ -48,7 +48,7 @@ def maps_of(method, caller, seen, crop):
 def test_the_explained_model_scores_every_cell_as_the_pipeline_did(caller, seen):
     healthy, infected = healthy_crops(seen)[-1], planted(seen, 30, 30)
     # Ever fainter rings, so that some are in doubt.
-    faint = [cv2.addWeighted(infected, k, healthy, 1 - k, 0) for k in np.linspace(0, 1, 12)]
+    faint = [cv2.addWeighted(infected, k, healthy, 1 - k, 0) for k in np.linspace(0, 0.5, 40)]
     crops = np.concatenate([seen.crops, faint])
     served = starter().look(crops)[:, TARGET]
     subjects = [caller.subject(crop, healthy_crops(seen)) for crop in crops]
