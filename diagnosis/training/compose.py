@@ -8,6 +8,7 @@ import numpy as np
 from diagnosis.training.augment import STAINED
 from diagnosis.training.debris import draw_debris
 from diagnosis.training.labels.fields import LabelledCell
+from diagnosis.training.rings import draw_ring
 from diagnosis.training.scenes import COMPOSED, DRAWN, SEEDED, UNBOXED, Scene, make_scene
 from diagnosis.training.sprites import Donor, lay, turn
 from diagnosis.vision.analysis import ARTEFACT, INFECTED, UNINFECTED, WHITE_CELL
@@ -65,17 +66,19 @@ def compose_scene(
 
 
 def seed_scene(rng: np.random.Generator, scene: Scene, parasites: list[Pixels]) -> Scene:
-    """A real field with ring forms from the phone set put into some of its healthy cells."""
+    """A real field with rings, drawn or from the phone set, put into some of its healthy cells."""
     pixels, labels = scene.pixels.copy(), scene.labels.copy()
     height, width = pixels.shape[:2]
     for index in scene.where(UNINFECTED):
         box = scene.boxes[index]
         whole = box[:2].min() > 1 and box[2] < width - 1 and box[3] < height - 1
-        x, y = (box[:2] + box[2:]) / 2 + rng.uniform(-0.18, 0.18, 2) * (box[2:] - box[:2])
-        if whole and rng.random() < 0.2:
-            parasite = parasites[rng.integers(len(parasites))]
-            lay(pixels, turn(rng, parasite, rng.uniform(0.75, 1.1), rng.uniform(0.5, 1.1)), x, y)
-            labels[index] = INFECTED
+        if whole and rng.random() < 0.25:
+            places = _places_in(rng, box)
+            # A box's corner may be bare, and a dot beside a cell is a platelet.
+            under = [cut_square(scene.pixels[..., 1], x, y, 7, 7, WHITE) for x, y in places]
+            if np.max(under) < 0.93 * WHITE:
+                _infect(rng, pixels, places, parasites)
+                labels[index] = INFECTED
     return replace(scene, kind=SEEDED, pixels=pixels, labels=labels)
 
 
@@ -98,6 +101,27 @@ def drawn_scene(rng: np.random.Generator) -> Scene:
     field = draw_field(int(rng.integers(10**6, 10**9)), red_cells=70, infected=18, cell_size=size)
     cells = tuple(LabelledCell(cell.box, cell.label) for cell in field.cells)
     return make_scene(DRAWN, Picture.of(field.pixels), cells, size)
+
+
+def _places_in(rng: np.random.Generator, box: Array) -> Array:
+    """In a heavy infection a cell often holds several rings, and some lie against its edge."""
+    count = rng.choice((1, 2, 3), p=(0.75, 0.17, 0.08))
+    angles = rng.uniform(0, 2 * np.pi) + np.arange(count) * 2 * np.pi / count
+    reach = rng.uniform(0.18 * (count > 1), 0.3, (count, 1)) * (box[2:] - box[:2])
+    return np.asarray(centres(box[None]) + reach * np.stack([np.cos(angles), np.sin(angles)], 1))
+
+
+def _infect(
+    rng: np.random.Generator, pixels: Pixels, places: Array, parasites: list[Pixels]
+) -> None:
+    drawn = rng.random() < 0.45
+    for x, y in places:
+        if drawn:
+            sprite = turn(rng, draw_ring(rng))
+        else:
+            parasite = parasites[rng.integers(len(parasites))]
+            sprite = turn(rng, parasite, rng.uniform(0.75, 1.1), rng.uniform(0.5, 1.1))
+        lay(pixels, sprite, x, y)
 
 
 def _free_place(rng: np.random.Generator, boxes: Array, reach: Array, size: float) -> Array | None:
