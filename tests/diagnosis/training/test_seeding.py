@@ -24,7 +24,8 @@ def healthy_scene():
 def test_a_drawn_ring_is_whole_and_shows_its_chromatin():
     for seed in range(200):
         ring = draw_ring(np.random.default_rng(seed))
-        assert (ring[[0, -1]] == WHITE).all() and (ring[:, [0, -1]] == WHITE).all()
+        assert (ring[[0, -1]] == WHITE).all()
+        assert (ring[:, [0, -1]] == WHITE).all()
         assert ring[..., 1].min() < 0.75 * WHITE
 
 
