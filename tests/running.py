@@ -115,6 +115,14 @@ class Installation:
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def processes(self):
+        """With those that lost their parent, as when a test has killed the worker's child."""
+        return [
+            each
+            for each in psutil.process_iter(["environ"])
+            if (each.info["environ"] or {}).get("SMEARLAB_HOME") == str(self.home)
+        ]
+
     def stop(self):
         if self.process:
             self.process.terminate()

@@ -76,7 +76,5 @@ def test_maps_from_key_to_comparison(server, page, assert_accessible):
     page.get_by_role("button", name="Map", exact=True).click()
     expect(good.locator(".heat")).to_be_hidden()
 
-    heavy = [
-        (each.cmdline()[-1], each.nice()) for each in server.descendants() if loads_torch(each)
-    ]
+    heavy = [(each.cmdline()[-1], each.nice()) for each in server.processes() if loads_torch(each)]
     assert set(heavy) - {("continual", 19)} == {("xai", 19)}

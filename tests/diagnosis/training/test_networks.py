@@ -31,7 +31,9 @@ def test_served_graphs_match_the_trainable_weights_on_a_non_square_image():
         assert np.abs(ours[4] - theirs[4]).max() < 0.02
         assert np.abs(ours[:4, sure] - theirs[:4, sure]).max() < 0.5
     crops = np.stack([SCENE.pixels[:64, x : x + 64] for x in range(0, 320, 20)])
-    assert np.abs(served.classifier(crops) - eager.classifier(crops)).max() < 0.1
+    ours, theirs = served.classifier(crops), eager.classifier(crops)
+    # Both files round their weights to 16 bits, so the error grows with the logits.
+    assert np.abs(ours - theirs).max() < 0.005 * np.abs(theirs).max()
 
 
 def test_a_tile_keeps_its_boxes_on_its_cells_through_every_augmentation():

@@ -6,7 +6,7 @@ from PIL import Image
 
 from diagnosis.training.evaluation import score_fields, summarise_fields
 from diagnosis.training.labels.reading import read_fields
-from diagnosis.vision.boxes import centres, overlaps
+from diagnosis.vision.boxes import centres, contain, overlaps
 from diagnosis.vision.images import Picture, decode, encode
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.smears import REAL_DATA, needs_real_images, score, starter
@@ -44,9 +44,13 @@ def test_a_wide_field_has_no_cap_and_counts_no_cell_twice(count):
 
 
 def test_white_cells_and_platelets_are_not_red_cells():
-    analysis = analyse(draw_field(2, red_cells=40, white_cells=5, platelets=15).pixels)
+    field = draw_field(2, red_cells=40, white_cells=5, platelets=15)
+    analysis = analyse(field.pixels)
     assert (analysis.red_cells, analysis.infected) == (40, 0)
-    assert len(boxes(analysis, "white_cell")) == 5
+    # White cells are not counted, so a lobed one may have two boxes.
+    held = contain(boxes(field, "white_cell"), centres(boxes(analysis, "white_cell")))
+    assert held.any(1).tolist() == [True] * 5
+    assert held.any(0).all()
 
 
 def test_a_phone_photo_gives_boxes_in_the_upright_full_size_image():
