@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := labsite diagnosis xai continual upkeep
 # One process for each core. A file's tests stay together, since they share its fixtures.
 PYTEST := $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile \
   --no-loadscope-reorder
@@ -17,7 +16,7 @@ test: .venv/.installed
 
 # The tests that store something, again on PostgreSQL, Redis and S3. Needs .ci/install-tools.
 test-servers: .venv/.installed
-	$(BIN)/python -m tests.servers $(PYTEST) $(ARGS)
+	$(BIN)/python -m benchmarks.harness.servers $(PYTEST) $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -26,13 +25,11 @@ lint: .venv/.installed
 	$(BIN)/lint-imports
 	DATABASE_URL=sqlite://:memory: $(BIN)/smearlab makemigrations --check --dry-run
 
-# Needs GNU gettext. The compiled catalogues are committed, so nothing else does.
+# Needs GNU gettext. The compiled catalogue is committed, so nothing else does.
 messages: .venv/.installed
-	for package in $(PACKAGES); do \
-	  (cd $$package \
-	    && ../$(BIN)/smearlab makemessages --locale fr --no-location --no-obsolete --no-wrap \
-	    && ../$(BIN)/smearlab compilemessages) || exit 1; \
-	done
+	$(BIN)/smearlab makemessages --locale fr --no-location --no-obsolete --no-wrap \
+	  --ignore build --ignore node_modules --ignore tests --ignore benchmarks --ignore docs
+	cd labsite && ../$(BIN)/smearlab compilemessages
 
 # Pins the newest versions that pyproject.toml allows.
 lock:

@@ -32,9 +32,9 @@ from diagnosis.vision.pipeline import Analyser, Observation
 from xai import corruptions
 from xai.attribution import heat, maps
 from xai.attribution.attribute import attribute
-from xai.attribution.caller import (
+from xai.attribution.classifier_adapter import (
     TARGET,
-    Caller,
+    ClassifierAdapter,
     Views,
     as_images,
     chance_of_infection,
@@ -64,7 +64,7 @@ class Suspect:
 
 
 def suspects(seen: Observation, among: Array | bool = True) -> list[Suspect]:
-    chosen = (seen.chances[:, TARGET] >= LEAST_SCORE) & among
+    chosen = (seen.probabilities[:, TARGET] >= LEAST_SCORE) & among
     return [Suspect(crop, healthy_crops(seen)) for crop in seen.crops[chosen]]
 
 
@@ -86,7 +86,7 @@ def real_rings(data: Path, analyser: Analyser) -> Iterator[Suspect]:
                 yield from suspects(seen, overlaps(seen.boxes, np.array(rings[image])).max(1) > 0.5)
 
 
-def speed(data: Path, analyser: Analyser, caller: Caller) -> None:
+def speed(data: Path, analyser: Analyser, caller: ClassifierAdapter) -> None:
     seconds = defaultdict(list)
     for path in phone_photos(data):
         started = time.perf_counter()
@@ -110,7 +110,9 @@ def speed(data: Path, analyser: Analyser, caller: Caller) -> None:
     print(f"One thread of {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
 
 
-def pointing(cells: list[Suspect], caller: Caller, method: str, plain: bool = False) -> list:
+def pointing(
+    cells: list[Suspect], caller: ClassifierAdapter, method: str, plain: bool = False
+) -> list:
     drawn = []
     for cell in cells:
         subject = caller.subject(cell.crop, cell.healthy)
@@ -129,7 +131,7 @@ def pointing(cells: list[Suspect], caller: Caller, method: str, plain: bool = Fa
     ]
 
 
-def verdicts(cells: list[Suspect], caller: Caller) -> None:
+def verdicts(cells: list[Suspect], caller: ClassifierAdapter) -> None:
     """Grad-CAM on spoiled crops, with no help from the field's flags."""
     rng, likeness, hits = np.random.default_rng(1), defaultdict(list), defaultdict(list)
     for cell in cells:
@@ -149,7 +151,7 @@ def verdicts(cells: list[Suspect], caller: Caller) -> None:
         print_row([verdict, len(values), _share(hits[verdict]), f"{statistics.median(values):.2f}"])
 
 
-def quality(data: Path, analyser: Analyser, caller: Caller, most: int) -> None:
+def quality(data: Path, analyser: Analyser, caller: ClassifierAdapter, most: int) -> None:
     cells = list(real_rings(data, analyser))
     some = [cells[i] for i in np.random.default_rng(0).permutation(len(cells))[:most]]
     print_heading(["Map", "Cells", "Hits", "Bright px", "Median rho", "5th percentile", "Unstable"])
@@ -171,7 +173,7 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     bundle = Bundle.open(STARTER)
-    models = Analyser(bundle, threads=1), Caller(bundle)
+    models = Analyser(bundle, threads=1), ClassifierAdapter(bundle)
     if arguments.what == "speed":
         speed(arguments.data, *models)
     else:

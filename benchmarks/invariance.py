@@ -83,7 +83,7 @@ def main() -> None:
         if before.flags:
             continue
         boxes = unit_boxes(before)
-        changes["Without the first look"].append(compare(before, boxes, thorough.analyse(picture)))
+        changes["Without the prefilter"].append(compare(before, boxes, thorough.analyse(picture)))
         for name, pixels, columns, mirrored in variants(picture.pixels):
             after, kept = analyser.analyse(Picture.of(pixels)), changes[name]
             if not after.flags:

@@ -17,12 +17,12 @@ from pathlib import Path
 import requests
 from playwright.sync_api import Page, expect, sync_playwright
 
+from benchmarks.harness.browser import NO_BACKGROUND_NETWORKING
+from benchmarks.harness.installation import Installation, wait_for
 from benchmarks.tables import print_heading, print_row
 from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.vision.analysis import INFECTED
-from tests.browsing import NO_BACKGROUND_NETWORKING
-from tests.running import Installation, wait_for
 
 MAX_FIELDS = 20
 

@@ -24,6 +24,7 @@ class ContinualConfig(AppConfig):
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         frame.add_tab(frame.Tab(_("Learning"), "learning", 55, Role.REVIEWER, True))
+        frame.add_fragment("bench-notices", "continual/bench_hint.html")
         signals.field_analysed.connect(drift.note_appearance)
         signals.result_signed.connect(field_checks.offer)
         signals.reading_finished.connect(field_checks.conclude)

@@ -39,6 +39,6 @@ def examples(site: Site) -> list[Example]:
 def _example(field: Field, labels: list[Label]) -> Example:
     if not hasattr(field, "analysis"):
         return Example(field.pk, bool(labels), None, Reason.NOT_ANALYSED)
-    cells, bundle = field.analysis.unpack().cells, field.analysis.bundle
+    cells, bundle = field.analysis.model_cells, field.analysis.bundle
     boxes = [label.box or cells[int(label.key)].box for label in labels]
     return selection.describe(field.pk, boxes, cells, bundle.threshold, bundle.doubt_threshold)

@@ -12,7 +12,7 @@ from PIL import Image
 from continual.models import SitePolicy
 from diagnosis import storage
 from diagnosis.models import Field, Patient, Slide
-from diagnosis.review.sheet import checked_cells
+from diagnosis.review.state import checked_cells
 from diagnosis.training.labels.fields import LabelledCell, LabelledField
 from labsite.models import Site
 

@@ -11,15 +11,16 @@ from django.utils.translation import gettext as _
 
 from continual.method import selection
 from continual.models import FieldCheck, SitePolicy
+from diagnosis import rounds
+from diagnosis.exceptions import Conflict, Refused
+from diagnosis.films.parasitaemia import findings_agree
 from diagnosis.models import Field, Label, Patient, Reading, Result, Slide, Verdict
 from diagnosis.models.slides import blinded
-from diagnosis.quality import replays
+from diagnosis.quality import rereading
 from diagnosis.quality.models import CrossCheck
-from diagnosis.refusals import Conflict, Refused
 from diagnosis.results import amendments
-from diagnosis.results.parasitaemia import findings_agree
-from diagnosis.review import readings, rounds
-from diagnosis.review.sheet import ReadField, Sheet
+from diagnosis.review import readings
+from diagnosis.review.state import ReadField, ReviewState
 from labsite.access import require_role
 from labsite.models import Role, Site, User
 
@@ -110,7 +111,7 @@ def conclude(reading: Reading, **kwargs: Any) -> None:
         slide.round != reading.round
     ):
         raise Conflict("slide_changed", _("The slide was reopened, so this check is out of date."))
-    read = Sheet(reading).fields[check.field_id]
+    read = ReviewState(reading).fields[check.field_id]
     if read.is_checked:
         Field.objects.filter(pk=check.field_id).update(checked_in=reading)
     elif read.is_rejected:
@@ -124,7 +125,7 @@ def conclude(reading: Reading, **kwargs: Any) -> None:
 
 
 def forget_moved(field: Field, **kwargs: Any) -> None:
-    replays.close(Reading.objects.filter(full_check__field=field))
+    rereading.close(Reading.objects.filter(full_check__field=field))
     FieldCheck.objects.filter(field=field).delete()
 
 
@@ -136,7 +137,7 @@ def _claim(check: FieldCheck, user: User) -> Reading | None:
     earlier = Reading.objects.filter(full_check=check)
     if own := earlier.filter(reader=user, finished_at=None, round=F("slide__round")).first():
         return own
-    replays.close(earlier)
+    rereading.close(earlier)
     check.reading = readings.start(slide, Reading.Kind.FIELD_CHECK, user, [check.field_id])
     check.save(update_fields=["reading"])
     _copy(slide.result.reading, check.reading, check.field_id, with_verdict=False)
@@ -147,7 +148,7 @@ def _claim(check: FieldCheck, user: User) -> Reading | None:
 
 def _changes_result(result: Result, read: ReadField) -> bool:
     """Whether the slide, with this field as it is now read, has another finding."""
-    signed, revised = Sheet(result.reading), Sheet(result.reading)
+    signed, revised = ReviewState(result.reading), ReviewState(result.reading)
     if read.is_rejected and not any(cell.is_parasite for cell in read.cells.values()):
         # A field too poor to learn from is no news about the patient, unless it held the parasites.
         before = signed.fields[read.field.pk].cells.values()
@@ -167,4 +168,4 @@ def _copy(source: Reading, target: Reading, field_id: int, *, with_verdict: bool
 
 
 def _confidence(field: Field) -> float:
-    return selection.confidence(field.analysis.unpack().cells, field.analysis.bundle.threshold)
+    return selection.confidence(field.analysis.model_cells, field.analysis.bundle.threshold)

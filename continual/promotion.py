@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 from continual import checked_fields, runs
 from continual.method import gate
 from continual.models import NetworkPolicy, Run
-from diagnosis import bundles
+from diagnosis.analysis import bundles
+from diagnosis.exceptions import Conflict, Forbidden
 from diagnosis.models import BundlePin, BundleVersion
-from diagnosis.refusals import Conflict, Forbidden
 from diagnosis.vision.bundle import Bundle, BundleError
 from labsite import audit
 from labsite.access import is_network_admin
@@ -38,10 +38,10 @@ def _decide(run: Run, candidate: Bundle, reference: str, findings: list[dict[str
         return
     run.candidate = bundles.register(candidate, reference, run.parent)
     run.findings, run.finished_at = findings, timezone.now()
-    verdict = gate.decide([gate.Finding(each["finding"]) for each in findings])
-    run.state = State.STOPPED if verdict == gate.Verdict.FAIL else State.HELD
+    verdict = gate.decide([gate.SiteOutcome(each["finding"]) for each in findings])
+    run.state = State.STOPPED if verdict == gate.Decision.FAIL else State.HELD
     run.save()
-    if verdict == gate.Verdict.PASS and not obstacle(run):
+    if verdict == gate.Decision.PASS and not obstacle(run):
         _promote(run, None)
 
 

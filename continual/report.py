@@ -9,7 +9,7 @@ from continual import checked_fields, scores
 from continual.method import transfer
 from continual.method.tallies import METRICS, Share, Tally
 from continual.models import Run
-from diagnosis import bundles
+from diagnosis.analysis import bundles
 from diagnosis.models import BundleVersion, Patient
 from labsite.access import is_network_admin, sites_for
 from labsite.models import Site, User

@@ -18,12 +18,13 @@ from django.utils.translation import gettext as _
 from continual import buffer, checked_fields
 from continual.method.strategies import STRATEGIES
 from continual.models import NetworkPolicy, Run, SitePolicy
-from diagnosis import bundles
+from diagnosis.analysis import bundles
+from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Field
-from diagnosis.refusals import Conflict, Refused
 from diagnosis.vision.bundle import BundleError
-from labsite import audit, jobs, locks
+from labsite import audit, jobs
 from labsite.access import has_role, is_network_admin, require_role
+from labsite.db import locks
 from labsite.models import Role, Site, User
 
 LEAST_FIELDS = 10

@@ -21,7 +21,7 @@ from continual.method.strategies import Plan
 from continual.method.tallies import Tally
 from continual.method.update import update
 from continual.models import Run, Score
-from diagnosis import bundles
+from diagnosis.analysis import bundles
 from diagnosis.models import BundlePin, Field, Patient, Slide
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.vision.bundle import Bundle, BundleError

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from continual.pages import buffer, checks, overview, policies, report, runs
+from continual.views import buffer, checks, overview, policies, report, runs
 
 site = [
     path("", overview.page, name="learning"),

@@ -5,7 +5,7 @@ import unicodedata
 
 from django.utils.translation import gettext as _
 
-from diagnosis.refusals import Refused
+from diagnosis.exceptions import Refused
 
 MAX_LENGTH = 64
 # Case folding can turn one character into three.

@@ -7,8 +7,8 @@ import cv2
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from diagnosis.intake import photos
 from diagnosis.models import Slide
-from diagnosis.uploads import intake
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from labsite.access import sites_for
@@ -40,7 +40,7 @@ def load(user: User) -> Site:
             blurred = case.last_is_blurred and place == len(case.fields)
             pixels = cv2.GaussianBlur(drawn.pixels, (0, 0), 4) if blurred else drawn.pixels
             patient, slide = f"DEMO-P{number:03}", f"DEMO-S{number:03}"
-            intake.receive(site, user, patient=patient, slide=slide, data=encode(pixels))
+            photos.receive(site, user, patient=patient, slide=slide, data=encode(pixels))
     return site
 
 

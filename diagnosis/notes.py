@@ -2,8 +2,8 @@
 
 from django.utils.translation import gettext as _
 
+from diagnosis.exceptions import Refused
 from diagnosis.models import Note, Slide
-from diagnosis.refusals import Refused
 from labsite.models import User
 
 

@@ -1,16 +1,19 @@
 from django.urls import include, path
 
-from diagnosis.api.caller import Unknown
-from diagnosis.pages import urls as pages
+from diagnosis import home
+from diagnosis.api.whoami import Unknown
 
 urlpatterns = [
-    path("", include(pages)),
+    path("", home.page, name="home"),
+    path("demo/", home.load_demo, name="load-demo"),
+    path("", include("diagnosis.intake.urls")),
+    path("", include("diagnosis.analysis.urls")),
+    path("", include("diagnosis.review.urls")),
+    path("", include("diagnosis.results.urls")),
     path("", include("diagnosis.patients.urls")),
-    path("", include("diagnosis.printing.urls")),
+    path("", include("diagnosis.patients.lists.urls")),
     path("", include("diagnosis.quality.urls")),
-    path("", include("diagnosis.reports.urls")),
+    path("", include("diagnosis.reporting.urls")),
     path("", include("diagnosis.capture.urls")),
-    path("", include("diagnosis.exports.urls")),
     path("api/<path:rest>", Unknown.as_view(), name="api-unknown"),
-    path("", include("diagnosis.transfer.urls")),
 ]

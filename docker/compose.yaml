@@ -1,4 +1,4 @@
-# Smearlab for a network of sites. docs/running.md says what to put in .env, beside this file.
+# Smearlab for a network of sites. docs/operator/running.md says what to put in .env, beside this file.
 name: smearlab
 
 x-service: &service

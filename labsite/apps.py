@@ -9,11 +9,11 @@ class LabsiteConfig(AppConfig):
     name = "labsite"
 
     def ready(self) -> None:
-        from labsite.append_only import guard_tables
         from labsite.checks import no_photos_are_left_behind
+        from labsite.db.append_only import guard_tables
+        from labsite.db.planner import tune
         from labsite.frame import Tab, add_admin_tab, add_tab
         from labsite.models import Role
-        from labsite.planner import tune
 
         checks.register(no_photos_are_left_behind)
         connection_created.connect(tune)

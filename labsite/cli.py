@@ -8,7 +8,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 
 from labsite import __version__
 
-PRODUCT_APPS = ("labsite", "diagnosis", "xai", "continual", "upkeep")
+PRODUCT_APPS = ("labsite", "diagnosis", "xai", "continual", "worker")
 
 
 def main() -> None:

@@ -28,6 +28,7 @@ class Tab:
 
 _tabs: dict[str, Tab] = {}
 _admin_tabs: dict[str, Tab] = {}
+_fragments: dict[str, dict[str, int]] = {}
 
 
 def add_tab(tab: Tab) -> None:
@@ -38,6 +39,16 @@ def add_tab(tab: Tab) -> None:
 def add_admin_tab(tab: Tab) -> None:
     """The same, for a page that extends labsite/site_admin.html."""
     _admin_tabs[tab.url_name] = tab
+
+
+def add_fragment(place: str, template_name: str, order: int = 50) -> None:
+    """Show a template wherever a page says `{% fragments "place" %}`. Call from `ready`."""
+    _fragments.setdefault(place, {})[template_name] = order
+
+
+def fragments_at(place: str) -> list[str]:
+    orders = _fragments.get(place, {})
+    return sorted(orders, key=orders.__getitem__)
 
 
 def front_page(site: Site) -> str:

@@ -1,4 +1,4 @@
-"""Settings, all taken from the environment: docs/running.md lists them.
+"""Settings, all taken from the environment: docs/operator/running.md lists them.
 
 Importing this module touches nothing on disk, so commands that work on files alone need no home.
 """
@@ -53,19 +53,20 @@ if SMEARLAB_URL:
 INSTALLED_APPS = [
     "labsite",
     "diagnosis",
+    "diagnosis.analysis",
     "diagnosis.api",
     "diagnosis.capture",
-    "diagnosis.exports",
+    "diagnosis.datasets",
+    "diagnosis.intake",
     "diagnosis.patients",
-    "diagnosis.printing",
     "diagnosis.quality",
-    "diagnosis.reports",
-    "diagnosis.transfer",
-    "diagnosis.uploads",
+    "diagnosis.reporting",
+    "diagnosis.results",
+    "diagnosis.review",
     "xai",
     "continual",
-    "upkeep.backups",
-    "upkeep.status",
+    "worker.backups",
+    "worker.monitoring",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -122,6 +123,7 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 LANGUAGE_CODE = env.str("SMEARLAB_LANGUAGE", "en")
 LANGUAGES = [("en", "English"), ("fr", "Français")]
+LOCALE_PATHS = [Path(__file__).with_name("locale")]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"
 USE_TZ = True
@@ -150,7 +152,7 @@ SMEARLAB_S3_URL: str = env.str("SMEARLAB_S3_URL", "")
 STORAGES = storage_settings.storages(env.ENVIRON)
 FILE_UPLOAD_HANDLERS = [
     "django.core.files.uploadhandler.MemoryFileUploadHandler",
-    "diagnosis.uploads.spooling.NamelessFileHandler",
+    "diagnosis.intake.spooling.NamelessFileHandler",
 ]
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
@@ -164,7 +166,7 @@ WHITENOISE_MAX_AGE = 0
 
 CELERY_BROKER_URL: str = env.str("REDIS_URL", "") or "filesystem://localhost"
 if CELERY_BROKER_URL == "filesystem://localhost":
-    CELERY_BROKER_TRANSPORT = "labsite.folder_broker:Transport"
+    CELERY_BROKER_TRANSPORT = "labsite.processes.folder_broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"folder": str(SMEARLAB_HOME / "queue")}
 else:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 10}
@@ -199,7 +201,7 @@ SESSION_COOKIE_AGE = 60 * env.int("SMEARLAB_IDLE_MINUTES", 30)
 
 # By name and address together: a lab shares one address, and a stranger must not lock a name out.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_USERNAME_CALLABLE = "labsite.authentication.throttled_name"
+AXES_USERNAME_CALLABLE = "labsite.accounts.authentication.throttled_name"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_RESET_ON_SUCCESS = True
@@ -233,7 +235,7 @@ SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "labsite.authentication.BearerAuthentication",
+        "labsite.accounts.authentication.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],

@@ -7,16 +7,9 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.running import PLAIN_HOST
+from benchmarks.harness.browser import NO_BACKGROUND_NETWORKING
+from benchmarks.harness.installation import PLAIN_HOST
 
-NO_BACKGROUND_NETWORKING = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
 PLAIN_HOST_IS_LOCAL = [f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1", "--no-proxy-server"]
 
 # Many waits are for a real worker, on cores that other tests share.

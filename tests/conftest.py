@@ -10,7 +10,9 @@ from hypothesis import settings as hypothesis_settings
 
 from continual import field_checks
 from diagnosis.quality import cross_checks
-from labsite import append_only, jobs, tokens
+from labsite import jobs
+from labsite.accounts import tokens
+from labsite.db import append_only
 from labsite.models import Membership, Role, Site, User
 
 pytest_plugins = ["tests.running", "tests.browsing", "tests.passes"]

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from benchmarks.harness import servers
 from labsite import storage_settings
-from tests import servers
 
 STORING = {"_django_db_helper", "db", "transactional_db", "installation", "server"}
 ON_SERVERS_ONLY = {"postgres_url", "bucket"}

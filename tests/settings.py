@@ -6,7 +6,7 @@ import secrets
 import shutil
 import tempfile
 
-from tests import servers
+from benchmarks.harness import servers
 
 for _name in [name for name in os.environ if name.startswith("SMEARLAB_")]:
     del os.environ[_name]

@@ -9,15 +9,15 @@ from worker.app import app
 
 @app.task(name="worker.analyse_waiting")
 def analyse_waiting() -> None:
-    from diagnosis import jobs
+    from diagnosis.analysis import jobs
 
     jobs.analyse_waiting()
 
 
 @app.task(name="worker.sweep")
 def sweep() -> None:
-    from diagnosis import claims
-    from diagnosis.uploads import staging
+    from diagnosis import staging
+    from diagnosis.analysis import claims
 
     claims.follow_clock()
     staging.sweep()
@@ -39,7 +39,7 @@ def explain_waiting() -> None:
 
 @app.task(name="worker.back_up_when_due")
 def back_up_when_due() -> None:
-    from upkeep.backups import schedule
+    from worker.backups import schedule
 
     schedule.start_if_due()
 

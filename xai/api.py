@@ -9,9 +9,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from diagnosis.api.inputs import Body, Query, person
+from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Analysis, Field
-from diagnosis.refusals import Conflict, Refused
-from xai import jobs, shapes
+from xai import jobs
+from xai import serializers as shapes
 from xai.attribution.methods import METHODS
 from xai.models import Explanation
 

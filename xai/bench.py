@@ -7,12 +7,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 from rest_framework import serializers
 
+from diagnosis.exceptions import Refused
 from diagnosis.models import Analysis
-from diagnosis.pages.replies import refusals_as_json
-from diagnosis.refusals import Refused
+from diagnosis.responses import refusals_as_json
 from labsite.access import SiteRequest, site_view
 from labsite.models import Site
-from xai import jobs, shapes
+from xai import jobs
+from xai import serializers as shapes
 from xai.attribution.methods import METHODS
 from xai.models import Explanation
 

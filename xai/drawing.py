@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from diagnosis import bundles, crops
+from diagnosis.analysis import bundles, crops
 from diagnosis.models import Analysis, BundleVersion, Field
 from diagnosis.vision.boxes import overlaps
 from diagnosis.vision.bundle import BundleError
@@ -13,7 +13,7 @@ from diagnosis.vision.images import ImageError
 from diagnosis.vision.pipeline import Analyser, Observation
 from xai import png
 from xai.attribution import heat
-from xai.attribution.caller import Caller, chance_of_infection, healthy_crops
+from xai.attribution.classifier_adapter import ClassifierAdapter, chance_of_infection, healthy_crops
 from xai.jobs import Undrawable, store
 from xai.models import Explanation
 
@@ -29,7 +29,7 @@ def draw(row: Explanation) -> None:
     if analysis is None:  # Its patient has just been erased.
         return
     try:
-        caller, _ = _models(analysis.bundle)
+        classifier, _ = _models(analysis.bundle)
     except (OSError, BundleError) as error:
         raise Undrawable(Failure.BUNDLE) from error
     try:
@@ -37,15 +37,15 @@ def draw(row: Explanation) -> None:
     except (OSError, ImageError) as error:
         raise Undrawable(Failure.FILE) from error
 
-    cell = analysis.unpack().cells[row.cell]
+    cell = analysis.model_cells[row.cell]
     likeness = overlaps(np.array([cell.box]), seen.boxes.round())[0]
     if likeness.max(initial=0) < LEAST_OVERLAP:
         raise Undrawable(Failure.CHANGED)
     crop, square = seen.crops[likeness.argmax()], seen.squares[likeness.argmax()]
-    subject = caller.subject(crop, healthy_crops(seen))
+    subject = classifier.subject(crop, healthy_crops(seen))
     score = chance_of_infection(subject, crop)
     # Such a cell's stored score is not the classifier's.
-    spared = not (cell.classifier_score or classified(seen.chances)[likeness.argmax()])
+    spared = not (cell.classifier_score or classified(seen.probabilities)[likeness.argmax()])
     if not spared and abs(score - cell.classifier_score) > SCORE_TOLERANCE:
         raise Undrawable(Failure.CHANGED)
 
@@ -60,9 +60,9 @@ def draw(row: Explanation) -> None:
 
 
 @lru_cache(maxsize=2)
-def _models(version: BundleVersion) -> tuple[Caller, Analyser]:
+def _models(version: BundleVersion) -> tuple[ClassifierAdapter, Analyser]:
     bundle = bundles.open_version(version)
-    return Caller(bundle), Analyser(bundle, threads=1)
+    return ClassifierAdapter(bundle), Analyser(bundle, threads=1)
 
 
 @lru_cache(maxsize=8)

@@ -34,7 +34,7 @@ class Undrawable(Exception):
 def plan_ahead(field: Field, analysis: Analysis, **signal: Any) -> None:
     """Keep the slide's likeliest suspects in the queue, as its fields are analysed."""
     most = settings.SMEARLAB_EXPLAIN_AHEAD
-    suspects = [index for index, row in enumerate(analysis.cells) if row[4] == INFECTED]
+    suspects = [index for index, cell in enumerate(analysis.model_cells) if cell.label == INFECTED]
     if not (most and suspects and field.priority == Field.Priority.PATIENT):
         return
     rows = [_wanted(analysis, index, DEFAULT) for index in suspects]
@@ -134,7 +134,7 @@ def _wanted(analysis: Analysis, index: int, method: str) -> Explanation:
         analysis=analysis,
         cell=index,
         method=method,
-        p_infected=analysis.cells[index][5],
+        p_infected=analysis.model_cells[index].p_infected,
     )
 
 

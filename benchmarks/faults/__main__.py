@@ -2,7 +2,7 @@
 
     python -m benchmarks.faults embedded|servers [--fields 500] [--seed 0]
 
-docs/faults.md describes the run. It ends with status 1 if a promise was broken.
+docs/operator/faults.md describes the run. It ends with status 1 if a promise was broken.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.faults import disks
-from benchmarks.rig import SET_UPS, rigged
+from benchmarks.harness.rig import SET_UPS, rigged
 
 
 def parse() -> argparse.Namespace:
@@ -50,9 +50,9 @@ def main() -> None:
         disks.new_disk(small=options.inside) as disk,
         rigged(options.set_up, disk.folder, logs) as rig,
     ):
-        from benchmarks.faults.storm import Storm  # Its models need Django to be set up.
+        from benchmarks.faults.chaos_run import ChaosRun  # Its models need Django to be set up.
 
-        storm = Storm(rig, disk, options.fields, options.seed, hurry=options.hurry)
+        storm = ChaosRun(rig, disk, options.fields, options.seed, hurry=options.hurry)
         storm.run(options.rounds, options.workers)
         all_kept = storm.report()
     if not all_kept:

@@ -7,10 +7,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.faults import blows
-from benchmarks.phones import drawn_photo
-from benchmarks.rig import Rig
-from diagnosis.uploads import intake
+from benchmarks.faults import faults
+from benchmarks.harness.clients import drawn_photo
+from benchmarks.harness.rig import Rig
+from diagnosis.intake import photos
 from labsite.models import Membership
 
 
@@ -21,7 +21,7 @@ class Poison:
         # At a site of its own, so that its tries come amid the others' work and not after it.
         rig.add_person("poisoner", "poison")
         member = Membership.objects.get(site__code="poison")
-        self.field = intake.receive(
+        self.field = photos.receive(
             member.site, member.user, patient="poison", slide="poison", data=drawn_photo(0, 30)
         ).field
         self.path = Path(self.field.image.path)
@@ -32,7 +32,7 @@ class Poison:
 
     def strike(self) -> bool:
         readers = [child for child in self.rig.worker_children() if self._is_open_in(child.pid)]
-        blows.kill(readers)
+        faults.kill(readers)
         self.kills += len(readers)
         return bool(readers)
 

@@ -20,10 +20,10 @@ django.setup()
 
 from django.db import connection  # noqa: E402
 
-from benchmarks.faults import promises  # noqa: E402
+from benchmarks.faults import invariants  # noqa: E402
 from continual import promotion, runs  # noqa: E402
 from continual.models import Run  # noqa: E402
-from diagnosis import bundles  # noqa: E402
+from diagnosis.analysis import bundles  # noqa: E402
 from diagnosis.vision.bundle import STARTER, Bundle  # noqa: E402
 from labsite.models import Site  # noqa: E402
 
@@ -67,7 +67,7 @@ def main(folder: Path, stride: int) -> None:
             finally:
                 os._exit(0)
         was_killed = os.WIFSIGNALED(os.waitpid(child, 0)[1])
-        print(json.dumps(promises.after_kill(run, candidate.name)), flush=True)
+        print(json.dumps(invariants.after_kill(run, candidate.name)), flush=True)
         if not was_killed or run.state != Run.State.ACTIVE:
             runs.fail(runs.in_progress(), Run.Failure.ERROR)
             return

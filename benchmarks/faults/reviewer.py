@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
-from benchmarks.phones import Client
+from benchmarks.harness.clients import Client
 
 
 @dataclass

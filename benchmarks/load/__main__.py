@@ -3,7 +3,7 @@
     python -m benchmarks.load backlog [--set-up servers]
     python -m benchmarks.load phones|workers|slide PHOTOS [--set-up servers]
 
-PHOTOS is a folder of phone photos. docs/faults.md describes each measurement.
+PHOTOS is a folder of phone photos. docs/operator/faults.md describes each measurement.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from benchmarks.rig import SET_UPS, rigged
+from benchmarks.harness.rig import SET_UPS, rigged
 
 
 def main() -> None:

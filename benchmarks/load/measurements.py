@@ -13,17 +13,18 @@ import numpy as np
 import psutil
 from django.utils import timezone
 
-from benchmarks.phones import Client, Upload, drawn_photo
-from benchmarks.rig import WEB, Rig
-from diagnosis import jobs, storage
+from benchmarks.harness.clients import Client, Upload, drawn_photo
+from benchmarks.harness.installation import wait_for
+from benchmarks.harness.rig import WEB, Rig
+from diagnosis import storage
+from diagnosis.analysis import jobs
+from diagnosis.intake import photos as intake
 from diagnosis.models import Analysis, Field
-from diagnosis.uploads import intake
 from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.images import encode
 from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.synthetic import draw_field
 from labsite.models import Membership
-from tests.running import wait_for
 
 Figures = Iterator[tuple[str, object]]
 

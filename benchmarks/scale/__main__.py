@@ -22,10 +22,10 @@ from urllib.parse import urlsplit
 import psycopg2
 from psycopg2.errors import DuplicateDatabase
 
+from benchmarks.harness.installation import Installation
+from benchmarks.harness.servers import Postgres
 from benchmarks.scale import visits
 from benchmarks.tables import print_heading, print_row
-from tests.running import Installation
-from tests.servers import Postgres
 
 SITES = 100
 WARM_UP = 2

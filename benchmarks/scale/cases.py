@@ -4,9 +4,9 @@ import random
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from diagnosis import crops
+from diagnosis.analysis import crops
+from diagnosis.films.parasitaemia import Counts, assess
 from diagnosis.models import Analysis, BundleVersion
-from diagnosis.results.parasitaemia import Counts, assess
 from diagnosis.results.snapshot import MAX_EXAMPLES, Example, ModelAgreement, Snapshot
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
 from labsite.models import Site

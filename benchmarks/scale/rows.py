@@ -17,7 +17,8 @@ from django.db.models import Model
 from benchmarks.scale import plan
 from benchmarks.scale.cases import FIELDS, HEIGHT, RED_CELLS, WIDTH
 from continual.models import Appearance, FieldCheck
-from diagnosis import bundles
+from diagnosis.analysis import bundles
+from diagnosis.films.parasitaemia import Finding
 from diagnosis.models import (
     Analysis,
     BundleVersion,
@@ -32,7 +33,6 @@ from diagnosis.models import (
     Verdict,
 )
 from diagnosis.quality.models import Comparison, CrossCheck
-from diagnosis.results.parasitaemia import Finding
 from labsite.models import AuditEntry, Membership, Site, User
 
 NEXT = 10**7

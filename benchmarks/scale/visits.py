@@ -9,7 +9,7 @@ from functools import partial
 
 import requests
 
-from tests.running import Installation
+from benchmarks.harness.installation import Installation
 
 Visit = Callable[[], requests.Response]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from continual.method.lesson import Sampler
+from continual.method.penalty import Sampler
 from diagnosis.training.crop_pools import CropSampler
 from diagnosis.training.scenes import Scene
 from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler

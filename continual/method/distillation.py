@@ -6,15 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from continual.method.lesson import Lesson, Objective, hold_statistics
+from continual.method.penalty import Objective, PenaltyContext, freeze_batchnorm
 from diagnosis.training.classifier import Classifier
 from diagnosis.training.networks import split_answers
 
 TEMPERATURE = 2.0
 
 
-def distil(lesson: Lesson, objective: Objective, weight: float) -> Objective:
-    teacher = hold_statistics(lesson.parent)
+def distil(context: PenaltyContext, objective: Objective, weight: float) -> Objective:
+    teacher = freeze_batchnorm(context.parent)
     difference = _classifiers if isinstance(teacher, Classifier) else _detectors
 
     def taught(model: nn.Module, batch: Any) -> Tensor:

@@ -6,17 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from continual.method.lesson import Lesson, Objective, hold_statistics
+from continual.method.penalty import Objective, PenaltyContext, freeze_batchnorm
 
 FISHER_EXAMPLES = 64
 
 
-def consolidate(lesson: Lesson, objective: Objective, weight: float) -> Objective:
-    importance = fisher(lesson, FISHER_EXAMPLES)
+def consolidate(context: PenaltyContext, objective: Objective, weight: float) -> Objective:
+    importance = fisher(context, FISHER_EXAMPLES)
     # A parent that fits its data well has tiny gradients. Unscaled, λ = 10 would hold nothing.
     mean = torch.cat([value.flatten() for value in importance.values()]).mean().clamp(min=1e-30)
     importance = {name: value / mean for name, value in importance.items()}
-    anchors = {name: value.detach() for name, value in lesson.parent.named_parameters()}
+    anchors = {name: value.detach() for name, value in context.parent.named_parameters()}
 
     def held(model: nn.Module, batch: Any) -> Tensor:
         moves = [
@@ -30,15 +30,15 @@ def consolidate(lesson: Lesson, objective: Objective, weight: float) -> Objectiv
     return held
 
 
-def fisher(lesson: Lesson, examples: int) -> dict[str, Tensor]:
+def fisher(context: PenaltyContext, examples: int) -> dict[str, Tensor]:
     """The diagonal of the empirical Fisher information at the parent's weights.
 
     Each example has a gradient of its own: in a batch's they would cancel before being squared.
     """
-    model, rng = hold_statistics(lesson.parent), np.random.default_rng(lesson.seed)
+    model, rng = freeze_batchnorm(context.parent), np.random.default_rng(context.seed)
     total = {name: torch.zeros_like(value) for name, value in model.named_parameters()}
     for _ in range(examples):
-        lesson.loss(model, lesson.earlier(rng, 1)).backward()
+        context.loss(model, context.earlier(rng, 1)).backward()
         for name, value in model.named_parameters():
             if value.grad is not None:
                 total[name] += value.grad**2 / examples

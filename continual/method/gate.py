@@ -12,13 +12,13 @@ MOST_FALSE_ALARMS = 0.05
 COUNT_TOLERANCE = 0.03
 
 
-class Verdict(StrEnum):
+class Decision(StrEnum):
     PASS = "pass"
     WAIT = "wait"
     FAIL = "fail"
 
 
-class Finding(StrEnum):
+class SiteOutcome(StrEnum):
     HELPED = "helped"
     UNHARMED = "unharmed"
     UNAFFECTED = "unaffected"
@@ -31,10 +31,14 @@ class Finding(StrEnum):
     COUNTS_WORSE = "counts_worse"
 
     @property
-    def verdict(self) -> Verdict:
-        if self in (Finding.HELPED, Finding.UNHARMED, Finding.UNAFFECTED):
-            return Verdict.PASS
-        return Verdict.WAIT if self in (Finding.TOO_FEW, Finding.MAY_BE_CHANCE) else Verdict.FAIL
+    def verdict(self) -> Decision:
+        if self in (SiteOutcome.HELPED, SiteOutcome.UNHARMED, SiteOutcome.UNAFFECTED):
+            return Decision.PASS
+        return (
+            Decision.WAIT
+            if self in (SiteOutcome.TOO_FEW, SiteOutcome.MAY_BE_CHANCE)
+            else Decision.FAIL
+        )
 
 
 @dataclass(frozen=True)
@@ -64,15 +68,15 @@ class Comparison:
         return sum((candidate for _, candidate in self.patients), Tally())
 
 
-def decide(findings: Sequence[Finding]) -> Verdict:
+def decide(findings: Sequence[SiteOutcome]) -> Decision:
     verdicts = {finding.verdict for finding in findings}
-    if Verdict.FAIL in verdicts:
-        return Verdict.FAIL
-    passes = Finding.HELPED in findings and Verdict.WAIT not in verdicts
-    return Verdict.PASS if passes else Verdict.WAIT
+    if Decision.FAIL in verdicts:
+        return Decision.FAIL
+    passes = SiteOutcome.HELPED in findings and Decision.WAIT not in verdicts
+    return Decision.PASS if passes else Decision.WAIT
 
 
-def judge(site: Comparison, tolerance: Tolerance) -> Finding:
+def judge(site: Comparison, tolerance: Tolerance) -> SiteOutcome:
     active, candidate = site.active, site.candidate
     # Fewer misses is better, whatever the false alarms: a reviewer can dismiss those.
     errors = [[(t.missed, t.false_alarms) for t in pair] for pair in site.patients]
@@ -84,31 +88,31 @@ def judge(site: Comparison, tolerance: Tolerance) -> Finding:
     ):
         if harm and _beyond_chance(worse, better):
             return harm
-        return Finding.UNAFFECTED if site.is_pinned and not site.is_new else Finding.TOO_FEW
+        return SiteOutcome.UNAFFECTED if site.is_pinned and not site.is_new else SiteOutcome.TOO_FEW
     if harm or not site.is_new:
-        return harm or Finding.UNHARMED
+        return harm or SiteOutcome.UNHARMED
     # Beating the active bundle proves nothing where the labels themselves are noise.
     sensitivity, false_alarms = candidate.sensitivity.value, candidate.false_alarm_rate.value
     if (sensitivity or 0) < LEAST_SENSITIVITY or (false_alarms or 0) > MOST_FALSE_ALARMS:
-        return Finding.UNFIT
+        return SiteOutcome.UNFIT
     if candidate.missed >= active.missed and candidate.false_alarms >= active.false_alarms:
-        return Finding.NO_BETTER
-    return Finding.HELPED if _beyond_chance(better, worse) else Finding.MAY_BE_CHANCE
+        return SiteOutcome.NO_BETTER
+    return SiteOutcome.HELPED if _beyond_chance(better, worse) else SiteOutcome.MAY_BE_CHANCE
 
 
-def _harm(active: Tally, candidate: Tally, tolerance: Tolerance) -> Finding | None:
+def _harm(active: Tally, candidate: Tally, tolerance: Tolerance) -> SiteOutcome | None:
     rises = {
-        Finding.MISSES_MORE: (
+        SiteOutcome.MISSES_MORE: (
             candidate.sensitivity.value,
             active.sensitivity.value,
             tolerance.sensitivity,
         ),
-        Finding.MORE_FALSE_ALARMS: (
+        SiteOutcome.MORE_FALSE_ALARMS: (
             active.false_alarm_rate.value,
             candidate.false_alarm_rate.value,
             tolerance.false_alarms,
         ),
-        Finding.COUNTS_WORSE: (active.count_error, candidate.count_error, COUNT_TOLERANCE),
+        SiteOutcome.COUNTS_WORSE: (active.count_error, candidate.count_error, COUNT_TOLERANCE),
     }
     for finding, (low, high, allowed) in rises.items():
         if low is not None and high is not None and high - low > allowed + 1e-9:

@@ -33,7 +33,7 @@ def recalibrate(sites: list[Sample], parent: Calibration, false_alarm_rate: floa
     if not sum(site.infected for site in sites):
         return parent
     pooled = Sample(
-        np.vstack([site.chances for site in sites]),
+        np.vstack([site.probabilities for site in sites]),
         np.concatenate([site.detector_scores for site in sites]),
         np.concatenate([site.truth for site in sites]),
         sum(site.infected for site in sites),
@@ -60,8 +60,8 @@ def _fit(sample: Sample, parent: Calibration, false_alarm_rate: float) -> Calibr
     if fitted.fusion[0] <= 0:  # A classifier that has learnt things backwards is not turned round.
         return parent
     # Halfway to the next parasite up: right on a healthy cell's score, it would leave no margin.
-    chances = sample.p_infected(fitted)[sample.truth]
-    above = chances[chances > fitted.threshold]
+    probabilities = sample.p_infected(fitted)[sample.truth]
+    above = probabilities[probabilities > fitted.threshold]
     ends = np.array([fitted.threshold, above.min() if len(above) else fitted.threshold])
     threshold = round(float(expit(logit(ends.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)).mean())), 5)
     return replace(

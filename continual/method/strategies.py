@@ -12,7 +12,7 @@ class Strategy:
     recall: selection.Recall = selection.nothing
     # Whether those fields are trained on. If not, only the penalty sees them.
     replays: bool = True
-    # A `lesson.Penalty`, given by name so that listing the strategies loads no torch.
+    # A `context.Penalty`, given by name so that listing the strategies loads no torch.
     penalty: str = ""
     weight: float = 0.0
     trains: bool = True

@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from continual.method import batches
-from continual.method.lesson import Lesson, Objective, Penalty, hold_statistics
+from continual.method.penalty import Objective, Penalty, PenaltyContext, freeze_batchnorm
 from continual.method.strategies import STRATEGIES, Plan
 from diagnosis.training.compose import drawn_scene
 from diagnosis.training.corpus import Corpus
@@ -57,7 +57,7 @@ def update(
         fit(
             model,
             batches.replaying(name, parent.design, trained, old if strategy.replays else []),
-            _objective(Lesson(copy.deepcopy(model), loss, earlier, seed), plan),
+            _objective(PenaltyContext(copy.deepcopy(model), loss, earlier, seed), plan),
             plan.schedule(name),
             seed=seed,
             checkpoint=work / f"{name}.checkpoint",
@@ -67,12 +67,12 @@ def update(
     return models
 
 
-def _objective(lesson: Lesson, plan: Plan) -> Objective:
+def _objective(context: PenaltyContext, plan: Plan) -> Objective:
     def on_labels(model: nn.Module, batch: Any) -> Tensor:
-        return lesson.loss(hold_statistics(model), batch)
+        return context.loss(freeze_batchnorm(model), batch)
 
     objective: Objective = on_labels
     for name, weight in plan.penalties().items():
         penalty: Penalty = resolve_name(name)
-        objective = penalty(lesson, objective, weight)
+        objective = penalty(context, objective, weight)
     return objective

@@ -11,7 +11,7 @@ from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from diagnosis.refusals import Refused
+from diagnosis.exceptions import Refused
 
 logger = logging.getLogger(__name__)
 

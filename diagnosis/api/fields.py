@@ -16,7 +16,8 @@ from rest_framework.response import Response
 from rest_framework.reverse import reverse
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
-from diagnosis import crops, flags, jobs
+from diagnosis.analysis import crops, flags, jobs
+from diagnosis.analysis.views import jpeg_response
 from diagnosis.api.inputs import (
     CodeFilter,
     IdFilter,
@@ -26,14 +27,13 @@ from diagnosis.api.inputs import (
     find_site,
     person,
 )
-from diagnosis.api.review_shapes import Flag, box_field
+from diagnosis.api.review_serializers import Flag, box_field
 from diagnosis.api.schema import file_of
 from diagnosis.api.slides import SlideMove
+from diagnosis.exceptions import Refused
+from diagnosis.intake import photos, refiling
 from diagnosis.models import Field, UploadKey
 from diagnosis.models.slides import blinded
-from diagnosis.pages.images import jpeg_response
-from diagnosis.refusals import Refused
-from diagnosis.uploads import intake, refiling
 from diagnosis.vision import images
 
 JPEG = file_of("image/jpeg")
@@ -167,12 +167,12 @@ class Fields(ReadOnlyModelViewSet):
         site = find_site(request, values["site"])
         if len(request.FILES.getlist("image")) > 1:
             raise Refused("many_images", _("Send one image in each request."))
-        receipt = intake.receive(
+        receipt = photos.receive(
             site,
             person(request),
             patient=values["patient"],
             slide=values["slide"],
-            data=intake.read_upload(values["image"]),
+            data=photos.read_upload(values["image"]),
             key=request.headers.get("Idempotency-Key", ""),
         )
         return Response(Receipt(receipt.field).data, 201 if receipt.created else 200)

@@ -13,10 +13,11 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from diagnosis.api.inputs import Body, CodeFilter, SiteFilters, code_field, find_site, person
+from diagnosis.exceptions import Conflict
+from diagnosis.intake import register
 from diagnosis.models import Patient, PatientIdentity, Slide
 from diagnosis.patients import search
-from diagnosis.refusals import Conflict
-from diagnosis.uploads import details, register
+from diagnosis.patients.details import update_patient
 from labsite.access import sites_for
 
 
@@ -88,12 +89,12 @@ class Patients(ReadOnlyModelViewSet):
             if register.find_patient(site, code):
                 raise Conflict("patient_exists", _("A patient with this code already exists."))
             patient = register.register_patient(site, code)
-            details.update_patient(patient, person(request), **values)
+            update_patient(patient, person(request), **values)
         return Response(PatientSerializer(self.get_queryset().get(pk=patient.pk)).data, 201)
 
     @extend_schema(request=PatientDetails)
     def partial_update(self, request: Request, pk: int) -> Response:
         """Change a patient's name, sex or date of birth."""
         patient = self.get_object()
-        details.update_patient(patient, person(request), **PatientDetails.read(request.data))
+        update_patient(patient, person(request), **PatientDetails.read(request.data))
         return self.retrieve(request)

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from diagnosis.api.inputs import AtSite, OneSiteFilters, find_site, listed_site, person
-from diagnosis.api.review_shapes import Review, review_of
+from diagnosis.api.review_serializers import Review, review_of
 from diagnosis.quality import cross_checks, practice
 from diagnosis.quality.models import Attempt, CrossCheck
 from labsite.models import Role, Site

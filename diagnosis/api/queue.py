@@ -21,7 +21,7 @@ from diagnosis.api.inputs import (
     listed_site,
     person,
 )
-from diagnosis.api.review_shapes import Review, review_of
+from diagnosis.api.review_serializers import Review, review_of
 from diagnosis.api.slides import SlideSummary
 from diagnosis.models import Slide
 from diagnosis.models.slides import SlideQuerySet

@@ -14,10 +14,10 @@ from rest_framework.response import Response
 
 from diagnosis.api.inputs import OfSite, find_site, person
 from diagnosis.api.schema import file_of
-from diagnosis.exports import dhis2, register
-from diagnosis.exports.spreadsheet import csv_response
-from diagnosis.reports import report, table
-from diagnosis.reports.shapes import SiteReport
+from diagnosis.reporting import dhis2, register
+from diagnosis.reporting.site_report import report, table
+from diagnosis.reporting.site_report.figures import SiteReport
+from diagnosis.reporting.spreadsheet import csv_response
 from labsite.models import Role
 
 

@@ -13,14 +13,14 @@ from rest_framework.reverse import reverse
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from diagnosis.api.inputs import CodeFilter, IdFilter, SiteFilters, SwitchFilter, person
-from diagnosis.api.review_shapes import FindingSerializer, box_field
+from diagnosis.api.review_serializers import FindingSerializer, box_field
 from diagnosis.api.schema import file_of
-from diagnosis.exports import fhir
 from diagnosis.models import Outcome, Result, Species
-from diagnosis.printing import pdf
+from diagnosis.reporting.fhir import bundle
 from diagnosis.results import wording
+from diagnosis.results.pdf import render
 
-FHIR_BUNDLE = {(200, fhir.MEDIA_TYPE): OpenApiTypes.OBJECT}
+FHIR_BUNDLE = {(200, bundle.MEDIA_TYPE): OpenApiTypes.OBJECT}
 
 
 class ExampleCell(serializers.Serializer):
@@ -118,10 +118,10 @@ class Results(ReadOnlyModelViewSet):
     @action(detail=True)
     def pdf(self, request: Request, pk: int) -> HttpResponse:
         """The one-page report."""
-        return pdf.response(self.get_object())
+        return render.response(self.get_object())
 
     @extend_schema(responses=FHIR_BUNDLE)
     @action(detail=True)
     def fhir(self, request: Request, pk: int) -> HttpResponse:
         """This version, as a FHIR R4 bundle."""
-        return fhir.response(fhir.of_result(self.get_object()), f"result-{pk}")
+        return bundle.response(bundle.of_result(self.get_object()), f"result-{pk}")

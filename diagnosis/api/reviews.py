@@ -13,12 +13,12 @@ from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from diagnosis.api.inputs import Body, IdFilter, Query, SiteFilters, SwitchFilter, person
 from diagnosis.api.results import ResultSerializer
-from diagnosis.api.review_shapes import Review, ReviewCell, ReviewSummary, review_of
+from diagnosis.api.review_serializers import Review, ReviewCell, ReviewSummary, review_of
 from diagnosis.models import Note, Reading
 from diagnosis.results import signing
 from diagnosis.review import labelling, leases, readings
 from diagnosis.review.actions import SHAPES
-from diagnosis.review.sheet import Sheet
+from diagnosis.review.state import ReviewState
 
 
 def _strict(kind: str) -> type[Body]:
@@ -89,7 +89,7 @@ class Reviews(ReadOnlyModelViewSet):
     @action(detail=True)
     def cells(self, request: Request, pk: int) -> Response:
         """Every cell of one field, with this review's labels."""
-        sheet = Sheet(self.get_object())
+        sheet = ReviewState(self.get_object())
         field = sheet.fields.get(OfField.read(request.query_params)["field_id"])
         if field is None:
             raise Http404

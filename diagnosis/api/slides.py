@@ -20,13 +20,13 @@ from diagnosis.api.inputs import (
     person,
 )
 from diagnosis.api.results import FHIR_BUNDLE
-from diagnosis.api.review_shapes import Review, review_of
-from diagnosis.exports import fhir
+from diagnosis.api.review_serializers import Review, review_of
+from diagnosis.intake import details, refiling, register
 from diagnosis.models import Note, Slide
 from diagnosis.models.slides import SlideQuerySet, blinded
+from diagnosis.reporting.fhir import bundle
 from diagnosis.results import amendments
 from diagnosis.review import readings
-from diagnosis.uploads import details, refiling, register
 
 MAX_DENSITY = 10_000_000
 
@@ -188,4 +188,4 @@ class Slides(ReadOnlyModelViewSet):
     @action(detail=True)
     def fhir(self, request: Request, pk: int) -> HttpResponse:
         """The slide's report as it stands, in FHIR R4: `partial`, then `final` or `amended`."""
-        return fhir.response(fhir.of_slide(self.get_object(), person(request)), f"slide-{pk}")
+        return bundle.response(bundle.of_slide(self.get_object(), person(request)), f"slide-{pk}")

@@ -3,7 +3,6 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
 
 from diagnosis.api import (
-    caller,
     fields,
     patients,
     quality,
@@ -14,6 +13,7 @@ from diagnosis.api import (
     reviews,
     schema,
     slides,
+    whoami,
 )
 
 router = SimpleRouter(use_regex_path=False)
@@ -29,8 +29,8 @@ router.register("practice", quality.Practice, "api-practice")
 urlpatterns = [
     path("", schema.viewer, name="api-viewer"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
-    path("me/", caller.me, name="api-me"),
-    path("me/token/", caller.token, name="api-token"),
+    path("me/", whoami.me, name="api-me"),
+    path("me/token/", whoami.token, name="api-token"),
     path("repeats/", repeats.pending, name="api-repeats"),
     path("slides/<int:pk>/dismiss-repeat/", repeats.dismiss, name="api-dismiss-repeat"),
     path("reports/site/", reports.site_report, name="api-site-report"),

@@ -10,9 +10,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.capture.models import PairingCode
-from diagnosis.refusals import Forbidden
-from labsite import tokens
+from diagnosis.exceptions import Forbidden
 from labsite.access import has_role, require_role
+from labsite.accounts import tokens
 from labsite.models import Role, Site, User
 from labsite.models.credentials import digest
 

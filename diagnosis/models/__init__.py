@@ -4,9 +4,11 @@ from diagnosis.models.patients import Patient, PatientIdentity
 from diagnosis.models.readings import Edit, Label, Reading, Species, Stage, Verdict
 from diagnosis.models.results import Outcome, Result
 from diagnosis.models.slides import Note, Slide
+from diagnosis.models.staging import Batch
 
 __all__ = [
     "Analysis",
+    "Batch",
     "BundlePin",
     "BundleVersion",
     "Edit",

@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -147,7 +149,15 @@ class Analysis(SiteScoped):
         suggested = [cell.suggestion] if cell.suggestion else []
         return [*map(int, cell.box), cell.label, float(cell.p_infected), *scores, *suggested]
 
+    @staticmethod
+    def read_rows(rows: list[list]) -> tuple[vision.Cell, ...]:
+        """Turn stored rows into cells. Only this and `pack` know a row's layout."""
+        return tuple(vision.Cell(tuple(row[:4]), *row[4:]) for row in rows)
+
+    @cached_property
+    def model_cells(self) -> tuple[vision.Cell, ...]:
+        return self.read_rows(self.cells)
+
     def unpack(self) -> vision.Analysis:
-        cells = tuple(vision.Cell(tuple(row[:4]), *row[4:]) for row in self.cells)
         size = (self.field.width, self.field.height)
-        return vision.Analysis(*size, self.bundle.name, cells, tuple(self.flags))
+        return vision.Analysis(*size, self.bundle.name, self.model_cells, tuple(self.flags))

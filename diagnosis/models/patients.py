@@ -7,7 +7,7 @@ from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
 from diagnosis import codes
-from diagnosis.refusals import Conflict
+from diagnosis.exceptions import Conflict
 from labsite.access import SiteScoped
 
 

@@ -5,12 +5,12 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from diagnosis.films.parasitaemia import Finding
 from diagnosis.models.patients import Patient
 from diagnosis.models.readings import Reading
 from diagnosis.models.slides import Note, Slide, blinded
-from diagnosis.results.parasitaemia import Finding
 from labsite.access import SiteQuerySet, SiteScoped
-from labsite.append_only import AppendOnly
+from labsite.db.append_only import AppendOnly
 from labsite.models import User
 
 

@@ -7,10 +7,9 @@ from django.db.models import FileField, Q, QuerySet
 from django.db.models.deletion import Collector
 from django.utils import timezone
 
-from diagnosis import signals
+from diagnosis import rounds, signals
 from diagnosis.models import Edit, Field, Note, Patient, PatientIdentity, Reading, Result, Slide
-from diagnosis.review import rounds
-from labsite import append_only
+from labsite.db import append_only
 from labsite.models import AuditEntry, User
 
 

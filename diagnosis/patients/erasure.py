@@ -11,12 +11,13 @@ from django.core.files.storage import default_storage
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
+from diagnosis import rounds
 from diagnosis.models import Field, Patient, PatientIdentity, Slide
 from diagnosis.patients import anonymising, erasure_register
 from diagnosis.patients.models import Erasure
-from diagnosis.review import rounds
-from labsite import audit, copies, wiping
+from labsite import audit
 from labsite.access import require_role
+from labsite.db import secure_delete, snapshots
 from labsite.models import Role, User
 
 logger = logging.getLogger(__name__)
@@ -96,8 +97,8 @@ def _purge(erasures: list[Erasure]) -> bool:
         for erasure in erasures:
             for name in erasure.files:
                 default_storage.delete(name)
-            copies.delete_made_between(erasure.patient.created_at, erasure.at)
-        return wiping.wipe_deleted_rows()
+            snapshots.delete_made_between(erasure.patient.created_at, erasure.at)
+        return secure_delete.wipe_deleted_rows()
     except (OSError, DatabaseError) as error:
         logger.warning("An erasure is not finished, and will be tried again: %s", error)
         return False

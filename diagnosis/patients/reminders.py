@@ -10,11 +10,11 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Outcome, Patient, Result, Slide
 from diagnosis.models.slides import blinded
 from diagnosis.patients import series
 from diagnosis.patients.models import Dismissal
-from diagnosis.refusals import Conflict, Refused
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, Site, User

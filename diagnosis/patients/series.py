@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from diagnosis.results.parasitaemia import NONE_SEEN, POSITIVE
+from diagnosis.films.parasitaemia import NONE_SEEN, POSITIVE
 
 SMEARS_IN_A_SERIES = 3
 # Smears further apart than this, or than two intervals, belong to different illnesses.

@@ -12,10 +12,10 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
 from diagnosis import codes
+from diagnosis.exceptions import Refused
 from diagnosis.models import Field, Patient, PatientIdentity, Slide
 from diagnosis.patients import erasure, history, reminders, search
 from diagnosis.patients.models import Dismissal
-from diagnosis.refusals import Refused
 from diagnosis.results import wording
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from diagnosis import rounds
+from diagnosis.films.parasitaemia import counts_agree
 from diagnosis.models import Reading, Species
 from diagnosis.quality.models import Comparison
-from diagnosis.results.parasitaemia import counts_agree
 from diagnosis.results.signing import agree, finding_of
-from diagnosis.review import rounds
 
 
 def named_species(names: list[str]) -> set[str]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from diagnosis.models import Reading, Result, Slide
 from diagnosis.models.slides import blinded
-from diagnosis.quality import comparisons, replays
+from diagnosis.quality import comparisons, rereading
 from diagnosis.quality.models import Comparison, CrossCheck
 from diagnosis.results import amendments
 from diagnosis.results.signing import agree
@@ -82,7 +82,7 @@ def give_back(site: Site, user: User) -> None:
 def follow_result(result: Result, **kwargs: Any) -> None:
     """Draw a slide when it is first signed, and keep its check in step with amendments."""
     if result.status == Result.Status.FINAL:
-        if lottery.random() < result.site.cross_check_share and replays.can_replay(result):
+        if lottery.random() < result.site.cross_check_share and rereading.can_reread(result):
             drawn = CrossCheck.objects.create(site=result.site, slide=result.slide, result=result)
             # Not in the slide's own history, where its checker could look the result up.
             audit.record("cross_check.drawn", drawn, site=result.site, actor=None)
@@ -99,9 +99,9 @@ def conclude(reading: Reading, **kwargs: Any) -> None:
     check = CrossCheck.objects.filter(reading=reading).select_related("result__reading").first()
     if check is None:
         return
-    replay = replays.on_same_terms(reading, check.result)
-    comparisons.record(Comparison.Kind.CROSS_CHECK, check.result.reading, replay)
-    check.state = State.AGREED if agree(check.result, replay) else State.DISPUTED
+    reread = rereading.on_same_terms(reading, check.result)
+    comparisons.record(Comparison.Kind.CROSS_CHECK, check.result.reading, reread)
+    check.state = State.AGREED if agree(check.result, reread) else State.DISPUTED
     check.save(update_fields=["state"])
     audit.record(
         "cross_check.finished",
@@ -144,19 +144,19 @@ def _claim(candidate: CrossCheck, user: User) -> None:
     if check is None:  # Someone was quicker.
         return
     _release(check)
-    check.reading = replays.start(check.result, Reading.Kind.CROSS_CHECK, user)
+    check.reading = rereading.start(check.result, Reading.Kind.CROSS_CHECK, user)
     check.save(update_fields=["reading"])
     audit.record("cross_check.started", check, site=slide.site, actor=user)
 
 
 def _release(check: CrossCheck) -> None:
-    replays.close(Reading.objects.filter(cross_check=check))
+    rereading.close(Reading.objects.filter(cross_check=check))
     check.reading = None
     check.save(update_fields=["reading"])
 
 
 def _follow_amendment(check: CrossCheck, result: Result) -> None:
-    if not replays.can_replay(result):
+    if not rereading.can_reread(result):
         _release(check)
         check.delete()
         return

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 
+from diagnosis.films.parasitaemia import COUNT_TOLERANCE, Finding
 from diagnosis.models import Outcome, Reading, Result, Slide
 from diagnosis.models.slides import blinded
-from diagnosis.quality import cross_checks, replays
+from diagnosis.quality import cross_checks, rereading
 from diagnosis.quality.comparisons import named_species
 from diagnosis.quality.models import Attempt
-from diagnosis.results.parasitaemia import COUNT_TOLERANCE, Finding
 from diagnosis.results.signing import finding_of
 from labsite.access import require_role
 from labsite.models import Role, Site, User
@@ -41,7 +41,7 @@ def pool(site: Site, user: User) -> QuerySet[Result]:
     return (
         Result.objects.visible_to(user)
         .current()
-        .filter(replays.REPLAYABLE, site=site, slide__state=Slide.State.SIGNED)
+        .filter(rereading.REREADABLE, site=site, slide__state=Slide.State.SIGNED)
         .exclude(outcome=Outcome.INCONCLUSIVE)
         .exclude(slide__in=to_check)
     )
@@ -67,7 +67,7 @@ def start_next(site: Site, user: User) -> Reading | None:
 def abandon(site: Site, user: User) -> None:
     if reading := in_progress(site, user):
         Slide.objects.locked(reading.slide_id)
-        replays.close(Reading.objects.filter(pk=reading.pk))
+        rereading.close(Reading.objects.filter(pk=reading.pk))
 
 
 def attempts(site: Site, user: User) -> QuerySet[Attempt]:
@@ -100,14 +100,14 @@ def totals(site: Site, user: User | None = None) -> list[dict[str, Any]]:
 def score(reading: Reading, **kwargs: Any) -> None:
     for attempt in Attempt.objects.filter(reading=reading).select_related("result"):
         result = attempt.result
-        answer = finding_of(replays.on_same_terms(reading, result))
+        answer = finding_of(rereading.on_same_terms(reading, result))
         marks = mark(result.finding, result.species, answer, reading.species)
         attempt.detection, attempt.species, attempt.density = marks
         attempt.save(update_fields=Marks._fields)
 
 
 def abandon_after_move(previous_slide: Slide, **kwargs: Any) -> None:
-    replays.close(previous_slide.readings.filter(kind=Reading.Kind.PRACTICE))
+    rereading.close(previous_slide.readings.filter(kind=Reading.Kind.PRACTICE))
 
 
 def _is_close(truth: Finding, answer: Finding) -> bool:
@@ -135,5 +135,5 @@ def _choose(site: Site, user: User) -> Result | None:
 def _begin(result: Result, user: User) -> None:
     slide = Slide.objects.locked(result.slide_id)
     if pool(slide.site, user).filter(pk=result.pk).exists():
-        reading = replays.start(result, Reading.Kind.PRACTICE, user)
+        reading = rereading.start(result, Reading.Kind.PRACTICE, user)
         Attempt.objects.create(site=slide.site, reading=reading, result=result)

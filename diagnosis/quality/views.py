@@ -7,9 +7,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from diagnosis import crops
+from diagnosis.analysis import crops
 from diagnosis.models import Field, Reading, Result
-from diagnosis.quality import cross_checks, practice, replays
+from diagnosis.quality import cross_checks, practice, rereading
 from diagnosis.quality.models import CrossCheck
 from diagnosis.results import wording
 from diagnosis.results.signing import finding_of
@@ -124,11 +124,11 @@ def cell(request: SiteRequest, site: Site, pk: int, **corners: int) -> HttpRespo
     return HttpResponse(images.encode(crops.cut(field, box)), content_type="image/jpeg")
 
 
-def _side_by_side(replay: Reading, result: Result) -> dict[str, Any]:
-    differences = replays.differences(replay, result)._asdict()
+def _side_by_side(reread: Reading, result: Result) -> dict[str, Any]:
+    differences = rereading.differences(reread, result)._asdict()
     return {
         "signed": _in_words(result),
-        "replayed": _in_words(replays.on_same_terms(replay, result)),
+        "reread": _in_words(rereading.on_same_terms(reread, result)),
         **{
             name: {"cells": cells[:CELLS_SHOWN], "total": len(cells)}
             for name, cells in differences.items()

@@ -3,9 +3,10 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from diagnosis import rounds
+from diagnosis.exceptions import Conflict
 from diagnosis.models import Reading, Slide
-from diagnosis.refusals import Conflict
-from diagnosis.review import leases, rounds
+from diagnosis.review import leases
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, User

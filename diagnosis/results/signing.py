@@ -8,13 +8,13 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from diagnosis import notes, signals
+from diagnosis import notes, rounds, signals
+from diagnosis.exceptions import Conflict, Forbidden, Refused
+from diagnosis.films.parasitaemia import POSITIVE, Finding, findings_agree
 from diagnosis.models import Field, Note, Reading, Result, Slide, Species
-from diagnosis.refusals import Conflict, Forbidden, Refused
-from diagnosis.results import blockers, snapshot
-from diagnosis.results.parasitaemia import POSITIVE, Finding, findings_agree
-from diagnosis.review import labelling, readings, rounds
-from diagnosis.review.sheet import Sheet
+from diagnosis.results import snapshot
+from diagnosis.review import blockers, labelling, readings
+from diagnosis.review.state import ReviewState
 from labsite import audit
 from labsite.models import User
 
@@ -102,16 +102,16 @@ def agree(one: Reading | Result, other: Reading | Result) -> bool:
     return same_species and findings_agree(finding_of(one), finding_of(other))
 
 
-def _sheet_as_seen(reading: Reading, user: User, version: int, revision: int) -> Sheet:
+def _sheet_as_seen(reading: Reading, user: User, version: int, revision: int) -> ReviewState:
     if not readings.may_confirm(reading, user):
         raise Forbidden("reviewer_only", _("Only a reviewer can do this."))
     labelling.require_version(reading, version)
     if reading.is_diagnostic and revision != reading.slide.revision:
         raise Conflict("slide_changed", _("The slide has just changed. Look again, then sign."))
-    return Sheet(reading)
+    return ReviewState(reading)
 
 
-def _check_answers(sheet: Sheet, gametocytes_seen: bool | None) -> None:
+def _check_answers(sheet: ReviewState, gametocytes_seen: bool | None) -> None:
     if not sheet.reading.species:
         raise Refused("species_required", _("Choose the species, or say it is not determined."))
     if gametocytes_seen is None:

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TypedDict
 
 from diagnosis.models import Label, Stage
-from diagnosis.review.sheet import ReadCell, Sheet
+from diagnosis.review.state import ReadCell, ReviewState
 
 MAX_EXAMPLES = 6
 
@@ -53,7 +53,7 @@ class Snapshot(TypedDict):
     rapid_test: str
 
 
-def take(sheet: Sheet) -> Snapshot:
+def take(sheet: ReviewState) -> Snapshot:
     slide, site = sheet.slide, sheet.slide.site
     suspects = [cell for cell in sheet.cells if cell.model_name == Label.Name.INFECTED]
     confirmed = sum(cell.is_parasite for cell in suspects)
@@ -95,7 +95,7 @@ def take(sheet: Sheet) -> Snapshot:
     )
 
 
-def _examples(sheet: Sheet) -> list[ReadCell]:
+def _examples(sheet: ReviewState) -> list[ReadCell]:
     """One of each stage, then the cells that were looked at singly; else the unsure ones."""
     ranked = sorted(sheet.parasites, key=lambda cell: (not cell.singly, -(cell.p_infected or 1)))
     by_stage = {cell.stage: cell for cell in reversed(ranked)}

@@ -7,8 +7,8 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from diagnosis.films.parasitaemia import INCONCLUSIVE, POSITIVE, Finding
 from diagnosis.models import Label, Result, Slide, Species, Stage
-from diagnosis.results.parasitaemia import INCONCLUSIVE, POSITIVE, Finding
 from diagnosis.results.snapshot import Example
 
 TONES = {"positive": "danger", "none_seen": "success", "inconclusive": "warning"}
@@ -163,3 +163,8 @@ def _inconclusive(finding: Finding) -> str:
             finding.unsure,
         ) % {"n": finding.unsure}
     return _("Too few red cells were counted (%(n)s).") % {"n": number(finding.red_cells)}
+
+
+def summary(result: Result) -> dict[str, object]:
+    tone = TONES[result.outcome]
+    return {"result": result, "headline": headline(result.finding), "tone": tone}

@@ -5,8 +5,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
+from diagnosis.exceptions import Refused
 from diagnosis.models import Label, Rejection, Species, Stage, Verdict
-from diagnosis.refusals import Refused
 
 MAX_CELLS_AT_ONCE = 5000
 MAX_MANUAL_COUNT = 1_000_000

@@ -5,11 +5,11 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Edit, Reading
-from diagnosis.refusals import Conflict, Refused
 from diagnosis.review import actions, changes, readings
-from diagnosis.review.editor import Editor
-from diagnosis.review.sheet import Sheet
+from diagnosis.review.label_actions import LabelActions
+from diagnosis.review.state import ReviewState
 from labsite import audit
 from labsite.models import User
 
@@ -30,7 +30,9 @@ def apply(reading: Reading, user: User, data: Any) -> Reading:
     if kind == "undo":
         change = _take_reversal(reading, user, action["of"])
     else:
-        editor = Editor(Sheet(reading), user, confirms=readings.may_confirm(reading, user))
+        editor = LabelActions(
+            ReviewState(reading), user, confirms=readings.may_confirm(reading, user)
+        )
         change = getattr(editor, kind)(**action)
     reversal = changes.write(reading, change)
     Edit.objects.create(

@@ -6,8 +6,8 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from diagnosis.exceptions import Conflict
 from diagnosis.models import Slide
-from diagnosis.refusals import Conflict
 from labsite.models import User
 
 LIFE = timedelta(minutes=5)

@@ -7,9 +7,9 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from diagnosis.exceptions import Conflict
 from diagnosis.models import Reading, Result, Slide
 from diagnosis.models.slides import SlideQuerySet, blinded
-from diagnosis.refusals import Conflict
 from diagnosis.review import leases, readings
 from labsite.access import has_role
 from labsite.models import Role, Site, User

@@ -6,9 +6,10 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
+from diagnosis import rounds
+from diagnosis.exceptions import Conflict, Forbidden
 from diagnosis.models import Label, Reading, Slide
-from diagnosis.refusals import Conflict, Forbidden
-from diagnosis.review import leases, rounds
+from diagnosis.review import leases
 from labsite import audit
 from labsite.access import has_role, require_role
 from labsite.models import Role, User

@@ -21,7 +21,7 @@ from diagnosis.training.evaluation import (
     evaluate,
     score_field,
     score_fields,
-    single_cell_chances,
+    single_cell_probabilities,
     summarise_fields,
     summarise_set,
     summarise_single_cells,
@@ -109,7 +109,9 @@ def _calibrate(
     truth = np.array([cell.infected for cell in corpus.cells])
     if not 0 < truth.sum() < len(truth):
         return calibration
-    return calibrate_single_cells(calibration, single_cell_chances(analyser, corpus.cells), truth)
+    return calibrate_single_cells(
+        calibration, single_cell_probabilities(analyser, corpus.cells), truth
+    )
 
 
 def _validate(analyser: Analyser, corpus: Corpus, composed: Composed) -> dict[str, Report]:

@@ -22,7 +22,7 @@ from diagnosis.vision.pipeline import Analyser
 
 # The share of infected cells that the probabilities assume, whatever validation holds.
 PREVALENCE = 0.02
-# Above 0, which is the chance of the cells that the first look spares.
+# Above 0, which is the chance of the cells that the prefilter spares.
 LEAST_CHANCE = 1e-4
 
 
@@ -34,7 +34,7 @@ class CalibrationError(ValueError):
 class Sample:
     """Every object found in one group of validation fields."""
 
-    chances: Array
+    probabilities: Array
     detector_scores: Array
     truth: Array
     # Includes the cells that no detector found.
@@ -42,23 +42,23 @@ class Sample:
     guesses: Guesses = dataclasses.field(default_factory=Counter)
 
     def p_infected(self, calibration: Calibration) -> Array:
-        return calibration.p_infected(self.chances, self.detector_scores)
+        return calibration.p_infected(self.probabilities, self.detector_scores)
 
 
 def observe_fields(analyser: Analyser, fields: Iterable[tuple[LabelledField, Picture]]) -> Sample:
-    chances, scores, truths, infected = [], [], [], 0
+    probabilities, scores, truths, infected = [], [], [], 0
     guesses: Guesses = Counter()
     for field, picture in fields:
         seen = analyser.observe(picture)
         truth = match(boxes_of(field, INFECTED), seen.boxes)
         clear = truth | ~match(boxes_of(field, UNSURE), seen.boxes)
-        chances.append(seen.chances[clear])
+        probabilities.append(seen.probabilities[clear])
         scores.append(seen.detector_scores[clear])
         truths.append(truth[clear])
         infected += len(boxes_of(field, INFECTED))
         guesses += count_guesses(field, seen.boxes, seen.guesses)
     return Sample(
-        np.vstack(chances), np.concatenate(scores), np.concatenate(truths), infected, guesses
+        np.vstack(probabilities), np.concatenate(scores), np.concatenate(truths), infected, guesses
     )
 
 
@@ -80,15 +80,17 @@ def calibrate_fields(
         )
     truth = np.concatenate([sample.truth for sample in samples])
     weights = np.concatenate([_weights(sample.truth, PREVALENCE) for sample in samples])
-    columns = np.vstack([evidence(sample.chances, sample.detector_scores) for sample in samples])
+    columns = np.vstack(
+        [evidence(sample.probabilities, sample.detector_scores) for sample in samples]
+    )
     # A spared cell has no classifier score to fit, unless there would be nothing else to fit on.
-    fitted = np.concatenate([classified(sample.chances) for sample in samples])
+    fitted = np.concatenate([classified(sample.probabilities) for sample in samples])
     fitted |= len(set(truth[fitted])) < 2
     fused = Calibration(fusion=_regress(columns[fitted], truth[fitted], weights[fitted]))
-    chances = np.concatenate([sample.p_infected(fused) for sample in samples])
+    probabilities = np.concatenate([sample.p_infected(fused) for sample in samples])
     threshold, doubt = (
         np.quantile(
-            chances[~truth],
+            probabilities[~truth],
             [1 - false_alarm_rate, 1 - doubt_rate],
             weights=weights[~truth],
             method="inverted_cdf",
@@ -108,8 +110,10 @@ def calibrate_suggestions(calibration: Calibration, samples: list[Sample]) -> Ca
     return replace(calibration, suggests=borne_out(guesses))
 
 
-def calibrate_single_cells(calibration: Calibration, chances: Array, truth: Array) -> Calibration:
-    columns = infected_log_odds(chances)[:, None]
+def calibrate_single_cells(
+    calibration: Calibration, probabilities: Array, truth: Array
+) -> Calibration:
+    columns = infected_log_odds(probabilities)[:, None]
     return replace(calibration, single_cell=_regress(columns, truth, _weights(truth, 0.5)))
 
 

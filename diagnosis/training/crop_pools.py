@@ -71,21 +71,21 @@ def label_likelihood(kind: str, label: str, stage: str = "") -> Array:
 
     Public labels are a little noisy. Saying so keeps a wrong one from being learnt by heart.
     """
-    chances = dict.fromkeys(CLASSES, 0.0) | {label: 1.0}
+    probabilities = dict.fromkeys(CLASSES, 0.0) | {label: 1.0}
     if label == UNBOXED:
         # Some public fields leave their doubtful parasites unboxed.
-        chances |= {UNINFECTED: 1.0, WHITE_CELL: 1.0, ARTEFACT: 1.0}
-        chances[INFECTED] = 0.02 if kind == PHOTO else 0.08
+        probabilities |= {UNINFECTED: 1.0, WHITE_CELL: 1.0, ARTEFACT: 1.0}
+        probabilities[INFECTED] = 0.02 if kind == PHOTO else 0.08
     elif label == UNINFECTED and kind != DRAWN:
-        chances[INFECTED] = 0.005
+        probabilities[INFECTED] = 0.005
     elif label == INFECTED and kind in (SINGLE, COMPOSED, SEEDED):
-        chances[UNINFECTED] = 0.02 if kind == SINGLE else 0.008
+        probabilities[UNINFECTED] = 0.02 if kind == SINGLE else 0.008
     stages = np.ones(len(STAGES))
     if stage:
         stages = np.where(np.array(STAGES) == stage, 1, 0.02)
     elif label == INFECTED and kind in (SINGLE, COMPOSED, SEEDED, PHOTO):
         stages = UNSTAGED_FALCIPARUM
-    return np.array([*(chances[name] for name in CLASSES), *stages], np.float32)
+    return np.array([*(probabilities[name] for name in CLASSES), *stages], np.float32)
 
 
 class CropSampler:

@@ -148,18 +148,22 @@ def summarise_set(scores: list[FieldScore]) -> Report:
     return summarise_fields(scores) | {"guesses": dict(guesses)}
 
 
-def single_cell_chances(analyser: Analyser, cells: list[SingleCell]) -> Array:
+def single_cell_probabilities(analyser: Analyser, cells: list[SingleCell]) -> Array:
     return analyser.look(np.stack([single_cell_crop(cell.pixels()) for cell in cells]))
 
 
 def summarise_single_cells(analyser: Analyser, cells: list[SingleCell]) -> Report:
     truth = np.array([cell.infected for cell in cells])
-    chances = analyser.bundle.calibration.p_single_cell(single_cell_chances(analyser, cells))
-    bins = np.minimum(chances * 15, 14).astype(int)
+    probabilities = analyser.bundle.calibration.p_single_cell(
+        single_cell_probabilities(analyser, cells)
+    )
+    bins = np.minimum(probabilities * 15, 14).astype(int)
     return {
-        "cell": Confusion.of(truth, chances >= 0.5).rates(),
-        "auc": float(roc_auc_score(truth, chances)) if 0 < truth.sum() < len(truth) else None,
-        "calibration_error": float(np.abs(np.bincount(bins, chances - truth)).sum() / len(truth)),
+        "cell": Confusion.of(truth, probabilities >= 0.5).rates(),
+        "auc": float(roc_auc_score(truth, probabilities)) if 0 < truth.sum() < len(truth) else None,
+        "calibration_error": float(
+            np.abs(np.bincount(bins, probabilities - truth)).sum() / len(truth)
+        ),
     }
 
 

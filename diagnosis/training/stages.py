@@ -103,8 +103,8 @@ def favour_mistakes(model: nn.Module, sampler: CropSampler) -> None:
     pools = [pool for pool in sampler.pools if (pool.kind, pool.label) != (REAL, UNBOXED)]
     for pool in tqdm(pools, "finding hard cases", leave=False):
         batches = torch.from_numpy(pool.crops()).split(32)
-        chances = torch.cat([split_answers(model(batch))[0].softmax(1) for batch in batches])
-        infected = chances[:, CLASSES.index(INFECTED)].double().numpy()
+        probabilities = torch.cat([split_answers(model(batch))[0].softmax(1) for batch in batches])
+        infected = probabilities[:, CLASSES.index(INFECTED)].double().numpy()
         if pool.label == INFECTED:
             weights = 1 + HARD_POSITIVE_WEIGHT * (1 - infected)
         else:

@@ -23,7 +23,7 @@ class Cell:
     label: str
     p_infected: float
     # Each model's own belief that the cell is infected, before fusion. The classifier's is 0
-    # for a cell that the first look spared it.
+    # for a cell that the prefilter spared it.
     detector_score: float
     classifier_score: float
     # What the classifier takes it for. That is a suggestion only where the bundle is good at it.

@@ -27,25 +27,27 @@ class Calibration:
     # The guesses that were mostly right on validation cells.
     suggests: Sequence[str] = ()
 
-    def p_infected(self, chances: Array, detector_scores: Array) -> Array:
-        return _logistic(evidence(chances, detector_scores), self.fusion) * classified(chances)
+    def p_infected(self, probabilities: Array, detector_scores: Array) -> Array:
+        return _logistic(evidence(probabilities, detector_scores), self.fusion) * classified(
+            probabilities
+        )
 
-    def p_single_cell(self, chances: Array) -> Array:
-        return _logistic(infected_log_odds(chances)[:, None], self.single_cell)
-
-
-def classified(chances: Array) -> Array:
-    """False for the cells that the first look spared the classifier."""
-    return np.asarray(chances[:, CLASSES.index(INFECTED)] > 0)
+    def p_single_cell(self, probabilities: Array) -> Array:
+        return _logistic(infected_log_odds(probabilities)[:, None], self.single_cell)
 
 
-def infected_log_odds(chances: Array) -> Array:
-    return _log_odds(chances[:, CLASSES.index(INFECTED)].clip(1e-6, 1 - 1e-6))
+def classified(probabilities: Array) -> Array:
+    """False for the cells that the prefilter spared the classifier."""
+    return np.asarray(probabilities[:, CLASSES.index(INFECTED)] > 0)
 
 
-def evidence(chances: Array, detector_scores: Array) -> Array:
+def infected_log_odds(probabilities: Array) -> Array:
+    return _log_odds(probabilities[:, CLASSES.index(INFECTED)].clip(1e-6, 1 - 1e-6))
+
+
+def evidence(probabilities: Array, detector_scores: Array) -> Array:
     detector = _log_odds(detector_scores.clip(LEAST_DETECTOR_SCORE, 0.99))
-    return np.column_stack([infected_log_odds(chances), detector])
+    return np.column_stack([infected_log_odds(probabilities), detector])
 
 
 def _log_odds(chance: Array) -> Array:

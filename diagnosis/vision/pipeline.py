@@ -19,9 +19,9 @@ from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds
 from diagnosis.vision.crops import CELL, CROP, crop_extents, cut_cells, single_cell_crop
 from diagnosis.vision.detection import CELL_SCORE, detect, estimate_cell_size, merge
-from diagnosis.vision.first_look import plainly_healthy
 from diagnosis.vision.images import Picture, decode
 from diagnosis.vision.lighting import Lighting, flatten, measure_lighting
+from diagnosis.vision.prefilter import plainly_healthy
 from diagnosis.vision.quality import LOW_RESOLUTION, NO_RED_CELLS, Quality, measure_quality
 from diagnosis.vision.runtime import Graphs, load_graphs
 from diagnosis.vision.suggestions import best_guesses
@@ -41,7 +41,7 @@ class Observation:
     boxes: Boxes
     detector_scores: Array
     # One column for each of CLASSES.
-    chances: Array
+    probabilities: Array
     guesses: Array
     # True for what only the infected-cell detector found.
     extra: Array
@@ -53,9 +53,11 @@ class Observation:
 
     @classmethod
     def empty(cls, flag: str) -> "Observation":
-        scores, boxes, chances = np.empty(0), np.empty((0, 4)), np.empty((0, len(CLASSES)))
+        scores, boxes, probabilities = np.empty(0), np.empty((0, 4)), np.empty((0, len(CLASSES)))
         crops = np.empty((0, CROP, CROP, 3), np.uint8)
-        return cls(boxes, scores, chances, np.empty(0, object), scores > 0, crops, boxes, (flag,))
+        return cls(
+            boxes, scores, probabilities, np.empty(0, object), scores > 0, crops, boxes, (flag,)
+        )
 
 
 class Analyser:
@@ -68,7 +70,7 @@ class Analyser:
         graphs: Graphs | None = None,
         every_cell: bool = False,
     ) -> None:
-        """`every_cell` does without the first look, to measure what that saves and costs."""
+        """`every_cell` does without the prefilter, to measure what that saves and costs."""
         self.bundle, self.every_cell = bundle, every_cell
         self.graphs = graphs or load_graphs(bundle, threads)
 
@@ -85,33 +87,33 @@ class Analyser:
 
     def classify(self, picture: Picture) -> float:
         """The chance that the one cell in the picture is infected."""
-        chances = self.look(single_cell_crop(picture.pixels)[None])
-        return round(float(self.bundle.calibration.p_single_cell(chances)[0]), 5)
+        probabilities = self.look(single_cell_crop(picture.pixels)[None])
+        return round(float(self.bundle.calibration.p_single_cell(probabilities)[0]), 5)
 
     def observe(self, picture: Picture) -> Observation:
         return self._observe(picture, *self._survey(picture))
 
     def look(self, crops: Pixels) -> Array:
-        """The classifier's chances for each crop."""
+        """The classifier's probabilities for each crop."""
         return _softmax(self._logits(crops)[:, : len(CLASSES)])
 
     def decide(self, picture: Picture, seen: Observation) -> Analysis:
         calibration = self.bundle.calibration
-        chances = calibration.p_infected(seen.chances, seen.detector_scores).round(5)
+        probabilities = calibration.p_infected(seen.probabilities, seen.detector_scores).round(5)
         labels = np.where(
-            chances >= calibration.threshold, INFECTED, _uninfected_labels(seen.chances)
+            probabilities >= calibration.threshold, INFECTED, _uninfected_labels(seen.probabilities)
         )
         columns = (
             seen.boxes.round().astype(int),
             labels,
-            chances,
+            probabilities,
             seen.detector_scores.astype(float).round(5),
-            seen.chances[:, CLASSES.index(INFECTED)].round(5),
+            seen.probabilities[:, CLASSES.index(INFECTED)].round(5),
             np.where(np.isin(seen.guesses, calibration.suggests), seen.guesses, ""),
             seen.guesses,
         )
         order = np.lexsort(seen.boxes.T[:2])
-        shown = order[(~seen.extra | (chances >= calibration.doubt_threshold))[order]]
+        shown = order[(~seen.extra | (probabilities >= calibration.doubt_threshold))[order]]
         rows = zip(*(column[shown].tolist() for column in columns), strict=True)
         cells = tuple(Cell(tuple(box), *rest) for box, *rest in rows)
         return Analysis(picture.width, picture.height, self.bundle.name, cells, seen.flags)
@@ -126,13 +128,15 @@ class Analyser:
         return logits
 
     def _classify(self, crops: Pixels, wanted: Array) -> tuple[Array, Array]:
-        """Every crop's chances and guess. Those that are not `wanted` are taken as uninfected."""
-        chances = np.eye(len(CLASSES))[np.full(len(crops), CLASSES.index(UNINFECTED))]
+        """Every crop's probabilities and guess. Those that are not `wanted` are taken as
+        uninfected.
+        """
+        probabilities = np.eye(len(CLASSES))[np.full(len(crops), CLASSES.index(UNINFECTED))]
         guesses = np.full(len(crops), UNINFECTED, object)
         classes, stages = np.split(self._logits(crops[wanted]), [len(CLASSES)], axis=1)
-        chances[wanted] = _softmax(classes)
-        guesses[wanted] = best_guesses(chances[wanted], _softmax(stages))
-        return chances, guesses
+        probabilities[wanted] = _softmax(classes)
+        guesses[wanted] = best_guesses(probabilities[wanted], _softmax(stages))
+        return probabilities, guesses
 
     def _survey(self, picture: Picture) -> tuple[Lighting, float | None]:
         lighting = measure_lighting(picture.pixels)
@@ -164,12 +168,12 @@ class Analyser:
         crops = cut_cells(flat, boxes)
         extra = np.arange(len(boxes)) >= len(cells.boxes)
         plain = plainly_healthy(crops, np.pad(cells.scores, (0, extra.sum())), scores)
-        chances, guesses = self._classify(crops, ~plain | self.every_cell)
-        kept = ~_repeats(boxes, chances, extra)
-        boxes, scores, chances, guesses, extra, crops = (
-            a[kept] for a in (boxes, scores, chances, guesses, extra, crops)
+        probabilities, guesses = self._classify(crops, ~plain | self.every_cell)
+        kept = ~_repeats(boxes, probabilities, extra)
+        boxes, scores, probabilities, guesses, extra, crops = (
+            a[kept] for a in (boxes, scores, probabilities, guesses, extra, crops)
         )
-        red = (_uninfected_labels(chances) == UNINFECTED) & ~extra
+        red = (_uninfected_labels(probabilities) == UNINFECTED) & ~extra
         size *= measured / CELL
         quality = measure_quality(picture.pixels, flat, lighting, cells, crops[red], size)
 
@@ -179,7 +183,7 @@ class Analyser:
         full = held / (picture.pixels.shape[1::-1] * 2) * ((picture.width, picture.height) * 2)
         boxes, squares = full
         return Observation(
-            boxes, scores, chances, guesses, extra, crops, squares, quality.flags(), quality
+            boxes, scores, probabilities, guesses, extra, crops, squares, quality.flags(), quality
         )
 
 
@@ -187,10 +191,10 @@ def deserves_second_look(log_odds: Array) -> Array:
     return (SECOND_LOOK[0] < log_odds) & (log_odds < SECOND_LOOK[1])
 
 
-def _repeats(boxes: Boxes, chances: Array, extra: Array) -> Array:
+def _repeats(boxes: Boxes, probabilities: Array, extra: Array) -> Array:
     """The extra boxes that lie on an earlier, infected-looking one: one parasite counts once."""
     candidates = np.flatnonzero(extra)
-    infected = np.flatnonzero(infected_log_odds(chances) > 0)
+    infected = np.flatnonzero(infected_log_odds(probabilities) > 0)
     ours, theirs = boxes[candidates], boxes[infected]
     touching = contain(ours, centres(theirs)) | contain(theirs, centres(ours)).T
     repeats = np.zeros(len(boxes), bool)
@@ -203,7 +207,7 @@ def _softmax(logits: Array) -> Array:
     return np.asarray(powers / powers.sum(1, keepdims=True))
 
 
-def _uninfected_labels(chances: Array) -> Array:
+def _uninfected_labels(probabilities: Array) -> Array:
     """What each object is, if it is not an infected cell."""
-    white, artefact = (chances[:, CLASSES.index(label)] for label in (WHITE_CELL, ARTEFACT))
+    white, artefact = (probabilities[:, CLASSES.index(label)] for label in (WHITE_CELL, ARTEFACT))
     return np.select([white > 0.5, artefact > 0.5], [WHITE_CELL, ARTEFACT], UNINFECTED)

@@ -10,10 +10,10 @@ SUGGESTIONS = (*STAGES, WHITE_CELL, ARTEFACT)
 LEAST_STAGE_CHANCE = 0.7
 
 
-def best_guesses(chances: Array, stage_chances: Array) -> Array:
+def best_guesses(probabilities: Array, stage_probabilities: Array) -> Array:
     """The likeliest of CLASSES. A parasite goes by its stage, where that is clear."""
-    guesses = np.array(CLASSES, object)[chances.argmax(1)]
-    cells, stages = np.nonzero(stage_chances >= LEAST_STAGE_CHANCE)
+    guesses = np.array(CLASSES, object)[probabilities.argmax(1)]
+    cells, stages = np.nonzero(stage_probabilities >= LEAST_STAGE_CHANCE)
     infected = guesses[cells] == INFECTED
     guesses[cells[infected]] = np.array(STAGES)[stages[infected]]
     return guesses

@@ -2,7 +2,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
-from labsite.append_only import AppendOnly
+from labsite.db.append_only import AppendOnly
 from labsite.models.people import User
 from labsite.models.sites import Site
 

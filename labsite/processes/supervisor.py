@@ -33,7 +33,7 @@ class Service:
     def start(self, environment: dict[str, str]) -> None:
         self.start_at = time.monotonic()
         # -P keeps a stray `worker` folder in the current directory from being imported.
-        launcher = [sys.executable, "-P", "-m", "labsite.processes.tethered"]
+        launcher = [sys.executable, "-P", "-m", "labsite.processes.parent_watchdog"]
         self.process = subprocess.Popen(
             [*launcher, *self.module_and_arguments],
             env=environment,

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 from django.core.files.storage import default_storage
 
-from benchmarks.faults import disks, promises
-from benchmarks.faults.promises import AfterKill
+from benchmarks.faults import disks, invariants
+from benchmarks.faults.invariants import AfterKill
 from benchmarks.faults.reviewer import SavedReview
-from benchmarks.phones import Upload
+from benchmarks.harness import servers
+from benchmarks.harness.clients import Upload
 from diagnosis import storage
+from diagnosis.intake.register import register_patient, register_slide
 from diagnosis.models import Analysis, Field, Label, Slide, Verdict
 from diagnosis.review import readings
-from diagnosis.uploads.register import register_patient, register_slide
-from tests import servers
 from tests.diagnosis import lab
 
 
@@ -41,7 +41,7 @@ def breaches(site, reviewer, tmp_path):
     """What the checks find, given a lab in which all is well to begin with."""
     field = lab.analysed_field(site, reviewer, infected=1)
     data = storage.read(field.image.name)
-    Field.objects.update(fingerprint=promises.decode(data).fingerprint())
+    Field.objects.update(fingerprint=invariants.decode(data).fingerprint())
     uploads = [
         Upload(site.code, "P1", "S1", data, field_id=field.pk),
         Upload(site.code, "P2", "S2", b"", refused=True),
@@ -54,9 +54,9 @@ def breaches(site, reviewer, tmp_path):
     def find(signed=False):
         review.signed = signed
         return [
-            *promises.one_analysis_each(uploads),
-            *promises.no_review_lost([review]),
-            *promises.nothing_left_behind(uploads, tmp_path),
+            *invariants.one_analysis_each(uploads),
+            *invariants.no_review_lost([review]),
+            *invariants.nothing_left_behind(uploads, tmp_path),
         ]
 
     assert find() == []
@@ -94,7 +94,7 @@ def test_a_lost_result_and_a_temporary_file_are_found(breaches, tmp_path):
 
 def test_a_poison_that_goes_on_is_found(site, microscopist):
     field = lab.upload(site, microscopist)
-    assert len(list(promises.poison_fails(field.pk, kills=50))) == 2
+    assert len(list(invariants.poison_fails(field.pk, kills=50))) == 2
 
 
 @pytest.mark.parametrize(
@@ -103,4 +103,4 @@ def test_a_poison_that_goes_on_is_found(site, microscopist):
 )
 def test_half_a_promotion_is_found(state):
     whole = AfterKill("promoted", "candidate", True)
-    assert len(list(promises.one_whole_bundle([AfterKill(*state), whole]))) == 1
+    assert len(list(invariants.one_whole_bundle([AfterKill(*state), whole]))) == 1

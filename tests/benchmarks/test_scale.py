@@ -5,10 +5,10 @@ from django.db import connection
 from django.utils import timezone
 
 from benchmarks.scale import rows
+from diagnosis import rounds
 from diagnosis.models import Field, Result, Slide
-from diagnosis.reports.report import site_report
-from diagnosis.review import rounds
-from diagnosis.review.sheet import Sheet
+from diagnosis.reporting.site_report.report import site_report
+from diagnosis.review.state import ReviewState
 from labsite.models import Site, User
 
 COUNTERS = ("fields_total", "fields_waiting", "fields_flagged", "red_cells", "suspects")
@@ -26,7 +26,7 @@ def test_the_generated_rows_are_what_the_product_would_make_of_them(db):
     assert list(Slide.objects.order_by("pk").values_list(*COUNTERS)) == generated
 
     result = Result.objects.filter(outcome="positive", slide__fields_flagged=0).earliest("pk")
-    assert len(Sheet(result.reading).parasites) == result.asexual
+    assert len(ReviewState(result.reading).parasites) == result.asexual
 
     site, admin = Site.objects.get(code="site-1"), User.objects.get(username="admin-1-site-1")
     report = site_report(site, admin, date(2000, 1, 1), timezone.localdate(None, site.zone))

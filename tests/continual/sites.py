@@ -4,10 +4,11 @@ import itertools
 from dataclasses import replace
 
 from continual import field_checks
-from diagnosis import codes, crops, jobs
+from diagnosis import codes
+from diagnosis.analysis import crops, jobs
+from diagnosis.intake import photos
 from diagnosis.models import Field
 from diagnosis.review import readings
-from diagnosis.uploads import intake
 from diagnosis.vision.analysis import INFECTED, Analysis
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
@@ -27,7 +28,7 @@ def upload(site, user, split, *, slide=None, patient=None, **drawing):
     drawn = draw_field(number, **{"red_cells": 12, "cell_size": 24, **drawing})
     patient = patient or patient_in(split, site)
     data = encode(drawn.pixels)
-    receipt = intake.receive(site, user, patient=patient, slide=slide or f"S{number}", data=data)
+    receipt = photos.receive(site, user, patient=patient, slide=slide or f"S{number}", data=data)
     return receipt.field, drawn.cells
 
 

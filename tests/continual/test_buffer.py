@@ -1,8 +1,8 @@
 from continual import buffer, checked_fields
 from continual.models import SitePolicy
+from diagnosis.intake import refiling
 from diagnosis.models import Field, PatientIdentity
 from diagnosis.results import amendments
-from diagnosis.uploads import refiling
 from labsite.models import Site
 from tests.continual import sites
 from tests.diagnosis import lab

@@ -3,7 +3,8 @@
 import pytest
 
 from continual import runs, trainer
-from diagnosis import bundles, storage
+from diagnosis import storage
+from diagnosis.analysis import bundles
 from diagnosis.vision.bundle import BundleError
 from labsite.bucket import BucketError
 from tests.continual import sites

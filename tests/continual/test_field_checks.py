@@ -5,12 +5,12 @@ from django.utils import timezone
 
 from continual import checked_fields, field_checks
 from continual.models import FieldCheck, SitePolicy
+from diagnosis.exceptions import Conflict, Refused
+from diagnosis.intake import refiling
 from diagnosis.models import Field, Reading, Result, Slide
-from diagnosis.refusals import Conflict, Refused
 from diagnosis.results import amendments
 from diagnosis.review import readings
-from diagnosis.review.sheet import checked_cells
-from diagnosis.uploads import refiling
+from diagnosis.review.state import checked_cells
 from labsite.models import Role, Site
 from tests.continual import sites
 from tests.diagnosis import lab

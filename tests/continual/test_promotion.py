@@ -3,9 +3,9 @@ from django.http import Http404
 
 from continual import promotion, runs
 from continual.models import SitePolicy
-from diagnosis import bundles
+from diagnosis.analysis import bundles
+from diagnosis.exceptions import Conflict, Forbidden
 from diagnosis.models import BundleVersion
-from diagnosis.refusals import Conflict, Forbidden
 from tests.continual import sites
 
 

@@ -7,9 +7,9 @@ from django.forms import model_to_dict
 
 from continual import runs
 from continual.models import NetworkPolicy, Run, SitePolicy
-from diagnosis import bundles
+from diagnosis.analysis import bundles
+from diagnosis.exceptions import Conflict
 from diagnosis.models import Reading
-from diagnosis.refusals import Conflict
 from tests.continual import sites
 
 

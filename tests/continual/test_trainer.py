@@ -11,16 +11,16 @@ import psutil
 import pytest
 from django.db import connection
 
+from benchmarks.harness import servers
+from benchmarks.harness.installation import wait_for
 from continual import buffer, field_checks, report, runs, trainer
 from continual.models import NetworkPolicy, Run, SitePolicy
-from diagnosis import bundles
+from diagnosis.analysis import bundles
 from diagnosis.models import Analysis, Field, Result
 from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import STARTER, Bundle
 from labsite import jobs
-from tests import servers
 from tests.continual import sites
-from tests.running import wait_for
 
 DRAWING = {"red_cells": 24, "infected": 5, "cell_size": 48}
 SMALL_GATE = {"pk": 1, "least_parasites": 20, "least_healthy_cells": 100}
@@ -103,7 +103,7 @@ def served(installation, settings, transactional_db, copy_of_starter, tmp_path, 
     else:
         settings.MEDIA_ROOT = installation.home / "media"
         settings.CELERY_BROKER_URL = "filesystem://localhost"
-        settings.CELERY_BROKER_TRANSPORT = "labsite.folder_broker:Transport"
+        settings.CELERY_BROKER_TRANSPORT = "labsite.processes.folder_broker:Transport"
         settings.CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(installation.home / "queue")}
     installation.environment["SMEARLAB_BUNDLE"] = settings.SMEARLAB_BUNDLE
     installation.environment["DATABASE_URL"] = database_url()

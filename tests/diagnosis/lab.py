@@ -7,12 +7,12 @@ import itertools
 import uuid
 from dataclasses import replace
 
-from diagnosis import crops, jobs
+from diagnosis.analysis import crops, jobs
+from diagnosis.intake import photos
 from diagnosis.models import BundleVersion, Field, Reading, Slide
 from diagnosis.results import signing
 from diagnosis.review import labelling, readings
-from diagnosis.review.sheet import Sheet
-from diagnosis.uploads import intake
+from diagnosis.review.state import ReviewState
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, Analysis
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
@@ -32,7 +32,7 @@ def bundle() -> BundleVersion:
 
 def upload(site, user, slide="S1", patient="P1") -> Field:
     """A field that waits for the worker."""
-    return intake.receive(site, user, patient=patient, slide=slide, data=photo()).field
+    return photos.receive(site, user, patient=patient, slide=slide, data=photo()).field
 
 
 def analysed_field(
@@ -40,7 +40,7 @@ def analysed_field(
 ) -> Field:
     drawn = draw_field(next(_seeds), red_cells=red_cells, infected=infected, cell_size=24)
     data = encode(drawn.pixels)
-    field = intake.receive(site, user, patient=patient, slide=slide, data=data).field
+    field = photos.receive(site, user, patient=patient, slide=slide, data=data).field
     cells = [replace(c, p_infected=0.95 if c.label == INFECTED else 0.01) for c in drawn.cells]
     healthy = [index for index, cell in enumerate(cells) if cell.label == UNINFECTED]
     for index in healthy[:false_alarms]:
@@ -58,8 +58,8 @@ def fresh(reading) -> Reading:
     return Reading.objects.get(pk=reading.pk)
 
 
-def sheet(reading) -> Sheet:
-    return Sheet(fresh(reading))
+def sheet(reading) -> ReviewState:
+    return ReviewState(fresh(reading))
 
 
 def undecided(reading) -> list[str]:

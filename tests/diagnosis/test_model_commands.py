@@ -7,11 +7,11 @@ import tarfile
 import pytest
 from PIL import Image
 
+from benchmarks.harness.installation import MANAGE
 from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.smears import write_coco, write_cutouts
-from tests.running import MANAGE
 
 # Stops every attempt to reach out or to run pip before it starts, and records it.
 GUARDED = f"""

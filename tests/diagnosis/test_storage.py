@@ -3,8 +3,8 @@
 import pytest
 from django.core.files.storage import default_storage
 
+from benchmarks.harness import servers
 from diagnosis import storage
-from tests import servers
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.running import MANAGE
+from benchmarks.harness.installation import MANAGE
 
 
 @pytest.fixture

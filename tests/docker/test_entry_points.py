@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 import requests
 
+from benchmarks.harness import servers
+from benchmarks.harness.installation import MANAGE, PASSWORD, wait_for
 from diagnosis.vision import images, synthetic
-from tests import servers
-from tests.running import MANAGE, PASSWORD, wait_for
 
 PHONE_PHOTOS = MANAGE.parents[1] / "shared" / "data" / "phone" / "unlabelled"
 WORKERS = ("analysis", "explanation", "training", "beat")

@@ -4,10 +4,10 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.core.files.storage import StorageHandler
 
+from benchmarks.harness.servers import free_port
 from diagnosis import storage
 from labsite import checks, storage_settings
 from labsite.bucket import BucketError
-from tests.servers import free_port
 
 KEYS = {"SMEARLAB_S3_ACCESS_KEY": "key", "SMEARLAB_S3_SECRET_KEY": "secret"}
 

@@ -9,7 +9,8 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from labsite import __version__, tokens
+from labsite import __version__
+from labsite.accounts import tokens
 from labsite.models import Membership, Site, User
 
 

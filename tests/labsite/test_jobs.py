@@ -9,7 +9,7 @@ from django.db import transaction
 from kombu import Connection
 
 from labsite import jobs
-from labsite.folder_broker import Transport
+from labsite.processes.folder_broker import Transport
 
 
 def connect(folder):

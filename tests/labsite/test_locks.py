@@ -1,4 +1,4 @@
-from labsite import locks
+from labsite.db import locks
 
 
 def is_free(name):

@@ -92,7 +92,7 @@ def test_a_crash_shows_a_page_and_logs_no_values(db, client, caplog, monkeypatch
     def crash(secret):
         raise ValueError(patient)
 
-    monkeypatch.setattr("labsite.links.find", crash)
+    monkeypatch.setattr("labsite.accounts.links.find", crash)
     client.raise_request_exception = False
     reply = client.get("/password/a-secret-link/")
     assert (reply.status_code, "Something went wrong" in reply.text) == (500, True)

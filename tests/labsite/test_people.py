@@ -6,7 +6,8 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from labsite import audit, links, tokens
+from labsite import audit
+from labsite.accounts import links, tokens
 from labsite.models import ApiToken, Membership, OneTimeLink, Role, Site, User
 
 PEOPLE = "/sites/kisumu/admin/people"

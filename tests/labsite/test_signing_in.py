@@ -5,10 +5,11 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 from rest_framework.exceptions import AuthenticationFailed
 
-from labsite import access, links
-from labsite.authentication import BearerAuthentication
+from benchmarks.harness.installation import PASSWORD
+from labsite import access
+from labsite.accounts import links
+from labsite.accounts.authentication import BearerAuthentication
 from labsite.models import ApiToken, Membership, Role
-from tests.running import PASSWORD
 
 
 def sign_in(client, name, password=PASSWORD):

@@ -11,7 +11,7 @@ import psutil
 import pytest
 import requests
 
-from tests.running import wait_for
+from benchmarks.harness.installation import wait_for
 
 
 def alive(processes):

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.urls import URLResolver, get_resolver
 
 from continual.models import NetworkPolicy, Run
-from labsite import tokens
+from labsite.accounts import tokens
 from labsite.models import ApiToken
 from tests.diagnosis import lab
 from tests.labsite.url_expectations import LET_IN, OPEN_TO

@@ -6,9 +6,9 @@ import zipfile
 import pytest
 import requests
 
-from tests.running import MANAGE
+from benchmarks.harness.installation import MANAGE
 
-PACKAGES = ("labsite", "diagnosis", "xai", "continual", "upkeep", "worker")
+PACKAGES = ("labsite", "diagnosis", "xai", "continual", "worker")
 
 
 def package_files(root):

@@ -7,10 +7,10 @@ from threading import Barrier
 import pytest
 import requests
 
-from benchmarks.phones import Client, Upload
+from benchmarks.harness.clients import Client, Upload
+from benchmarks.harness.installation import wait_for
 from diagnosis.vision import images, synthetic
 from tests.diagnosis import lab
-from tests.running import wait_for
 from worker.app import PERIODS, app
 
 

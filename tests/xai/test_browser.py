@@ -7,10 +7,10 @@ import cv2
 import psutil
 from playwright.sync_api import expect
 
+from benchmarks.harness.installation import wait_for
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.api.remote import Remote
-from tests.running import wait_for
 
 # The explainer loads torch at the lowest priority, which takes long beside other tests.
 LOADING_MS = 240_000

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from django.core.files.storage import default_storage
 
-from diagnosis import jobs as analysing
+from diagnosis.analysis import jobs as analysing
+from diagnosis.intake import photos
 from diagnosis.models import Analysis, BundlePin, Field
-from diagnosis.uploads import intake
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis import lab
@@ -26,7 +26,7 @@ def field(site, reviewer, settings):
     drawing._models.cache_clear()
     drawing._observe.cache_clear()
     data = encode(DRAWN.pixels)
-    pk = intake.receive(site, reviewer, patient="P1", slide="S1", data=data).field.pk
+    pk = photos.receive(site, reviewer, patient="P1", slide="S1", data=data).field.pk
     analysing.analyse_field(pk)
     return Field.objects.get(pk=pk)
 
@@ -81,7 +81,7 @@ def test_four_maps_explain_the_stored_call_after_the_site_has_moved_on(field, si
 def test_each_reason_to_distrust_a_map_is_given(field, reviewer_api):
     suspect, *_, healthy = ranked(field)
     clean = grad_cam(reviewer_api, field, healthy)
-    # The first look spared it the classifier, and it gets a map all the same.
+    # The prefilter spared it the classifier, and it gets a map all the same.
     assert field.analysis.unpack().cells[healthy].classifier_score == 0
     assert "no_parasite" in doubts(clean)
 

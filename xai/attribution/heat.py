@@ -8,7 +8,7 @@ import numpy as np
 from diagnosis.vision.arrays import Array, Pixels
 from xai.attribution import maps
 from xai.attribution.attribute import attribute
-from xai.attribution.caller import TARGET, as_images
+from xai.attribution.classifier_adapter import TARGET, as_images
 from xai.attribution.methods import INTEGRATED_GRADIENTS, SHAP, Cost
 from xai.attribution.subject import Subject
 

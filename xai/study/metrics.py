@@ -28,7 +28,7 @@ BINS = 15
 
 def score(infected: Array, margins: Array) -> dict[str, float | None]:
     """PPV and NPV are None for a model that makes no such call."""
-    called, chances = margins > 0, expit(margins)
+    called, probabilities = margins > 0, expit(margins)
     return {
         "accuracy": _mean(called == infected),
         "f1": float(f1_score(infected, called, average="macro")),
@@ -41,17 +41,17 @@ def score(infected: Array, margins: Array) -> dict[str, float | None]:
             abs(part["predicted"] - part["observed"]) * part["cells"] / len(infected)
             for part in reliability(infected, margins)
         ),
-        "brier": float(brier_score_loss(infected, chances)),
+        "brier": float(brier_score_loss(infected, probabilities)),
     }
 
 
 def reliability(infected: Array, margins: Array) -> list[Figures]:
     """For each band of predicted probability, the share of its cells that are infected."""
-    chances = expit(margins)
-    bins = np.minimum(chances * BINS, BINS - 1).astype(int)
+    probabilities = expit(margins)
+    bins = np.minimum(probabilities * BINS, BINS - 1).astype(int)
     return [
         {
-            "predicted": _mean(chances[bins == number]),
+            "predicted": _mean(probabilities[bins == number]),
             "observed": _mean(infected[bins == number]),
             "cells": int(count),
         }

@@ -5,7 +5,7 @@ from typing import Any
 
 import requests
 
-from diagnosis.capture.folder.ledger import Codes
+from diagnosis.capture.folder.upload_state import Codes
 
 # To connect, and then for the server to go silent.
 TIMEOUTS = (30, 180)

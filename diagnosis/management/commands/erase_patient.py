@@ -3,10 +3,10 @@ from typing import Any
 
 from django.core.management import CommandError
 
+from diagnosis.intake.register import find_patient
+from diagnosis.management.site_command import SiteCommand
 from diagnosis.models import Field
 from diagnosis.patients import erasure
-from diagnosis.transfer.site_command import SiteCommand
-from diagnosis.uploads.register import find_patient
 from labsite.models import Site
 
 

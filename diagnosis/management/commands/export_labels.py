@@ -3,9 +3,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from diagnosis.datasets.label_export import export_labels
+from diagnosis.management.site_command import SiteCommand
 from diagnosis.training.labels.writing import PARTS, WRITERS
-from diagnosis.transfer.label_export import export_labels
-from diagnosis.transfer.site_command import SiteCommand
 from labsite.models import Site
 
 

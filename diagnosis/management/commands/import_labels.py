@@ -5,13 +5,13 @@ from typing import Any
 
 from django.core.management import CommandError
 
+from diagnosis.datasets.label_import import import_labels
+from diagnosis.datasets.label_survey import Survey
+from diagnosis.management.site_command import SiteCommand
 from diagnosis.training.labels import classes
 from diagnosis.training.labels.problems import Problem
 from diagnosis.training.labels.reading import FORMATS, read_set
 from diagnosis.training.labels.sets import Options
-from diagnosis.transfer.label_import import import_labels
-from diagnosis.transfer.label_survey import Survey
-from diagnosis.transfer.site_command import SiteCommand
 from labsite.models import Site
 
 NOTES_OF_A_KIND = 3

@@ -5,11 +5,11 @@ from typing import Any
 from django.core.management import CommandError
 from django.utils import timezone
 
-from diagnosis.transfer import patient_import, spreadsheets
-from diagnosis.transfer.birth_dates import DateOrder
-from diagnosis.transfer.patient_import import Outcome
-from diagnosis.transfer.patient_list import read_list
-from diagnosis.transfer.site_command import SiteCommand
+from diagnosis.management.site_command import SiteCommand
+from diagnosis.patients.lists import patient_import, spreadsheets
+from diagnosis.patients.lists.birth_dates import DateOrder
+from diagnosis.patients.lists.patient_import import Outcome
+from diagnosis.patients.lists.patient_list import read_list
 from labsite.models import Site
 
 OPTIONS = {"date_order": "--date-order dmy or mdy", "encoding": "--encoding", "sheet": "--sheet"}

@@ -10,11 +10,11 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from diagnosis import codes
-from diagnosis.capture.folder import ledger
+from diagnosis.capture.folder import upload_state
 from diagnosis.capture.folder.client import Client, Misconfigured, Unavailable
-from diagnosis.capture.folder.courier import Courier, Rules
-from diagnosis.capture.folder.ledger import Codes
-from diagnosis.refusals import Refused
+from diagnosis.capture.folder.upload_state import Codes
+from diagnosis.capture.folder.uploader import Rules, Uploader
+from diagnosis.exceptions import Refused
 from labsite import home
 
 LOOK_EVERY_SECONDS = 1
@@ -65,43 +65,45 @@ class Command(BaseCommand):
             raise CommandError(f"{options['folder']} is not a folder.")
         rules, client = _rules(options), _client(options)
         try:
-            with ledger.open_for(folder) as book:
-                courier = Courier(folder, rules, client, book, say=self.say, warn=self.stderr.write)
-                courier.begin(watching=options["watch"])
+            with upload_state.open_for(folder) as book:
+                uploader = Uploader(
+                    folder, rules, client, book, say=self.say, warn=self.stderr.write
+                )
+                uploader.begin(watching=options["watch"])
                 with suppress(KeyboardInterrupt):
                     if options["watch"]:
-                        self.watch(courier, options["idle"] if rules.codes else float("inf"))
+                        self.watch(uploader, options["idle"] if rules.codes else float("inf"))
                     else:
-                        self.send_once(courier)
+                        self.send_once(uploader)
         except BlockingIOError:
             raise CommandError("Another `smearlab upload` is working on this folder.") from None
         except (Misconfigured, OSError) as error:
             raise CommandError(error) from error
-        self.summarise(courier)
+        self.summarise(uploader)
 
-    def send_once(self, courier: Courier) -> None:
-        courier.look()
-        if courier.due:
-            time.sleep(courier.rules.settle_seconds)
+    def send_once(self, uploader: Uploader) -> None:
+        uploader.look()
+        if uploader.due:
+            time.sleep(uploader.rules.settle_seconds)
         try:
-            courier.client.connect()
-            courier.deliver()
+            uploader.client.connect()
+            uploader.deliver()
         except Unavailable as error:
             self.stderr.write(str(error))
-        courier.look()
+        uploader.look()
 
-    def watch(self, courier: Courier, idle_minutes: float) -> None:
-        self.say(f"Watching {courier.folder}. Ctrl-C stops it.")
+    def watch(self, uploader: Uploader, idle_minutes: float) -> None:
+        self.say(f"Watching {uploader.folder}. Ctrl-C stops it.")
         outage = ""
         while True:
             # Before looking: after a pause this long, a new photo may be the next patient's.
-            if time.monotonic() - courier.last_arrival >= 60 * idle_minutes:
+            if time.monotonic() - uploader.last_arrival >= 60 * idle_minutes:
                 self.say("No new photo has come, so this slide is taken as finished.")
                 return
-            courier.look()
+            uploader.look()
             try:
-                courier.client.connect()
-                courier.deliver()
+                uploader.client.connect()
+                uploader.deliver()
                 outage = ""
             except Unavailable as error:
                 if outage != str(error):
@@ -109,13 +111,13 @@ class Command(BaseCommand):
                     self.stderr.write(f"{outage} The photos will go when it is back.")
             time.sleep(RETRY_SECONDS if outage else LOOK_EVERY_SECONDS)
 
-    def summarise(self, courier: Courier) -> None:
-        self.say(f"Sent: {courier.sent}. Sent before: {max(0, courier.sent_earlier)}.")
-        for photo in courier.due.keys() - courier.problems.keys():
-            self.stderr.write(f"{courier.name(photo)}: not sent yet.")
-        if courier.due:
-            raise CommandError(f"Not sent: {len(courier.due)}. Nothing was deleted.")
-        if courier.unreadable_folders:
+    def summarise(self, uploader: Uploader) -> None:
+        self.say(f"Sent: {uploader.sent}. Sent before: {max(0, uploader.sent_earlier)}.")
+        for photo in uploader.due.keys() - uploader.problems.keys():
+            self.stderr.write(f"{uploader.name(photo)}: not sent yet.")
+        if uploader.due:
+            raise CommandError(f"Not sent: {len(uploader.due)}. Nothing was deleted.")
+        if uploader.unreadable_folders:
             raise CommandError("A folder could not be read.")
 
     def say(self, line: str) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandError
 from django.db import transaction
 
-from labsite import links, people, tokens
+from labsite.accounts import links, people, tokens
 from labsite.management.base import HomeCommand
 from labsite.models import Role, Site, User
 

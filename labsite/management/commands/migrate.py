@@ -10,7 +10,8 @@ from django.core.management.commands import migrate
 from django.db import DatabaseError, connections
 from django.db.migrations.loader import MigrationLoader
 
-from labsite import __version__, copies, home, locks, opening
+from labsite import __version__, home
+from labsite.db import locks, snapshots, startup_checks
 
 
 class Command(migrate.Command):
@@ -25,12 +26,12 @@ class Command(migrate.Command):
             try:
                 home.create(settings.SMEARLAB_HOME)
                 stack.enter_context(locks.hold("migrate"))
-                opening.refuse_unusable_home()
+                startup_checks.refuse_unusable_home()
                 loader = MigrationLoader(connections[options["database"]])
             except (OSError, DatabaseError) as error:
                 raise CommandError(f"Cannot open Smearlab's data: {error}") from error
             applied = set(loader.applied_migrations)
-            opening.refuse_newer(applied, loader)
+            startup_checks.refuse_newer(applied, loader)
             only_looking = options["plan"] or options["check_unapplied"]
             if applied and set(loader.disk_migrations) - applied and not only_looking:
                 self.back_up()
@@ -38,7 +39,7 @@ class Command(migrate.Command):
 
     def back_up(self) -> None:
         try:
-            path = copies.make(__version__)
+            path = snapshots.make(__version__)
         except (OSError, DatabaseError, sqlite3.Error) as error:
             raise CommandError(f"Not upgrading, because the backup failed: {error}") from error
         self.stdout.write(f"Upgrading the database. A copy of it is in {path}")

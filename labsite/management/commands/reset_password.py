@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from labsite import links, people
+from labsite.accounts import links, people
 from labsite.management.base import HomeCommand
 from labsite.models import User
 

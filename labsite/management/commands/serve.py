@@ -4,7 +4,8 @@ from typing import Any
 from django.conf import settings
 from django.db import connections
 
-from labsite import __version__, home, links
+from labsite import __version__, home
+from labsite.accounts import links
 from labsite.management.base import HomeCommand
 from labsite.management.commands.up import listen
 

@@ -11,7 +11,8 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connections
 
-from labsite import __version__, home, links
+from labsite import __version__, home
+from labsite.accounts import links
 from labsite.processes.supervisor import Service, Supervisor
 
 

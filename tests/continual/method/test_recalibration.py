@@ -12,8 +12,8 @@ PARENT = Calibration(single_cell=(0.7, 0.3), threshold=0.3, sensitivity=0.8)
 def sample(parasites, apart):
     truth = np.arange(4000 + parasites) < parasites
     chance = expit(np.random.default_rng(0).normal(apart * truth - 4, 1))
-    chances = np.column_stack([1 - chance, chance, 0 * chance, 0 * chance])
-    return Sample(chances, np.full(len(truth), 0.003), truth, parasites)
+    probabilities = np.column_stack([1 - chance, chance, 0 * chance, 0 * chance])
+    return Sample(probabilities, np.full(len(truth), 0.003), truth, parasites)
 
 
 @pytest.mark.parametrize(("asked", "given"), [(0.003, 0.003), (0.2, 0.005), (0, 0.001)])

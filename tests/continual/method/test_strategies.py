@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from continual.method import ewc, update
-from continual.method.lesson import Lesson, hold_statistics
+from continual.method.penalty import PenaltyContext, freeze_batchnorm
 from continual.method.strategies import DISTILLATION, STRATEGIES, Plan
 from continual.models import STRATEGY_NAMES
 from diagnosis.training.labels.reading import read_fields
@@ -104,8 +104,8 @@ def test_ewc_holds_the_weights_that_matter(learn, parent, monkeypatch):
     """Adam's momentum overshoots for the first few steps, so this takes more."""
     estimates, estimate = [], ewc.fisher
 
-    def note(lesson, examples):
-        estimates.append(estimate(lesson, examples))
+    def note(context, examples):
+        estimates.append(estimate(context, examples))
         return estimates[-1]
 
     def drift(model, name, importance):
@@ -121,13 +121,15 @@ def test_ewc_holds_the_weights_that_matter(learn, parent, monkeypatch):
 def test_the_fisher_estimate_squares_each_examples_gradient():
     """The two gradients are +2 and -2, so a batch's mean would give nothing."""
     model, inputs = nn.Linear(2, 1, bias=False), iter([[2.0, 0.0], [-2.0, 0.0]])
-    lesson = Lesson(model, lambda m, x: m(x).sum(), lambda rng, n: torch.tensor(next(inputs)), 0)
-    assert ewc.fisher(lesson, 2)["weight"].tolist() == [[4, 0]]
+    context = PenaltyContext(
+        model, lambda m, x: m(x).sum(), lambda rng, n: torch.tensor(next(inputs)), 0
+    )
+    assert ewc.fisher(context, 2)["weight"].tolist() == [[4, 0]]
 
 
 @torch.no_grad()
 def outputs(model, name):
-    model = hold_statistics(copy.deepcopy(model))
+    model = freeze_batchnorm(copy.deepcopy(model))
     pixels = torch.from_numpy(np.ascontiguousarray(draw_field(7, red_cells=20).pixels[:256, :256]))
     if name == "classifier":
         crops = pixels.reshape(4, 64, 4, 64, 3).transpose(1, 2).flatten(0, 1)

@@ -2,8 +2,8 @@
 
 import requests
 
+from benchmarks.harness.installation import wait_for
 from tests.diagnosis import lab
-from tests.running import wait_for
 
 
 class Remote:

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from diagnosis.api.conventions import DeviceThrottle
-from diagnosis.uploads import register
+from diagnosis.intake import register
 from tests.diagnosis import lab
 from tests.diagnosis.api.calls import get, send
 

@@ -15,13 +15,13 @@ import pytest
 from django.core.management import call_command
 from playwright.sync_api import expect
 
+from benchmarks.harness.installation import wait_for
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis import lab
 from tests.diagnosis.api.remote import Remote
-from tests.running import wait_for
 
-MANUAL = Path(__file__).parents[3] / "docs/api.md"
+MANUAL = Path(__file__).parents[3] / "docs/developer/api.md"
 SITE = "api"
 SETTINGS = f"""
 seed = 1

@@ -10,9 +10,9 @@ import uuid
 import pytest
 from django.core.management import CommandError, call_command
 
+from benchmarks.harness.installation import wait_for
 from tests.diagnosis import lab
 from tests.diagnosis.api.remote import Remote
-from tests.running import wait_for
 
 SITE = "folder"
 

@@ -9,11 +9,11 @@ import segno
 from PIL import Image, ImageFilter
 from playwright.sync_api import expect
 
+from benchmarks.harness.installation import PLAIN_HOST
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis import lab
 from tests.diagnosis.api.remote import Remote
-from tests.running import PLAIN_HOST
 
 SITE = "capture"
 

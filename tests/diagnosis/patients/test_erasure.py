@@ -15,16 +15,17 @@ from django.urls import reverse
 from continual import buffer, runs
 from continual.models import Run
 from diagnosis import storage
+from diagnosis.exceptions import Conflict
+from diagnosis.intake import details, refiling
 from diagnosis.models import Field, Note, Patient, PatientIdentity, Reading, Result, Slide
 from diagnosis.patients import erasure, erasure_register
+from diagnosis.patients.details import update_patient
 from diagnosis.patients.models import Erasure
 from diagnosis.quality import cross_checks, practice
 from diagnosis.quality.models import CrossCheck
-from diagnosis.refusals import Conflict
 from diagnosis.results import amendments
 from diagnosis.review import readings
-from diagnosis.uploads import details, refiling
-from labsite import copies
+from labsite.db import snapshots
 from labsite.models import AuditEntry
 from tests.continual import sites
 from tests.diagnosis import lab
@@ -95,7 +96,7 @@ def settled(monkeypatch):
 def zawadi(site, reviewer, sent_tasks):
     """A patient who is named wherever people can type, with a signed and an open slide."""
     slide = lab.analysed_slide(site, reviewer, "zawadi-1", "zawadi", infected=2)
-    details.update_patient(slide.patient, reviewer, name="zawadi O.", born_on=date(2001, 2, 3))
+    update_patient(slide.patient, reviewer, name="zawadi O.", born_on=date(2001, 2, 3))
     details.update_slide(slide, reviewer, requester="Mother of zawadi")
     lab.read(slide, reviewer, parasites=2)
     lab.sign(amendments.reopen(slide, reviewer), reviewer, reason="zawadi asked")
@@ -155,7 +156,7 @@ def test_no_byte_of_them_is_left_in_sqlites_files_or_its_copies(zawadi, admin, s
         found = subprocess.run(["grep", "-l", "zawadi", *paths], capture_output=True, text=True)
         return found.stdout.split()
 
-    copy = copies.make("0.0.1")
+    copy = snapshots.make("0.0.1")
     earlier = copy.with_name("before-they-came.sqlite3")
     earlier.touch()
     os.utime(earlier, (0, 0))

@@ -6,11 +6,12 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from diagnosis.intake import details, register
 from diagnosis.models import PatientIdentity, Slide
 from diagnosis.patients import reminders, search
+from diagnosis.patients.details import update_patient
 from diagnosis.results import amendments, signing
 from diagnosis.review import readings
-from diagnosis.uploads import details, register
 from labsite import audit
 from tests.diagnosis import lab
 
@@ -46,7 +47,7 @@ def collected(site, user, code, hours_ago, patient="P1", **drawing):
 )
 def test_search(site, other_site, reviewer, text, found):
     for code, name in [("K-001", "Aïssatou N’Diaye"), ("ÉT-7", "Иван")]:
-        details.update_patient(register.register_patient(site, code), reviewer, name=name)
+        update_patient(register.register_patient(site, code), reviewer, name=name)
     register.register_slide(site, "100%", "SLIDE-9", reviewer)
     register.register_patient(other_site, "K-002")
     imported = register.register_slide(site, "K-003", "set-1", reviewer)

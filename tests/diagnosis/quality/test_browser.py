@@ -6,9 +6,9 @@ import requests
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
+from benchmarks.harness.installation import wait_for
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
-from tests.running import wait_for
 
 CHART_DATA = "canvas => Chart.getChart(canvas).data.datasets[0].data"
 

@@ -6,13 +6,13 @@ from django.core.exceptions import PermissionDenied
 from django.urls import reverse
 from django.utils import timezone
 
+from diagnosis.exceptions import Conflict
+from diagnosis.intake import refiling
 from diagnosis.models import Reading, Result, Slide
 from diagnosis.quality import cross_checks, practice
 from diagnosis.quality.models import Comparison, CrossCheck
-from diagnosis.refusals import Conflict
 from diagnosis.results import amendments
 from diagnosis.review import leases, readings
-from diagnosis.uploads import refiling
 from labsite import audit
 from labsite.models import Role
 from tests.diagnosis import lab
@@ -142,7 +142,7 @@ def test_a_disagreement_asks_for_an_amendment(
 
     client = client_for(admin)
     page = client.get(reverse("cross-check-done", args=[site.code, disputed.reading_id]))
-    cells = page.context["only_in_replay"]["cells"]
+    cells = page.context["only_in_reread"]["cells"]
     assert (len(cells), page.context["only_in_result"]["total"]) == (2, 0)
     crop = client.get(reverse("cell-crop", args=[site.code, cells[0].field_id, *cells[0].box]))
     assert crop["Content-Type"] == "image/jpeg"

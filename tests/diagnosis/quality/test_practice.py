@@ -1,11 +1,11 @@
 import pytest
 from django.urls import reverse
 
+from diagnosis.films.parasitaemia import Counts, assess
 from diagnosis.models import Result, Slide
-from diagnosis.quality import cross_checks, practice, replays
+from diagnosis.quality import cross_checks, practice, rereading
 from diagnosis.quality.models import Comparison
 from diagnosis.results import amendments
-from diagnosis.results.parasitaemia import Counts, assess
 from labsite.models import AuditEntry
 from tests.diagnosis import lab
 
@@ -73,7 +73,7 @@ def test_a_trainee_is_marked_and_changes_nothing(
     assert (row["username"], row["density_right"], row["density_of"]) == ("microscopist", 0, 1)
 
 
-def test_only_the_sites_standing_conclusive_slides_are_replayed(
+def test_only_the_sites_standing_conclusive_slides_are_reread(
     site, other_site, reviewer, outsider, microscopist
 ):
     lab.signed_result(other_site, outsider, infected=1)
@@ -109,7 +109,7 @@ def test_a_cell_that_both_added_is_no_difference(site, reviewer, microscopist):
     lab.act(reading, reviewer, "add", cell=f"{field}:aone", box=[0, 0, 8, 8], name="infected")
     result = lab.sign(reading, reviewer, reason="One more")
 
-    replay = practice.start_next(site, microscopist)
-    lab.act(replay, microscopist, "add", cell=f"{field}:atwo", box=[1, 1, 9, 9], name="infected")
-    lab.decide(replay, microscopist, parasites=1)
-    assert replays.differences(lab.fresh(replay), result) == ([], [])
+    reread = practice.start_next(site, microscopist)
+    lab.act(reread, microscopist, "add", cell=f"{field}:atwo", box=[1, 1, 9, 9], name="infected")
+    lab.decide(reread, microscopist, parasites=1)
+    assert rereading.differences(lab.fresh(reread), result) == ([], [])

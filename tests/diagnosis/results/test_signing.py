@@ -1,11 +1,11 @@
 import pytest
 from django.db import IntegrityError, transaction
 
+from diagnosis.exceptions import Conflict, Forbidden, Refused
+from diagnosis.intake import details
 from diagnosis.models import BundleVersion, Field, Reading, Result, Slide
-from diagnosis.refusals import Conflict, Forbidden, Refused
 from diagnosis.results import amendments, signing, wording
 from diagnosis.review import queue, readings
-from diagnosis.uploads import details
 from labsite.models import Role
 from tests.diagnosis import lab
 

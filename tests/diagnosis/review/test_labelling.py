@@ -1,9 +1,9 @@
 import pytest
 
+from diagnosis.exceptions import Conflict, Forbidden, Refused
 from diagnosis.models import Analysis, Reading
-from diagnosis.refusals import Conflict, Forbidden, Refused
 from diagnosis.review import labelling, leases, readings
-from diagnosis.review.sheet import checked_cells
+from diagnosis.review.state import checked_cells
 from labsite import audit
 from tests.diagnosis import lab
 

@@ -5,9 +5,10 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from diagnosis import rounds
+from diagnosis.exceptions import Conflict
 from diagnosis.models import Slide
-from diagnosis.refusals import Conflict
-from diagnosis.review import queue, readings, rounds
+from diagnosis.review import queue, readings
 from labsite.models import Role
 from tests.diagnosis import lab
 

@@ -84,8 +84,8 @@ def test_a_white_cell_or_platelet_that_is_called_infected_is_counted():
 
 def test_spared_cells_stay_below_both_thresholds_however_many_they_are():
     infected = np.concatenate([np.linspace(0.5, 0.99, 20), np.full(5, 0.1), np.zeros(2000)])
-    chances = np.column_stack([1 - infected, infected, *np.zeros((2, len(infected)))])
-    sample = Sample(chances, np.full(len(infected), 0.01), infected >= 0.5, 20)
+    probabilities = np.column_stack([1 - infected, infected, *np.zeros((2, len(infected)))])
+    sample = Sample(probabilities, np.full(len(infected), 0.01), infected >= 0.5, 20)
     calibration = calibrate_fields([sample], 0.005, 0.035)
     assert (sample.p_infected(calibration) >= calibration.doubt_threshold).sum() == 25
 
@@ -96,15 +96,19 @@ def test_calibration_gives_true_probabilities_and_the_false_alarm_rate_asked_for
     def sample():
         truth = rng.random(60_000) < 0.02
         overconfident = 1 / (1 + np.exp(-2 * (rng.normal(size=len(truth)) + 3 * truth - 1)))
-        chances = np.column_stack([1 - overconfident, overconfident, *np.zeros((2, len(truth)))])
+        probabilities = np.column_stack(
+            [1 - overconfident, overconfident, *np.zeros((2, len(truth)))]
+        )
         # A tenth of the infected cells were never detected.
-        return Sample(chances, rng.random(len(truth)), truth, round(truth.sum() / 0.9))
+        return Sample(probabilities, rng.random(len(truth)), truth, round(truth.sum() / 0.9))
 
     calibration, fresh = calibrate_fields([sample()], 0.01, 0.05), sample()
-    chances = fresh.p_infected(calibration)
-    assert chances.sum() == pytest.approx(fresh.truth.sum(), rel=0.08)
-    assert (chances[~fresh.truth] >= calibration.threshold).mean() == pytest.approx(0.01, rel=0.2)
-    assert (chances[~fresh.truth] >= calibration.doubt_threshold).mean() == pytest.approx(
+    probabilities = fresh.p_infected(calibration)
+    assert probabilities.sum() == pytest.approx(fresh.truth.sum(), rel=0.08)
+    assert (probabilities[~fresh.truth] >= calibration.threshold).mean() == pytest.approx(
+        0.01, rel=0.2
+    )
+    assert (probabilities[~fresh.truth] >= calibration.doubt_threshold).mean() == pytest.approx(
         0.05, rel=0.1
     )
     assert calibration.sensitivity == pytest.approx(0.75 * 0.9, abs=0.04)

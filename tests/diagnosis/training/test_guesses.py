@@ -10,15 +10,15 @@ from diagnosis.vision.suggestions import best_guesses
 
 
 def test_only_a_parasite_gets_a_stage_and_only_a_clear_one():
-    chances = np.eye(4)[[1, 1, 0, 2]]
+    probabilities = np.eye(4)[[1, 1, 0, 2]]
     stages = np.array([[0, 0, 0.1, 0.9], [0.5, 0.5, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]])
-    assert list(best_guesses(chances, stages)) == [
+    assert list(best_guesses(probabilities, stages)) == [
         "gametocyte",
         "infected",
         "uninfected",
         "white_cell",
     ]
-    assert best_guesses(chances, stages[:, :0])[0] == "infected"
+    assert best_guesses(probabilities, stages[:, :0])[0] == "infected"
 
 
 def test_each_labelled_object_meets_its_own_guess():

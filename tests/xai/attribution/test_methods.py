@@ -14,7 +14,13 @@ from diagnosis.vision.synthetic import CHROMATIN, CYTOPLASM, draw_field
 from tests.diagnosis.smears import starter
 from xai.attribution import heat, maps
 from xai.attribution.attribute import attribute
-from xai.attribution.caller import TARGET, Caller, as_images, chance_of_infection, healthy_crops
+from xai.attribution.classifier_adapter import (
+    TARGET,
+    ClassifierAdapter,
+    as_images,
+    chance_of_infection,
+    healthy_crops,
+)
 from xai.attribution.methods import GRAD_CAM, INTEGRATED_GRADIENTS, METHODS, SHAP, Cost
 from xai.attribution.subject import LogOdds, Subject, cam_layer
 
@@ -23,8 +29,8 @@ CHEAP = Cost(steps=2, samples=2, channels=2)
 
 
 @pytest.fixture(scope="module")
-def caller():
-    return Caller(Bundle.open(STARTER))
+def classifier():
+    return ClassifierAdapter(Bundle.open(STARTER))
 
 
 @pytest.fixture(scope="module")
@@ -41,17 +47,17 @@ def planted(seen, x, y):
     return (healthy_crops(seen)[-1] * np.exp(-density)).astype(np.uint8)
 
 
-def maps_of(method, caller, seen, crop):
-    return heat.draw(method, caller.subject(crop, healthy_crops(seen)[:-1]), crop)
+def maps_of(method, classifier, seen, crop):
+    return heat.draw(method, classifier.subject(crop, healthy_crops(seen)[:-1]), crop)
 
 
-def test_the_explained_model_scores_every_cell_as_the_pipeline_did(caller, seen):
+def test_the_explained_model_scores_every_cell_as_the_pipeline_did(classifier, seen):
     healthy, infected = healthy_crops(seen)[-1], planted(seen, 30, 30)
     # Ever fainter rings, so that some are in doubt.
     faint = [cv2.addWeighted(infected, k, healthy, 1 - k, 0) for k in np.linspace(0, 0.5, 40)]
     crops = np.concatenate([seen.crops, faint])
     served = starter().look(crops)[:, TARGET]
-    subjects = [caller.subject(crop, healthy_crops(seen)) for crop in crops]
+    subjects = [classifier.subject(crop, healthy_crops(seen)) for crop in crops]
     scores = list(map(chance_of_infection, subjects, crops))
     assert scores == pytest.approx(served, abs=0.01)
     assert {len(subject.model.turns) for subject in subjects} == {1, 4}
@@ -59,16 +65,16 @@ def test_the_explained_model_scores_every_cell_as_the_pipeline_did(caller, seen)
 
 @pytest.mark.parametrize("place", [(21, 24), (40, 39)])
 @pytest.mark.parametrize("method", METHODS)
-def test_the_peak_lies_on_a_planted_ring(caller, seen, method, place):
-    levels = maps_of(method, caller, seen, planted(seen, *place)).levels
+def test_the_peak_lies_on_a_planted_ring(classifier, seen, method, place):
+    levels = maps_of(method, classifier, seen, planted(seen, *place)).levels
     y, x = np.unravel_index(levels.argmax(), levels.shape)
     assert np.hypot(x - place[0], y - place[1]) <= RING_RADIUS + 1
     assert (levels > 127).mean() < 0.1
 
 
-def test_integrated_gradients_add_up_to_the_change_in_score(caller, seen):
+def test_integrated_gradients_add_up_to_the_change_in_score(classifier, seen):
     crop = planted(seen, 26, 30)
-    subject, image = caller.subject(crop, healthy_crops(seen)), as_images(crop[None])
+    subject, image = classifier.subject(crop, healthy_crops(seen)), as_images(crop[None])
     shares = attribute(INTEGRATED_GRADIENTS, subject, image, TARGET, Cost(steps=64))
     score = LogOdds(subject.model, TARGET)
     change = float(score(image) - score(subject.start[None]))
@@ -77,14 +83,14 @@ def test_integrated_gradients_add_up_to_the_change_in_score(caller, seen):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_maps_change_when_the_weights_are_randomised(caller, seen, method):
-    scrambled, generator = Caller(Bundle.open(STARTER)), torch.Generator().manual_seed(0)
+def test_maps_change_when_the_weights_are_randomised(classifier, seen, method):
+    scrambled, generator = ClassifierAdapter(Bundle.open(STARTER)), torch.Generator().manual_seed(0)
     for weights in scrambled.classifier.parameters():
         # Shuffled, so that the network keeps its scale and its maps are not simply blank.
         order = torch.randperm(weights.numel(), generator=generator)
         weights.copy_(weights.flatten()[order].view_as(weights))
     crop = planted(seen, 21, 24)
-    trained, random = (maps_of(method, each, seen, crop) for each in (caller, scrambled))
+    trained, random = (maps_of(method, each, seen, crop) for each in (classifier, scrambled))
     assert maps.stability(trained.levels, random.levels) < min(0.5, trained.stability - 0.2)
 
 
@@ -105,15 +111,15 @@ def test_each_method_maps_each_image_of_a_cnn_and_a_transformer(name, options):
         np.testing.assert_allclose(alone[0], both[1][1], atol=1e-3 * np.abs(both[1]).max())
 
 
-def test_shap_leaves_the_global_generator_alone(caller, seen):
-    subject = caller.subject(seen.crops[0], healthy_crops(seen))
+def test_shap_leaves_the_global_generator_alone(classifier, seen):
+    subject = classifier.subject(seen.crops[0], healthy_crops(seen))
     np.random.seed(7)
     attribute(SHAP, subject, as_images(seen.crops[:1]), TARGET, CHEAP)
     assert np.random.random() == np.random.RandomState(7).random()
 
 
-def test_misuse_is_named(caller, seen):
-    subject, images = caller.subject(seen.crops[0], seen.crops[:1]), as_images(seen.crops[:1])
+def test_misuse_is_named(classifier, seen):
+    subject, images = classifier.subject(seen.crops[0], seen.crops[:1]), as_images(seen.crops[:1])
     with pytest.raises(ValueError, match="not one of grad_cam"):
         attribute("lime", subject, images, TARGET)
     with pytest.raises(ValueError, match="not a batch"):

@@ -8,8 +8,8 @@ INFECTED = np.array([True] * 4 + [False] * 6)
 
 
 def test_each_metric_on_a_table_worked_by_hand():
-    chances = np.array([0.9, 0.9, 0.9, 0.3, 0.9, 0.7, 0.1, 0.1, 0.1, 0.1])
-    assert score(INFECTED, logit(chances)) == pytest.approx(
+    probabilities = np.array([0.9, 0.9, 0.9, 0.3, 0.9, 0.7, 0.1, 0.1, 0.1, 0.1])
+    assert score(INFECTED, logit(probabilities)) == pytest.approx(
         {
             "accuracy": 7 / 10,
             "f1": (6 / 9 + 8 / 11) / 2,

@@ -1,7 +1,7 @@
 // Asking the server for maps, and looking again until they are there.
 
-import { announce } from "../diagnosis/bench/store.js";
-import { text as benchText } from "../diagnosis/bench/setup.js";
+import { announce } from "../review/bench/store.js";
+import { text as benchText } from "../review/bench/setup.js";
 import { call, isSignedOut } from "../diagnosis/server.js";
 import { AGREEMENT, DISAGREEMENT, HEAT, colour } from "./painting.js";
 import { mostCells, text, url } from "./setup.js";

@@ -1,10 +1,10 @@
 // The dialog with one cell's four maps, and where they agree.
 
-import { chosenCell } from "../diagnosis/bench/cursor.js";
-import { cropOf } from "../diagnosis/bench/pictures.js";
-import { text as benchText } from "../diagnosis/bench/setup.js";
-import { announce } from "../diagnosis/bench/store.js";
-import { toast } from "../diagnosis/bench/toast.js";
+import { chosenCell } from "../review/bench/cursor.js";
+import { cropOf } from "../review/bench/pictures.js";
+import { text as benchText } from "../review/bench/setup.js";
+import { announce } from "../review/bench/store.js";
+import { toast } from "../review/bench/toast.js";
 import { byId, fill } from "../diagnosis/dom.js";
 import { comparisonsOf, explanationOf } from "./asking.js";
 import { layOver } from "./painting.js";

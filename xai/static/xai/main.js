@@ -1,8 +1,8 @@
-import { addCommand } from "../diagnosis/bench/commands.js";
-import { chosenCell } from "../diagnosis/bench/cursor.js";
-import { addKey } from "../diagnosis/bench/keyboard.js";
-import { announce, onChange } from "../diagnosis/bench/store.js";
-import { addLayer, redraw } from "../diagnosis/bench/viewer.js";
+import { addCommand } from "../review/bench/commands.js";
+import { chosenCell } from "../review/bench/cursor.js";
+import { addKey } from "../review/bench/keyboard.js";
+import { announce, onChange } from "../review/bench/store.js";
+import { addLayer, redraw } from "../review/bench/viewer.js";
 import { tryAgain, want } from "./asking.js";
 import { cellInDetail, openDetail, renderDetail, startDetail } from "./detail.js";
 import { cellsToCover, drawInField, overlays, renderOverlays } from "./overlays.js";

@@ -1,9 +1,9 @@
 // One method's maps, over the gallery's tiles and over the chosen cell in its field.
 
-import { chosenCell } from "../diagnosis/bench/cursor.js";
-import { tilesOnScreen } from "../diagnosis/bench/gallery.js";
-import { limits } from "../diagnosis/bench/setup.js";
-import { cellAt } from "../diagnosis/bench/store.js";
+import { chosenCell } from "../review/bench/cursor.js";
+import { tilesOnScreen } from "../review/bench/gallery.js";
+import { limits } from "../review/bench/setup.js";
+import { cellAt } from "../review/bench/store.js";
 import { byId, element } from "../diagnosis/dom.js";
 import { explanationOf } from "./asking.js";
 import { layOver } from "./painting.js";

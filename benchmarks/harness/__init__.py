@@ -1,0 +1,1 @@
+"""Starts Smearlab, its servers and a browser, for benchmarks and tests alike."""

@@ -1,0 +1,1 @@
+"""Analysing fields on the worker: jobs, claims, bundles in use, flags and crops."""

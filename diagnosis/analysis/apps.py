@@ -1,0 +1,23 @@
+from django.apps import AppConfig
+from django.core import checks
+from django.utils.translation import gettext_lazy as _
+
+from diagnosis.analysis.checks import configured_bundle_opens
+
+ACTION_NAMES = {
+    "field.retried": _("Retried a field"),
+}
+
+
+class AnalysisConfig(AppConfig):
+    name = "diagnosis.analysis"
+
+    def ready(self) -> None:
+        from diagnosis import signals
+        from diagnosis.analysis import cautions
+        from labsite import audit
+
+        audit.ACTION_NAMES.update(ACTION_NAMES)
+        checks.register(configured_bundle_opens)
+        signals.field_analysed.connect(cautions.note)
+        signals.field_moved.connect(cautions.follow_move)

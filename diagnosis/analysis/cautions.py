@@ -1,0 +1,55 @@
+"""Reasons to make a reviewer look at a field, other than a fault in its image."""
+
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from diagnosis import rounds
+from diagnosis.analysis.flags import NEAR_DUPLICATE
+from diagnosis.models import Analysis, Field, Slide
+from diagnosis.vision.doubts import doubts
+from diagnosis.vision.near_duplicates import CellPattern
+
+
+def note(analysis: Analysis, **kwargs: Any) -> None:
+    analysis.cautions += doubts(analysis.unpack(), analysis.bundle.doubt_threshold)
+    _look_for_twin(analysis)
+
+
+def follow_move(field: Field, previous_slide: Slide, **kwargs: Any) -> None:
+    """The field may repeat one on its new slide, and no longer repeats any on its old one."""
+    left_behind = Analysis.objects.filter(field__slide=previous_slide).exclude(cautions=[])
+    for analysis in left_behind:
+        if any(caution.startswith(NEAR_DUPLICATE) for caution in analysis.cautions):
+            _look_for_twin(analysis)
+    for analysis in Analysis.objects.filter(field=field):
+        _look_for_twin(analysis)
+    for slide in Slide.objects.filter(pk__in=[previous_slide.pk, field.slide_id]):
+        rounds.recount(slide)
+
+
+def _look_for_twin(analysis: Analysis) -> None:
+    ours = _pattern(analysis.cells)
+    others = Analysis.objects.filter(field__slide=analysis.field.slide_id).exclude(pk=analysis.pk)
+    cautions = [each for each in analysis.cautions if not each.startswith(NEAR_DUPLICATE)]
+    rows = others.order_by("field__number").values_list("field__number", "pk", "created_at")
+    for number, pk, created_at in rows:
+        if ours.repeats(_stored_pattern(pk, created_at)):
+            cautions.append(f"{NEAR_DUPLICATE}:{number}")
+            break
+    analysis.cautions = cautions
+    analysis.save(update_fields=["cautions"])
+
+
+@lru_cache(maxsize=256)
+def _stored_pattern(pk: int, created_at: datetime) -> CellPattern:
+    """Cells never change. The time tells an analysis from an earlier one that had its id."""
+    return _pattern(Analysis.objects.values_list("cells", flat=True).get(pk=pk))
+
+
+def _pattern(cells: list[list[Any]]) -> CellPattern:
+    return CellPattern.of(
+        np.array([cell.box for cell in Analysis.read_rows(cells)], float).reshape(-1, 4)
+    )

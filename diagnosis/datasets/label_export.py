@@ -1,0 +1,78 @@
+"""Exporting a site's wholly checked fields, with nothing that says whose they are."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+
+from django.utils.crypto import salted_hmac
+from tqdm import tqdm
+
+from diagnosis import storage
+from diagnosis.datasets.label_boxes import whole_box
+from diagnosis.exceptions import Refused
+from diagnosis.models import Field
+from diagnosis.review.state import checked_cells
+from diagnosis.training.labels.fields import LabelledCell
+from diagnosis.training.labels.frames import read_frame
+from diagnosis.training.labels.layout import absolute
+from diagnosis.training.labels.writing import PARTS, WRITERS, WrittenField
+from labsite import audit
+from labsite.models import Site
+
+
+def export_labels(site: Site, folder: Path, format: str) -> list[WrittenField]:
+    """Fill a new folder. It appears whole or not at all."""
+    if site.is_demo:
+        raise Refused("demo", "A demo site's fields are drawn, and are not exported.")
+    folder = absolute(folder)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise Refused("not_empty", f"{folder} is not an empty folder. Give a new one.")
+    checked = Field.objects.filter(
+        site=site, checked_in__isnull=False, rejection="", slide__patient__identity__isnull=False
+    ).select_related("slide__patient", "checked_in__slide")
+    # In order of their names, so that not even the files' times tell the order of visits.
+    fields = sorted(checked, key=_name)
+    if not fields:
+        raise Refused("nothing_checked", "The site has no wholly checked field to export.")
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
+        draft = Path(scratch, "set")
+        written = [_copy(field, draft) for field in tqdm(fields, leave=False, disable=None)]
+        WRITERS[format](draft, written)
+        after = {"format": format, "fields": len(written)}
+        audit.record("labels.exported", site, site=site, actor=None, after=after)
+        draft.replace(folder)
+    return written
+
+
+def _pseudonym(kind: str, pk: int) -> str:
+    """The same in each export from this server, and meaningless without its secret key."""
+    return salted_hmac(f"label-export-{kind}", str(pk), algorithm="sha256").hexdigest()[:12]
+
+
+def _patient(field: Field) -> str:
+    return f"patient-{_pseudonym('patient', field.slide.patient_id)}"
+
+
+def _name(field: Field) -> str:
+    return f"{_patient(field)}_{_pseudonym('field', field.pk)}"
+
+
+def _copy(field: Field, folder: Path) -> WrittenField:
+    # Intake stored it upright and with no metadata.
+    jpeg = storage.read(field.image.name)
+    if hashlib.sha256(jpeg).hexdigest() != field.image_sha256:
+        raise Refused("altered", f"The stored photo of field {field.pk} is damaged.")
+    part, name = PARTS[field.slide.patient.split], _name(field)
+    image = folder / "images" / part / f"{name}.jpg"
+    image.parent.mkdir(parents=True, exist_ok=True)
+    image.write_bytes(jpeg)
+    # The largest photos are stored reduced, while their boxes are at full size.
+    width, height = read_frame(image).size
+    scales = (width / field.width, height / field.height) * 2
+    cells = []
+    for cell in checked_cells(field) or ():
+        box = [value * scale for value, scale in zip(cell.box, scales, strict=True)]
+        cells.append(LabelledCell(whole_box(box, width, height), cell.name, cell.stage))
+    return WrittenField(part, name, _patient(field), width, height, tuple(cells))

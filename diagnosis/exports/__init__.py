@@ -1,1 +1,0 @@
-"""Results for other systems: FHIR, DHIS2 and spreadsheets."""

@@ -1,0 +1,1 @@
+"""Thin and thick films: labels, counting, and what a count means. Imports no Django."""

@@ -1,0 +1,23 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+ACTION_NAMES = {
+    "field.moved": _("Moved a field"),
+    "field.uploaded": _("Uploaded a field"),
+    "slide.created": _("Registered a slide"),
+    "slide.edited": _("Edited a slide's details"),
+    "slide.moved": _("Moved a slide to another patient"),
+    "slide.withdrawn": _("Withdrew a slide"),
+}
+
+
+class IntakeConfig(AppConfig):
+    name = "diagnosis.intake"
+    label = "uploads"  # Stored in table names and migrations.
+
+    def ready(self) -> None:
+        from labsite import audit, frame
+
+        audit.ACTION_NAMES.update(ACTION_NAMES)
+        frame.add_tab(frame.Tab(_("Upload"), "upload", order=20))
+        frame.add_tab(frame.Tab(_("Slides"), "slides", order=30))

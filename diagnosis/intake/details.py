@@ -1,0 +1,63 @@
+"""Editing what the lab enters by hand on a slide: the request and other tests."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from diagnosis import rounds
+from diagnosis.exceptions import Refused
+from diagnosis.models import Slide
+from diagnosis.patients.details import changed_fields
+from labsite import audit
+from labsite.access import require_role
+from labsite.models import Role, User
+
+SLIDE_DETAILS = (
+    "requester",
+    "collected_at",
+    "thick_film",
+    "thick_film_per_ul",
+    "rapid_test",
+    "red_cells_per_ul",
+)
+# Outside these a count was typed in another unit, such as 4.5 for 4,500,000.
+RED_CELLS_PER_UL = range(300_000, 10_000_001)
+CLOCK_SLACK = timedelta(minutes=10)
+
+
+@transaction.atomic
+def update_slide(slide: Slide, user: User, **values: Any) -> Slide:
+    """Set any of `SLIDE_DETAILS`. A signed result prints them, so it then needs an amendment."""
+    require_role(user, slide.site, Role.MICROSCOPIST)
+    slide = Slide.objects.locked(slide.pk)
+    slide.patient.refuse_if_erased()
+    changed = changed_fields(slide, values, SLIDE_DETAILS)
+    if not changed:
+        return slide
+    recorded = [name for name in changed if name != "requester"]  # Free text stays out.
+    before = {name: getattr(slide, name) for name in recorded}
+    for name in changed:
+        setattr(slide, name, values[name])
+    _check(slide)
+    slide.save(update_fields=changed)
+    after = {"changed": changed} | {name: values[name] for name in recorded}
+    audit.record("slide.edited", slide, site=slide.site, actor=user, before=before, after=after)
+    rounds.fields_changed(slide, Slide.AmendmentCause.DETAILS, user)
+    return slide
+
+
+def _check(slide: Slide) -> None:
+    if slide.collected_at and slide.collected_at > timezone.now() + CLOCK_SLACK:
+        raise Refused("collected_at", _("The collection time is in the future."))
+    if slide.red_cells_per_ul is not None and slide.red_cells_per_ul not in RED_CELLS_PER_UL:
+        raise Refused(
+            "red_cells_per_ul",
+            _("Give the red cell count per µL in full, from 300000 to 10000000."),
+        )
+    if slide.thick_film_per_ul is not None and slide.thick_film != Slide.ThickFilm.SEEN:
+        raise Refused(
+            "thick_film_per_ul", _("A thick film has a density only when parasites were seen.")
+        )

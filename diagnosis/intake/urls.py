@@ -1,0 +1,18 @@
+from django.urls import include, path
+
+from diagnosis.intake.views import corrections, slides, upload
+
+of_site = [
+    path("upload/", upload.page, name="upload"),
+    path("upload/field/", upload.receive, name="upload-field"),
+    path("upload/progress/", upload.progress, name="upload-progress"),
+    path("slides/", slides.index, name="slides"),
+    path("slides/<int:pk>/", slides.detail, name="slide"),
+    path("slides/<int:pk>/details/", slides.edit, name="slide-edit"),
+    path("slides/<int:pk>/move/", corrections.move_slide, name="slide-move"),
+    path("slides/<int:pk>/withdraw/", corrections.withdraw, name="slide-withdraw"),
+    path("slides/fields/<int:pk>/retry/", corrections.retry, name="field-retry"),
+    path("slides/fields/<int:pk>/move/", corrections.move_field, name="field-move"),
+]
+
+urlpatterns = [path("sites/<str:code>/", include(of_site))]

@@ -1,0 +1,75 @@
+"""Views that retry a field, move a field or slide, and withdraw a slide."""
+
+from django.contrib import messages
+from django.forms import Form
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from diagnosis.analysis import jobs
+from diagnosis.intake import refiling
+from diagnosis.intake.forms import MoveFieldForm, MoveSlideForm, ReasonForm
+from diagnosis.models import Field, Slide
+from diagnosis.responses import refusal_as_message, refusal_on_form, refusals_as_json
+from labsite.access import SiteRequest, site_view
+from labsite.models import Site
+
+
+@site_view()
+@require_POST
+@refusals_as_json
+def retry(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    field = get_object_or_404(Field, site=site, pk=pk)
+    if not request.accepts("text/html"):
+        jobs.retry(field, request.user)
+        return JsonResponse({})
+    with refusal_as_message(request):
+        jobs.retry(field, request.user)
+    return redirect("slide", site.code, field.slide_id)
+
+
+@site_view()
+def move_field(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    field = get_object_or_404(Field, site=site, pk=pk)
+    source = field.slide
+    form = MoveFieldForm(request.POST or None)
+    if form.is_valid():
+        with refusal_on_form(form):
+            target = refiling.move_field(field, request.user, **form.cleaned_data)
+            done = _("The field is now on slide %(slide)s, where it needs a review.")
+            messages.success(request, done % {"slide": target.code})
+            return redirect("slide", site.code, source.pk)
+    title = _("Move field %(number)d") % {"number": field.number}
+    lead = _("Give the codes that this photo belongs under. A new patient or slide is created.")
+    return _ask(request, source, form, title, lead)
+
+
+@site_view()
+def move_slide(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    slide = get_object_or_404(Slide, site=site, pk=pk)
+    form = MoveSlideForm(request.POST or None)
+    if form.is_valid():
+        with refusal_on_form(form):
+            refiling.move_slide(slide, request.user, **form.cleaned_data)
+            messages.success(request, _("The slide was moved. Check its details."))
+            return redirect("slide", site.code, pk)
+    lead = _("Give the code of the patient whose blood this is. A new patient is created.")
+    return _ask(request, slide, form, _("Move to another patient"), lead)
+
+
+@site_view()
+def withdraw(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    slide = get_object_or_404(Slide, site=site, pk=pk)
+    form = ReasonForm(request.POST or None)
+    if form.is_valid():
+        with refusal_on_form(form):
+            refiling.withdraw_slide(slide, request.user, **form.cleaned_data)
+            return redirect("slide", site.code, pk)
+    lead = _("The slide leaves the queue with no result. A new photo brings it back.")
+    return _ask(request, slide, form, _("Withdraw the slide"), lead)
+
+
+def _ask(request: SiteRequest, slide: Slide, form: Form, title: str, lead: str) -> HttpResponse:
+    context = {"site": request.site, "slide": slide, "form": form, "title": title, "lead": lead}
+    return render(request, "intake/slides/ask.html", context)

@@ -1,0 +1,105 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_safe
+
+from diagnosis.analysis import flags
+from diagnosis.intake import details
+from diagnosis.intake.forms import DetailsForm, SlideFilter
+from diagnosis.models import Outcome, Reading, Result, Slide
+from diagnosis.models.slides import blinded
+from diagnosis.patients.details import update_patient
+from diagnosis.responses import refusal_on_form
+from diagnosis.results import wording
+from diagnosis.review import queue
+from labsite.access import SiteRequest, site_view
+from labsite.models import Role, Site
+
+PAGE_SIZE = 50
+
+
+@site_view()
+@require_safe
+def index(request: SiteRequest, site: Site) -> HttpResponse:
+    form = SlideFilter(request.GET)
+    hidden = blinded(request.user)
+    signed = Q(result__site=site) & ~hidden
+    conditions = {
+        "": ~Q(state=Slide.State.IMPORTED),
+        "imported": Q(state=Slide.State.IMPORTED),
+        "queued": Q(state__in=Slide.QUEUED),
+        "urgent": signed & Q(result__urgent=True),
+        **{outcome: signed & Q(result__outcome=outcome) for outcome in Outcome.values},
+    }
+    slides = Slide.objects.filter(conditions[form.chosen("show")], site=site)
+    if form.chosen("q"):
+        slides = slides.search(form.chosen("q"), request.user)
+    # Ids first, which an index can give, so that only the page's own slides are read.
+    ids = slides.order_by("-created_at", "-pk").values_list("pk", flat=True)
+    shown = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
+    listed: QuerySet[Any] = (
+        Slide.objects.filter(conditions[form.chosen("show")], pk__in=list(shown))
+        .annotate(is_blinded=ExpressionWrapper(hidden, BooleanField()))
+        .select_related("patient__identity", "result")
+        .defer("result__snapshot")
+        .order_by("-created_at", "-pk")
+    )
+    rows = [
+        (slide, wording.summary(slide.result) if slide.result and not slide.is_blinded else None)
+        for slide in listed
+    ]
+    context = {"site": site, "form": form, "page": shown, "rows": rows}
+    return render(request, "intake/slides/index.html", context)
+
+
+@site_view()
+@require_safe
+def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    slides = Slide.objects.select_related("patient__identity", "lease_holder")
+    slide = get_object_or_404(slides, site=site, pk=pk)
+    user = request.user
+    fields = slide.fields.select_related("analysis").defer("analysis__cells")
+    results = Result.objects.visible_to(user).filter(slide=slide).select_related("signer")
+    signed_readings = Reading.objects.visible_to(user).filter(
+        slide=slide, round=slide.round, kind__in=Reading.DIAGNOSTIC, finding__isnull=False
+    )
+    identity = getattr(slide.patient, "identity", None)
+    day = timezone.localdate(slide.collected_at or slide.created_at)
+    context = {
+        "site": site,
+        "slide": slide,
+        "age": identity.age_on(day) if identity else "",
+        "fields": [
+            (field, flags.describe(field.analysis.warnings) if hasattr(field, "analysis") else [])
+            for field in fields
+        ],
+        "results": [wording.summary(result) for result in results.order_by("-version")],
+        "readings": signed_readings.select_related("finished_by").order_by("pk"),
+        "notes": slide.notes.filter(kind__in=["moved", "withdrawn"]).select_related("author"),
+        "is_blinded": slide.is_blinded_for(user),
+        "is_reviewer": request.role in Role.REVIEWER.and_above(),
+        "can_open": slide.state == Slide.State.OPEN
+        or queue.entries(site, user).filter(Q(for_me=True), pk=pk).exists(),
+    }
+    return render(request, "intake/slides/detail.html", context)
+
+
+@site_view()
+def edit(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    slide = get_object_or_404(Slide.objects.select_related("patient__identity"), site=site, pk=pk)
+    form = DetailsForm(slide, request.POST or None)
+    if form.is_valid():
+        with refusal_on_form(form), transaction.atomic():
+            details.update_slide(slide, request.user, **form.slide_values())
+            if values := form.patient_values():
+                update_patient(slide.patient, request.user, **values)
+            messages.success(request, _("The details were saved."))
+            return redirect("slide", site.code, pk)
+    return render(request, "intake/slides/edit.html", {"site": site, "slide": slide, "form": form})

@@ -1,1 +1,0 @@
-"""The pages. Views parse a request and call an operation; the rules are elsewhere."""

@@ -1,1 +1,0 @@
-"""A result as a one-page PDF."""

@@ -1,0 +1,1 @@
+"""Reports and exports: FHIR, DHIS2 and CSV."""

@@ -1,0 +1,68 @@
+"""A run of whole days in a site's time zone, and the steps in which it is charted."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from dateutil.relativedelta import MO, relativedelta
+from django.db.models import DateField, Q
+from django.db.models.functions import Trunc
+from django.utils.translation import gettext as _
+
+from diagnosis.exceptions import Refused
+
+YEARS = range(2000, 2101)
+DAY = timedelta(days=1)
+
+# For each step: the longest period that takes it, the way back to its first day, and its length.
+STEPS = {
+    "day": (timedelta(days=62), relativedelta(), relativedelta(days=1)),
+    "week": (timedelta(weeks=27), relativedelta(weekday=MO(-1)), relativedelta(weeks=1)),
+    "month": (timedelta(days=5 * 366), relativedelta(day=1), relativedelta(months=1)),
+    "year": (timedelta.max, relativedelta(month=1, day=1), relativedelta(years=1)),
+}
+
+
+@dataclass(frozen=True)
+class Period:
+    """Both days are included."""
+
+    start: date
+    end: date
+    zone: ZoneInfo
+
+    def __post_init__(self) -> None:
+        if self.start.year not in YEARS or self.end.year not in YEARS:
+            message = _("Give dates from the year %(first)d to %(last)d.")
+            raise Refused("invalid_period", message % {"first": YEARS[0], "last": YEARS[-1]})
+        if self.end < self.start:
+            raise Refused("invalid_period", _("The period ends before it starts."))
+
+    @property
+    def opens_at(self) -> datetime:
+        return datetime.combine(self.start, time.min, self.zone)
+
+    @property
+    def closes_at(self) -> datetime:
+        return datetime.combine(self.end + DAY, time.min, self.zone)
+
+    @property
+    def step(self) -> str:
+        length = self.end + DAY - self.start
+        return next(name for name, (longest, *_rest) in STEPS.items() if length <= longest)
+
+    def holds(self, column: str) -> Q:
+        return Q(**{f"{column}__gte": self.opens_at, f"{column}__lt": self.closes_at})
+
+    def step_of(self, column: str) -> Trunc:
+        """In the database, the key in `steps` of the step that holds a moment."""
+        return Trunc(column, self.step, output_field=DateField(), tzinfo=self.zone)
+
+    def steps(self) -> dict[date, tuple[date, date]]:
+        """Each step's first and last day within the period, by the day on which it begins."""
+        _longest, back, length = STEPS[self.step]
+        found, day = {}, self.start + back
+        while day <= self.end:
+            found[day] = (max(day, self.start), min(day + length - DAY, self.end))
+            day += length
+        return found

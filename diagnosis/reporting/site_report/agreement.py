@@ -1,0 +1,107 @@
+"""How the models compare with reviewers, and readers with each other."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Count
+
+from diagnosis.models import Outcome
+from diagnosis.quality.models import Comparison
+from diagnosis.reporting.period import Period
+from diagnosis.reporting.signed import Alike
+from diagnosis.reporting.site_report.figures import (
+    Agreement,
+    ModelAgainstReviewer,
+    Pair,
+    ReaderAgainstReader,
+    share,
+)
+from labsite.models import Site, User
+
+Group = dict[str, Any]
+
+
+def model_against_reviewer(groups: list[Alike]) -> ModelAgainstReviewer:
+    read = [each for each in groups if each.method == "photos" and each.has_cells]
+    cells, confirmed = sum(e.red_cells for e in read), sum(e.confirmed for e in read)
+    slides: Counter[str] = Counter()
+    suspected: Counter[str] = Counter()
+    for each in read:
+        slides[each.outcome] += each.slides
+        suspected[each.outcome] += each.suspected_slides
+    clear = slides[Outcome.NONE_SEEN]
+    return ModelAgainstReviewer(
+        slides=slides.total(),
+        suspects_confirmed=share(confirmed, sum(each.suspects for each in read)),
+        parasites_suggested=share(confirmed, confirmed + sum(each.missed for each in read)),
+        false_alarms_per_1000=1000 * sum(e.dismissed for e in read) / cells if cells else None,
+        positive_slides_suspected=share(suspected[Outcome.POSITIVE], slides[Outcome.POSITIVE]),
+        clear_slides_unsuspected=share(clear - suspected[Outcome.NONE_SEEN], clear),
+    )
+
+
+def reader_against_reader(site: Site, period: Period) -> ReaderAgainstReader:
+    compared = Comparison.objects.filter(period.holds("at"), site=site)
+    groups: list[Group] = [
+        dict(group)
+        for group in compared.values(
+            "kind",
+            "first_reader",
+            "other_reader",
+            "first_outcome",
+            "other_outcome",
+            "same_species",
+            "close_count",
+            "agrees",
+        ).annotate(slides=Count("pk"))
+    ]
+    by_pair = defaultdict(list)
+    for group in groups:
+        by_pair[frozenset([group["first_reader"], group["other_reader"]])].append(group)
+    people = User.objects.filter(pk__in={pk for pair in by_pair for pk in pair})
+    names = {person.pk: str(person) for person in people}
+    pairs: list[Pair] = [
+        {"readers": sorted(names[pk] for pk in pair), **_agreement(own)}
+        for pair, own in by_pair.items()
+    ]
+    return ReaderAgainstReader(
+        all=_agreement(groups),
+        second=_agreement([each for each in groups if each["kind"] == Comparison.Kind.SECOND]),
+        cross_check=_agreement([e for e in groups if e["kind"] == Comparison.Kind.CROSS_CHECK]),
+        pairs=sorted(pairs, key=lambda pair: pair["readers"]),
+    )
+
+
+def kappa(outcomes: Counter[tuple[str, str]]) -> float | None:
+    """Cohen's kappa, from the number of slides for each pair of outcomes."""
+    first: Counter[str] = Counter()
+    other: Counter[str] = Counter()
+    for (one, two), slides in outcomes.items():
+        first[one] += slides
+        other[two] += slides
+    total = outcomes.total()
+    alike = sum(slides for (one, two), slides in outcomes.items() if one == two)
+    by_chance = sum(first[outcome] * other[outcome] for outcome in first)
+    return None if by_chance == total**2 else (total * alike - by_chance) / (total**2 - by_chance)
+
+
+def _agreement(groups: Iterable[Group]) -> Agreement:
+    outcomes: Counter[tuple[str, str]] = Counter()
+    answers: Counter[tuple[str, bool | None]] = Counter()
+    for group in groups:
+        outcomes[group["first_outcome"], group["other_outcome"]] += group["slides"]
+        answers["detection", group["first_outcome"] == group["other_outcome"]] += group["slides"]
+        for question in ("agrees", "same_species", "close_count"):
+            answers[question, group[question]] += group["slides"]
+    overall, detection, species, density = (
+        share(answers[question, True], answers[question, True] + answers[question, False])
+        for question in ("agrees", "detection", "same_species", "close_count")
+    )
+    return Agreement(
+        overall=overall,
+        detection=detection,
+        species=species,
+        density=density,
+        kappa=kappa(outcomes),
+    )

@@ -1,0 +1,108 @@
+"""The plain data of a site's report. A figure that is undefined is None, never zero."""
+
+from datetime import date, datetime
+from typing import TypedDict
+
+from diagnosis.films.parasitaemia import interval
+
+
+class Share(TypedDict):
+    """`part` of `whole`, with its exact 95% interval."""
+
+    part: int
+    whole: int
+    percent: float | None
+    low: float | None
+    high: float | None
+
+
+def share(part: int, whole: int) -> Share:
+    if not whole:
+        return Share(part=part, whole=whole, percent=None, low=None, high=None)
+    low, high = interval(part, whole)
+    return Share(part=part, whole=whole, percent=100 * part / whole, low=100 * low, high=100 * high)
+
+
+class Turnaround(TypedDict):
+    median_minutes: float | None
+    p90_minutes: float | None
+
+
+class Throughput(TypedDict):
+    received: int
+    signed: int
+    positive: int
+    none_seen: int
+    inconclusive: int
+    urgent: int
+    manual: int
+    amended: int
+    positivity: Share
+    turnaround: Turnaround
+    # At the end of the last day. None for days to come.
+    backlog: int | None
+
+
+class Step(Throughput):
+    start: date
+    end: date
+
+
+class Waiting(TypedDict):
+    """At the moment of the report, whatever its period."""
+
+    unsigned: int
+    oldest_received_at: datetime | None
+    amendments: int
+    cross_checks: int
+
+
+class Images(TypedDict):
+    rejected: Share
+    reasons: dict[str, int]
+
+
+class ModelAgainstReviewer(TypedDict):
+    slides: int
+    suspects_confirmed: Share
+    parasites_suggested: Share
+    false_alarms_per_1000: float | None
+    positive_slides_suspected: Share
+    clear_slides_unsuspected: Share
+
+
+class Agreement(TypedDict):
+    overall: Share
+    detection: Share
+    species: Share
+    density: Share
+    kappa: float | None
+
+
+class Pair(Agreement):
+    readers: list[str]
+
+
+class ReaderAgainstReader(TypedDict):
+    all: Agreement
+    second: Agreement
+    cross_check: Agreement
+    pairs: list[Pair]
+
+
+class SiteReport(TypedDict):
+    site: str
+    is_demo: bool
+    time_zone: str
+    start: date
+    end: date
+    # "day", "week", "month" or "year"
+    step: str
+    totals: Throughput
+    steps: list[Step]
+    # Positive slides by species, or "mixed".
+    species: dict[str, int]
+    waiting: Waiting
+    images: Images
+    model: ModelAgainstReviewer
+    readers: ReaderAgainstReader

@@ -1,0 +1,66 @@
+"""A report as one long table, with a figure on each row."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime
+from typing import Any
+
+from diagnosis.reporting.site_report.figures import SiteReport
+from diagnosis.reporting.spreadsheet import Cell
+
+HEADER = (
+    "site",
+    "section",
+    "from",
+    "to",
+    "group",
+    "figure",
+    "value",
+    "part",
+    "whole",
+    "low",
+    "high",
+)
+# An empty cell would be added up and charted as zero.
+UNDEFINED = "undefined"
+
+
+def rows(report: SiteReport) -> Iterator[list[Cell]]:
+    site = f"{report['site']} (DEMO)" if report["is_demo"] else report["site"]
+    for section, start, end, group, figures in _sections(report):
+        for figure, *values in _figures(figures):
+            yield [site, section, start, end, group, figure, *values]
+
+
+def _sections(
+    report: SiteReport,
+) -> Iterator[tuple[str, date | None, date | None, str, Mapping[str, Any]]]:
+    period = report["start"], report["end"]
+    yield "totals", *period, "", report["totals"]
+    yield "species", *period, "", report["species"]
+    yield "images", *period, "", {"rejected": report["images"]["rejected"]}
+    yield "rejection_reasons", *period, "", report["images"]["reasons"]
+    yield "model", *period, "", report["model"]
+    readers = report["readers"]
+    yield "readers", *period, "all", readers["all"]
+    yield "readers", *period, "second", readers["second"]
+    yield "readers", *period, "cross_check", readers["cross_check"]
+    for pair in readers["pairs"]:
+        yield "reader_pairs", *period, " / ".join(pair["readers"]), pair
+    yield "waiting_now", None, None, "", report["waiting"]
+    for step in report["steps"]:
+        yield report["step"], step["start"], step["end"], "", step
+
+
+def _figures(figures: Mapping[str, Any], prefix: str = "") -> Iterator[list[Any]]:
+    for name, value in figures.items():
+        if isinstance(value, dict) and "percent" in value:
+            rest = [value[key] for key in ("part", "whole", "low", "high")]
+            yield [f"{name}_percent", _defined(value["percent"]), *rest]
+        elif isinstance(value, dict):
+            yield from _figures(value, f"{name}_")
+        elif name not in ("start", "end", "readers"):
+            yield [prefix + name, _defined(value), None, None, None, None]
+
+
+def _defined(value: float | datetime | None) -> Cell:
+    return UNDEFINED if value is None else value

@@ -1,0 +1,41 @@
+"""Filters that put a report's figures into words, and an undefined one as such."""
+
+from django import template
+from django.template.defaultfilters import floatformat
+from django.utils.html import avoid_wrapping
+from django.utils.translation import gettext as _
+
+from diagnosis.reporting.site_report.figures import Share
+
+register = template.Library()
+
+
+@register.filter
+def figure(value: float | None, decimals: int = 0) -> str:
+    return _("undefined") if value is None else floatformat(value, f"{decimals}g")
+
+
+@register.filter
+def percent(value: float | None) -> str:
+    if value is None:
+        return _("undefined")
+    # Rounding must not turn "nearly" into none or all.
+    value = min(max(value, 0.1), 99.9) if 0 < value < 100 else value
+    return _("%(value)s%%") % {"value": floatformat(value, -1)}
+
+
+@register.filter
+def basis(share: Share) -> str:
+    return _("%(part)s of %(whole)s") % {
+        "part": figure(share["part"]),
+        "whole": figure(share["whole"]),
+    }
+
+
+@register.filter
+def duration(minutes: float | None) -> str:
+    if minutes is None:
+        return _("undefined")
+    if minutes < 120:
+        return avoid_wrapping(_("%(value)s min") % {"value": figure(minutes, int(minutes < 10))})
+    return avoid_wrapping(_("%(value)s h") % {"value": figure(minutes / 60, 1)})

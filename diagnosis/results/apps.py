@@ -1,0 +1,20 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+ACTION_NAMES = {
+    "reading.signed": _("Signed a reading"),
+    "result.amended": _("Amended a result"),
+    "result.final": _("Signed a result"),
+    "result.preliminary": _("Sent a preliminary result"),
+    "slide.amendment_called_off": _("Called off an amendment"),
+    "slide.reopened": _("Reopened a slide"),
+}
+
+
+class ResultsConfig(AppConfig):
+    name = "diagnosis.results"
+
+    def ready(self) -> None:
+        from labsite import audit
+
+        audit.ACTION_NAMES.update(ACTION_NAMES)

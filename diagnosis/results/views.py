@@ -1,0 +1,75 @@
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from diagnosis.analysis import crops
+from diagnosis.models import Field, Result, Slide
+from diagnosis.responses import refusal_as_message
+from diagnosis.results import amendments, wording
+from diagnosis.results.pdf import render as pdf
+from diagnosis.vision import images
+from labsite.access import SiteRequest, site_view
+from labsite.models import Role, Site
+
+
+@site_view()
+@require_safe
+def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    results = Result.objects.visible_to(request.user).filter(site=site)
+    related = ("site", "slide", "patient__identity", "signer", "cosigner", "note", "reading")
+    result = get_object_or_404(results.select_related(*related), pk=pk)
+    snapshot = result.snapshot
+    context = {
+        **wording.summary(result),
+        "site": site,
+        "slide": result.slide,
+        "details": wording.details(result.finding),
+        "cautions": wording.cautions(result.finding, snapshot),
+        "species": wording.species(result.species),
+        "age": wording.age(result),
+        "collected_at": wording.collected_at(result),
+        "other_tests": wording.other_tests(result),
+        "density_basis": wording.density_basis(result),
+        "examples": [wording.example_caption(example) for example in snapshot["examples"]],
+        "stages": wording.stages(result),
+        "newer": results.filter(slide=result.slide, version__gt=result.version)
+        .order_by("version")
+        .last(),
+        "is_reviewer": request.role in Role.REVIEWER.and_above(),
+    }
+    return render(request, "results/result.html", context)
+
+
+@site_view()
+@require_safe
+def example(request: SiteRequest, site: Site, pk: int, index: int) -> HttpResponse:
+    result = get_object_or_404(Result.objects.visible_to(request.user), site=site, pk=pk)
+    if index >= len(result.snapshot["examples"]):
+        raise Http404
+    cell = result.snapshot["examples"][index]
+    field = get_object_or_404(Field, site=site, pk=cell["field"])
+    return HttpResponse(images.encode(crops.cut(field, cell["box"])), content_type="image/jpeg")
+
+
+@site_view()
+@require_safe
+def result_pdf(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    result = get_object_or_404(Result.objects.visible_to(request.user), site=site, pk=pk)
+    return pdf.response(result)
+
+
+@site_view(Role.REVIEWER)
+@require_POST
+def amend(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    slide = get_object_or_404(Slide, site=site, pk=pk)
+    with refusal_as_message(request):
+        return redirect("bench", site.code, amendments.reopen(slide, request.user).pk)
+    return redirect("slide", site.code, pk)
+
+
+@site_view(Role.REVIEWER)
+@require_POST
+def call_off(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    with refusal_as_message(request):
+        amendments.call_off(get_object_or_404(Slide, site=site, pk=pk), request.user)
+    return redirect("slide", site.code, pk)

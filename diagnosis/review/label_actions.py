@@ -1,0 +1,160 @@
+"""The rules of labelling: turns what a person asks for into a change, or refuses it."""
+
+from django.utils.translation import gettext as _
+
+from diagnosis.exceptions import Conflict, Forbidden, Refused
+from diagnosis.models import Field, Label, Species, Verdict
+from diagnosis.review.changes import Change, Values
+from diagnosis.review.state import ReadCell, ReadField, ReviewState
+from labsite.models import User
+
+Name = Label.Name
+
+# A healthy slide brings dozens of false alarms, and one key must not make it positive.
+SINGLES_BEFORE_MANY = 3
+MIN_BOX_SIDE = 4
+# Boxes that share more of their joint area than this are one cell.
+SAME_CELL_OVERLAP = 0.5
+
+
+class LabelActions:
+    """One method for each type of action."""
+
+    def __init__(self, sheet: ReviewState, user: User, *, confirms: bool) -> None:
+        self.sheet, self.user, self.confirms = sheet, user, confirms
+
+    def label(self, cells: list[str], name: str, stage: str) -> Change:
+        chosen = [self._cell(ref) for ref in dict.fromkeys(cells)]
+        alone = len(chosen) == 1
+        if name == Name.INFECTED and not alone and not all(cell.is_parasite for cell in chosen):
+            self._require_singles()
+        for cell in chosen:
+            if cell.name == Name.REMOVED and name != Name.REMOVED:
+                self._check_box(self._field(cell.field_id), cell.key, cell.box)
+        return {"labels": {cell.ref: self._values(cell, name, stage, alone) for cell in chosen}}
+
+    def dismiss(self, cells: list[str]) -> Change:
+        """None of these suspects is a parasite. Where a microscopist said what it is, keep that."""
+        labels: dict[str, Values | None] = {}
+        for cell in self._undecided(cells):
+            name = Name.UNINFECTED if cell.name in (Name.INFECTED, Name.UNSURE) else cell.name
+            labels[cell.ref] = self._values(cell, name, "", alone=False)
+        return {"labels": labels}
+
+    def accept(self, cells: list[str]) -> Change:
+        chosen = [cell for cell in self._undecided(cells) if cell.name != Name.REMOVED]
+        self._require_singles()
+        return {"labels": {c.ref: self._values(c, Name.INFECTED, c.stage, False) for c in chosen}}
+
+    def add(self, cell: str, box: list[int], name: str, stage: str) -> Change:
+        field_id, key = cell.split(":")
+        field = self._editable_field(int(field_id))
+        if key in field.cells:
+            raise Conflict("cell_exists", _("This cell is already marked."))
+        self._check_box(field, key, box)
+        added = ReadCell(field.field.pk, key, box, "", "", None)
+        return {"labels": {added.ref: self._values(added, name, stage, alone=True) | {"box": box}}}
+
+    def box(self, cell: str, box: list[int]) -> Change:
+        found = self._cell(cell)
+        field = self._field(found.field_id)
+        self._check_box(field, found.key, box)
+        label = field.labels.get(found.key)
+        values = {
+            "name": found.name,
+            "stage": found.stage,
+            "box": box,
+            "source": found.source,
+            "author_id": label.author_id if label else None,
+            "singly": found.singly,
+        }
+        return {"labels": {found.ref: values}}
+
+    def verdict(self, field: int, name: str, reason: str) -> Change:
+        found = self._field(field)
+        vouches = name in (Verdict.Name.ACCEPTED, Verdict.Name.CHECKED)
+        if vouches or found.is_checked or any(cell.is_parasite for cell in found.cells.values()):
+            self._require_reviewer()
+        if vouches and found.field.status != Field.Status.DONE:
+            raise Refused("not_analysed", _("This field has not been analysed."))
+        rejects = name == Verdict.Name.REJECTED
+        if rejects and not reason:
+            raise Refused("reason_required", _("Say why the field is rejected."))
+        values = {"name": name, "reason": reason if rejects else "", "author_id": self.user.pk}
+        return {"verdicts": {str(field): values if name else None}}
+
+    def species(self, species: list[str]) -> Change:
+        self._require_reviewer()
+        chosen = [name for name in Species.values if name in species]
+        if Species.UNDETERMINED in chosen and len(chosen) > 1:
+            raise Refused("invalid_species", _("Name the species, or leave them undetermined."))
+        return {"reading": {"species": chosen}}
+
+    def manual_count(self, count: dict[str, int] | None) -> Change:
+        if count and count["asexual"] + count["gametocytes"] > count["red_cells"]:
+            raise Refused(
+                "invalid_count", _("There cannot be more infected cells than red cells counted.")
+            )
+        return {"reading": {"manual_count": dict(count) if count else None}}
+
+    def _values(self, cell: ReadCell, name: str, stage: str, alone: bool) -> Values:
+        if stage and name != Name.INFECTED:
+            raise Refused("invalid_stage", _("Only an infected cell has a stage."))
+        label = self._field(cell.field_id).labels.get(cell.key)
+        return {
+            "name": str(name),
+            "stage": stage,
+            "box": label.box if label else None,
+            "source": str(Label.Source.REVIEWER if self.confirms else Label.Source.MICROSCOPIST),
+            "author_id": self.user.pk,
+            "singly": self.confirms and name == Name.INFECTED and (alone or cell.singly),
+        }
+
+    def _field(self, field_id: int) -> ReadField:
+        if field_id not in self.sheet.fields:
+            raise Refused("unknown_field", _("This field is not on the slide."))
+        return self.sheet.fields[field_id]
+
+    def _editable_field(self, field_id: int) -> ReadField:
+        field = self._field(field_id)
+        if not field.is_counted:
+            raise Refused("field_not_counted", _("This field is rejected or not analysed."))
+        if field.is_checked:
+            self._require_reviewer()
+        return field
+
+    def _cell(self, ref: str) -> ReadCell:
+        field_id, key = ref.split(":")
+        cell = self._editable_field(int(field_id)).cells.get(key)
+        if cell is None:
+            raise Refused("unknown_cell", _("This cell is not in the field."))
+        if cell.is_confirmed and not self.confirms:
+            raise Forbidden("confirmed", _("Only a reviewer can change a reviewer's label."))
+        return cell
+
+    def _undecided(self, refs: list[str]) -> list[ReadCell]:
+        return [cell for cell in map(self._cell, dict.fromkeys(refs)) if cell.is_undecided]
+
+    def _require_reviewer(self) -> None:
+        if not self.confirms:
+            raise Forbidden("reviewer_only", _("Only a reviewer can do this."))
+
+    def _require_singles(self) -> None:
+        if self.confirms and self.sheet.confirmed_singly < SINGLES_BEFORE_MANY:
+            raise Refused(
+                "confirm_singly", _("Confirm three parasites one by one before accepting many.")
+            )
+
+    def _check_box(self, field: ReadField, key: str, box: list[int]) -> None:
+        x0, y0, x1, y1 = box
+        inside = x0 >= 0 and y0 >= 0 and x1 <= field.field.width and y1 <= field.field.height
+        if not inside or min(x1 - x0, y1 - y0) < MIN_BOX_SIDE:
+            raise Refused("invalid_box", _("The box is too small, or lies outside the photo."))
+        others = (c for c in field.cells.values() if c.key != key and c.name != Name.REMOVED)
+        if any(_overlap(box, other.box) > SAME_CELL_OVERLAP for other in others):
+            raise Refused("same_cell", _("Another box already marks this cell."))
+
+
+def _overlap(a: list[int], b: list[int]) -> float:
+    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
+    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)

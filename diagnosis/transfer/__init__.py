@@ -1,1 +1,0 @@
-"""Data in and out: labelled sets and patient lists."""

@@ -1,0 +1,1 @@
+"""People, roles, tokens and signing in."""

@@ -1,0 +1,36 @@
+"""What DRF, its schema and the sign-in throttle need to know about our credentials."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import TokenAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+
+from labsite.accounts import tokens
+from labsite.models import ApiToken, User
+
+
+class BearerAuthentication(TokenAuthentication):
+    keyword = "Bearer"
+
+    def authenticate_credentials(self, key: str) -> tuple[User, ApiToken]:
+        token = tokens.check(key)
+        if token is None:
+            raise AuthenticationFailed(_("This token is unknown or was revoked."))
+        token.user.token_site_id = token.site_id
+        return token.user, token
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = BearerAuthentication
+    name = "deviceToken"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def throttled_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """Count failed sign-ins under one name, however it was capitalised."""
+    return User.normalize_username((credentials or request.POST).get("username"))

@@ -1,0 +1,123 @@
+"""Adding people to a site, changing their role and removing them.
+
+`actor` is the admin who acts, or None for someone at the server's command line.
+"""
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils.translation import gettext as _
+
+from labsite import access, audit
+from labsite.accounts import tokens
+from labsite.models import Membership, Role, Site, User
+
+
+def real_sites(user: User) -> QuerySet[Site]:
+    return Site.objects.filter(memberships__user=user, is_demo=False)
+
+
+def may_take_over(actor: User | None, user: User) -> bool:
+    """Whether `actor` may issue a password link, which would let them sign in as `user`.
+
+    That must open no door to them which is not open already.
+    """
+    if actor is None or (actor.is_active and access.is_network_admin(actor)):
+        return True
+    theirs = set(real_sites(user))
+    return not user.is_superuser and bool(theirs) and theirs <= _administered(actor)
+
+
+@transaction.atomic
+def add(
+    site: Site, username: str, role: Role, *, full_name: str = "", actor: User | None
+) -> Membership:
+    """Give a person a role at a site. A new account has no password until its link is used."""
+    username = User.normalize_username(username)
+    user = User.objects.select_for_update().filter(username=username).first()
+    if user is None:
+        user = User(username=username, full_name=full_name)
+        user.set_unusable_password()
+        user.full_clean()
+    elif Membership.objects.filter(user=user, site=site).exists():
+        raise ValidationError(_("“%(name)s” already works at this site.") % {"name": username})
+    elif not _may_add_existing(actor, user, site):
+        raise ValidationError(
+            _(
+                "The username “%(name)s” is taken. Choose another or, if this is the same person, "
+                "ask the network admin to add them."
+            )
+            % {"name": username}
+        )
+    user.is_active = True
+    user.full_name = user.full_name or full_name
+    user.save()
+    audit.record(
+        "person.added", user, site=site, actor=actor, after={"person": username, "role": role}
+    )
+    return Membership.objects.create(user=user, site=site, role=role)
+
+
+@transaction.atomic
+def change_role(membership: Membership, role: Role, *, actor: User | None) -> None:
+    membership = _locked(membership)
+    if membership.role == role:
+        return
+    _keep_an_admin(membership)
+    person = {"person": membership.user.username}
+    audit.record(
+        "person.role_changed",
+        membership.user,
+        site=membership.site,
+        actor=actor,
+        before={**person, "role": membership.role},
+        after={**person, "role": role},
+    )
+    membership.role = role
+    membership.save()
+
+
+@transaction.atomic
+def remove(membership: Membership, *, actor: User | None) -> None:
+    """End a person's access, sign-ins and tokens. The account stays: results bear its name."""
+    membership = _locked(membership)
+    _keep_an_admin(membership)
+    user, site = membership.user, membership.site
+    before = {"person": user.username, "role": membership.role}
+    audit.record("person.removed", user, site=site, actor=actor, before=before)
+    membership.delete()
+    for token in user.tokens.filter(site=site):
+        tokens.revoke(token, actor=actor)
+    User.objects.filter(pk=user.pk).update(sign_in_generation=F("sign_in_generation") + 1)
+    if not user.is_superuser and not real_sites(user).exists():
+        user.is_active = False
+        user.set_unusable_password()
+        user.save(update_fields=["is_active", "password"])
+        user.links.all().delete()
+
+
+def _administered(actor: User) -> set[Site]:
+    return set(access.sites_for(actor, Role.ADMIN))
+
+
+def _may_add_existing(actor: User | None, user: User, site: Site) -> bool:
+    # A stranger's account may be a namesake's, or one whose password another admin chose.
+    if actor is None or may_take_over(actor, user):
+        return True
+    left_this_site = audit.history(user).filter(action="person.removed", site=site).exists()
+    return left_this_site and not user.is_superuser and not real_sites(user).exists()
+
+
+def _locked(membership: Membership) -> Membership:
+    """Reread under the site's lock, so that two admins cannot each remove the other."""
+    Site.objects.select_for_update(no_key=True).get(pk=membership.site_id)
+    current = Membership.objects.filter(pk=membership.pk).first()
+    if current is None:
+        raise ValidationError(_("This person was already removed."))
+    return current
+
+
+def _keep_an_admin(membership: Membership) -> None:
+    admins = Membership.objects.filter(site=membership.site, role=Role.ADMIN, user__is_active=True)
+    if membership.role == Role.ADMIN and not admins.exclude(pk=membership.pk).exists():
+        raise ValidationError(_("A site needs an admin. Make someone else admin first."))

@@ -1,0 +1,1 @@
+"""Append-only tables, snapshots, locks and start-up checks."""

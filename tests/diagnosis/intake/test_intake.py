@@ -1,0 +1,195 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image
+
+from diagnosis import codes
+from diagnosis.intake import photos
+from diagnosis.models import Field, Patient, Slide
+from tests.diagnosis import lab
+
+
+def post(client, data, key=None, **form):
+    form = {"site": "kisumu", "patient": "P1", "slide": "S1", **form}
+    form["image"] = SimpleUploadedFile("photo.jpg", data)
+    return client.post("/api/v1/fields/", form, headers={"Idempotency-Key": key} if key else {})
+
+
+@pytest.fixture
+def stored(settings):
+    """How many patients, slides, fields and files there are."""
+
+    def count():
+        files = [path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()]
+        return Patient.objects.count(), Slide.objects.count(), Field.objects.count(), len(files)
+
+    return count
+
+
+def test_upload_is_stored_and_sent_to_the_worker_on_commit(
+    microscopist_api, sent_tasks, django_capture_on_commit_callbacks, stored
+):
+    with django_capture_on_commit_callbacks(execute=True):
+        response = post(microscopist_api, lab.photo())
+        assert sent_tasks == []
+    field = Field.objects.get()
+    assert (response.status_code, response.json()) == (201, {"id": field.pk, "status": "queued"})
+    assert sent_tasks == [("worker.analyse_waiting", ())]
+    assert stored() == (1, 1, 1, 1)
+
+
+def test_served_photo_is_upright_and_has_no_tags(microscopist_api):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitude] = (1.0, 2.0, 3.0)
+    Image.new("RGB", (120, 80), "pink").save(buffer := io.BytesIO(), "JPEG", exif=exif)
+    pk = post(microscopist_api, buffer.getvalue()).json()["id"]
+    url = microscopist_api.get(f"/api/v1/fields/{pk}/").json()["image_url"]
+    served = Image.open(io.BytesIO(microscopist_api.get(url).getvalue()))
+    assert (served.size, dict(served.getexif())) == ((80, 120), {})
+
+
+@pytest.mark.parametrize(
+    ("data", "code"),
+    [
+        (b"", "empty"),
+        (b"%PDF-1.7 report", "not_an_image"),
+        (b"just text", "not_an_image"),
+        (lab.photo(1)[: len(lab.photo(1)) * 6 // 10], "damaged"),
+    ],
+    ids=["empty", "pdf", "text", "cut off"],
+)
+def test_a_bad_file_is_refused_by_cause_and_leaves_nothing(microscopist_api, stored, data, code):
+    response = post(microscopist_api, data)
+    assert (response.status_code, response.json()["code"]) == (400, code)
+    assert stored() == (0, 0, 0, 0)
+
+
+@pytest.mark.parametrize("code", [" ", "x" * 65, "two\nlines", "zero\u200bwidth"])
+def test_a_bad_code_is_refused(microscopist_api, stored, code):
+    assert post(microscopist_api, lab.photo(), patient=code).status_code == 400
+    assert stored() == (0, 0, 0, 0)
+
+
+def test_codes_are_equal_up_to_case_and_spaces(microscopist_api, stored):
+    post(microscopist_api, lab.photo(), patient="Éa-007", slide="s1")
+    post(microscopist_api, lab.photo(), patient=" éA-007 ", slide="S1 ")
+    assert stored() == (1, 1, 2, 2)
+    assert Patient.objects.get().code == "Éa-007"
+
+
+@given(st.text("abcXYZ019-éÉ", min_size=1, max_size=12))
+def test_a_patient_has_one_split_however_the_code_is_typed(code):
+    assert codes.split_for("a", code) == codes.split_for("a", f" {code.swapcase()} ")
+
+
+def test_splits_have_their_shares():
+    splits = [codes.split_for("kisumu", f"P{n}") for n in range(4000)]
+    assert splits.count("train") / 4000 == pytest.approx(0.7, abs=0.03)
+    assert splits.count("test") / 4000 == pytest.approx(0.15, abs=0.02)
+
+
+@pytest.mark.parametrize("slide", ["S1", "S2"])
+def test_a_patients_photo_counts_once(microscopist_api, stored, slide):
+    first = post(microscopist_api, lab.photo(1))
+    again = post(microscopist_api, lab.photo(1) + b"trailing tags", slide=slide)
+    assert (again.status_code, again.json()["id"]) == (200, first.json()["id"])
+    assert stored() == (1, 1, 1, 1)
+
+
+def test_our_own_copy_sent_back_counts_once(microscopist_api, stored):
+    pk = post(microscopist_api, lab.photo()).json()["id"]
+    copy = microscopist_api.get(f"/api/v1/fields/{pk}/image/").getvalue()
+    assert post(microscopist_api, copy, slide="S2").status_code == 200
+    assert post(microscopist_api, copy, patient="P2", slide="S2").status_code == 409
+    assert stored() == (1, 1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("seed", "slide", "code"),
+    [(1, "S2", "photo_of_another_patient"), (2, "s1", "slide_of_another_patient")],
+)
+def test_what_belongs_to_another_patient_is_refused(microscopist_api, stored, seed, slide, code):
+    post(microscopist_api, lab.photo(1))
+    response = post(microscopist_api, lab.photo(seed), patient="P2", slide=slide)
+    assert (response.status_code, response.json()["code"]) == (409, code)
+    assert stored() == (1, 1, 1, 1)
+
+
+def test_another_site_may_use_the_same_codes_photo_and_key(microscopist_api, outsider_api):
+    post(microscopist_api, lab.photo(1), key="k")
+    assert post(outsider_api, lab.photo(1), key="k", site="thies").status_code == 201
+
+
+def test_a_key_stands_for_one_upload(microscopist_api, stored):
+    statuses = [
+        post(microscopist_api, lab.photo(seed), key).status_code
+        for seed, key in [(1, "a"), (1, "a"), (2, "a"), (1, "b"), (2, "b")]
+    ]
+    assert statuses == [201, 200, 409, 200, 409]
+    assert stored() == (1, 1, 1, 1)
+
+
+@pytest.mark.parametrize("key", ["k", ""])
+def test_parallel_repeats_make_one_field_and_one_job(
+    transactional_db, site, microscopist, sent_tasks, stored, key
+):
+    data = lab.photo()
+
+    def send(_):
+        try:
+            return photos.receive(site, microscopist, patient="P", slide="S", data=data, key=key)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(8) as pool:
+        receipts = list(pool.map(send, range(8)))
+    assert sum(receipt.created for receipt in receipts) == len(sent_tasks) == 1
+    assert stored() == (1, 1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("free", "total", "taken"), [(499, 10**6, False), (501, 10**6, True), (30, 1000, True)]
+)
+def test_photos_leave_room_for_reviews(microscopist_api, stored, monkeypatch, free, total, taken):
+    megabytes = SimpleNamespace(free=free * 2**20, total=total * 2**20)
+    monkeypatch.setattr("shutil.disk_usage", lambda path: megabytes)
+    response = post(microscopist_api, lab.photo())
+    expected = (201, None) if taken else (500, "disk_full")
+    assert (response.status_code, response.json().get("code")) == expected
+    assert stored() == (int(taken),) * 4
+
+
+def test_a_large_upload_waits_in_no_file_that_could_outlive_the_server(
+    microscopist_api, settings, tmp_path, monkeypatch
+):
+    def look(data):
+        seen.extend([list(tmp_path.iterdir()), data])
+        return prepare(data)
+
+    settings.FILE_UPLOAD_TEMP_DIR = str(tmp_path)
+    seen, prepare, large = [], photos.prepare, lab.photo() + bytes(3 * 2**20)
+    monkeypatch.setattr(photos, "prepare", look)
+    assert post(microscopist_api, large).status_code == 201
+    assert seen == [[], large]
+
+
+def test_analysis_has_the_published_shape(site, microscopist, microscopist_api):
+    field = lab.analysed_field(site, microscopist, infected=3)
+    body = microscopist_api.get(f"/api/v1/fields/{field.pk}/").json()
+    analysis = body["analysis"]
+    assert (body["status"], analysis["red_cells"], analysis["infected"]) == ("done", 40, 3)
+    assert set(analysis["cells"][0]) == {"box", "label", "p_infected"}
+
+
+def test_an_outsider_finds_nothing(site, microscopist, outsider_api, client):
+    pk = lab.upload(site, microscopist).pk
+    assert post(outsider_api, lab.photo()).status_code == 404
+    for url in (f"/api/v1/fields/{pk}/", f"/api/v1/fields/{pk}/image/"):
+        assert (outsider_api.get(url).status_code, client.get(url).status_code) == (404, 401)

@@ -1,0 +1,18 @@
+OPEN_TO = {
+    "reviewer": """
+        field-checks field-check-open field-check-offer field-check-open-slide field-check-done
+    """,
+    "reviewer or network admin": """
+        learning
+    """,
+    "admin": """
+        buffer
+    """,
+    "admin or network admin": """
+        bundle-pin bundle-unpin run-start run run-progress run-cancel run-override
+        learning-report learning-report-json learning-report-csv learning-settings
+    """,
+    "network admin": """
+        network-learning bundle-roll-back
+    """,
+}

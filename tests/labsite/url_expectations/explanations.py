@@ -1,0 +1,5 @@
+OPEN_TO = {
+    "microscopist": """
+        bench-explanations api-field-explanations
+    """,
+}

@@ -1,0 +1,9 @@
+OPEN_TO = {
+    "microscopist": """
+        field-photo field-preview field-tiles cell-crop api-field-list api-field-detail
+        api-field-crop api-field-image api-field-move api-field-preview api-field-retry
+    """,
+    "admin": """
+        import-patients
+    """,
+}

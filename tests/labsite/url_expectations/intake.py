@@ -1,0 +1,17 @@
+OPEN_TO = {
+    "anyone": """
+        capture-app capture-manifest capture-worker capture-pair
+    """,
+    "signed in": """
+        home load-demo
+    """,
+    "microscopist": """
+        upload upload-field upload-progress capture slides slide slide-edit slide-move
+        slide-withdraw field-retry field-move patients patient repeats repeat-notice
+        repeat-dismiss api-repeats api-dismiss-repeat api-patient-list api-patient-detail
+        api-slide-list api-slide-detail api-slide-move api-slide-withdraw
+    """,
+    "admin": """
+        patient-erase
+    """,
+}

@@ -1,0 +1,83 @@
+"""The homes of earlier releases, and a home's contents in a form that can be compared."""
+
+import hashlib
+import json
+import sqlite3
+import subprocess
+import sys
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+ARCHIVES = sorted(Path(__file__).with_name("homes").glob("*.tar.xz"))
+BOOKKEEPING = {"django_migrations", "sqlite_sequence"}
+# When a waiting field is next sent to a worker.
+CHANGED_BY_MIGRATIONS = {"status_at"}
+
+
+def unpack(archive, installation):
+    """Returns what that release answered about the home."""
+    with tarfile.open(archive) as opened:
+        opened.extractall(installation.home.parent, filter="data")
+    return json.loads((installation.home.parent / "answers.json").read_text())
+
+
+def rows(home):
+    """Straight from SQLite, so that no code under test stands between."""
+    with closing(sqlite3.connect(home / "smearlab.sqlite3")) as database:
+        database.row_factory = lambda cursor, row: {
+            column[0]: _parsed(value)
+            for column, value in zip(cursor.description, row, strict=True)
+            if column[0] not in CHANGED_BY_MIGRATIONS
+        }
+        names = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        return {
+            name: database.execute(f"SELECT * FROM {name} ORDER BY 1").fetchall()
+            for name in {each["name"] for each in names} - BOOKKEEPING
+        }
+
+
+def assert_has_rows(home, expected):
+    found = rows(home)
+    for table in expected.keys() - {"auth_permission", "django_content_type"}:  # These grow.
+        assert cut_to(found[table], expected[table]) == expected[table], table
+
+
+def files(home):
+    paths = [*home.glob("media/sites/**/*"), *home.glob("bundles/**/*"), home / "secret-key"]
+    return {
+        str(path.relative_to(home)): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in paths
+        if path.is_file()
+    }
+
+
+def cut_to(found, expected):
+    """`found` without the keys that later releases added."""
+    if isinstance(found, dict) and isinstance(expected, dict):
+        return {key: cut_to(found[key], value) for key, value in expected.items() if key in found}
+    if isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
+        return [cut_to(*pair) for pair in zip(found, expected, strict=True)]
+    return found
+
+
+def visit(installation, answers):
+    """Ask this release what the old one was asked, and go on working in the home."""
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.worker.backups.visit"],
+        input=json.dumps(answers),
+        env=installation.environment,
+        cwd=Path(__file__).parents[3],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout)
+    assert cut_to(found["json"], answers["json"]) == answers["json"]
+    assert found["photos"] == answers["photos"]
+
+
+def _parsed(value):
+    """PostgreSQL spaces and orders JSON in its own way."""
+    is_json = isinstance(value, str) and value.startswith(("{", "["))
+    return json.loads(value) if is_json else value

@@ -1,0 +1,42 @@
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+from django.db import DatabaseError, connection
+
+from labsite import home
+from labsite.db import startup_checks
+from worker.backups import tables
+
+
+class KeepingCommand(BaseCommand):
+    """Takes the data as it is, with no migration first, and fails with no traceback."""
+
+    requires_system_checks = []
+    # What the user is told about the state that a failure leaves.
+    after_failure = ""
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            self.run(options)
+        except (OSError, DatabaseError, sqlite3.Error) as error:
+            raise CommandError(f"{str(error).strip()}. {self.after_failure}".strip()) from error
+
+    def run(self, options: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def open_data(self) -> tables.Source:
+        """A job with the wrong SMEARLAB_HOME must not report success on nothing."""
+        startup_checks.refuse_unusable_home()
+        place = connection.settings_dict["NAME"]
+        if connection.vendor != "sqlite" or Path(place).exists():
+            home.create(settings.SMEARLAB_HOME)
+            if (source := tables.Source()).origin():
+                return source
+        raise CommandError(f"The database {place} holds no site. Is SMEARLAB_HOME right?")
+
+    def list_faults(self, faults: list[str]) -> None:
+        for fault in faults:
+            self.stdout.write(fault)

@@ -1,0 +1,70 @@
+from argparse import ArgumentParser
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+from django.db import DatabaseError
+from django.utils import timezone
+
+from labsite.db import locks
+from worker.backups import saving, schedule
+from worker.backups.management.base import KeepingCommand
+from worker.backups.models import Backup
+
+
+class Command(KeepingCommand):
+    help = "Back the database, images and learnt bundles up. The system can go on running."
+    after_failure = "The earlier backups are still there."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("folder", nargs="?", type=Path, metavar="FOLDER", help="default: SMEARLAB_BACKUP_DIR")
+        add(
+            "--keep",
+            type=int,
+            default=settings.SMEARLAB_BACKUP_KEEP,
+            metavar="N",
+            help="how many backups the folder keeps (default: %(default)s)",
+        )
+
+    def run(self, options: dict[str, Any]) -> None:
+        folder = options["folder"] or schedule.folder()
+        if folder is None:
+            raise CommandError("Name a folder, or set SMEARLAB_BACKUP_DIR.")
+        if options["keep"] < 1:
+            raise CommandError("--keep and SMEARLAB_BACKUP_KEEP must be at least 1.")
+        self.open_data()
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locks.hold("backup", wait=False))
+            except BlockingIOError:
+                raise CommandError("Another backup is running.") from None
+            self.back_up(folder.expanduser().resolve(), options["keep"])
+
+    def back_up(self, folder: Path, keep: int) -> None:
+        attempt = Backup(folder=str(folder))
+        self.record(attempt)
+        try:
+            saved = saving.save(folder, keep)
+            attempt.is_saved = True
+            self.stdout.write(f"Backed up to {saved.path}")
+            self.stdout.write(f"Files: {saved.files}, of which {saved.copied} were copied now.")
+            if saved.faults:
+                self.list_faults(saved.faults)
+                raise CommandError(
+                    f"Missing or altered on the server: {len(saved.faults)} of its files. "
+                    "The rest is backed up."
+                )
+        except Exception as error:
+            attempt.error = str(error)
+            raise
+        finally:
+            attempt.finished_at = timezone.now()
+            self.record(attempt)
+
+    def record(self, attempt: Backup) -> None:
+        """A database that is full, or not upgraded yet, can be backed up all the same."""
+        with suppress(DatabaseError):
+            attempt.save()

@@ -1,0 +1,39 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError
+
+from worker.backups import layout, restoring
+from worker.backups.management.base import KeepingCommand
+
+
+class Command(KeepingCommand):
+    help = "Restore a backup into an empty home. The system must be stopped."
+    after_failure = "The restore did not finish. Put that right, and run it again."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add(
+            "path", type=Path, metavar="BACKUP", help="a backup, or a folder of them for its newest"
+        )
+        add("--replace", action="store_true", help="give up the data that the home has now")
+
+    def run(self, options: dict[str, Any]) -> None:
+        folder, snapshots = layout.find(options["path"])
+        done = restoring.restore(folder, snapshots[-1], replace=options["replace"])
+        manifest, say = done.manifest, self.stdout.write
+        say(f"Restored the backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC.")
+        say(f"Rows: {sum(manifest.database.rows.values())}. Files: {done.files}.")
+        if not manifest.has_files:
+            say("It held the database alone. The images and bundles were left as they are.")
+        if done.erased_again:
+            say(f"Patients who were erased since, and stay erased: {done.erased_again}.")
+        if done.replaced:
+            say(f"The database that it replaced is in {done.replaced}")
+        if done.faults:
+            self.list_faults(done.faults)
+            raise CommandError(
+                f"Missing or altered in the backup: {len(done.faults)} of its files. "
+                "The rest is restored, and Smearlab can be started."
+            )

@@ -1,0 +1,153 @@
+"""Making a backup while the system runs.
+
+The tables are read at one moment. A file is stored before its row and never changes, so the files
+that those rows name can be copied at leisure, and only those that the folder does not have yet.
+"""
+
+import errno
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.core.management import CommandError
+from django.utils import timezone
+
+from diagnosis import storage
+from diagnosis.patients import erasure_register
+from labsite import __version__, home
+from worker.backups import disk, layout, lines, stored_files, tables
+from worker.backups.layout import Entry, Folder, Index, Snapshot
+from worker.backups.stored_files import StoredFile
+
+# A backup on the server's own disk leaves this much for uploads.
+RESERVE = 256 * 2**20
+
+
+@dataclass
+class Saved:
+    path: Path
+    files: int = 0
+    copied: int = 0
+    # The server's files that are missing or altered, and that no earlier backup has intact.
+    faults: list[str] = field(default_factory=list)
+
+
+def save(path: Path, keep: int) -> Saved:
+    """Add a backup to the folder, and then remove all but the newest `keep`."""
+    if not path.parent.is_dir():
+        raise CommandError(f"The folder {path.parent} does not exist. Is its disk mounted?")
+    folder = Folder(path)
+    with home.lock(path, "backup", wait=False):
+        folder.remove_unfinished()
+        saved = _save(folder, with_files=True)
+        for old in folder.snapshots()[:-keep]:
+            folder.remove(old)
+        _clear_pool(folder)
+    return saved
+
+
+def save_database_alone(folder: Path) -> None:
+    home.create(folder)
+    try:
+        _save(Folder(folder), with_files=False)
+    finally:
+        if not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def _save(folder: Folder, *, with_files: bool) -> Saved:
+    now = timezone.now()
+    saved = Saved(folder.path / folder.next_name(now))
+    draft = Snapshot(Path(f"{saved.path}.partial"))
+    previous = next((each for each in reversed(folder.snapshots()) if not each.faults()), None)
+    wanted = draft.path / "wanted"
+    with ExitStack() as stack:
+        stack.callback(folder.remove_unfinished)
+        with tables.frozen() as source:
+            origin = source.origin()
+            if previous and previous.manifest().origin != origin:
+                raise CommandError(
+                    f"{folder.path} holds the backups of another installation. Use a new folder."
+                )
+            draft.path.mkdir(mode=0o700)
+            contents = source.dump(draft.path)
+            lines.write(wanted, stored_files.named_in(source) if with_files else ())
+        known = stack.enter_context(layout.index(previous.entries() if previous else ()))
+        copier = _Copier(folder, known, source, saved)
+        saved.files = lines.write(draft.path / layout.FILE_LIST, copier.copy_all(wanted))
+        wanted.unlink()
+        if with_files:
+            erasure_register.copy(default_storage, folder.register)
+        if (key := settings.SMEARLAB_HOME / layout.SECRET_KEY).exists():
+            disk.write(draft.path / layout.SECRET_KEY, key.read_bytes())
+        draft.seal(
+            layout.Manifest(
+                format=layout.FORMAT,
+                release=__version__,
+                made_at=now,
+                origin=origin,
+                has_files=with_files,
+                database=contents,
+            )
+        )
+        draft.path.rename(saved.path)
+        storage.flush(folder.path)
+    return saved
+
+
+class _Copier:
+    def __init__(self, folder: Folder, known: Index, source: tables.Source, saved: Saved) -> None:
+        self.folder, self.known, self.source, self.saved = folder, known, source, saved
+        self.shares_disk = folder.path.stat().st_dev == settings.SMEARLAB_HOME.stat().st_dev
+
+    def copy_all(self, wanted: Path) -> Iterator[Entry]:
+        for file in (StoredFile(*row) for row in lines.read(wanted)):
+            if entry := self._already_there(file) or self._copy(file):
+                if entry.fault:
+                    self.saved.faults.append(f"{entry.path}: {entry.fault}")
+                yield entry
+        for shelf in [*self.folder.path.glob("files/??"), *self.folder.path.glob("files")]:
+            storage.flush(shelf)
+
+    def _already_there(self, file: StoredFile) -> Entry | None:
+        entry = self.known.at(file.path)
+        if entry and not entry.fault and entry.sha256.startswith(file.checksum):
+            return entry if self.folder.holds(entry) else None
+        return None
+
+    def _copy(self, file: StoredFile) -> Entry | None:
+        data, fault = file.inspect()
+        if data is None:
+            return Entry(file.path, "", 0, fault) if file.is_still_named(self.source) else None
+        entry = Entry(file.path, stored_files.digest(data), len(data), fault)
+        if not self.folder.holds(entry):  # A backup that was interrupted may have brought it.
+            if self.shares_disk and shutil.disk_usage(self.folder.path).free < RESERVE:
+                raise OSError(errno.ENOSPC, "The disk is nearly full, and the server needs it")
+            path = self.folder.pooled(entry.sha256)
+            path.parent.parent.mkdir(mode=0o700, exist_ok=True)
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            disk.write(path, data)
+            self.saved.copied += 1
+        return entry
+
+
+def _clear_pool(folder: Folder) -> None:
+    """Remove what no backup lists, and erased patients' images whichever backup lists them."""
+    *older, newest = folder.snapshots()
+    erased = folder.erased_paths()
+
+    def wanted_by(snapshot: Snapshot) -> Iterator[Entry]:
+        return (entry for entry in snapshot.entries() if entry.path not in erased)
+
+    with layout.index(wanted_by(newest)) as current:
+        spare = {path.name: path for path in folder.pool() if not current.has(path.name)}
+    # A damaged backup cannot be restored, so it needs no file.
+    for snapshot in (each for each in older if spare and not each.faults()):
+        for entry in wanted_by(snapshot):
+            spare.pop(entry.sha256, None)
+    for path in spare.values():
+        path.unlink()
