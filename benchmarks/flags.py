@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import held_out
-from diagnosis.training.evaluation import Confusion, FieldScore, score_field
+from diagnosis.training.metrics.evaluation import Confusion, FieldScore, score_field
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.doubts import doubts

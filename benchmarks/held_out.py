@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from diagnosis.management.commands.train import RECIPES
-from diagnosis.training.corpus import hold_out
+from diagnosis.training.data.corpus import hold_out
 from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.training.recipe import read_recipe

@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import held_out
-from diagnosis.training.pairing import pair_off
+from diagnosis.training.metrics.pairing import pair_off
 from diagnosis.vision.analysis import INFECTED, Analysis
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import resize

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from continual.method.penalty import Sampler
-from diagnosis.training.crop_pools import CropSampler
-from diagnosis.training.scenes import Scene
-from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
+from diagnosis.training.data.scenes import Scene
+from diagnosis.training.sampling.crop_pools import CropSampler
+from diagnosis.training.sampling.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
 from diagnosis.vision.bundle import Design
 
 # Drawn by cell, one earlier site's heavy infections would crowd out the site being learnt.

@@ -10,9 +10,9 @@ from torch import nn
 
 from continual.method.recalibration import FALSE_ALARM_RATE, recalibrate
 from diagnosis.training.calibrate import observe_fields
-from diagnosis.training.export import export_model
 from diagnosis.training.labels.fields import LabelledField
-from diagnosis.training.networks import untrained_models
+from diagnosis.training.models.export import export_model
+from diagnosis.training.models.networks import untrained_models
 from diagnosis.vision.bundle import CARD, MANIFEST, Bundle, Design
 from diagnosis.vision.calibration import Calibration
 from diagnosis.vision.images import Picture, decode

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from continual.method.penalty import Objective, PenaltyContext, freeze_batchnorm
-from diagnosis.training.classifier import Classifier
-from diagnosis.training.networks import split_answers
+from diagnosis.training.models.classifier import Classifier
+from diagnosis.training.models.networks import split_answers
 
 TEMPERATURE = 2.0
 

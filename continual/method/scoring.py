@@ -3,8 +3,8 @@
 from dataclasses import astuple
 
 from continual.method.tallies import Tally
-from diagnosis.training.evaluation import score_field
 from diagnosis.training.labels.fields import LabelledField
+from diagnosis.training.metrics.evaluation import score_field
 from diagnosis.vision.images import decode
 from diagnosis.vision.pipeline import Analyser
 

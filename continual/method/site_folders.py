@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from diagnosis.training.calibrate import as_field
-from diagnosis.training.compose import compose_scene
+from diagnosis.training.data.single_cells import read_single_cells
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.training.labels.reading import holds_fields, read_fields
-from diagnosis.training.single_cells import read_single_cells
-from diagnosis.training.sprites import make_donor
+from diagnosis.training.synthesis.compose import compose_scene
+from diagnosis.training.synthesis.sprites import make_donor
 from diagnosis.vision.images import encode
 
 FOLDS = 3

@@ -14,9 +14,9 @@ from continual.method.site_folders import SiteFolder, read_site
 from continual.method.strategies import STRATEGIES, Plan
 from continual.method.tallies import METRICS, Tally
 from continual.method.update import as_scenes, update
-from diagnosis.training.corpus import Corpus
-from diagnosis.training.evaluation import boxes_of
+from diagnosis.training.data.corpus import Corpus
 from diagnosis.training.labels.fields import LabelledField
+from diagnosis.training.metrics.evaluation import boxes_of
 from diagnosis.training.recipe import Recipe, RecipeError
 from diagnosis.training.stages import Stages
 from diagnosis.vision.analysis import INFECTED

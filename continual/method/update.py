@@ -12,12 +12,12 @@ from torch import Tensor, nn
 from continual.method import batches
 from continual.method.penalty import Objective, Penalty, PenaltyContext, freeze_batchnorm
 from continual.method.strategies import STRATEGIES, Plan
-from diagnosis.training.compose import drawn_scene
-from diagnosis.training.corpus import Corpus
+from diagnosis.training.data.corpus import Corpus
+from diagnosis.training.data.scenes import Scene
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.training.loop import fit
-from diagnosis.training.networks import classifier_loss, detector_loss, trainable_models
-from diagnosis.training.scenes import Scene
+from diagnosis.training.models.networks import classifier_loss, detector_loss, trainable_models
+from diagnosis.training.synthesis.compose import drawn_scene
 from diagnosis.vision.bundle import MODEL_NAMES, Bundle
 
 

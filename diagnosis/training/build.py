@@ -15,8 +15,9 @@ from diagnosis.training.calibrate import (
     observe_fields,
 )
 from diagnosis.training.card import write_card
-from diagnosis.training.corpus import Corpus, composed_scenes, read_corpus
-from diagnosis.training.evaluation import (
+from diagnosis.training.data.corpus import Corpus, composed_scenes, read_corpus
+from diagnosis.training.labels.fields import LabelledField
+from diagnosis.training.metrics.evaluation import (
     Report,
     evaluate,
     score_field,
@@ -26,8 +27,7 @@ from diagnosis.training.evaluation import (
     summarise_set,
     summarise_single_cells,
 )
-from diagnosis.training.export import export_model
-from diagnosis.training.labels.fields import LabelledField
+from diagnosis.training.models.export import export_model
 from diagnosis.training.recipe import Recipe, RecipeError
 from diagnosis.training.stages import Stages
 from diagnosis.vision.bundle import CARD, Bundle

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from diagnosis.training.evaluation import boxes_of
-from diagnosis.training.guesses import Guesses, borne_out, count_guesses
+from diagnosis.training.data.scenes import Scene
 from diagnosis.training.labels.fields import UNSURE, LabelledCell, LabelledField
-from diagnosis.training.pairing import match
-from diagnosis.training.scenes import Scene
+from diagnosis.training.metrics.evaluation import boxes_of
+from diagnosis.training.metrics.guesses import Guesses, borne_out, count_guesses
+from diagnosis.training.metrics.pairing import match
 from diagnosis.vision.analysis import INFECTED
 from diagnosis.vision.arrays import Array
 from diagnosis.vision.calibration import Calibration, classified, evidence, infected_log_odds

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from diagnosis.training.calibrate import PREVALENCE
-from diagnosis.training.corpus import Corpus
-from diagnosis.training.evaluation import Report
-from diagnosis.training.guesses import LEAST_GUESSES, LEAST_RIGHT_SHARE
+from diagnosis.training.data.corpus import Corpus
+from diagnosis.training.metrics.evaluation import Report
+from diagnosis.training.metrics.guesses import LEAST_GUESSES, LEAST_RIGHT_SHARE
+from diagnosis.training.metrics.tables import report_tables
 from diagnosis.training.recipe import Recipe
-from diagnosis.training.tables import report_tables
 from diagnosis.vision.analysis import INFECTED
 from diagnosis.vision.calibration import Calibration
 

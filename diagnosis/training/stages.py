@@ -10,14 +10,19 @@ from safetensors.torch import load_model, save_file
 from torch import nn
 from tqdm import tqdm
 
-from diagnosis.training.classifier import Classifier
-from diagnosis.training.corpus import Corpus, training_scenes
-from diagnosis.training.crop_pools import CropSampler
+from diagnosis.training.data.corpus import Corpus, training_scenes
+from diagnosis.training.data.scenes import REAL, UNBOXED, Scene
 from diagnosis.training.loop import Batch, fit
-from diagnosis.training.networks import Detector, classifier_loss, detector_loss, split_answers
+from diagnosis.training.models.classifier import Classifier
+from diagnosis.training.models.networks import (
+    Detector,
+    classifier_loss,
+    detector_loss,
+    split_answers,
+)
 from diagnosis.training.recipe import STAGES, Recipe
-from diagnosis.training.scenes import REAL, UNBOXED, Scene
-from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
+from diagnosis.training.sampling.crop_pools import CropSampler
+from diagnosis.training.sampling.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
 from diagnosis.vision.analysis import CLASSES, INFECTED
 
 # How many times likelier a sure mistake is to be drawn than a cell that gave no trouble.

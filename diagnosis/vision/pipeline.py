@@ -128,9 +128,7 @@ class Analyser:
         return logits
 
     def _classify(self, crops: Pixels, wanted: Array) -> tuple[Array, Array]:
-        """Every crop's probabilities and guess. Those that are not `wanted` are taken as
-        uninfected.
-        """
+        """Classify the `wanted` crops. The others are taken as uninfected."""
         probabilities = np.eye(len(CLASSES))[np.full(len(crops), CLASSES.index(UNINFECTED))]
         guesses = np.full(len(crops), UNINFECTED, object)
         classes, stages = np.split(self._logits(crops[wanted]), [len(CLASSES)], axis=1)

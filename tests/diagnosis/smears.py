@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from diagnosis.training.evaluation import score_field
 from diagnosis.training.labels.fields import LabelledCell, LabelledField
+from diagnosis.training.metrics.evaluation import score_field
 from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.images import encode
 from diagnosis.vision.pipeline import Analyser

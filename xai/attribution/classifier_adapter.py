@@ -8,7 +8,7 @@ from safetensors.torch import load_model
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, pad
 
-from diagnosis.training.classifier import Classifier
+from diagnosis.training.models.classifier import Classifier
 from diagnosis.vision.analysis import CLASSES, INFECTED, UNINFECTED
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.bundle import Bundle

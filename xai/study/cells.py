@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from diagnosis.training.data.single_cells import SingleCell, read_single_cells
 from diagnosis.training.labels.fields import LabelError
-from diagnosis.training.single_cells import SingleCell, read_single_cells
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.images import ImageError, decode
 from xai.corruptions import PAPER_CELL_WIDTH

@@ -37,7 +37,7 @@ class Command(ModelCommand):
         subject = f"{len(files)} photos" if files else "one synthetic field"
         files = files or [encode(draw_field(0, red_cells=220, infected=6, cell_size=120).pixels)]
         # Imported here so that `smearlab --help` does not wait for torch.
-        from diagnosis.training.speed import OURS, time_pipelines
+        from diagnosis.training.metrics.speed import OURS, time_pipelines
 
         seconds = time_pipelines(bundle, files, threads, options["rounds"])
         if options["json"]:

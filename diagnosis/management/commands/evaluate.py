@@ -23,9 +23,9 @@ class Command(ModelCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         # Imported here so that `smearlab --help` does not wait for them.
-        from diagnosis.training.evaluation import evaluate
         from diagnosis.training.labels.fields import LabelError
-        from diagnosis.training.tables import report_tables
+        from diagnosis.training.metrics.evaluation import evaluate
+        from diagnosis.training.metrics.tables import report_tables
         from diagnosis.vision.pipeline import Analyser
 
         bundle = self.open_bundle(options)

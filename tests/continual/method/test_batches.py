@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from continual.method import batches
-from diagnosis.training.compose import drawn_scene
-from diagnosis.training.scenes import REAL
+from diagnosis.training.data.scenes import REAL
+from diagnosis.training.synthesis.compose import drawn_scene
 from diagnosis.vision.analysis import CLASSES
 from diagnosis.vision.bundle import STARTER, Bundle
 

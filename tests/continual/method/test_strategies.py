@@ -13,7 +13,7 @@ from continual.method.penalty import PenaltyContext, freeze_batchnorm
 from continual.method.strategies import DISTILLATION, STRATEGIES, Plan
 from continual.models import STRATEGY_NAMES
 from diagnosis.training.labels.reading import read_fields
-from diagnosis.training.networks import trainable_models
+from diagnosis.training.models.networks import trainable_models
 from diagnosis.vision.bundle import MODEL_NAMES, STARTER, Bundle
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.smears import write_coco

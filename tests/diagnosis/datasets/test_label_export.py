@@ -69,7 +69,7 @@ def test_export_then_import_gives_the_same_cells_and_names_nobody(
 
 @pytest.mark.usefixtures("imported")
 def test_stock_ultralytics_reads_the_export(run, site, tmp_path, monkeypatch):
-    from diagnosis.training import yolo
+    from diagnosis.training.models import yolo
 
     # Only now, with its telemetry off.
     from ultralytics.data import YOLODataset, utils  # isort: skip

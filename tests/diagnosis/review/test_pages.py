@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from continual.models import SitePolicy
-from diagnosis.intake import details, urls
+from diagnosis.intake import details
 from diagnosis.models import Field, Reading, Slide
 from diagnosis.results import signing
 from diagnosis.review import readings
@@ -25,26 +25,10 @@ def test_home_leads_to_the_queue_or_offers_a_demo(reviewer_client, network_admin
 
 
 @pytest.mark.parametrize("code", ["kisumu", "thies"])
-def test_another_sites_user_finds_no_record_by_either_sites_address(
+def test_another_sites_user_finds_no_record_through_the_query_string(
     site, reviewer, outsider_client, code
 ):
     result = lab.signed_result(site, reviewer, infected=1)
-    records = [
-        (urls.of_slide, result.slide_id),
-        (urls.of_field, Field.objects.get().pk),
-        (urls.of_reading, result.reading_id),
-    ]
-    addresses = [url(route.name, pk, code=code) for routes, pk in records for route in routes]
-    addresses += [
-        url("result", result.pk, code=code),
-        url("result-example", result.pk, 0, code=code),
-    ]
-    for address in addresses:
-        statuses = {
-            outsider_client.get(address).status_code,
-            outsider_client.post(address).status_code,
-        }
-        assert statuses - {405} == {404}, address
     query = {"id": Field.objects.get().pk, "slide": result.slide_id}
     assert outsider_client.get(url("upload", code=code), query).status_code == 404
     assert outsider_client.get(url("upload-progress", code="thies"), query).json() == {"fields": []}

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 
-from diagnosis.training.augment import fade, recolour, stipple
+from diagnosis.training.sampling.augment import fade, recolour, stipple
 from diagnosis.vision.lighting import WHITE
 
 GROUND = np.full((64, 64, 3), WHITE, np.uint8)

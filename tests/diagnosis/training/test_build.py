@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diagnosis.management.commands.train import RECIPES
-from diagnosis.training.corpus import hold_out, read_corpus
+from diagnosis.training.data.corpus import hold_out, read_corpus
 from diagnosis.training.recipe import read_recipe
 from diagnosis.vision.bundle import MODEL_NAMES, STARTER, Bundle
 from diagnosis.vision.images import Picture

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diagnosis.training.calibrate import Sample, calibrate_fields
-from diagnosis.training.evaluation import (
+from diagnosis.training.labels.fields import LabelledCell, LabelledField
+from diagnosis.training.metrics.evaluation import (
     Confusion,
     FieldScore,
     count_calls,
@@ -15,7 +16,6 @@ from diagnosis.training.evaluation import (
     summarise_fields,
     summarise_set,
 )
-from diagnosis.training.labels.fields import LabelledCell, LabelledField
 from diagnosis.vision.analysis import Analysis, Cell
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from diagnosis.training.guesses import borne_out, count_guesses
 from diagnosis.training.labels.fields import LabelledCell, LabelledField
+from diagnosis.training.metrics.guesses import borne_out, count_guesses
 from diagnosis.vision.suggestions import best_guesses
 
 

@@ -6,13 +6,18 @@ import pytest
 import torch
 from PIL import Image, UnidentifiedImageError
 
-from diagnosis.training.compose import drawn_scene
-from diagnosis.training.crop_pools import label_likelihood
 from diagnosis.training.loop import fit
-from diagnosis.training.networks import Detector, classifier_loss, detector_loss, trainable_models
+from diagnosis.training.metrics.speed import eager_graphs
+from diagnosis.training.models.networks import (
+    Detector,
+    classifier_loss,
+    detector_loss,
+    trainable_models,
+)
+from diagnosis.training.sampling.crop_pools import label_likelihood
+from diagnosis.training.sampling.tiles import ALL_CELLS, INFECTED_CELLS, TILE, TileSampler
 from diagnosis.training.schedule import Schedule
-from diagnosis.training.speed import eager_graphs
-from diagnosis.training.tiles import ALL_CELLS, INFECTED_CELLS, TILE, TileSampler
+from diagnosis.training.synthesis.compose import drawn_scene
 from diagnosis.vision.boxes import centres, overlaps
 from diagnosis.vision.detection import detect
 from diagnosis.vision.synthetic import draw_field

@@ -1,9 +1,9 @@
 import cv2
 import numpy as np
 
-from diagnosis.training.compose import seed_scene
-from diagnosis.training.rings import draw_ring
-from diagnosis.training.scenes import REAL, Scene
+from diagnosis.training.data.scenes import REAL, Scene
+from diagnosis.training.synthesis.compose import seed_scene
+from diagnosis.training.synthesis.rings import draw_ring
 from diagnosis.vision.analysis import INFECTED, UNINFECTED
 from diagnosis.vision.lighting import WHITE
 

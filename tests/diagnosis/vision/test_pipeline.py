@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from diagnosis.training.evaluation import score_fields, summarise_fields
 from diagnosis.training.labels.reading import read_fields
+from diagnosis.training.metrics.evaluation import score_fields, summarise_fields
 from diagnosis.vision.boxes import centres, contain, overlaps
 from diagnosis.vision.images import Picture, decode, encode
 from diagnosis.vision.synthetic import draw_field

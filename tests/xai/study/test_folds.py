@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from diagnosis.training.single_cells import SingleCell
+from diagnosis.training.data.single_cells import SingleCell
 from xai.study.cells import Cells
 from xai.study.folds import assign_folds, subset
 from xai.study.recipe import StudyError

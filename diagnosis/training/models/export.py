@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from diagnosis.training.networks import Detector
+from diagnosis.training.models.networks import Detector
 from diagnosis.vision.crops import CROP
 
 

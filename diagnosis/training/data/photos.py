@@ -5,8 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from diagnosis.training.data.single_cells import SingleCell
 from diagnosis.training.labels.fields import LabelError, LabelledCell, LabelledField
-from diagnosis.training.single_cells import SingleCell
 from diagnosis.vision.analysis import INFECTED
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.crops import cutout_mask

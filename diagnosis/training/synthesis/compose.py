@@ -5,12 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from diagnosis.training.augment import STAINED
-from diagnosis.training.debris import draw_debris
+from diagnosis.training.data.scenes import COMPOSED, DRAWN, SEEDED, UNBOXED, Scene, make_scene
 from diagnosis.training.labels.fields import LabelledCell
-from diagnosis.training.rings import draw_ring
-from diagnosis.training.scenes import COMPOSED, DRAWN, SEEDED, UNBOXED, Scene, make_scene
-from diagnosis.training.sprites import Donor, lay, turn
+from diagnosis.training.sampling.augment import STAINED
+from diagnosis.training.synthesis.debris import draw_debris
+from diagnosis.training.synthesis.rings import draw_ring
+from diagnosis.training.synthesis.sprites import Donor, lay, turn
 from diagnosis.vision.analysis import ARTEFACT, INFECTED, UNINFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.boxes import centres, cut_square, sizes

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from diagnosis.training.scenes import Scene
-from diagnosis.training.single_cells import SingleCell
+from diagnosis.training.data.scenes import Scene
+from diagnosis.training.data.single_cells import SingleCell
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.boxes import cut_square, resize
 from diagnosis.vision.crops import CELL, cutout_mask, flatten_cutout, guess_background

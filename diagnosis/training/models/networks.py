@@ -8,9 +8,9 @@ import torch
 from safetensors.torch import load_model
 from torch import Tensor, nn
 
-from diagnosis.training.classifier import Classifier
-from diagnosis.training.tiles import TILE, Tile
-from diagnosis.training.yolo import DetectionModel, get_cfg, v8DetectionLoss
+from diagnosis.training.models.classifier import Classifier
+from diagnosis.training.models.yolo import DetectionModel, get_cfg, v8DetectionLoss
+from diagnosis.training.sampling.tiles import TILE, Tile
 from diagnosis.vision.analysis import CLASSES
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.bundle import MODEL_NAMES, Bundle, Design

@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 
-from diagnosis.training.evaluation import LOOKALIKES, Report
-from diagnosis.training.guesses import NOT_FOUND
+from diagnosis.training.metrics.evaluation import LOOKALIKES, Report
+from diagnosis.training.metrics.guesses import NOT_FOUND
 from diagnosis.vision.analysis import INFECTED, STAGES, UNINFECTED
 
 RATES = ("accuracy", "sensitivity", "specificity")

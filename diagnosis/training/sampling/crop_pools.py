@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from diagnosis.training.augment import beyond_rim, fade, recolour, rephotograph, restain, stipple
-from diagnosis.training.scenes import (
+from diagnosis.training.data.scenes import (
     COMPOSED,
     DRAWN,
     MICROSCOPE,
@@ -15,6 +14,14 @@ from diagnosis.training.scenes import (
     SEEDED,
     UNBOXED,
     Scene,
+)
+from diagnosis.training.sampling.augment import (
+    beyond_rim,
+    fade,
+    recolour,
+    rephotograph,
+    restain,
+    stipple,
 )
 from diagnosis.vision.analysis import ARTEFACT, CLASSES, INFECTED, STAGES, UNINFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Pixels

@@ -12,8 +12,8 @@ import torchvision
 from PIL import Image, ImageOps
 from torch import nn
 
-from diagnosis.training.networks import trainable_models
-from diagnosis.training.yolo import YOLO
+from diagnosis.training.models.networks import trainable_models
+from diagnosis.training.models.yolo import YOLO
 from diagnosis.vision.analysis import RED_CELL_LABELS, Box
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.bundle import Bundle

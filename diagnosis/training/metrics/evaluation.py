@@ -12,11 +12,11 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
-from diagnosis.training.guesses import Guesses, count_guesses
+from diagnosis.training.data.single_cells import SingleCell, read_single_cells
 from diagnosis.training.labels.fields import UNSURE, LabelError, LabelledField
 from diagnosis.training.labels.reading import holds_fields, read_fields
-from diagnosis.training.pairing import match
-from diagnosis.training.single_cells import SingleCell, read_single_cells
+from diagnosis.training.metrics.guesses import Guesses, count_guesses
+from diagnosis.training.metrics.pairing import match
 from diagnosis.vision.analysis import ARTEFACT, INFECTED, WHITE_CELL, Analysis
 from diagnosis.vision.arrays import Array, Boxes
 from diagnosis.vision.crops import single_cell_crop

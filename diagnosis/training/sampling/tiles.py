@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from diagnosis.training.augment import (
+from diagnosis.training.data.scenes import COMPOSED, DRAWN, MICROSCOPE, PHOTO, REAL, SEEDED, Scene
+from diagnosis.training.labels.fields import UNSURE
+from diagnosis.training.sampling.augment import (
     beyond_rim,
     clutter,
     fade,
@@ -14,8 +16,6 @@ from diagnosis.training.augment import (
     restain,
     stipple,
 )
-from diagnosis.training.labels.fields import UNSURE
-from diagnosis.training.scenes import COMPOSED, DRAWN, MICROSCOPE, PHOTO, REAL, SEEDED, Scene
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, cut_window, resize

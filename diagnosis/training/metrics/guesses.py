@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from diagnosis.training.labels.fields import UNSURE, LabelledField
-from diagnosis.training.pairing import pair_off
+from diagnosis.training.metrics.pairing import pair_off
 from diagnosis.vision.analysis import INFECTED, STAGES
 from diagnosis.vision.arrays import Array, Boxes
 from diagnosis.vision.suggestions import SUGGESTIONS

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from diagnosis.training.compose import compose_scene, drawn_scene, seed_photo, seed_scene
+from diagnosis.training.data.photos import label_photo
+from diagnosis.training.data.scenes import PHOTO, REAL, Scene, cell_size, make_scene, tighten
+from diagnosis.training.data.single_cells import SingleCell, read_single_cells
 from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.labels.reading import read_fields
-from diagnosis.training.photos import label_photo
 from diagnosis.training.recipe import Recipe, RecipeError
-from diagnosis.training.scenes import PHOTO, REAL, Scene, cell_size, make_scene, tighten
-from diagnosis.training.single_cells import SingleCell, read_single_cells
-from diagnosis.training.sprites import Donor, lift_objects, make_donor
+from diagnosis.training.synthesis.compose import compose_scene, drawn_scene, seed_photo, seed_scene
+from diagnosis.training.synthesis.sprites import Donor, lift_objects, make_donor
 from diagnosis.vision.analysis import ARTEFACT, WHITE_CELL
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.crops import CROP, single_cell_crop

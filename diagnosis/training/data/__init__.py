@@ -1,0 +1,1 @@
+"""Reads labelled data and prepares it for training."""

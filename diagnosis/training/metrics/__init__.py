@@ -1,0 +1,1 @@
+"""Measures a bundle against labels, and times it."""

@@ -1,0 +1,1 @@
+"""Draws augmented batches for the detectors and the classifier."""

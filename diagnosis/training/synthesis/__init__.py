@@ -1,0 +1,1 @@
+"""Makes training images by drawing objects, and by moving real ones between fields."""
