@@ -3,6 +3,8 @@ from django.utils import timezone
 
 from labsite.access import SiteScoped
 
+THIN_FILM = "thin"
+
 
 class BundleVersion(models.Model):
     """A bundle that this server knows. Bundles serve all sites, so they belong to none."""
@@ -10,6 +12,8 @@ class BundleVersion(models.Model):
     name = models.CharField(max_length=200, unique=True)
     # What `vision.bundle.locate` takes: empty for the starter, a folder, or hf://owner/repo.
     reference = models.CharField(max_length=1000, blank=True)
+    # The kind of film that its models read.
+    film = models.CharField(max_length=8, default=THIN_FILM, db_default=THIN_FILM)
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     threshold = models.FloatField()
     doubt_threshold = models.FloatField()

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from diagnosis.models.bundles import BundleVersion
+from diagnosis.models.bundles import THIN_FILM, BundleVersion
 from diagnosis.models.slides import Slide
 from diagnosis.vision import analysis as vision
 from labsite.access import SiteScoped
@@ -45,7 +45,10 @@ class Field(SiteScoped):
 
     slide = models.ForeignKey(Slide, models.PROTECT, related_name="fields")
     number = models.PositiveIntegerField()
+    film = models.CharField(max_length=8, default=THIN_FILM, db_default=THIN_FILM)
     image = models.FileField(max_length=200)
+    # Set when the whole photo was deleted to free disk space. Its preview and crops stay.
+    photo_deleted_at = models.DateTimeField(null=True)
     image_sha256 = models.CharField(max_length=64, db_index=True)
     # Of the decoded pixels, so that renaming a file or stripping its tags makes no new photo.
     fingerprint = models.CharField(max_length=64)
