@@ -29,7 +29,7 @@ def serve() -> None:
 def draw_next() -> bool:
     """False if nothing waits."""
     row = jobs.next_in_line()
-    if row and jobs.take(row):
+    if row and jobs.claims.take(row):
         try:
             # Only under a claim, so that running out of memory here counts as a try.
             from xai import drawing
@@ -37,8 +37,8 @@ def draw_next() -> bool:
             drawing.draw(row)
         except jobs.Undrawable as error:
             logger.warning("Explanation %d cannot be drawn: %s", row.pk, error.failure)
-            jobs.fail(row, error.failure)
+            jobs.claims.fail(row, failure=error.failure)
         except Exception:
             logger.exception("Explanation %d could not be drawn.", row.pk)
-            jobs.fail(row, Explanation.Failure.ERROR)
+            jobs.claims.fail(row, failure=Explanation.Failure.ERROR)
     return row is not None

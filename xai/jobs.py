@@ -1,7 +1,5 @@
-"""Which maps are wanted, and in what order. The rows are the queue: a message only wakes it."""
+"""Queues maps and chooses the next to draw. The queue is the table of explanations."""
 
-import subprocess
-import sys
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -14,6 +12,8 @@ from django.utils import timezone
 from diagnosis.models import Analysis, Field, Result, Slide
 from diagnosis.vision.analysis import INFECTED
 from labsite import jobs
+from labsite.processes import children
+from labsite.processes.claims import Claims
 from xai import lock
 from xai.attribution.methods import DEFAULT
 from xai.models import Explanation
@@ -23,6 +23,7 @@ Status = Explanation.Status
 MAX_ATTEMPTS = 3
 # A claim this old is taken for dead. If its explainer does finish, the map is still kept.
 CLAIM_LIFE = timedelta(seconds=30)
+claims = Claims(Explanation, (timedelta(0),) * (MAX_ATTEMPTS - 1), CLAIM_LIFE)
 
 
 class Undrawable(Exception):
@@ -44,7 +45,7 @@ def plan_ahead(field: Field, analysis: Analysis, **signal: Any) -> None:
 
 
 def call_off(result: Result, **signal: Any) -> None:
-    """The reviewer was quicker."""
+    """Drop the maps that were planned ahead for a slide that is now signed."""
     _unasked(result.slide_id).filter(status=Status.QUEUED).delete()
 
 
@@ -95,37 +96,18 @@ def next_in_line() -> Explanation | None:
     )
 
 
-def take(row: Explanation) -> bool:
-    """False if another explainer was first."""
-    queued = Explanation.objects.filter(pk=row.pk, status=Status.QUEUED, attempts=row.attempts)
-    row.attempts += 1
-    return bool(
-        queued.update(status=Status.RUNNING, attempts=row.attempts, status_at=timezone.now())
-    )
-
-
 def store(row: Explanation, **findings: Any) -> None:
     """Keep the first map that arrives. That of an erased patient has no row to go to."""
     unfinished = Explanation.objects.filter(pk=row.pk).exclude(status=Status.DONE)
     unfinished.update(status=Status.DONE, status_at=timezone.now(), failure="", **findings)
 
 
-def fail(row: Explanation, failure: str) -> None:
-    _held(row).update(status=Status.FAILED, status_at=timezone.now(), failure=failure)
-
-
 def sweep() -> None:
     """Take back the claims of dead explainers, and start one if there is work and none is alive."""
-    now = timezone.now()
-    running = Explanation.objects.filter(status=Status.RUNNING)
-    for row in running.exclude(status_at__range=(now - CLAIM_LIFE, now + CLAIM_LIFE)):
-        if row.attempts < MAX_ATTEMPTS:
-            _held(row).update(status=Status.QUEUED, status_at=now)
-        else:
-            fail(row, Explanation.Failure.KILLED)
+    for row in claims.dead():
+        claims.retry_or_fail(row, failure=Explanation.Failure.KILLED)
     if next_in_line() and not lock.is_held():
-        # It stays in the worker's process group, and so ends with it.
-        subprocess.Popen([sys.executable, "-P", "-m", "xai"], stdin=subprocess.DEVNULL)
+        children.start_module("xai")
 
 
 def _wanted(analysis: Analysis, index: int, method: str) -> Explanation:
@@ -140,7 +122,3 @@ def _wanted(analysis: Analysis, index: int, method: str) -> Explanation:
 
 def _unasked(slide_id: int) -> QuerySet[Explanation]:
     return Explanation.objects.filter(analysis__field__slide=slide_id, asked_at=None)
-
-
-def _held(row: Explanation) -> QuerySet[Explanation]:
-    return Explanation.objects.filter(pk=row.pk, status=Status.RUNNING, attempts=row.attempts)

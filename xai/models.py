@@ -34,6 +34,7 @@ class Explanation(SiteScoped):
     # When a person last asked for it. Empty for a map that is drawn ahead of them.
     asked_at = models.DateTimeField(null=True)
     attempts = models.PositiveSmallIntegerField(default=0)
+    claim = models.UUIDField(null=True)
     status_at = models.DateTimeField(default=timezone.now)
     failure = models.CharField(max_length=8, choices=Failure, blank=True)
 

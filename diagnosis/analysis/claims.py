@@ -1,16 +1,15 @@
 """Which waiting field a worker takes next, and how it holds that field while it works."""
 
-import uuid
 from contextlib import suppress
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from diagnosis import rounds
 from diagnosis.models import Field, Slide
 from labsite.models import Heartbeat
+from labsite.processes.claims import FAR_AHEAD, Claims
 
 # Nothing tells a photo that kills its worker from one that was in hand when the power failed,
 # except that it happens every time. So there are several tries, ever further apart.
@@ -20,8 +19,9 @@ OUTAGE_PAUSE = timedelta(seconds=15)
 # A claim not renewed for this long is dead. If its worker does finish, the analysis is still kept.
 LIFE = timedelta(seconds=15)
 RENEW_AFTER = timedelta(seconds=4)
-# Further ahead than any pause: the clock was set back.
-FAR_AHEAD = timedelta(minutes=1)
+
+_claims = Claims(Field, PAUSES, LIFE)
+take = _claims.take
 
 
 class Line:
@@ -42,58 +42,32 @@ class Line:
         return None
 
 
-def take(field: Field) -> bool:
-    """False if another worker was first."""
-    field.claim = uuid.uuid4()
-    queued = Field.objects.filter(pk=field.pk, status=Field.Status.QUEUED)
-    return bool(
-        queued.update(
-            status=Field.Status.RUNNING,
-            claim=field.claim,
-            attempts=F("attempts") + 1,
-            status_at=timezone.now(),
-        )
-    )
-
-
 def renew(field: Field) -> None:
-    if _held(field).update(status_at=timezone.now()):
+    if _claims.renew(field):
         Heartbeat.beat("analysis")
 
 
 def postpone(field: Field) -> None:
     """Put the field back without counting the try: the trouble was not its own."""
-    _held(field).update(
-        status=Field.Status.QUEUED,
-        claim=None,
-        attempts=F("attempts") - 1,
-        status_at=timezone.now() + OUTAGE_PAUSE,
-    )
+    _claims.postpone(field, OUTAGE_PAUSE)
 
 
 @transaction.atomic
 def give_up(field: Field, failure: str, detail: str = "") -> None:
     """Put the field back or, after its last try, fail it."""
     with suppress(Field.DoesNotExist):  # Its patient was erased.
-        slide, held = lock_slide_of(field), _held(field)
-        attempts = held.values_list("attempts", flat=True).get()
-        if attempts < MAX_ATTEMPTS:
-            due = timezone.now() + PAUSES[attempts - 1]
-            held.update(status=Field.Status.QUEUED, claim=None, status_at=due)
-        elif held.update(
-            status=Field.Status.FAILED, claim=None, failure=failure, failure_detail=detail[:300]
-        ):
+        slide = lock_slide_of(field)
+        if _claims.retry_or_fail(field, failure=failure, failure_detail=detail[:300]):
             rounds.recount(slide)
 
 
 def take_back_dead() -> None:
-    now = timezone.now()
-    running = Field.objects.filter(status=Field.Status.RUNNING)
-    for field in running.exclude(status_at__range=(now - LIFE, now + FAR_AHEAD)):
+    for field in _claims.dead():
         give_up(field, Field.Failure.KILLED)
 
 
 def follow_clock() -> None:
+    """Make waiting fields due again after the clock was set back."""
     now = timezone.now()
     ahead = Field.objects.filter(status=Field.Status.QUEUED, status_at__gt=now + FAR_AHEAD)
     if ahead.exists():
@@ -107,7 +81,3 @@ def lock_slide_of(field: Field) -> Slide:
         field.refresh_from_db(fields=["slide"])
         if field.slide_id == slide.pk:
             return slide
-
-
-def _held(field: Field) -> QuerySet[Field]:
-    return Field.objects.filter(pk=field.pk, status=Field.Status.RUNNING, claim=field.claim)
