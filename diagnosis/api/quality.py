@@ -7,6 +7,7 @@ from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import GenericViewSet
 
 from diagnosis.api.inputs import AtSite, OneSiteFilters, find_site, listed_site, person
@@ -94,3 +95,9 @@ class Practice(ListModelMixin, GenericViewSet):
 
 def _site(request: Request) -> Site:
     return find_site(request, AtSite.read(request.data)["site"])
+
+
+router = SimpleRouter(use_regex_path=False)
+router.register("cross-checks", CrossChecks, "api-cross-check")
+router.register("practice", Practice, "api-practice")
+urlpatterns = router.urls

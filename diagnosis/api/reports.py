@@ -4,6 +4,7 @@ from datetime import date
 from typing import Any
 
 from django.http import HttpResponse
+from django.urls import path
 from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -64,3 +65,11 @@ def dhis2_month(request: Request) -> HttpResponse:
 def _period(request: Request) -> dict[str, Any]:
     values = Days.read(request.query_params)
     return values | {"site": find_site(request, values["site"]), "user": person(request)}
+
+
+urlpatterns = [
+    path("reports/site/", site_report, name="api-site-report"),
+    path("reports/site-csv/", site_report_csv, name="api-site-report-csv"),
+    path("reports/results-csv/", results_csv, name="api-results-csv"),
+    path("reports/dhis2/", dhis2_month, name="api-dhis2"),
+]
