@@ -59,6 +59,8 @@ class SlideSerializer(SlideSummary):
     awaits_amendment = serializers.BooleanField()
     thick_film = serializers.ChoiceField(Slide.ThickFilm.choices, allow_blank=True)
     rapid_test = serializers.ChoiceField(Slide.RapidTest.choices, allow_blank=True)
+    setting = serializers.ChoiceField(Slide.Setting.choices, allow_blank=True)
+    case = serializers.ChoiceField(Slide.Case.choices, allow_blank=True)
 
     class Meta(SlideSummary.Meta):
         fields = read_only_fields = (  # type: ignore[assignment]
@@ -85,6 +87,18 @@ class SlideDetails(Body):
         allow_null=True,
         required=False,
     )
+    white_cells_per_ul = serializers.IntegerField(
+        min_value=details.WHITE_CELLS_PER_UL[0],
+        max_value=details.WHITE_CELLS_PER_UL[-1],
+        allow_null=True,
+        required=False,
+    )
+    setting = serializers.ChoiceField(Slide.Setting.choices, allow_blank=True, required=False)
+    ward = serializers.CharField(max_length=60, allow_blank=True, required=False)
+    order_number = serializers.CharField(max_length=64, allow_blank=True, required=False)
+    priority = serializers.ChoiceField(Slide.Priority.choices, required=False)
+    case = serializers.ChoiceField(Slide.Case.choices, allow_blank=True, required=False)
+    pregnant = serializers.BooleanField(allow_null=True, required=False)
 
 
 class NewSlide(SlideDetails):

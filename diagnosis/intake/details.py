@@ -17,14 +17,22 @@ from labsite.models import Role, User
 
 SLIDE_DETAILS = (
     "requester",
+    "setting",
+    "ward",
+    "order_number",
+    "priority",
+    "case",
+    "pregnant",
     "collected_at",
     "thick_film",
     "thick_film_per_ul",
     "rapid_test",
     "red_cells_per_ul",
+    "white_cells_per_ul",
 )
 # Outside these a count was typed in another unit, such as 4.5 for 4,500,000.
 RED_CELLS_PER_UL = range(300_000, 10_000_001)
+WHITE_CELLS_PER_UL = range(100, 500_001)
 CLOCK_SLACK = timedelta(minutes=10)
 
 
@@ -37,7 +45,7 @@ def update_slide(slide: Slide, user: User, **values: Any) -> Slide:
     changed = changed_fields(slide, values, SLIDE_DETAILS)
     if not changed:
         return slide
-    recorded = [name for name in changed if name != "requester"]  # Free text stays out.
+    recorded = [name for name in changed if name not in Slide.ERASABLE]
     before = {name: getattr(slide, name) for name in recorded}
     for name in changed:
         setattr(slide, name, values[name])
@@ -56,6 +64,10 @@ def _check(slide: Slide) -> None:
         raise Refused(
             "red_cells_per_ul",
             _("Give the red cell count per µL in full, from 300000 to 10000000."),
+        )
+    if slide.white_cells_per_ul is not None and slide.white_cells_per_ul not in WHITE_CELLS_PER_UL:
+        raise Refused(
+            "white_cells_per_ul", _("Give the white cell count per µL in full, from 100 to 500000.")
         )
     if slide.thick_film_per_ul is not None and slide.thick_film != Slide.ThickFilm.SEEN:
         raise Refused(

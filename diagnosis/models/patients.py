@@ -47,6 +47,12 @@ class PatientIdentity(SiteScoped):
         MALE = "male", _("Male")
         OTHER = "other", _("Other")
 
+    class AgeUnit(models.TextChoices):
+        YEARS = "years", _("Years")
+        MONTHS = "months", _("Months")
+        WEEKS = "weeks", _("Weeks")
+        DAYS = "days", _("Days")
+
     patient = models.OneToOneField(Patient, models.CASCADE, related_name="identity")
     code = models.CharField(_("patient code"), max_length=codes.MAX_LENGTH)
     code_key = models.CharField(max_length=codes.MAX_KEY_LENGTH, editable=False)
@@ -55,6 +61,10 @@ class PatientIdentity(SiteScoped):
     born_on = models.DateField(_("date of birth"), null=True, blank=True)
     # Most requests state an age. It is kept as a date, so that it is right at the next visit.
     born_on_is_estimate = models.BooleanField(default=False)
+    # The unit that the age was stated in, if known. The age is never shown more finely.
+    age_unit = models.CharField(
+        max_length=6, choices=AgeUnit, blank=True, default="", db_default=""
+    )
 
     class Meta:
         constraints = [

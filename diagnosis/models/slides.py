@@ -84,13 +84,54 @@ class Slide(SiteScoped):
         NOT_REACTIVE = "not_reactive", _("Not reactive")
         INVALID = "invalid", _("Invalid")
 
+    class Setting(models.TextChoices):
+        OUTPATIENT = "outpatient", _("Outpatient")
+        WARD = "ward", _("On a ward")
+
+    class Priority(models.TextChoices):
+        """What the requester asked for. A result is urgent by its density alone."""
+
+        ROUTINE = "routine", _("Routine")
+        URGENT = "urgent", _("Urgent")
+
+    class Case(models.TextChoices):
+        NEW = "new", _("New case")
+        FOLLOW_UP = "follow_up", _("Follow-up")
+
+    # Free text, or telling of the person: set back to their defaults when a patient is erased.
+    ERASABLE = ("requester", "ward", "order_number", "pregnant")
+
     patient = models.ForeignKey(Patient, models.PROTECT, related_name="slides")
     code = models.CharField(_("slide code"), max_length=codes.MAX_LENGTH)
     code_key = models.CharField(max_length=codes.MAX_KEY_LENGTH, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
 
-    # Entered by hand, through `uploads.details`.
+    # Entered by hand, through `intake.details`. Empty or null is "not stated".
     requester = models.CharField(_("requester"), max_length=120, blank=True)
+    setting = models.CharField(
+        _("ward or outpatient"),
+        max_length=10,
+        choices=Setting,
+        blank=True,
+        default="",
+        db_default="",
+    )
+    ward = models.CharField(_("ward"), max_length=60, blank=True, default="", db_default="")
+    order_number = models.CharField(
+        _("order number"), max_length=codes.MAX_LENGTH, blank=True, default="", db_default=""
+    )
+    priority = models.CharField(
+        _("priority"), max_length=7, choices=Priority, default="routine", db_default="routine"
+    )
+    case = models.CharField(
+        _("new case or follow-up"),
+        max_length=9,
+        choices=Case,
+        blank=True,
+        default="",
+        db_default="",
+    )
+    pregnant = models.BooleanField(_("pregnant"), null=True, blank=True)
     collected_at = models.DateTimeField(_("collection time"), null=True, blank=True)
     thick_film = models.CharField(_("thick film"), max_length=12, choices=ThickFilm, blank=True)
     thick_film_per_ul = models.PositiveIntegerField(
@@ -99,6 +140,9 @@ class Slide(SiteScoped):
     rapid_test = models.CharField(_("rapid test"), max_length=12, choices=RapidTest, blank=True)
     red_cells_per_ul = models.PositiveIntegerField(
         _("measured red cells per µL"), null=True, blank=True
+    )
+    white_cells_per_ul = models.PositiveIntegerField(
+        _("measured white cells per µL"), null=True, blank=True
     )
 
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
@@ -165,6 +209,9 @@ class Note(SiteScoped):
         TOLD = "told", _("Who was told")
         MOVED = "moved", _("Reason for the move")
         WITHDRAWN = "withdrawn", _("Reason for withdrawing")
+        VOIDED = "voided", _("Reason for voiding")
+        COMMENT = "comment", _("Comment")
+        REFERRAL = "referral", _("Reason for the referral")
 
     MAX_LENGTH = 300
 

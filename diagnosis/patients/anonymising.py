@@ -86,8 +86,10 @@ def _close(slide: Slide) -> None:
     if not slide.code.startswith(prefix):
         # Random, in case someone has given another slide such a code.
         slide.code = slide.code_key = prefix + secrets.token_hex(2)
-    slide.requester = slide.amendment_cause = ""
-    slide.save(update_fields=["code", "code_key", "requester", "amendment_cause"])
+    for name in Slide.ERASABLE:
+        setattr(slide, name, Slide._meta.get_field(name).get_default())  # type: ignore[union-attr]
+    slide.amendment_cause = ""
+    slide.save(update_fields=["code", "code_key", "amendment_cause", *Slide.ERASABLE])
     if slide.state in Slide.QUEUED:
         rounds.enter(slide, Slide.State.SIGNED if slide.result_id else Slide.State.WITHDRAWN)
     rounds.recount(slide)
