@@ -1,6 +1,7 @@
 """Taking a patient out of the rows. Slides and signed figures stay, for the lab's totals."""
 
 import secrets
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import FileField, Q, QuerySet
@@ -26,9 +27,9 @@ def anonymise(patient: Patient, actor: User | None) -> list[str]:
     readings = Reading.objects.filter(slide__in=slides)
     Edit.objects.filter(reading__in=readings).delete()
     readings.filter(finished_at=None).update(finished_at=timezone.now())
-    _blank_requester(readings)
+    _blank_snapshots(readings)
     with append_only.lifted_to_erase(Result):
-        _blank_requester(Result.objects.filter(slide__in=slides))
+        _blank_snapshots(Result.objects.filter(slide__in=slides))
     for slide in slides:
         _close(slide)
     PatientIdentity.objects.filter(patient=patient).delete()
@@ -75,10 +76,16 @@ def _notes_on_moves(patient: Patient, fields: QuerySet[Field]) -> list[int]:
     return [after["note"] for after in entries.values_list("after", flat=True)]
 
 
-def _blank_requester(rows: QuerySet[Reading] | QuerySet[Result]) -> None:
+def _blank_snapshots(rows: QuerySet[Reading] | QuerySet[Result]) -> None:
     for pk, snapshot in list(rows.values_list("pk", "snapshot")):
-        if snapshot and snapshot["requester"]:
-            rows.filter(pk=pk).update(snapshot=snapshot | {"requester": ""})
+        if told := [
+            name for name in Slide.ERASABLE if (snapshot or {}).get(name) not in ("", None)
+        ]:
+            rows.filter(pk=pk).update(snapshot=snapshot | {name: _blank(name) for name in told})
+
+
+def _blank(name: str) -> Any:
+    return getattr(Slide(), name)
 
 
 def _close(slide: Slide) -> None:
@@ -87,7 +94,7 @@ def _close(slide: Slide) -> None:
         # Random, in case someone has given another slide such a code.
         slide.code = slide.code_key = prefix + secrets.token_hex(2)
     for name in Slide.ERASABLE:
-        setattr(slide, name, Slide._meta.get_field(name).get_default())  # type: ignore[union-attr]
+        setattr(slide, name, _blank(name))
     slide.amendment_cause = ""
     slide.save(update_fields=["code", "code_key", "amendment_cause", *Slide.ERASABLE])
     if slide.state in Slide.QUEUED:

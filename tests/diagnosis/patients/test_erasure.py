@@ -27,31 +27,10 @@ from diagnosis.results import amendments
 from diagnosis.review import readings
 from labsite.db import snapshots
 from labsite.models import AuditEntry
+from tests import erasure_expectations as expectations
 from tests.continual import sites
 from tests.diagnosis import lab
 
-# Every model that leads to a patient is in one of these two.
-DELETED = """
-    diagnosis.PatientIdentity diagnosis.Field diagnosis.Analysis diagnosis.UploadKey diagnosis.Label
-    diagnosis.Verdict diagnosis.Edit continual.FieldCheck continual.Score continual.Appearance
-    xai.Explanation
-"""
-# With each column that could hold text: erasure blanks it, or it has only ids and figures.
-KEPT = {
-    "diagnosis.Patient": {},
-    "diagnosis.Slide": {"blanked": "code code_key requester"},
-    "diagnosis.Note": {"blanked": "text"},
-    "diagnosis.Reading": {
-        "blanked": "snapshot",
-        "figures": "field_ids species manual_count finding",
-    },
-    "diagnosis.Result": {"blanked": "snapshot", "figures": "species inconclusive_because"},
-    "patients.Dismissal": {},
-    "patients.Erasure": {"figures": "files"},
-    "quality.Attempt": {},
-    "quality.Comparison": {},
-    "quality.CrossCheck": {},
-}
 TEXT = (models.CharField, models.TextField, models.JSONField, models.FileField, models.BinaryField)
 
 
@@ -63,12 +42,12 @@ def leads_to(target, model, seen=()):
 def test_every_model_of_a_patient_has_an_expectation():
     """If this fails, teach `anonymising` about the new model or column, and then list it."""
     found = {m._meta.label for m in apps.get_models(True) if leads_to(Patient, m)}
-    assert found == {*DELETED.split(), *KEPT}
-    for label, expected in KEPT.items():
+    deleted, kept = expectations.labels("DELETED"), expectations.kept_text_columns()
+    assert found == {*deleted, *kept, *expectations.labels("DELETED_BY_RECEIVER")}
+    for label, expected in kept.items():
         columns = apps.get_model(label)._meta.concrete_fields
-        text = {c.name for c in columns if isinstance(c, TEXT) and not c.choices}
-        assert text == set(" ".join(expected.values()).split()), label
-    for label in set(DELETED.split()) - {"diagnosis.PatientIdentity", "diagnosis.Edit"}:
+        assert {c.name for c in columns if isinstance(c, TEXT) and not c.choices} == expected, label
+    for label in deleted - {"diagnosis.PatientIdentity", "diagnosis.Edit"}:
         assert goes_with_its_field(apps.get_model(label)), label
 
 
@@ -97,7 +76,9 @@ def zawadi(site, reviewer, sent_tasks):
     """A patient who is named wherever people can type, with a signed and an open slide."""
     slide = lab.analysed_slide(site, reviewer, "zawadi-1", "zawadi", infected=2)
     update_patient(slide.patient, reviewer, name="zawadi O.", born_on=date(2001, 2, 3))
-    details.update_slide(slide, reviewer, requester="Mother of zawadi")
+    details.update_slide(
+        slide, reviewer, requester="Mother of zawadi", ward="zawadi", order_number="zawadi"
+    )
     lab.read(slide, reviewer, parasites=2)
     lab.sign(amendments.reopen(slide, reviewer), reviewer, reason="zawadi asked")
     stray = lab.analysed_field(site, reviewer, "S-OTHER", "other", false_alarms=1)
