@@ -1,0 +1,86 @@
+"""The interface that each kind of film implements, and what all films' counts have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+POSITIVE = "positive"
+NONE_SEEN = "none_seen"
+INCONCLUSIVE = "inconclusive"
+
+
+def gettext_noop(message: str) -> str:
+    """Mark a text for the translation catalogue. Whoever shows it translates it."""
+    return message
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions:
+    """The site's limits and the patient's blood counts, by which a slide is judged."""
+
+    minimum_cells: int = 1000
+    target_cells: int = 5000
+    minimum_fields: int = 100
+    urgent_percent: float = 5
+    # The share of parasites that the models find in thin-film photos. 1 for a count by eye.
+    sensitivity: float = 1.0
+    # None where they were not measured.
+    red_cells_per_ul: int | None = None
+    white_cells_per_ul: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilmCount:
+    """What one film showed. Densities are of asexual parasites, with a 95% interval."""
+
+    outcome: str
+    asexual: int = 0
+    gametocytes: int = 0
+    per_ul: int | None = None
+    per_ul_low: int | None = None
+    per_ul_high: int | None = None
+    inconclusive_because: str = ""
+
+
+class Film(ABC):
+    """All that differs between a thin and a thick film."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    count_class: ClassVar[type[FilmCount]]
+    # The labels that a cell in a photo of this film can have, and those counted as its reference.
+    labels: ClassVar[tuple[str, ...]]
+    reference_labels: ClassVar[tuple[str, ...]]
+    # The attribute of a count that holds the reference cells, and their usual number per µL.
+    reference: ClassVar[str]
+    assumed_per_ul: ClassVar[int]
+    # Whether finding nothing in this film is enough to clear a slide.
+    can_rule_out: ClassVar[bool]
+    # The LOINC code and name of an examination of this film.
+    loinc: ClassVar[tuple[str, str]]
+    # Untranslated texts, to be filled in with the attributes of a count.
+    counted_text: ClassVar[str]
+    examined_text: ClassVar[str]
+    basis_text: ClassVar[str]
+
+    @abstractmethod
+    def assess(self, tally: Any, conditions: Conditions) -> FilmCount | None:
+        """Work out the film's outcome and density. None if the film was not read."""
+
+    @abstractmethod
+    def is_enough(self, count: Any, conditions: Conditions) -> bool:
+        """Whether the stopping rule is met, so that the reader need count no further."""
+
+    @abstractmethod
+    def stopping_rule(self, conditions: Conditions) -> dict[str, int]:
+        """The figures behind `is_enough`, for a tally that runs without the server."""
+
+
+def interval(hits: int, total: int) -> tuple[float, float]:
+    """The exact (Clopper-Pearson) 95% interval of a share, which holds for a single parasite."""
+    from scipy.special import betaincinv  # Slow to import, and every command loads this module.
+
+    rest = total - hits
+    low = float(betaincinv(hits, rest + 1, 0.025)) if hits else 0.0
+    high = float(betaincinv(hits + 1, rest, 0.975)) if rest else 1.0
+    return low, high

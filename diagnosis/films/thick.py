@@ -1,0 +1,141 @@
+"""The thick film: parasites are counted against white cells, as in WHO's MM-SOP-08 and 09."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from diagnosis.films.film import (
+    INCONCLUSIVE,
+    NONE_SEEN,
+    POSITIVE,
+    Conditions,
+    Film,
+    FilmCount,
+    gettext_noop,
+    interval,
+)
+
+# Count to 200 white cells if there are 100 parasites by then, else to 500.
+SHORT_COUNT, LONG_COUNT, PARASITES_FOR_SHORT_COUNT = 200, 500, 100
+# Above this density parasites are too crowded to count, and the thin film takes over.
+MAX_COUNTABLE_PER_UL = 80_000
+
+EYEPIECE, PHOTOS, ENTERED = "eyepiece", "photos", "entered"
+
+
+@dataclass(frozen=True)
+class ThickTally:
+    """What was counted in a thick film, and what the lab entered for it on the slide."""
+
+    fields: int = 0
+    white_cells: int = 0
+    asexual: int = 0
+    gametocytes: int = 0
+    method: str = EYEPIECE
+    # "seen", "none_seen" or "unreadable", with no count behind it. It stands if nothing is counted.
+    entered: str = ""
+    entered_per_ul: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThickCount(FilmCount):
+    # "eyepiece", "photos", or "entered" for an outcome that was typed in with no count.
+    method: str
+    fields: int = 0
+    white_cells: int = 0
+    white_cells_per_ul: int
+    gametocytes_per_ul: int | None = None
+
+
+class ThickFilm(Film):
+    name = "thick"
+    title = gettext_noop("Thick film")
+    count_class = ThickCount
+    labels = ("infected", "white_cell", "artefact", "unsure")
+    reference_labels = ("white_cell",)
+    reference = "white_cells"
+    assumed_per_ul = 8000
+    can_rule_out = True
+    loinc = ("637-9", "Microscopic observation [Identifier] in Blood by Malaria thick smear")
+    counted_text = gettext_noop("Asexual parasites: %(asexual)s. White cells: %(white_cells)s")
+    examined_text = gettext_noop("No parasites seen in %(fields)s fields")
+    basis_text = gettext_noop("%(white_cells_per_ul)s white cells per µL")
+
+    def assess(self, tally: ThickTally | None, conditions: Conditions) -> ThickCount | None:
+        if tally is None:
+            return None
+        cells_per_ul = conditions.white_cells_per_ul or self.assumed_per_ul
+        parasites = tally.asexual + tally.gametocytes
+        if not (parasites or tally.fields or tally.white_cells):
+            return _entered(tally, cells_per_ul)
+        doubt = "" if parasites else _doubt(tally, conditions.minimum_fields)
+        count = ThickCount(
+            outcome=POSITIVE if parasites else INCONCLUSIVE if doubt else NONE_SEEN,
+            inconclusive_because=doubt,
+            method=tally.method,
+            fields=tally.fields,
+            white_cells=tally.white_cells,
+            asexual=tally.asexual,
+            gametocytes=tally.gametocytes,
+            white_cells_per_ul=cells_per_ul,
+        )
+        if not tally.white_cells:
+            return replace(count, per_ul=None if tally.asexual or doubt else 0)
+        # Both counts are samples, so the interval is that of the parasites' share of the two.
+        low, high = interval(tally.asexual, tally.asexual + tally.white_cells)
+        per_cell = Fraction(cells_per_ul, tally.white_cells)
+        return replace(
+            count,
+            per_ul=_density(tally.asexual, per_cell),
+            per_ul_low=round(cells_per_ul * low / (1 - low)),
+            per_ul_high=max(1, round(cells_per_ul * high / (1 - high))),
+            gametocytes_per_ul=_density(tally.gametocytes, per_cell),
+        )
+
+    def is_enough(self, count: ThickCount | None, conditions: Conditions) -> bool:
+        if count is None:
+            return False
+        if count.method == ENTERED:
+            return True
+        if not count.asexual:
+            return count.method == EYEPIECE and count.fields >= conditions.minimum_fields
+        is_short = count.asexual >= PARASITES_FOR_SHORT_COUNT
+        return count.white_cells >= (SHORT_COUNT if is_short else LONG_COUNT)
+
+    def stopping_rule(self, conditions: Conditions) -> dict[str, int]:
+        return {
+            "minimum_fields": conditions.minimum_fields,
+            "short_count": SHORT_COUNT,
+            "long_count": LONG_COUNT,
+            "parasites": PARASITES_FOR_SHORT_COUNT,
+            "max_per_ul": MAX_COUNTABLE_PER_UL,
+            "cells_per_ul": conditions.white_cells_per_ul or self.assumed_per_ul,
+        }
+
+
+def _density(parasites: int, per_cell: Fraction) -> int:
+    """Parasites per µL. One that was seen never rounds to zero."""
+    return max(1, round(parasites * per_cell)) if parasites else 0
+
+
+def _doubt(tally: ThickTally, minimum_fields: int) -> str:
+    if tally.entered == "seen":
+        return "entered_as_seen"
+    if tally.method == PHOTOS:
+        return "photos_only"
+    if tally.fields < max(minimum_fields, 1):
+        return "too_few_fields"
+    return ""
+
+
+def _entered(tally: ThickTally, cells_per_ul: int) -> ThickCount | None:
+    if not tally.entered:
+        return None
+    count = ThickCount(outcome=NONE_SEEN, per_ul=0, method=ENTERED, white_cells_per_ul=cells_per_ul)
+    if tally.entered == "seen":
+        return replace(count, outcome=POSITIVE, per_ul=tally.entered_per_ul or None)
+    if tally.entered == "unreadable":
+        return replace(count, outcome=INCONCLUSIVE, per_ul=None, inconclusive_because="unreadable")
+    return count
+
+
+THICK = ThickFilm()
