@@ -55,7 +55,7 @@ def has_role(user: Visitor, site: Site, role: Role) -> bool:
 
 def require_role(user: Visitor, site: Site, role: Role) -> Role:
     """The user's own role at the site. Outsiders get 404, and members below `role` get 403."""
-    membership = memberships(user).filter(site=site).first()
+    membership = memberships(user, Role.CLINICIAN).filter(site=site).first()
     if membership is None:
         raise Http404
     if membership.role not in Role(role).and_above():
@@ -99,7 +99,7 @@ def site_view(
             if site is None:
                 raise Http404
             if or_network_admin and is_network_admin(request.user):
-                own = memberships(request.user).filter(site=site).first()
+                own = memberships(request.user, Role.CLINICIAN).filter(site=site).first()
                 request.role = Role(own.role) if own else None
             else:
                 request.role = require_role(request.user, site, role)

@@ -1,15 +1,12 @@
+"""The forms that create a site and change its settings."""
+
 from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
-from django.contrib.auth import forms as auth_forms
 from django.utils.translation import gettext_lazy as _
 
-from labsite import access
-from labsite.models import ApiToken, Role, Site, User
-
-USERNAME_HELP = _("For signing in: letters, digits and . @ + - _ with no spaces.")
-PASSWORD_HELP = _("At least 10 characters. A few unrelated words work well.")
+from labsite.models import Site
 
 
 def time_zones() -> list[tuple[str, str]]:
@@ -36,80 +33,17 @@ class SiteSettingsForm(forms.ModelForm[Site]):
         fields = [
             "name",
             "time_zone",
+            "address",
+            "telephone",
+            "negative_fields",
             "minimum_cells",
             "target_cells",
             "urgent_percent",
             "repeat_smear_hours",
             "second_reader",
             "cross_check_share",
+            "cross_check_negatives",
+            "cross_check_weak_positives",
+            "keep_photos_days",
         ]
-
-
-class SignInForm(auth_forms.AuthenticationForm):
-    error_messages = {
-        **auth_forms.AuthenticationForm.error_messages,
-        "invalid_login": _("The username or the password is wrong."),
-    }
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["username"].label = _("Username")
-
-
-class NetworkAdminForm(auth_forms.UserCreationForm):
-    class Meta:
-        model = User
-        fields = ["full_name", "username"]
-        field_classes = {"username": auth_forms.UsernameField}
-        labels = {"username": _("Username")}
-        help_texts = {"username": USERNAME_HELP}
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["full_name"].required = True
-        self.fields["username"].widget.attrs["autofocus"] = False
-        self.fields["password1"].help_text = PASSWORD_HELP
-        self.fields["password2"].help_text = ""
-
-
-class SetPasswordForm(auth_forms.SetPasswordForm):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["new_password1"].help_text = PASSWORD_HELP
-        self.fields["new_password2"].help_text = ""
-
-
-class ChangePasswordForm(SetPasswordForm, auth_forms.PasswordChangeForm):
-    """Asks for the current password as well."""
-
-
-class NameForm(forms.ModelForm[User]):
-    class Meta:
-        model = User
-        fields = ["full_name"]
-
-
-class RoleForm(forms.Form):
-    role = forms.TypedChoiceField(label=_("Role"), choices=Role.choices, coerce=Role)
-
-
-class PersonForm(RoleForm):
-    full_name = forms.CharField(
-        label=_("Full name"), max_length=150, help_text=_("As printed on signed results.")
-    )
-    username = auth_forms.UsernameField(
-        label=_("Username"), max_length=150, help_text=USERNAME_HELP
-    )
-    field_order = ["full_name", "username", "role"]
-
-
-class TokenForm(forms.ModelForm[ApiToken]):
-    site = forms.ModelChoiceField(Site.objects.none(), label=_("Site"), empty_label=None)
-
-    class Meta:
-        model = ApiToken
-        fields = ["name", "site"]
-
-    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["site"].queryset = access.sites_for(user)  # type: ignore[attr-defined]
+        widgets = {"address": forms.Textarea(attrs={"rows": 2})}

@@ -3,8 +3,8 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 from django.views.i18n import set_language
 
+from labsite.accounts.forms import SignInForm
 from labsite.accounts.views import account, entry, site_people
-from labsite.forms import SignInForm
 from labsite.views import health, site_audit, site_settings
 
 sign_in = LoginView.as_view(template_name="labsite/sign_in.html", authentication_form=SignInForm)

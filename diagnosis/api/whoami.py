@@ -23,24 +23,28 @@ class Workplace(serializers.Serializer):
     role = serializers.ChoiceField(Role.choices)
     time_zone = serializers.CharField(source="site.time_zone")
     is_demo = serializers.BooleanField(source="site.is_demo")
+    address = serializers.CharField(source="site.address")
+    telephone = serializers.CharField(source="site.telephone")
+    negative_fields = serializers.IntegerField(source="site.negative_fields")
     minimum_cells = serializers.IntegerField(source="site.minimum_cells")
     target_cells = serializers.IntegerField(source="site.target_cells")
     urgent_percent = serializers.FloatField(source="site.urgent_percent")
     second_reader = serializers.BooleanField(source="site.second_reader")
 
 
-class ClassifierAdapter(serializers.Serializer):
+class Caller(serializers.Serializer):
     username = serializers.CharField(source="user.username")
     name = serializers.CharField(source="user")
     sites = Workplace(many=True)
 
 
-@extend_schema(responses=ClassifierAdapter)
+@extend_schema(responses=Caller)
 @api_view(["GET"])
 def me(request: Request) -> Response:
     """The person that you act as, and their sites. A token opens one."""
-    sites = access.memberships(request.user).select_related("site").order_by("site")
-    return Response(ClassifierAdapter({"user": request.user, "sites": sites}).data)
+    sites = access.memberships(request.user, Role.CLINICIAN)
+    sites = sites.select_related("site").order_by("site")
+    return Response(Caller({"user": request.user, "sites": sites}).data)
 
 
 @extend_schema(responses={204: None})

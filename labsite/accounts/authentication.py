@@ -6,7 +6,8 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
+from rest_framework.request import Request
 
 from labsite.accounts import tokens
 from labsite.models import ApiToken, User
@@ -14,6 +15,17 @@ from labsite.models import ApiToken, User
 
 class BearerAuthentication(TokenAuthentication):
     keyword = "Bearer"
+
+    def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
+        """Check the token's scope here, where no view's own permission classes can skip it."""
+        found = super().authenticate(request)
+        url_name = request.resolver_match.url_name if request.resolver_match else None
+        if found and not tokens.permits(found[1], request.method, url_name):
+            raise PermissionDenied(
+                _("This token can only send photos. Create another under “Account and devices”."),
+                code="capture_only",
+            )
+        return found
 
     def authenticate_credentials(self, key: str) -> tuple[User, ApiToken]:
         token = tokens.check(key)

@@ -14,13 +14,32 @@ from labsite.models.credentials import digest
 # Noting every use would turn each read into a write.
 LAST_USE_PRECISION = timedelta(minutes=10)
 
+Scope = ApiToken.Scope
+
+# The requests that a capture token may make, as (method, URL name).
+_capture_requests = {("GET", "api-me"), ("DELETE", "api-token"), ("POST", "api-field-list")}
+
+
+def allow_capture(method: str, url_name: str) -> None:
+    """Open one endpoint to capture tokens. Call from `AppConfig.ready`."""
+    _capture_requests.add((method, url_name))
+
+
+def permits(token: ApiToken, method: str | None, url_name: str | None) -> bool:
+    return token.scope == Scope.FULL or (method, url_name) in _capture_requests
+
 
 @transaction.atomic
-def issue(user: User, site: Site, name: str, *, actor: User | None = None) -> str:
+def issue(
+    user: User, site: Site, name: str, *, scope: str = Scope.FULL, actor: User | None = None
+) -> str:
     """Create a token and return its secret, which cannot be recovered later."""
     secret = f"smearlab_{secrets.token_urlsafe(32)}"
-    token = ApiToken.objects.create(user=user, site=site, name=name, digest=digest(secret))
-    audit.record("token.issued", token, site=site, actor=actor, after={"person": user.username})
+    token = ApiToken.objects.create(
+        user=user, site=site, name=name, scope=scope, digest=digest(secret)
+    )
+    after = {"person": user.username, "scope": scope}
+    audit.record("token.issued", token, site=site, actor=actor, after=after)
     return secret
 
 

@@ -1,7 +1,8 @@
+from labsite.accounts.roles import Role
 from labsite.models.audit import AuditEntry
 from labsite.models.credentials import ApiToken, OneTimeLink
 from labsite.models.heartbeat import Heartbeat
-from labsite.models.people import Membership, Role, User
+from labsite.models.people import Membership, User
 from labsite.models.sites import Site
 
 __all__ = [

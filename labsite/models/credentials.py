@@ -17,9 +17,14 @@ def digest(secret: str) -> str:
 class ApiToken(models.Model):
     """Lets one device act as one person at one site."""
 
+    class Scope(models.TextChoices):
+        FULL = "full", _("All that the person may do")
+        CAPTURE = "capture", _("Sending photos only")
+
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     site = models.ForeignKey(Site, models.CASCADE, related_name="tokens", verbose_name=_("site"))
     name = models.CharField(_("device name"), max_length=80)
+    scope = models.CharField(_("allows"), max_length=16, choices=Scope.choices, default=Scope.FULL)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     last_used_at = models.DateTimeField(null=True, editable=False)

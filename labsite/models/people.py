@@ -6,19 +6,8 @@ from django.db import models
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
+from labsite.accounts.roles import Role
 from labsite.models.sites import Site
-
-
-class Role(models.TextChoices):
-    """Each role includes the ones before it."""
-
-    MICROSCOPIST = "microscopist", _("Microscopist")
-    REVIEWER = "reviewer", _("Reviewer")
-    ADMIN = "admin", _("Admin")
-
-    def and_above(self) -> list["Role"]:
-        roles = list(Role)
-        return roles[roles.index(self) :]
 
 
 class People(UserManager["User"]):

@@ -34,6 +34,18 @@ class Site(models.Model):
         _("time zone"), max_length=64, default="UTC", validators=[validate_time_zone]
     )
     is_demo = models.BooleanField(default=False, editable=False)
+    address = models.TextField(
+        _("address"), max_length=200, blank=True, help_text=_("Printed on results.")
+    )
+    telephone = models.CharField(
+        _("telephone"), max_length=40, blank=True, help_text=_("Printed on results.")
+    )
+    negative_fields = models.PositiveSmallIntegerField(
+        _("fields for “No parasites seen”"),
+        default=100,
+        validators=[MinValueValidator(1), MaxValueValidator(1000)],
+        help_text=_("High-power fields of the thick film. With fewer, a slide is inconclusive."),
+    )
     minimum_cells = models.PositiveIntegerField(
         _("minimum red cells"),
         default=1000,
@@ -54,16 +66,38 @@ class Site(models.Model):
     )
     second_reader = models.BooleanField(_("require a second, blinded reader"), default=False)
     cross_check_share = models.FloatField(
-        _("share of slides cross-checked"),
+        _("share of photographed slides cross-checked"),
         default=0.1,
         validators=[MinValueValidator(0), MaxValueValidator(1)],
         help_text=_("From 0 to 1. This share of signed slides, picked at random, is read again."),
+    )
+    cross_check_negatives = models.PositiveSmallIntegerField(
+        _("monthly cross-checks with no parasites seen"),
+        default=5,
+        validators=[MaxValueValidator(100)],
+        help_text=_("How many such slides are drawn each month and read again."),
+    )
+    cross_check_weak_positives = models.PositiveSmallIntegerField(
+        _("monthly cross-checks of weak positives"),
+        default=5,
+        validators=[MaxValueValidator(100)],
+        help_text=_("How many such slides are drawn each month and read again."),
     )
     repeat_smear_hours = models.PositiveSmallIntegerField(
         _("hours until a repeat smear"),
         default=12,
         validators=[MinValueValidator(1), MaxValueValidator(168)],
         help_text=_("When to repeat a smear in which no parasite was seen."),
+    )
+    keep_photos_days = models.PositiveSmallIntegerField(
+        _("days to keep whole photos"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(30), MaxValueValidator(30_000)],
+        help_text=_(
+            "Leave empty to keep them for ever. Otherwise older photos of signed slides are "
+            "deleted. Results and their example cells always stay."
+        ),
     )
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -25,9 +25,9 @@ def test_each_role_includes_the_ones_before_it(site, microscopist, reviewer, adm
         for user in (microscopist, reviewer, admin)
     }
     assert held == {
-        "microscopist": ["microscopist"],
-        "reviewer": ["microscopist", "reviewer"],
-        "admin": ["microscopist", "reviewer", "admin"],
+        "microscopist": ["clinician", "microscopist"],
+        "reviewer": ["clinician", "microscopist", "reviewer"],
+        "admin": ["clinician", "microscopist", "reviewer", "admin"],
     }
 
 

@@ -1,7 +1,6 @@
 import logging
 
 import pytest
-from django.forms.models import model_to_dict
 from django.test import Client
 from django.utils import timezone
 
@@ -15,7 +14,8 @@ TRAIL = "/sites/kisumu/admin/audit/"
 
 
 def settings_with(site, **changes):
-    return {**model_to_dict(site, SiteSettingsForm.Meta.fields), **changes}
+    values = SiteSettingsForm(instance=site).initial | changes
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def test_a_changed_setting_is_in_the_trail_with_its_old_value(site, admin_client):

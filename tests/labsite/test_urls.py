@@ -2,17 +2,20 @@
 
 import re
 from dataclasses import asdict
+from types import SimpleNamespace
 
 import pytest
 from django.core.files.base import ContentFile
 from django.db import transaction
+from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from continual.models import NetworkPolicy, Run
 from labsite.accounts import tokens
 from labsite.models import ApiToken
 from tests.diagnosis import lab
-from tests.labsite.url_expectations import LET_IN, OPEN_TO
+from tests.labsite import url_expectations
+from tests.labsite.url_expectations import FEATURES, LET_IN, OPEN_TO
 
 PERIOD = {"start": "2026-01-01", "end": "2026-01-31"}
 # What these endpoints check before they ask who is calling.
@@ -23,6 +26,7 @@ INPUTS = {
     ("get", "api-dhis2"): {"month": "2026-01"},
     ("post", "api-patient-list"): {"code": "P2"},
     ("post", "api-slide-list"): {"code": "S2", "patient": "P2"},
+    **url_expectations.INPUTS,
 }
 
 
@@ -63,6 +67,10 @@ def fill(site, make_member):
         "learning": lab.bundle().pk,
         "slides|repeats|of": result.slide_id,
     }
+    world = SimpleNamespace(site=site, owner=owner, result=result)
+    for feature in FEATURES:
+        if hasattr(feature, "records"):
+            ids |= feature.records(world)
 
     def url(route, code="kisumu"):
         for folder, pk in ids.items():
@@ -105,12 +113,19 @@ def is_refusal(reply, visitor, route, pattern):
             return False
         # They must not learn that a site or a record exists, so a 403 will not do.
         return reply.status_code == 404 or getattr(reply, "data", {}).get("results") == []
+    if visitor == "clinician" and OPEN_TO[pattern.name] not in ("anyone", "signed in"):
+        # Every queryset is empty for them, so the API finds nothing.
+        empty = getattr(reply, "data", {}).get("results") == []
+        return empty or reply.status_code in (403, 404)
     return reply.status_code in (401, 403) and pattern.name not in ("metrics", "capture-pair")
 
 
 @pytest.mark.embedded
 def test_every_url_lets_in_those_listed_for_it_and_nobody_else(
     fill,
+    site,
+    make_member,
+    client_for,
     client,
     outsider_client,
     microscopist_client,
@@ -121,6 +136,7 @@ def test_every_url_lets_in_those_listed_for_it_and_nobody_else(
     visitors = {
         "anonymous": client,
         "outsider": outsider_client,
+        "clinician": client_for(make_member("ward", site, "clinician")),
         "microscopist": microscopist_client,
         "reviewer": reviewer_client,
         "admin": admin_client,
@@ -140,6 +156,20 @@ def test_every_url_lets_in_those_listed_for_it_and_nobody_else(
         if let_in != LET_IN[OPEN_TO[pattern.name]]:
             wrong[pattern.name] = sorted(let_in)
     assert wrong == {}
+
+
+def test_a_capture_token_is_refused_wherever_it_was_not_allowed(fill, site, admin):
+    secret = tokens.issue(admin, site, "phone", scope=tokens.Scope.CAPTURE)
+    phone, token = Client(headers={"Authorization": f"Bearer {secret}"}), tokens.check(secret)
+    for route, pattern in ROUTES:
+        if OPEN_TO[pattern.name] != "anyone":
+            for method in methods(pattern.callback):
+                (reply,) = replies(phone, fill(route), pattern, [method])
+                allowed = tokens.permits(token, method.upper(), pattern.name)
+                assert (reply.status_code in (302, 403)) != allowed, (method, route)
+    for name in ("api-review-sign", "api-review-act", "api-slide-move", "api-field-move"):
+        assert not tokens.permits(token, "POST", name)
+    assert not tokens.permits(token, "GET", "api-result-list")
 
 
 def test_a_record_is_not_found_under_the_address_of_another_site(fill, outsider_client):

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_POST
 from labsite import access, audit
 from labsite.access import SignedInRequest
 from labsite.accounts import links, tokens
-from labsite.forms import ChangePasswordForm, NameForm, TokenForm
-from labsite.models import User
+from labsite.accounts.forms import ChangePasswordForm, NameForm, TokenForm
+from labsite.models import Role, User
 
 
 def account(request: SignedInRequest) -> HttpResponse:
@@ -24,7 +24,7 @@ def account(request: SignedInRequest) -> HttpResponse:
         return render(request, "labsite/new_token.html", {"secret": secret, "name": name})
     context = {
         "form": form,
-        "memberships": access.memberships(user).select_related("site"),
+        "memberships": access.memberships(user, Role.CLINICIAN).select_related("site"),
         "tokens": user.tokens.filter(revoked_at=None).select_related("site"),
     }
     return render(request, "labsite/account.html", context)

@@ -12,7 +12,8 @@ from django.utils.translation import gettext as _
 
 from labsite import sites
 from labsite.accounts import links, people
-from labsite.forms import NetworkAdminForm, NewSiteForm, SetPasswordForm
+from labsite.accounts.forms import NetworkAdminForm, SetPasswordForm
+from labsite.forms import NewSiteForm
 from labsite.models import OneTimeLink, Role, Site, User
 
 

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from labsite import access
 from labsite.access import SiteRequest, site_view
 from labsite.accounts import links, people, tokens
-from labsite.forms import PersonForm, RoleForm
+from labsite.accounts.forms import PersonForm, RoleForm
 from labsite.models import Membership, Role, Site, User
 
 

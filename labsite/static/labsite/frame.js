@@ -36,8 +36,9 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-const tab = document.querySelector(".site-tabs [aria-current]");
-if (tab) tab.parentNode.scrollLeft = tab.offsetLeft - (innerWidth - tab.offsetWidth) / 2;
+for (const tab of document.querySelectorAll(".site-tabs [aria-current]")) {
+  tab.parentNode.scrollLeft = tab.offsetLeft - (innerWidth - tab.offsetWidth) / 2;
+}
 
 for (const select of document.querySelectorAll("select[data-local-time-zone]")) {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;

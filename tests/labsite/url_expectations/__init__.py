@@ -1,4 +1,10 @@
-"""Who may open each URL, by its name. The walk fails for a URL that is not listed here."""
+"""Who may open each URL, by its name. The walk fails for a URL that is not listed here.
+
+Besides `OPEN_TO`, a feature's module may have:
+- `records(world)`, which creates its records and returns `{"folder": id}`. The id fills each
+  `/folder/<int:...>`. `world` has `site`, `owner` (a reviewer) and `result` (a signed one).
+- `INPUTS`, `{(method, URL name): {...}}`: what an endpoint checks before it asks who is calling.
+"""
 
 import pkgutil
 from importlib import import_module
@@ -14,7 +20,9 @@ OPEN_TO = {
     for name in names.split()
 }
 
-_ROLES = ["microscopist", "reviewer", "admin"]
+INPUTS = {key: value for each in FEATURES for key, value in getattr(each, "INPUTS", {}).items()}
+
+_ROLES = ["clinician", "microscopist", "reviewer", "admin"]
 LET_IN = {
     "anyone": {"anonymous", "outsider", *_ROLES, "network admin"},
     "signed in": {"outsider", *_ROLES, "network admin"},
