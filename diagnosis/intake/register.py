@@ -1,5 +1,7 @@
 """Finding or creating patients and slides by their codes. Call these inside a transaction."""
 
+from dataclasses import dataclass
+
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
@@ -8,6 +10,21 @@ from diagnosis.exceptions import Conflict
 from diagnosis.models import Patient, PatientIdentity, Slide
 from labsite import audit
 from labsite.models import Site, User
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What an uploader knew when it checked its codes. None sets no condition."""
+
+    patient_id: int | None = None
+    # The one round whose signature a person agreed to reopen. No slide has round 0.
+    reopen_round: int | None = None
+
+    def require(self, slide: Slide) -> None:
+        """Refuse a photo if its patient was erased, or its locked slide signed, since the check."""
+        replaced = self.patient_id not in (None, slide.patient_id)
+        if replaced or (slide.is_closed and self.reopen_round not in (None, slide.round)):
+            raise Conflict("codes_changed", _("The slide or its patient has changed. Check again."))
 
 
 def find_patient(site: Site, code: str) -> Patient | None:

@@ -1,3 +1,4 @@
+from datetime import datetime, timedelta
 from typing import Self
 
 from django.db import models
@@ -9,6 +10,8 @@ from diagnosis import codes
 from diagnosis.models.patients import Patient, PatientIdentity
 from labsite.access import SiteQuerySet, SiteScoped, memberships
 from labsite.models import Role, User
+
+LONGEST_LEASE = timedelta(minutes=6)
 
 
 def blinded(user: User, through: str = "") -> Q:
@@ -191,7 +194,18 @@ class Slide(SiteScoped):
 
     @property
     def is_leased(self) -> bool:
-        return self.lease_expires_at is not None and self.lease_expires_at > timezone.now()
+        """A lease that ends too far ahead was taken under a wrong clock, and does not hold."""
+        now, ends = timezone.now(), self.lease_expires_at
+        return ends is not None and now < ends <= now + LONGEST_LEASE
+
+    @property
+    def is_closed(self) -> bool:
+        """Someone has signed a reading of this round, so another photo would reopen the slide."""
+        return self.state in (self.State.SECOND, self.State.THIRD, self.State.SIGNED)
+
+    @property
+    def taken_at(self) -> datetime:
+        return self.collected_at or self.created_at
 
     @property
     def awaits_amendment(self) -> bool:
