@@ -1,4 +1,4 @@
-"""A slide's way through the queue. Each function here takes a slide that is already locked."""
+"""Moving a slide through its rounds of review. Each function takes a slide that is locked."""
 
 from datetime import timedelta
 
@@ -45,7 +45,7 @@ def recount(slide: Slide) -> None:
 
 
 def fields_changed(slide: Slide, cause: Slide.AmendmentCause, actor: User | None) -> None:
-    """What a signature covers has changed, so whatever was signed must be signed again."""
+    """Recount a slide whose fields or details changed, and reopen it if it was signed."""
     if slide.state not in (Slide.State.OPEN, Slide.State.IMPORTED):
         reopen(slide, cause, actor)
     elif slide.amendment_cause == Slide.AmendmentCause.REQUESTED:
@@ -72,12 +72,15 @@ def reopen(slide: Slide, cause: Slide.AmendmentCause, actor: User | None) -> Rea
     enter(slide, Slide.State.OPEN)
     reading = first_reading(slide)
     copy_work(source, reading)
+    if not slide.result_id:
+        reading.viewers.set(source.viewers.all())
     after = {"state": slide.state, "cause": cause}
     audit.record("slide.reopened", slide, site=slide.site, actor=actor, before=before, after=after)
     return reading
 
 
 def enter(slide: Slide, state: Slide.State) -> None:
+    """Put the slide in another state, and release its lease."""
     slide.state, slide.handed_over = state, False
     slide.lease_holder = slide.lease_expires_at = None
     slide.save(update_fields=["state", "handed_over", "lease_holder", "lease_expires_at"])
@@ -92,15 +95,18 @@ def first_reading(slide: Slide) -> Reading:
 def close_open_readings(slide: Slide) -> None:
     overtaken = slide.readings.filter(kind__in=Reading.DIAGNOSTIC, finished_at=None)
     Edit.objects.filter(reading__in=overtaken).delete()
-    overtaken.update(finished_at=timezone.now())
+    overtaken.update(finished_at=timezone.now(), cached_totals={})
 
 
 def copy_work(source: Reading, target: Reading) -> None:
+    """Copy a reading's labels, verdicts and answers into a new reading."""
     for model in (Label, Verdict):
         rows = model.objects.filter(reading=source).values()
         model.objects.bulk_create(
             model(**{**row, "id": None, "reading_id": target.pk})  # type: ignore[misc]
             for row in rows
         )
-    target.species, target.manual_count = source.species, source.manual_count
-    target.save(update_fields=["species", "manual_count"])
+    for name in Reading.ANSWERS:
+        setattr(target, name, getattr(source, name))
+    target.cached_totals = {}
+    target.save(update_fields=[*Reading.ANSWERS, "cached_totals"])

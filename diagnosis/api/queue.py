@@ -30,7 +30,8 @@ from diagnosis.review import queue
 STANDINGS = ["available", "with_others", "analysing", "for_others", "all_done"]
 # A cursor follows one column, so the queue's two orderings are folded into one.
 PLACE = Case(
-    When(suspected_high=True, then=F("due_at") - timedelta(days=36_500)),
+    When(rank=0, then=F("due_at") - timedelta(days=2 * 36_500)),
+    When(rank=1, then=F("due_at") - timedelta(days=36_500)),
     default=F("due_at"),
     output_field=DateTimeField(),
 )
@@ -79,7 +80,7 @@ class QueueFilters(OneSiteFilters):
 
 
 class Queue(ListModelMixin, GenericViewSet):
-    """A site's unsigned slides: suspected heavy infections, then by doubt and waiting time."""
+    """Unsigned slides: urgent requests, suspected heavy infections, then by doubt and waiting."""
 
     serializer_class = QueueEntry
     filterset_class = QueueFilters

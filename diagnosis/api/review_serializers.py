@@ -1,5 +1,6 @@
 """A review as the API shows it: a reading with its cells, its finding and what blocks signing."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -8,10 +9,12 @@ from rest_framework import serializers
 from diagnosis.analysis import flags
 from diagnosis.films.parasitaemia import Finding
 from diagnosis.models import Field, Label, Outcome, Reading, Species, Stage
-from diagnosis.results import signing, wording
-from diagnosis.review import blockers
-from diagnosis.review.actions import ManualCount
-from diagnosis.review.state import ReadCell, ReadField, ReviewState
+from diagnosis.results import signing, snapshot, wording
+from diagnosis.review import blockers, gallery, totals_cache
+from diagnosis.review.actions import ManualCount, ThickCount
+from diagnosis.review.labelling import Applied
+from diagnosis.review.state import REMOVED, ReadCell, ReadField, ReviewState
+from labsite.models import User
 
 
 def box_field() -> serializers.ListField:
@@ -60,28 +63,88 @@ class FindingSerializer(serializers.Serializer):
 
 
 class ReviewCell(serializers.Serializer):
-    id = serializers.CharField(source="ref", help_text="What actions call this cell.")
+    id = serializers.CharField(help_text="What actions call this cell.")
     field_id = serializers.IntegerField()
     box = box_field()
     name = serializers.ChoiceField(Label.Name.choices)
     stage = serializers.ChoiceField(Stage.choices, allow_blank=True)
     source = serializers.ChoiceField(Label.Source.choices)  # type: ignore[assignment]
+    author = serializers.CharField(allow_null=True, help_text="Who gave the label.")
+    how = serializers.ChoiceField(
+        Label.How.choices, allow_blank=True, help_text="Labelled on its own, or as one of many."
+    )
+    singly = serializers.BooleanField(help_text="Confirmed as a parasite on its own.")
+    model_name = serializers.CharField(help_text="The model's label. Empty for an added cell.")
     p_infected = serializers.FloatField(allow_null=True)
-    undecided = serializers.BooleanField(source="is_undecided")
+    suggestion = serializers.CharField(help_text="A stage or kind that the model suggests.")
+    undecided = serializers.BooleanField()
+    group = serializers.ChoiceField(
+        gallery.GROUPS,
+        allow_blank=True,
+        help_text="`other` is a white cell or an unexplained object; `marked` a person's find.",
+    )
+    tile = serializers.IntegerField(
+        allow_null=True, help_text="Its place in the field's sheet of tiles, for the bench."
+    )
+
+
+def cells_of(entries: Iterable[gallery.Entry]) -> list[dict[str, Any]]:
+    """Build `ReviewCell`s directly, since a serializer takes too long over thousands of them."""
+    entries = list(entries)
+    authors = User.objects.in_bulk({entry.cell.author_id for entry in entries} - {None})
+    return [_cell(*entry, authors.get(entry.cell.author_id)) for entry in entries]
+
+
+def _cell(field: ReadField, cell: ReadCell, group: str, author: User | None) -> dict[str, Any]:
+    suggestion, tile = "", None
+    if field.analysis and cell.p_infected is not None:
+        index = int(cell.key)
+        proposed = field.analysis.model_cells[index]
+        suggestion = proposed.suggestion
+        if list(proposed.box) == cell.box and index in field.analysis.tiled:
+            tile = field.analysis.tiled.index(index)
+    return {
+        "id": cell.ref,
+        "field_id": cell.field_id,
+        "box": cell.box,
+        "name": cell.name,
+        "stage": cell.stage,
+        "source": cell.source,
+        "author": str(author) if author else None,
+        "how": cell.how,
+        "singly": cell.singly,
+        "model_name": cell.model_name,
+        "p_infected": cell.p_infected,
+        "suggestion": suggestion,
+        "undecided": cell.is_undecided,
+        "group": group,
+        "tile": tile,
+    }
 
 
 class ReviewField(serializers.Serializer):
     id = serializers.IntegerField(source="field.pk")
     number = serializers.IntegerField(source="field.number")
     status = serializers.ChoiceField(Field.Status.choices, source="field.status")
+    failure = serializers.CharField(source="field.get_failure_display")
+    width = serializers.IntegerField(source="field.width")
+    height = serializers.IntegerField(source="field.height")
     counted = serializers.BooleanField(source="is_counted")
     warnings = serializers.SerializerMethodField()
     verdict = serializers.CharField(source="verdict.name", allow_null=True)
     reason = serializers.CharField(source="verdict.reason", allow_null=True)
+    parasites = serializers.SerializerMethodField(help_text="Confirmed, even if it is rejected.")
+    undecided = serializers.SerializerMethodField(help_text="Suspects, even if it is rejected.")
 
     @extend_schema_field(Flag(many=True))
     def get_warnings(self, each: ReadField) -> list[dict[str, str]]:
         return flags.describe(each.analysis.warnings if each.analysis else [])
+
+    def get_parasites(self, each: ReadField) -> int:
+        return sum(each.cells[key].is_parasite for key in each.labels)
+
+    def get_undecided(self, each: ReadField) -> int:
+        return sum(cell.is_undecided for cell in each.cells.values())
 
 
 class Blocker(serializers.Serializer):
@@ -101,60 +164,103 @@ class ReviewSummary(serializers.Serializer):
     finished_by = serializers.CharField(allow_null=True)
 
     def get_slide_id(self, reading: Reading) -> int | None:
-        replayed = reading.kind in (Reading.Kind.CROSS_CHECK, Reading.Kind.PRACTICE)
-        return None if replayed and not reading.finished_at else reading.slide_id
+        is_hidden = reading.kind in Reading.ANONYMOUS and not reading.finished_at
+        return None if is_hidden else reading.slide_id
 
 
-class Review(ReviewSummary):
+class Progress(serializers.Serializer):
+    """How far a review has come, which tells a client whether its own copy is up to date."""
+
+    id = serializers.IntegerField()
+    version = serializers.IntegerField(help_text="Goes up with each action.")
     revision = serializers.IntegerField(
         source="slide.revision", help_text="Goes up when the slide's fields or details change."
     )
+
+
+class Review(ReviewSummary, Progress):
+    slide = serializers.SerializerMethodField(help_text="Null in a cross-check or practice.")
+    patient = serializers.SerializerMethodField(help_text="Null in a cross-check or practice.")
     species = serializers.ListField(child=serializers.ChoiceField(Species.choices))
+    stages = serializers.DictField(
+        child=serializers.ListField(child=serializers.ChoiceField(Stage.choices)),
+        help_text="The stages seen of each species.",
+    )
     manual_count = ManualCount(allow_null=True)
+    thick_count = ThickCount(allow_null=True)
+    comment = serializers.SerializerMethodField()
     finding = serializers.SerializerMethodField(help_text="The count so far: not a result.")
+    cautions = serializers.SerializerMethodField(help_text="Show these before signing.")
     blockers = serializers.SerializerMethodField(help_text="What stands in the way of signing.")
     field_verdicts = serializers.SerializerMethodField()
     cells = serializers.SerializerMethodField(
-        help_text="Suspect, doubtful and labelled cells, most likely first."
+        help_text="Suspects, doubtful cells, white cells and unexplained objects, labelled cells."
     )
 
     @property
-    def sheet(self) -> ReviewState:
-        sheet: ReviewState = self.context["sheet"]
-        return sheet
+    def state(self) -> ReviewState:
+        state: ReviewState = self.context["state"]
+        return state
+
+    def get_slide(self, reading: Reading) -> str | None:
+        return None if reading.kind in Reading.ANONYMOUS else reading.slide.code
+
+    def get_patient(self, reading: Reading) -> str | None:
+        return None if reading.kind in Reading.ANONYMOUS else reading.slide.patient.code
+
+    def get_comment(self, reading: Reading) -> str:
+        return reading.comment.text if reading.comment else ""
 
     @extend_schema_field(FindingSerializer)
     def get_finding(self, reading: Reading) -> Any:
-        finding = signing.finding_of(reading) if reading.finding else self.sheet.finding
+        finding = signing.finding_of(reading) if reading.finding else self.state.finding
         return FindingSerializer(finding).data
+
+    def get_cautions(self, reading: Reading) -> list[str]:
+        taken: dict[str, Any] = {**snapshot.take(self.state), "undecided": 0}
+        if not reading.is_diagnostic:  # Other tests would give the answer away.
+            taken |= {"thick_film": "", "rapid_test": ""}
+        return wording.cautions(self.state.finding, taken)
 
     @extend_schema_field(Blocker(many=True))
     def get_blockers(self, reading: Reading) -> Any:
-        return Blocker([] if reading.finished_at else blockers.find(self.sheet), many=True).data
+        return Blocker([] if reading.finished_at else blockers.find(self.state), many=True).data
 
     @extend_schema_field(ReviewField(many=True))
     def get_field_verdicts(self, reading: Reading) -> Any:
-        return ReviewField(self.sheet.fields.values(), many=True).data
+        return ReviewField(self.state.fields.values(), many=True).data
 
     @extend_schema_field(ReviewCell(many=True))
     def get_cells(self, reading: Reading) -> Any:
-        cells = [cell for each in self.sheet.counted_fields for cell in _worth_a_look(each)]
-        cells.sort(key=lambda cell: -(1 if cell.p_infected is None else cell.p_infected))
-        return ReviewCell(cells, many=True).data
+        return cells_of(gallery.entries(self.state))
 
 
-def review_of(reading: Reading) -> Any:
-    """Read afresh, so that the version and revision are those of the cells beside them."""
-    reading = Reading.objects.select_related("site", "slide__site", "finished_by").get(
-        pk=reading.pk
-    )
-    return Review(reading, context={"sheet": ReviewState(reading)}).data
+class MinimalReview(Progress):
+    """The answer to an action that was sent with `Prefer: return=minimal`."""
+
+    finding = FindingSerializer()
+    cells = ReviewCell(many=True, help_text="Those that changed. A deleted one is `removed`.")
 
 
-def _worth_a_look(each: ReadField) -> list[ReadCell]:
-    doubt = each.analysis.bundle.doubt_threshold if each.analysis else 1
-    return [
-        cell
-        for cell in each.cells.values()
-        if cell.is_undecided or cell.key in each.labels or (cell.p_infected or 0) >= doubt
-    ]
+def review_of(reading: Reading, *, cache_totals: bool = True) -> Any:
+    """Reload and serialize a reading, so that its version and revision match its cells."""
+    related = ("site", "slide__site", "slide__patient__identity", "finished_by", "comment")
+    reading = Reading.objects.select_related(*related).get(pk=reading.pk)
+    state = ReviewState(reading)
+    if cache_totals:
+        totals_cache.save(state.totals)
+    return Review(reading, context={"state": state}).data
+
+
+def minimal_review_of(applied: Applied) -> dict[str, Any]:
+    entries = []
+    for ref in applied.changed_cells:
+        field_id, key = ref.split(":")
+        if field := applied.state.fields.get(int(field_id)):
+            cell = field.cells.get(key) or ReadCell(int(field_id), key, [0] * 4, REMOVED, "", None)
+            entries.append(gallery.Entry(field, cell, gallery.group_of(field, cell)))
+    return {
+        **Progress(applied.reading).data,
+        "finding": FindingSerializer(applied.totals.finding).data,
+        "cells": cells_of(entries),
+    }

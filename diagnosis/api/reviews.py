@@ -4,20 +4,29 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404
 from django_filters import ChoiceFilter
-from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
+from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
-from diagnosis.api.inputs import Body, IdFilter, Query, SiteFilters, SwitchFilter, person
+from diagnosis.api.inputs import MAX_ID, Body, IdFilter, Query, SiteFilters, SwitchFilter, person
 from diagnosis.api.results import ResultSerializer
-from diagnosis.api.review_serializers import Review, ReviewCell, ReviewSummary, review_of
+from diagnosis.api.review_serializers import (
+    MinimalReview,
+    Progress,
+    Review,
+    ReviewCell,
+    ReviewSummary,
+    cells_of,
+    minimal_review_of,
+    review_of,
+)
 from diagnosis.models import Note, Reading
 from diagnosis.results import signing
-from diagnosis.review import labelling, leases, readings
-from diagnosis.review.actions import SHAPES
+from diagnosis.review import gallery, labelling, leases, readings, totals_cache
+from diagnosis.review.actions import SHAPES, refuse_if_huge
 from diagnosis.review.state import ReviewState
 
 
@@ -28,6 +37,12 @@ def _strict(kind: str) -> type[Body]:
 
 
 ACTIONS = {kind: _strict(kind) for kind in SHAPES}
+MINIMAL = "return=minimal"
+PREFER = OpenApiParameter(
+    "Prefer",
+    location=OpenApiParameter.HEADER,
+    description=f"With `{MINIMAL}`, the answer has only the finding and the cells that changed.",
+)
 
 
 class AsSeen(Body):
@@ -55,10 +70,11 @@ class Signed(serializers.Serializer):
 
 
 class OfField(Query):
-    field_id = serializers.IntegerField()
+    field_id = serializers.IntegerField(min_value=0, max_value=MAX_ID)
 
 
 class FieldCells(serializers.Serializer):
+    version = serializers.IntegerField(help_text="The review's version when these were read.")
     cells = ReviewCell(many=True)
 
 
@@ -80,29 +96,54 @@ class Reviews(ReadOnlyModelViewSet):
 
     def get_queryset(self) -> QuerySet[Reading]:
         user = person(self.request)
-        return Reading.objects.visible_to(user).select_related("site", "finished_by")
+        return (
+            Reading.objects.visible_to(user)
+            .select_related("site", "finished_by")
+            .defer("cached_totals")
+        )
 
     def retrieve(self, request: Request, pk: int) -> Response:
-        return Response(review_of(self.get_object()))
+        reading = self.get_object()
+        readings.record_viewer(reading, person(request))
+        return Response(review_of(reading, cache_totals=False))
 
     @extend_schema(parameters=[OfField], responses=FieldCells)
     @action(detail=True)
     def cells(self, request: Request, pk: int) -> Response:
         """Every cell of one field, with this review's labels."""
-        sheet = ReviewState(self.get_object())
-        field = sheet.fields.get(OfField.read(request.query_params)["field_id"])
+        reading, field_id = self.get_object(), OfField.read(request.query_params)["field_id"]
+        field = ReviewState(reading, [field_id]).fields.get(field_id)
         if field is None:
             raise Http404
-        return Response(FieldCells({"cells": field.cells.values()}).data)
+        readings.record_viewer(reading, person(request))
+        cells = field.cells.values()
+        entries = (gallery.Entry(field, cell, gallery.group_of(field, cell)) for cell in cells)
+        return Response({"version": reading.version, "cells": cells_of(entries)})
 
-    @extend_schema(request=PolymorphicProxySerializer("Action", {**ACTIONS}, "type"))
+    @extend_schema(responses=Progress)
+    @action(detail=True)
+    def progress(self, request: Request, pk: int) -> Response:
+        """The version and revision alone, to learn cheaply whether anything has changed."""
+        return Response(Progress(self.get_object()).data)
+
+    @extend_schema(
+        parameters=[PREFER],
+        request=PolymorphicProxySerializer("Action", {**ACTIONS}, "type"),
+        responses=PolymorphicProxySerializer(
+            "ActionAnswer", [Review, MinimalReview], None, many=False
+        ),
+    )
     @action(detail=True, methods=["post"], url_path="actions")
     def act(self, request: Request, pk: int) -> Response:
-        """Label cells, judge a field, set the species or undo. A stale `version` gives 409."""
+        """Label cells, judge a field, enter a count or undo. A stale `version` gives 409."""
         reading, body = self.get_object(), request.data
+        refuse_if_huge(body)
         if isinstance(body, dict) and (shape := ACTIONS.get(str(body.get("type")))):
             shape.read(body)  # A misspelt `stage` would otherwise make a gametocyte asexual.
-        return Response(review_of(labelling.apply(reading, person(request), body)))
+        applied = labelling.apply(reading, person(request), body)
+        if MINIMAL in map(str.strip, request.headers.get("Prefer", "").lower().split(",")):
+            return Response(minimal_review_of(applied), headers={"Preference-Applied": MINIMAL})
+        return Response(review_of(applied.reading))
 
     @extend_schema(request=Signature, responses=Signed)
     @action(detail=True, methods=["post"])
@@ -131,7 +172,8 @@ class Reviews(ReadOnlyModelViewSet):
     def lease(self, request: Request, pk: int) -> Response:
         """Keep the slide for five more minutes. Each action does so too."""
         with transaction.atomic():
-            readings.lock_for_writing(self.get_object(), person(request))
+            reading = readings.lock_for_writing(self.get_object(), person(request))
+        totals_cache.load(reading)  # Counting now keeps the next action quick.
         return Response(status=204)
 
     @extend_schema(responses={204: None})

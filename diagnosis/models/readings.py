@@ -29,7 +29,7 @@ class Stage(models.TextChoices):
 
 class ReadingQuerySet(SiteQuerySet["Reading"]):
     def visible_to(self, user: User) -> Self:
-        """One's own readings, and the lab's unless that would unblind anyone.
+        """Keep the user's own readings, and the lab's unless that would unblind the user.
 
         An erased patient's readings have lost their cells, and would show a wrong count.
         """
@@ -54,6 +54,10 @@ class Reading(SiteScoped):
     # These lead to a result, and need the slide's lease.
     DIAGNOSTIC = (Kind.FIRST, Kind.SECOND, Kind.THIRD)
     BLIND = (Kind.SECOND, Kind.THIRD, Kind.CROSS_CHECK)
+    # Their reader is told neither the slide nor the patient.
+    ANONYMOUS = (Kind.CROSS_CHECK, Kind.PRACTICE)
+    # The reader's answers about the whole slide, which an amendment starts from.
+    ANSWERS = ("species", "stages", "manual_count", "thick_count", "comment_id")
 
     slide = models.ForeignKey(Slide, models.PROTECT, related_name="readings")
     round = models.PositiveIntegerField()
@@ -65,14 +69,23 @@ class Reading(SiteScoped):
     # Goes up with each edit. A save that names another version is stale.
     version = models.PositiveIntegerField(default=0)
     species = models.JSONField(default=list)
+    # The stages seen of each species, such as {"vivax": ["ring", "schizont"]}.
+    stages = models.JSONField(default=dict, db_default={})
     # {"red_cells", "asexual", "gametocytes"}, counted at the eyepiece. It replaces the photos'.
     manual_count = models.JSONField(null=True)
+    # {"fields", "white_cells", "asexual", "gametocytes"}: the thick film, read at the eyepiece.
+    thick_count = models.JSONField(null=True)
+    comment = models.ForeignKey(Note, models.PROTECT, null=True, related_name="+")
+    # Who has seen work in a first reading, and so cannot read the slide blind.
+    viewers = models.ManyToManyField(User, related_name="+")
+    # See `review.totals_cache`.
+    cached_totals = models.JSONField(default=dict, db_default={})
     created_at = models.DateTimeField(default=timezone.now)
 
     # Finished with no `finding`, it was overtaken by another reader or a new round.
     finished_at = models.DateTimeField(null=True)
     finished_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    # A `parasitaemia.Finding` as a dict, and the rest of what a result would say.
+    # A `films.Finding` as a dict, and the rest of what a result would say.
     finding = models.JSONField(null=True)
     snapshot = models.JSONField(null=True)
     amendment_note = models.ForeignKey(Note, models.PROTECT, null=True, related_name="+")
@@ -104,7 +117,7 @@ class Reading(SiteScoped):
 
 
 class Label(models.Model):
-    """Where a reading differs from the models or confirms them. Reached through its reading."""
+    """What a person said of one cell in a reading. Access goes through the reading."""
 
     class Name(models.TextChoices):
         UNINFECTED = "uninfected", _("Uninfected")
@@ -122,6 +135,12 @@ class Label(models.Model):
         REVIEWER = "reviewer"
         IMPORT = "import"
 
+    class How(models.TextChoices):
+        # The cell was labelled, or added, on its own.
+        SINGLE = "single"
+        # With its page, or as one of a selection.
+        BATCH = "batch"
+
     reading = models.ForeignKey(Reading, models.CASCADE, related_name="labels", db_index=False)
     field = models.ForeignKey(Field, models.CASCADE, related_name="+")
     # An index into the analysis' cells, or "a" and some letters for a cell that was added.
@@ -134,6 +153,8 @@ class Label(models.Model):
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     # Confirmed as a parasite on its own, not as one of many.
     singly = models.BooleanField(default=False)
+    # Empty for an imported label, a moved box, and a label stored by release 0.2.0 or earlier.
+    how = models.CharField(max_length=6, choices=How, blank=True, db_default="")
 
     class Meta:
         constraints = [
@@ -145,11 +166,11 @@ class Label(models.Model):
 
 
 class Verdict(models.Model):
-    """What a reading says of a field as a whole. Reached through its reading."""
+    """What a person said of a whole field in a reading. Access goes through the reading."""
 
     class Name(models.TextChoices):
         ACCEPTED = "accepted", _("Reviewed")
-        CHECKED = "checked", _("Wholly checked")
+        CHECKED = "checked", _("All cells checked")
         REJECTED = "rejected", _("Rejected")
 
     reading = models.ForeignKey(Reading, models.CASCADE, related_name="verdicts", db_index=False)
@@ -173,6 +194,8 @@ class Edit(models.Model):
     reading = models.ForeignKey(Reading, models.CASCADE, related_name="edits", db_index=False)
     key = models.CharField(max_length=64)
     author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    # The cells that it changed, as "FIELD:KEY".
+    cells = models.JSONField(default=list, db_default=[])
     # The change that reverses it. None once it is undone, and for an undo itself.
     reversal = models.JSONField(null=True)
 

@@ -6,10 +6,13 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from diagnosis.exceptions import Refused
-from diagnosis.models import Label, Rejection, Species, Stage, Verdict
+from diagnosis.models import Label, Note, Rejection, Species, Stage, Verdict
+from diagnosis.review.changes import fields_of
 
 MAX_CELLS_AT_ONCE = 5000
 MAX_MANUAL_COUNT = 1_000_000
+MAX_THICK_FIELDS = 10_000
+MAX_KEYS = 20
 CELL = r"\A[0-9]{1,18}:(?:[0-9]{1,6}|a[0-9a-z]{1,23})\Z"
 ACTION_ID = r"\A[0-9A-Za-z_-]{1,64}\Z"
 
@@ -36,7 +39,7 @@ class LabelAction(Action):
     stage = serializers.ChoiceField(Stage.choices, allow_blank=True, default="")
 
 
-class PageAction(Action):
+class CellsAction(Action):
     cells = _cells()
 
 
@@ -53,16 +56,46 @@ class BoxAction(Action):
 
 
 class VerdictAction(Action):
-    field = serializers.IntegerField()
+    field = serializers.IntegerField(min_value=1, max_value=10**18)
     name = serializers.ChoiceField(Verdict.Name.choices, allow_blank=True)
     reason = serializers.ChoiceField(Rejection.choices, allow_blank=True, default="")
 
 
 class SpeciesAction(Action):
     species = serializers.ListField(child=serializers.ChoiceField(Species.choices), max_length=6)
+    stages = serializers.DictField(
+        child=serializers.ListField(child=serializers.ChoiceField(Stage.choices), max_length=4),
+        required=False,
+        help_text="The stages seen of each species. If left out, they stay as they are.",
+    )
 
 
-class ManualCount(serializers.Serializer):
+class CommentAction(Action):
+    text = serializers.CharField(allow_blank=True, max_length=Note.MAX_LENGTH)
+
+
+class Count(serializers.Serializer):
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict) and (unknown := [key for key in data if key not in self.fields]):
+            message = _("There is no input of this name.")
+            raise serializers.ValidationError({name: [message] for name in unknown})
+        return super().to_internal_value(data)
+
+
+class ThickCount(Count):
+    fields = serializers.IntegerField(  # type: ignore[assignment]
+        min_value=0, max_value=MAX_THICK_FIELDS, help_text="High-power fields examined."
+    )
+    white_cells = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
+    asexual = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
+    gametocytes = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
+
+
+class ThickCountAction(Action):
+    count = ThickCount(allow_null=True)
+
+
+class ManualCount(Count):
     red_cells = serializers.IntegerField(min_value=1, max_value=MAX_MANUAL_COUNT)
     asexual = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
     gametocytes = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
@@ -78,15 +111,39 @@ class UndoAction(Action):
 
 SHAPES: dict[str, type[Action]] = {
     "label": LabelAction,
-    "dismiss": PageAction,
-    "accept": PageAction,
+    "dismiss": CellsAction,
+    "accept": CellsAction,
+    "clear": CellsAction,
     "add": AddAction,
     "box": BoxAction,
     "verdict": VerdictAction,
     "species": SpeciesAction,
     "manual_count": ManualCountAction,
+    "thick_count": ThickCountAction,
+    "comment": CommentAction,
     "undo": UndoAction,
 }
+
+
+def refuse_if_huge(data: Any, depth: int = 3) -> None:
+    """Refuse an oversized action before a serializer spends memory on each of its items."""
+    if isinstance(data, dict):
+        too_many, items = len(data) > MAX_KEYS, list(data.values())
+    elif isinstance(data, list):
+        too_many, items = len(data) > MAX_CELLS_AT_ONCE, []
+    else:
+        return
+    if too_many:
+        message = _("An action takes at most %(n)d cells.") % {"n": MAX_CELLS_AT_ONCE}
+        raise Refused("too_many_items", message)
+    for item in items if depth else ():
+        refuse_if_huge(item, depth - 1)
+
+
+def fields_named(action: dict[str, Any]) -> set[int]:
+    """Return the ids of the fields that a parsed action refers to."""
+    single = [str(action[name]) for name in ("cell", "field") if name in action]
+    return fields_of([*action.get("cells", []), *single])
 
 
 def parse(data: Any) -> dict[str, Any]:

@@ -1,14 +1,18 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_delete, post_save
 from django.utils.translation import gettext_lazy as _
 
 ACTION_NAMES = {
     "reading.accept": _("Accepted a page of suspects"),
     "reading.add": _("Added a cell"),
     "reading.box": _("Changed a cell's box"),
+    "reading.clear": _("Took labels off cells"),
+    "reading.comment": _("Wrote a comment"),
     "reading.dismiss": _("Dismissed a page of suspects"),
     "reading.label": _("Labelled cells"),
     "reading.manual_count": _("Entered a manual count"),
     "reading.species": _("Set the species"),
+    "reading.thick_count": _("Entered a thick-film count"),
     "reading.undo": _("Undid a change"),
     "reading.verdict": _("Judged a field"),
     "slide.handed_over": _("Handed a slide to the reviewers"),
@@ -19,7 +23,14 @@ class ReviewConfig(AppConfig):
     name = "diagnosis.review"
 
     def ready(self) -> None:
+        from diagnosis import signals
+        from diagnosis.review import leases, totals_cache
         from labsite import audit, frame
+        from labsite.models import Membership
+
+        signals.reading_finished.connect(totals_cache.forget)
+        post_save.connect(leases.release_if_removed, Membership)
+        post_delete.connect(leases.release_if_removed, Membership)
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         frame.add_tab(frame.Tab(_("Queue"), "queue", order=10))

@@ -1,13 +1,14 @@
-"""What stands between a reading and a signature."""
+"""The reasons why a reading cannot be signed yet."""
 
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from diagnosis.models import Field
+from diagnosis.models import Reading
 from diagnosis.review.label_actions import SINGLES_BEFORE_MANY
 from diagnosis.review.state import ReviewState
+from diagnosis.review.totals import CHECKED, FAILED, FLAGGED, REJECTED, WAITING
 
 
 class Blocker(NamedTuple):
@@ -17,39 +18,42 @@ class Blocker(NamedTuple):
     field: int | None = None
 
 
-def find(sheet: ReviewState) -> list[Blocker]:
-    found = []
-    kept = [each for each in sheet.fields.values() if not each.is_rejected]
-    if n := len(sheet.undecided):
+def find(state: ReviewState) -> list[Blocker]:
+    found, totals = [], state.totals
+    if n := totals.sum("undecided"):
         text = ngettext("%(n)d suspect cell is undecided.", "%(n)d suspect cells are undecided.", n)
         found.append(Blocker("undecided", text % {"n": n}))
-    if ids := [each.field.pk for each in kept if each.field.is_waiting]:
+    if ids := totals.field_ids(WAITING):
         text = ngettext(
             "%(n)d field is still being analysed.",
             "%(n)d fields are still being analysed.",
             len(ids),
         )
         found.append(Blocker("waiting", text % {"n": len(ids)}, ids[0]))
-    if ids := [each.field.pk for each in kept if each.field.status == Field.Status.FAILED]:
+    if ids := totals.field_ids(FAILED):
         text = ngettext(
             "%(n)d field failed: retry or reject it.",
             "%(n)d fields failed: retry or reject them.",
             len(ids),
         )
         found.append(Blocker("failed", text % {"n": len(ids)}, ids[0]))
-    if ids := [each.field.pk for each in kept if each.needs_review]:
+    if ids := totals.field_ids(FLAGGED):
         text = ngettext(
             "%(n)d field is flagged: keep or reject it.",
             "%(n)d fields are flagged: keep or reject them.",
             len(ids),
         )
         found.append(Blocker("flagged", text % {"n": len(ids)}, ids[0]))
-    return found + unfounded_acceptance(sheet)
+    if state.reading.kind == Reading.Kind.FIELD_CHECK and not totals.field_ids(CHECKED, REJECTED):
+        message = _("Look at every cell, then press “All cells checked”.")
+        found.append(Blocker("not_checked", message, next(iter(totals.fields), None)))
+    return found + unfounded_acceptance(state)
 
 
-def unfounded_acceptance(sheet: ReviewState) -> list[Blocker]:
-    """Cells were accepted in bulk, and the single confirmations behind that were taken back."""
-    if sheet.confirmed_singly >= min(SINGLES_BEFORE_MANY, len(sheet.parasites)):
+def unfounded_acceptance(state: ReviewState) -> list[Blocker]:
+    """Block cells accepted in bulk if the single confirmations that allowed it were taken back."""
+    totals = state.totals
+    if totals.sum("confirmed_singly") >= min(SINGLES_BEFORE_MANY, totals.parasites):
         return []
     message = _("Cells were accepted in bulk, so three must be confirmed one by one.")
     return [Blocker("confirm_singly", message)]

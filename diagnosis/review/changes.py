@@ -1,5 +1,6 @@
 """Writing to a reading. Each write returns the one that reverses it, which is all undo needs."""
 
+from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 from typing import Any, TypedDict
@@ -10,7 +11,7 @@ from diagnosis.models import Field, Label, Reading, Verdict
 
 Values = dict[str, Any]
 
-LABEL_COLUMNS = ("name", "stage", "box", "source", "author_id", "singly")
+LABEL_COLUMNS = ("name", "stage", "box", "source", "author_id", "singly", "how")
 VERDICT_COLUMNS = ("name", "reason", "author_id")
 
 
@@ -20,6 +21,11 @@ class Change(TypedDict, total=False):
     labels: dict[str, Values | None]
     verdicts: dict[str, Values | None]
     reading: Values
+
+
+def fields_of(refs: Iterable[str]) -> set[int]:
+    """Return the field ids in keys of the form "FIELD:KEY" or "FIELD"."""
+    return {int(ref.partition(":")[0]) for ref in refs}
 
 
 def write(reading: Reading, change: Change) -> Change:

@@ -1,11 +1,15 @@
 """The rules of labelling: turns what a person asks for into a change, or refuses it."""
 
+import numpy as np
 from django.utils.translation import gettext as _
 
+from diagnosis import notes
 from diagnosis.exceptions import Conflict, Forbidden, Refused
-from diagnosis.models import Field, Label, Species, Verdict
+from diagnosis.models import Field, Label, Note, Reading, Species, Stage, Verdict
 from diagnosis.review.changes import Change, Values
 from diagnosis.review.state import ReadCell, ReadField, ReviewState
+from diagnosis.review.totals import Totals
+from diagnosis.vision.boxes import overlaps
 from labsite.models import User
 
 Name = Label.Name
@@ -18,10 +22,11 @@ SAME_CELL_OVERLAP = 0.5
 
 
 class LabelActions:
-    """One method for each type of action."""
+    """One method for each type of action. `state` needs only the fields that the action names."""
 
-    def __init__(self, sheet: ReviewState, user: User, *, confirms: bool) -> None:
-        self.sheet, self.user, self.confirms = sheet, user, confirms
+    def __init__(self, state: ReviewState, totals: Totals, user: User, *, confirms: bool) -> None:
+        self.state, self.totals, self.user, self.confirms = state, totals, user, confirms
+        self.reading = state.reading
 
     def label(self, cells: list[str], name: str, stage: str) -> Change:
         chosen = [self._cell(ref) for ref in dict.fromkeys(cells)]
@@ -34,17 +39,28 @@ class LabelActions:
         return {"labels": {cell.ref: self._values(cell, name, stage, alone) for cell in chosen}}
 
     def dismiss(self, cells: list[str]) -> Change:
-        """None of these suspects is a parasite. Where a microscopist said what it is, keep that."""
+        """Say that none of these cells is a parasite. Cells that a reviewer decided are skipped.
+
+        A cell that the models or a microscopist called a white cell or artefact stays one.
+        """
         labels: dict[str, Values | None] = {}
-        for cell in self._undecided(cells):
+        for cell in map(self._cell, dict.fromkeys(cells)):
+            if cell.is_confirmed:
+                continue
             name = Name.UNINFECTED if cell.name in (Name.INFECTED, Name.UNSURE) else cell.name
             labels[cell.ref] = self._values(cell, name, "", alone=False)
         return {"labels": labels}
 
     def accept(self, cells: list[str]) -> Change:
-        chosen = [cell for cell in self._undecided(cells) if cell.name != Name.REMOVED]
+        """Confirm the undecided suspects among these cells."""
+        named = map(self._cell, dict.fromkeys(cells))
+        chosen = [cell for cell in named if cell.is_undecided and cell.name != Name.REMOVED]
         self._require_singles()
         return {"labels": {c.ref: self._values(c, Name.INFECTED, c.stage, False) for c in chosen}}
+
+    def clear(self, cells: list[str]) -> Change:
+        """Take the labels off, which leaves the models' cells and deletes added ones."""
+        return {"labels": {self._cell(ref).ref: None for ref in cells}}
 
     def add(self, cell: str, box: list[int], name: str, stage: str) -> Change:
         field_id, key = cell.split(":")
@@ -59,14 +75,14 @@ class LabelActions:
         found = self._cell(cell)
         field = self._field(found.field_id)
         self._check_box(field, found.key, box)
-        label = field.labels.get(found.key)
         values = {
             "name": found.name,
             "stage": found.stage,
             "box": box,
             "source": found.source,
-            "author_id": label.author_id if label else None,
+            "author_id": found.author_id,
             "singly": found.singly,
+            "how": found.how,
         }
         return {"labels": {found.ref: values}}
 
@@ -83,14 +99,35 @@ class LabelActions:
         values = {"name": name, "reason": reason if rejects else "", "author_id": self.user.pk}
         return {"verdicts": {str(field): values if name else None}}
 
-    def species(self, species: list[str]) -> Change:
+    def species(self, species: list[str], stages: dict[str, list[str]] | None = None) -> Change:
+        self._require_whole_slide()
         self._require_reviewer()
         chosen = [name for name in Species.values if name in species]
         if Species.UNDETERMINED in chosen and len(chosen) > 1:
             raise Refused("invalid_species", _("Name the species, or leave them undetermined."))
-        return {"reading": {"species": chosen}}
+        if stages is None:
+            stages = self.reading.stages
+        elif not set(stages) <= set(chosen):
+            raise Refused("invalid_stages", _("Give stages only for the species that you chose."))
+        in_order = {
+            name: [stage for stage in Stage.values if stage in stages[name]]
+            for name in chosen
+            if stages.get(name)
+        }
+        return {"reading": {"species": chosen, "stages": in_order}}
+
+    def comment(self, text: str) -> Change:
+        """Store the text in a note, which can be erased. The audit trail gets only its id."""
+        self._require_whole_slide()
+        note = notes.write(self.state.slide, Note.Kind.COMMENT, text, self.user) if text else None
+        return {"reading": {"comment_id": note.pk if note else None}}
+
+    def thick_count(self, count: dict[str, int] | None) -> Change:
+        self._require_whole_slide()
+        return {"reading": {"thick_count": dict(count) if count else None}}
 
     def manual_count(self, count: dict[str, int] | None) -> Change:
+        self._require_whole_slide()
         if count and count["asexual"] + count["gametocytes"] > count["red_cells"]:
             raise Refused(
                 "invalid_count", _("There cannot be more infected cells than red cells counted.")
@@ -108,12 +145,13 @@ class LabelActions:
             "source": str(Label.Source.REVIEWER if self.confirms else Label.Source.MICROSCOPIST),
             "author_id": self.user.pk,
             "singly": self.confirms and name == Name.INFECTED and (alone or cell.singly),
+            "how": str(Label.How.SINGLE if alone else Label.How.BATCH),
         }
 
     def _field(self, field_id: int) -> ReadField:
-        if field_id not in self.sheet.fields:
+        if field_id not in self.state.fields:
             raise Refused("unknown_field", _("This field is not on the slide."))
-        return self.sheet.fields[field_id]
+        return self.state.fields[field_id]
 
     def _editable_field(self, field_id: int) -> ReadField:
         field = self._field(field_id)
@@ -132,15 +170,16 @@ class LabelActions:
             raise Forbidden("confirmed", _("Only a reviewer can change a reviewer's label."))
         return cell
 
-    def _undecided(self, refs: list[str]) -> list[ReadCell]:
-        return [cell for cell in map(self._cell, dict.fromkeys(refs)) if cell.is_undecided]
+    def _require_whole_slide(self) -> None:
+        if self.reading.kind == Reading.Kind.FIELD_CHECK:
+            raise Refused("field_check", _("A check of one field takes only labels on its cells."))
 
     def _require_reviewer(self) -> None:
         if not self.confirms:
             raise Forbidden("reviewer_only", _("Only a reviewer can do this."))
 
     def _require_singles(self) -> None:
-        if self.confirms and self.sheet.confirmed_singly < SINGLES_BEFORE_MANY:
+        if self.confirms and self.totals.sum("confirmed_singly") < SINGLES_BEFORE_MANY:
             raise Refused(
                 "confirm_singly", _("Confirm three parasites one by one before accepting many.")
             )
@@ -150,11 +189,6 @@ class LabelActions:
         inside = x0 >= 0 and y0 >= 0 and x1 <= field.field.width and y1 <= field.field.height
         if not inside or min(x1 - x0, y1 - y0) < MIN_BOX_SIDE:
             raise Refused("invalid_box", _("The box is too small, or lies outside the photo."))
-        others = (c for c in field.cells.values() if c.key != key and c.name != Name.REMOVED)
-        if any(_overlap(box, other.box) > SAME_CELL_OVERLAP for other in others):
+        others = [c.box for c in field.cells.values() if c.key != key and c.name != Name.REMOVED]
+        if others and overlaps(np.array([box]), np.array(others)).max() > SAME_CELL_OVERLAP:
             raise Refused("same_cell", _("Another box already marks this cell."))
-
-
-def _overlap(a: list[int], b: list[int]) -> float:
-    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
-    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)

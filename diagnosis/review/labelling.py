@@ -1,48 +1,69 @@
 """Saving one action on a reading."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Edit, Reading
-from diagnosis.review import actions, changes, readings
+from diagnosis.review import actions, changes, readings, totals_cache
 from diagnosis.review.label_actions import LabelActions
 from diagnosis.review.state import ReviewState
+from diagnosis.review.totals import Totals
 from labsite import audit
 from labsite.models import User
 
 
+class Applied(NamedTuple):
+    """The outcome of an action. `state` holds only the fields that the action touched."""
+
+    reading: Reading
+    totals: Totals
+    state: ReviewState
+    changed_cells: list[str]
+
+
 @transaction.atomic
-def apply(reading: Reading, user: User, data: Any) -> Reading:
-    """Apply an action (see `actions`) once, and return the reading as it then is."""
+def apply(reading: Reading, user: User, data: Any) -> Applied:
+    """Apply an action (see `actions`). Sending the same action again changes nothing."""
     action = actions.parse(data)
     key, version, kind = action.pop("id"), action.pop("version"), action.pop("type")
     reading = readings.lock_for_writing(reading, user)
+    totals = totals_cache.load(reading)
     if repeat := reading.edits.filter(key=key).first():
         # Only the answer was lost, unless the reading has moved on since.
         if reading.edits.filter(pk__gt=repeat.pk).exists():
             raise Conflict("already_applied", _("This change was saved, and others after it."))
-        return reading
+        state = ReviewState(reading, changes.fields_of(repeat.cells))
+        return Applied(reading, totals, state, repeat.cells)
     require_version(reading, version)
 
     if kind == "undo":
         change = _take_reversal(reading, user, action["of"])
     else:
-        editor = LabelActions(
-            ReviewState(reading), user, confirms=readings.may_confirm(reading, user)
-        )
-        change = getattr(editor, kind)(**action)
+        state = ReviewState(reading, actions.fields_named(action))
+        rules = LabelActions(state, totals, user, confirms=readings.may_confirm(reading, user))
+        change = getattr(rules, kind)(**action)
     reversal = changes.write(reading, change)
+    cells = list(change.get("labels", {}))
     Edit.objects.create(
-        reading=reading, key=key, author=user, reversal=None if kind == "undo" else reversal
+        reading=reading,
+        key=key,
+        author=user,
+        cells=cells,
+        reversal=None if kind == "undo" else reversal,
     )
+    readings.record_viewer(reading, user)
     if reading.kind != Reading.Kind.PRACTICE:
         audit.record(
             f"reading.{kind}", reading, site=reading.site, actor=user, before=reversal, after=change
         )
-    return reading
+
+    state = ReviewState(reading, changes.fields_of([*cells, *change.get("verdicts", {})]))
+    totals = Totals(reading, (totals.fields | state.totals.fields).values())
+    totals_cache.save(totals)
+    return Applied(reading, totals, state, cells)
 
 
 def require_version(reading: Reading, version: int) -> None:

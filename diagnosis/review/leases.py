@@ -1,20 +1,29 @@
-"""A slide is with one person at a time. A lease that is not renewed runs out."""
+"""Leases, which give a slide to one person at a time. A lease that is not renewed runs out."""
 
 from datetime import timedelta
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Conflict
 from diagnosis.models import Slide
-from labsite.models import User
+from labsite.access import has_role
+from labsite.models import Membership, Role, User
 
 LIFE = timedelta(minutes=5)
+# Servers' clocks differ a little. A lease that ends later still was taken under a wrong clock.
+CLOCK_SKEW = timedelta(minutes=1)
 
 
 def free_for(user: User) -> Q:
-    return Q(lease_expires_at=None) | Q(lease_expires_at__lte=timezone.now()) | Q(lease_holder=user)
+    now = timezone.now()
+    return (
+        Q(lease_expires_at=None)
+        | Q(lease_expires_at__lte=now)
+        | Q(lease_expires_at__gt=now + LIFE + CLOCK_SKEW)
+        | Q(lease_holder=user)
+    )
 
 
 def take(slide: Slide, user: User) -> None:
@@ -28,6 +37,14 @@ def take(slide: Slide, user: User) -> None:
 
 
 def release(slide: Slide, user: User) -> None:
-    Slide.objects.filter(pk=slide.pk, lease_holder=user).update(
-        lease_holder=None, lease_expires_at=None
-    )
+    release_all(Slide.objects.filter(pk=slide.pk), user)
+
+
+def release_all(slides: QuerySet[Slide], user: User) -> None:
+    slides.filter(lease_holder=user).update(lease_holder=None, lease_expires_at=None)
+
+
+def release_if_removed(instance: Membership, **kwargs: object) -> None:
+    """Free a person's slides when they leave a site, or get a role that cannot review."""
+    if not kwargs.get("raw") and not has_role(instance.user, instance.site, Role.MICROSCOPIST):
+        release_all(Slide.objects.filter(site=instance.site).in_queue(), instance.user)

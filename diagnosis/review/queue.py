@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from django.db.models import BooleanField, ExpressionWrapper, F, Q
+from django.db.models import BooleanField, Case, ExpressionWrapper, Q, When
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -18,10 +18,14 @@ OVERDUE = timedelta(hours=4)
 # After this many heavy infections in a row, an overdue slide has its turn.
 URGENT_RUN = 3
 CANDIDATES = 20
+# Urgent requests come first, then suspected heavy infections, then the rest.
+RANK = Case(
+    When(priority=Slide.Priority.URGENT, then=0), When(suspected_high=True, then=1), default=2
+)
 
 
 def entries(site: Site, user: User) -> SlideQuerySet:
-    """The site's queue in order. Each slide has `suspected_high`, and `for_me`."""
+    """Return the site's queue in order. Each slide has `suspected_high`, `for_me` and `rank`."""
     return (
         Slide.objects.restrict(user)
         .filter(site=site)
@@ -29,15 +33,16 @@ def entries(site: Site, user: User) -> SlideQuerySet:
         .annotate(
             suspected_high=_flag(Q(suspected_percent__gte=site.urgent_percent)),
             for_me=_flag(_readable_by(site, user)),
+            rank=RANK,
         )
-        .order_by(F("suspected_high").desc(), "due_at", "pk")
+        .order_by("rank", "due_at", "pk")
     )
 
 
 def available(site: Site, user: User) -> SlideQuerySet:
-    """What "Next" may give: analysed, or already looking urgent, and with nobody else."""
-    analysed = Q(fields_waiting=0) & (Q(fields_total__gt=0) | Q(result__isnull=False))
-    ready = analysed | Q(suspected_high=True) | Q(handed_over=True) | ~Q(state=Slide.State.OPEN)
+    """Return what "Next" may give: free slides that are urgent or have no photo in analysis."""
+    pressing = Q(suspected_high=True) | Q(priority=Slide.Priority.URGENT)
+    ready = Q(fields_waiting=0) | pressing | Q(handed_over=True) | ~Q(state=Slide.State.OPEN)
     return entries(site, user).filter(Q(for_me=True), ready, leases.free_for(user))
 
 
@@ -46,22 +51,22 @@ def take_next(site: Site, user: User, *, skip: int | None = None) -> Reading | N
     offered = available(site, user).select_related("site")
     if skip is not None:
         offered = offered.exclude(pk=skip)
-    held = Slide.objects.filter(site=site, lease_holder=user).in_queue()
+    queued = Slide.objects.filter(site=site).in_queue()
     while candidates := [*_overdue_turn(site, offered), *offered[:CANDIDATES]]:
         for slide in candidates:
             try:
                 reading = readings.open_slide(slide, user)
-            except Conflict:  # Someone was quicker.
+            except Conflict:  # Someone else has just taken it.
                 offered = offered.exclude(pk=slide.pk)
                 continue
-            held.exclude(pk=slide.pk).update(lease_holder=None, lease_expires_at=None)
+            leases.release_all(queued.exclude(pk=slide.pk), user)
             return reading
-    held.update(lease_holder=None, lease_expires_at=None)
+    leases.release_all(queued, user)
     return None
 
 
 def standing(site: Site, user: User) -> str:
-    """One of "available", "with_others", "analysing", "for_others" and "all_done"."""
+    """Say why "Next" has a slide or not: "available", "with_others", "analysing", and so on."""
     queued = entries(site, user)
     if available(site, user).exists():
         return "available"
@@ -75,6 +80,8 @@ def standing(site: Site, user: User) -> str:
 def reasons(slide: Slide, site: Site) -> list[tuple[str, str]]:
     """Why a slide is in the queue, as (tone, text), the weightiest first."""
     found = []
+    if slide.priority == Slide.Priority.URGENT:
+        found.append(("danger", _("Urgent request")))
     if slide.suspected_percent >= site.urgent_percent:
         percent = formats.number_format(slide.suspected_percent, 1)
         found.append(("danger", _("Suspected parasitaemia %(percent)s%%") % {"percent": percent}))
@@ -96,7 +103,7 @@ def reasons(slide: Slide, site: Site) -> list[tuple[str, str]]:
         text = ngettext("%(n)d field in analysis", "%(n)d fields in analysis", n)
         found.append(("", text % {"n": n}))
     elif not slide.fields_total:
-        found.append(("", _("No photos yet")))
+        found.append(("", _("No photos")))
     elif not slide.suspects:
         found.append(("", _("No suspect cell; needs a signature")))
     if slide.handed_over:
@@ -115,6 +122,8 @@ def _overdue_turn(site: Site, offered: SlideQuerySet) -> list[Slide]:
     latest = Result.objects.filter(site=site).order_by("-signed_at")[:URGENT_RUN]
     shares = latest.values_list("slide__suspected_percent", flat=True)
     if sum(share >= site.urgent_percent for share in shares) < URGENT_RUN:
+        return []
+    if offered.filter(priority=Slide.Priority.URGENT).exists():
         return []
     overdue = Q(suspected_high=False, waiting_since__lte=timezone.now() - OVERDUE)
     return list(offered.filter(overdue)[:1])

@@ -19,11 +19,24 @@ NEXT_KIND: dict[str, Kind] = {Slide.State.SECOND: Kind.SECOND, Slide.State.THIRD
 
 
 def took_part(user: User) -> Q:
-    """Matches slides in whose present round `user` signed, or gave a first reading's label."""
+    """Matches slides in whose present round `user` signed, or saw the first reading's work."""
     this_round = Reading.objects.filter(slide=OuterRef("pk"), round=OuterRef("round"))
     labelled = Exists(Label.objects.filter(reading=OuterRef("pk"), author=user))
+    viewers = Reading.viewers.through.objects.filter(reading=OuterRef("pk"), user=user)
     signed = Q(kind__in=Reading.DIAGNOSTIC, finished_by=user)
-    return Q(Exists(this_round.filter(signed | Q(labelled, kind=Kind.FIRST))))
+    return Q(Exists(this_round.filter(signed | Q(labelled | Exists(viewers), kind=Kind.FIRST))))
+
+
+def record_viewer(reading: Reading, user: User) -> None:
+    """Remember that `user` saw a first reading, which bars them from reading the slide blind.
+
+    A reading that nobody has worked on shows only the models' cells, and bars nobody.
+    """
+    has_work = reading.version > 0 or reading.round > 1
+    if reading.kind == Kind.FIRST and has_work and not reading.finished_at:
+        viewers = Reading.viewers.through.objects
+        if not viewers.filter(reading=reading, user=user).exists():
+            reading.viewers.add(user)
 
 
 @transaction.atomic
@@ -37,7 +50,9 @@ def open_slide(slide: Slide, user: User) -> Reading:
         if slide.is_blinded_for(user):
             raise Conflict("blinded", _("Finish your blinded reading of this slide first."))
         leases.take(slide, user)
-        return rounds.first_reading(slide)
+        reading = rounds.first_reading(slide)
+        record_viewer(reading, user)
+        return reading
 
     if not has_role(user, slide.site, Role.REVIEWER):
         raise Forbidden("reviewer_only", _("Only a reviewer can do this."))
@@ -57,7 +72,7 @@ def open_slide(slide: Slide, user: User) -> Reading:
 def start(
     slide: Slide, kind: Kind, reader: User, field_ids: Sequence[int] | None = None
 ) -> Reading:
-    """A reading of one's own, from the models' cells alone. It changes nobody else's."""
+    """Create a private reading. With `field_ids=[]` it has no photos, and is of the glass."""
     return Reading.objects.create(
         site_id=slide.site_id,
         slide=slide,
@@ -69,7 +84,7 @@ def start(
 
 
 def lock_for_writing(reading: Reading, user: User) -> Reading:
-    """A fresh copy under the slide's lock, if `user` may change it. It renews their lease."""
+    """Lock the slide, renew the lease and reload the reading, if `user` may change it."""
     require_role(user, reading.site, Role.MICROSCOPIST)
     slide = Slide.objects.locked(reading.slide_id)
     reading = Reading.objects.get(pk=reading.pk)
@@ -84,13 +99,13 @@ def lock_for_writing(reading: Reading, user: User) -> Reading:
 
 
 def may_confirm(reading: Reading, user: User) -> bool:
-    """A trainee has a reviewer's tools in practice, where nothing reaches a patient."""
+    """Whether the user's labels are decisions. In practice anyone's are, as no patient is hurt."""
     return reading.kind == Kind.PRACTICE or has_role(user, reading.site, Role.REVIEWER)
 
 
 @transaction.atomic
 def hand_over(reading: Reading, user: User) -> None:
-    """A microscopist has done their part: "Next" now offers the slide to reviewers only."""
+    """Mark a microscopist's part as done, so that "Next" offers the slide to reviewers only."""
     reading = lock_for_writing(reading, user)
     if reading.kind == Kind.FIRST:
         Slide.objects.filter(pk=reading.slide_id).update(handed_over=True)

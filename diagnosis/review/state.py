@@ -1,30 +1,36 @@
-"""A reading as it stands: the models' cells with its labels laid over them, and their sum."""
+"""A reading as it stands: the models' cells, with the reading's labels laid over them."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from diagnosis.films.parasitaemia import Counts, Finding, assess
+from diagnosis import films
+from diagnosis.films import parasitaemia
 from diagnosis.models import Analysis, Field, Label, Reading, Stage, Verdict
-from diagnosis.vision.analysis import Cell
+from diagnosis.review import totals
+from diagnosis.review.totals import FieldTotal, Totals
+from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
 
-Name = Label.Name
-RED_CELLS = (Name.UNINFECTED, Name.INFECTED, Name.UNSURE)
-CONFIRMING = (Label.Source.REVIEWER, Label.Source.IMPORT)
+UNSURE = Label.Name.UNSURE.value
+REMOVED = Label.Name.REMOVED.value
+CONFIRMING = (Label.Source.REVIEWER.value, Label.Source.IMPORT.value)
 
 
-@dataclass(frozen=True, slots=True)
-class ReadCell:
+class ReadCell(NamedTuple):
     field_id: int
     key: str
     box: list[int]
     name: str
-    # Empty and None for a cell that a person added.
+    # Empty and None for a cell that a person added. Practice hides the score too.
     model_name: str
     p_infected: float | None
     stage: str = ""
     source: str = Label.Source.MODEL.value
     singly: bool = False
+    how: str = ""
+    author_id: int | None = None
 
     @property
     def ref(self) -> str:
@@ -36,12 +42,12 @@ class ReadCell:
 
     @property
     def is_parasite(self) -> bool:
-        return self.is_confirmed and self.name == Name.INFECTED
+        return self.name == INFECTED and self.is_confirmed
 
     @property
     def is_undecided(self) -> bool:
         """Suspected by the models or a microscopist, and not yet judged by a reviewer."""
-        suspected = self.model_name == Name.INFECTED or self.name in (Name.INFECTED, Name.UNSURE)
+        suspected = self.model_name == INFECTED or self.name in (INFECTED, UNSURE)
         return suspected and not self.is_confirmed
 
 
@@ -69,34 +75,58 @@ class ReadField:
     def needs_review(self) -> bool:
         return self.verdict is None and self.analysis is not None and bool(self.analysis.warnings)
 
+    @property
+    def standing(self) -> str:
+        if self.is_rejected:
+            return totals.REJECTED
+        if not self.is_counted:
+            return totals.WAITING if self.field.is_waiting else totals.FAILED
+        return totals.CHECKED if self.is_checked else totals.FLAGGED if self.needs_review else ""
+
+    @property
+    def total(self) -> FieldTotal:
+        cells = self.cells.values()
+        confirmed = [self.cells[key] for key in self.labels if self.cells[key].is_confirmed]
+        parasites = [cell for cell in confirmed if cell.is_parasite]
+        if not self.is_counted:
+            return FieldTotal(self.field.pk, self.standing, set_aside=len(parasites))
+        gametocytes = sum(cell.stage == Stage.GAMETOCYTE for cell in parasites)
+        return FieldTotal(
+            self.field.pk,
+            self.standing,
+            red_cells=sum(cell.name in films.THIN.reference_labels for cell in cells),
+            asexual=len(parasites) - gametocytes,
+            gametocytes=gametocytes,
+            unsure=sum(cell.name == UNSURE for cell in confirmed),
+            undecided=sum(cell.is_undecided for cell in cells),
+            confirmed_singly=sum(cell.singly for cell in parasites),
+            sensitivity=self.analysis.bundle.sensitivity if self.analysis else 1.0,
+        )
+
 
 class ReviewState:
-    """Three queries, whatever the number of fields and cells."""
+    """Loads a reading's fields and cells in three queries. `field_ids` loads only some fields."""
 
-    def __init__(self, reading: Reading, only: Field | None = None) -> None:
+    def __init__(self, reading: Reading, field_ids: Collection[int] | None = None) -> None:
         self.reading, self.slide = reading, reading.slide
         fields = Field.objects.select_related("analysis__bundle").defer("analysis__bundle__card")
-        if only:
-            fields = fields.filter(pk=only.pk)
-        elif reading.field_ids is None:
+        labels, verdicts = reading.labels.all(), reading.verdicts.all()
+        if reading.field_ids is None:
             fields = fields.filter(slide=reading.slide_id)
         else:
             fields = fields.filter(pk__in=reading.field_ids)
-        labels: dict[int, dict[str, Label]] = defaultdict(dict)
-        for label in reading.labels.filter(field=only) if only else reading.labels.all():
-            labels[label.field_id][label.key] = label
-        verdicts = {verdict.field_id: verdict for verdict in reading.verdicts.all()}
-        self.fields: dict[int, ReadField] = {}
-        for field in fields:
-            analysis = getattr(field, "analysis", None)
-            # Imported labels are the whole truth, whatever the models later made of the field.
-            proposed = (
-                analysis.model_cells if analysis and reading.kind != Reading.Kind.IMPORT else ()
-            )
-            cells = _lay_over(field.pk, proposed, labels[field.pk])
-            self.fields[field.pk] = ReadField(
-                field, analysis, verdicts.get(field.pk), labels[field.pk], cells
-            )
+        if field_ids is not None:
+            fields = fields.filter(pk__in=field_ids)
+            labels = labels.filter(field__in=field_ids)
+            verdicts = verdicts.filter(field__in=field_ids)
+        labels_of: dict[int, dict[str, Label]] = defaultdict(dict)
+        for label in labels:
+            labels_of[label.field_id][label.key] = label
+        verdict_of = {verdict.field_id: verdict for verdict in verdicts}
+        self.fields = {
+            field.pk: _read_field(reading, field, verdict_of.get(field.pk), labels_of[field.pk])
+            for field in fields
+        }
 
     @cached_property
     def counted_fields(self) -> list[ReadField]:
@@ -114,73 +144,64 @@ class ReviewState:
     def undecided(self) -> list[ReadCell]:
         return [cell for cell in self.cells if cell.is_undecided]
 
+    @cached_property
+    def totals(self) -> Totals:
+        return Totals(self.reading, (each.total for each in self.fields.values()))
+
     @property
-    def confirmed_singly(self) -> int:
-        return sum(cell.singly for cell in self.parasites)
+    def counts(self) -> films.ThinTally:
+        return self.totals.thin
 
-    @cached_property
-    def counts(self) -> Counts:
-        rejected = (each for each in self.fields.values() if each.is_rejected)
-        set_aside = sum(cell.is_parasite for each in rejected for cell in each.cells.values())
-        unsure = sum(cell.is_confirmed and cell.name == Name.UNSURE for cell in self.cells)
-        if manual := self.reading.manual_count:
-            return Counts(**manual, unsure=unsure, set_aside=set_aside + len(self.parasites))
-        gametocytes = sum(cell.stage == Stage.GAMETOCYTE for cell in self.parasites)
-        return Counts(
-            red_cells=sum(cell.name in RED_CELLS for cell in self.cells),
-            asexual=len(self.parasites) - gametocytes,
-            gametocytes=gametocytes,
-            unsure=unsure,
-            set_aside=set_aside,
-        )
-
-    @cached_property
+    @property
     def sensitivity(self) -> float:
-        """Of the least sensitive bundle that took part. None did in a manual count."""
-        analyses = [each.analysis for each in self.counted_fields if each.analysis]
-        if self.reading.manual_count or not analyses:
-            return 1.0
-        return max(0.01, min(analysis.bundle.sensitivity for analysis in analyses))
+        return self.totals.sensitivity
 
-    @cached_property
-    def finding(self) -> Finding:
-        return assess(
-            self.counts,
-            minimum_cells=self.slide.site.minimum_cells,
-            urgent_percent=self.slide.site.urgent_percent,
-            sensitivity=self.sensitivity,
-            red_cells_per_ul=self.slide.red_cells_per_ul,
-        )
+    @property
+    def conditions(self) -> films.Conditions:
+        return self.totals.conditions
+
+    @property
+    def finding(self) -> parasitaemia.Finding:
+        return self.totals.finding
 
 
 def checked_cells(field: Field) -> list[ReadCell] | None:
-    """The truth about a wholly checked field, to train on or export. None for any other field."""
+    """Return every cell of a field that a reviewer checked whole, and None for any other field."""
     if field.checked_in is None:
         return None
-    cells = ReviewState(field.checked_in, only=field).fields[field.pk].cells
-    return [cell for cell in cells.values() if cell.name != Name.REMOVED]
+    reading = field.checked_in
+    labels = {label.key: label for label in reading.labels.filter(field=field)}
+    cells = _read_field(reading, field, None, labels).cells
+    return [cell for cell in cells.values() if cell.name != REMOVED]
 
 
-def _lay_over(
-    field_id: int, proposed: tuple[Cell, ...], labels: dict[str, Label]
-) -> dict[str, ReadCell]:
-    cells = {
-        str(index): ReadCell(
-            field_id, str(index), list(cell.box), cell.label, cell.label, cell.p_infected
-        )
-        for index, cell in enumerate(proposed)
-    }
+def _read_field(
+    reading: Reading, field: Field, verdict: Verdict | None, labels: dict[str, Label]
+) -> ReadField:
+    analysis = getattr(field, "analysis", None)
+    # Imported labels are the whole truth, whatever the models later made of the field.
+    proposed = analysis.model_cells if analysis and reading.kind != Reading.Kind.IMPORT else ()
+    convert = _without_opinion if reading.kind == Reading.Kind.PRACTICE else _as_proposed
+    cells = {str(index): convert(field.pk, str(index), cell) for index, cell in enumerate(proposed)}
     for key, label in labels.items():
-        model = cells.get(key) or ReadCell(field_id, key, [], "", "", None)
-        cells[key] = ReadCell(
-            field_id,
-            key,
-            label.box or model.box,
-            label.name,
-            model.model_name,
-            model.p_infected,
-            label.stage,
-            label.source,
-            label.singly,
+        cell = cells.get(key) or ReadCell(field.pk, key, [], "", "", None)
+        cells[key] = cell._replace(
+            box=label.box or cell.box,
+            name=label.name,
+            stage=label.stage,
+            source=label.source,
+            singly=label.singly,
+            how=label.how,
+            author_id=label.author_id,
         )
-    return cells
+    return ReadField(field, analysis, verdict, labels, cells)
+
+
+def _as_proposed(field_id: int, key: str, cell: Cell) -> ReadCell:
+    return ReadCell(field_id, key, list(cell.box), cell.label, cell.label, cell.p_infected)
+
+
+def _without_opinion(field_id: int, key: str, cell: Cell) -> ReadCell:
+    """Keep the model's box, and hide whether it suspects the cell."""
+    name = UNINFECTED if cell.label == INFECTED else cell.label
+    return ReadCell(field_id, key, list(cell.box), name, name, None)

@@ -58,13 +58,19 @@ def fresh(reading) -> Reading:
     return Reading.objects.get(pk=reading.pk)
 
 
-def sheet(reading) -> ReviewState:
+def state(reading) -> ReviewState:
     return ReviewState(fresh(reading))
 
 
+sheet = state
+
+
 def undecided(reading) -> list[str]:
-    """The undecided cells' references, most likely first."""
-    cells = sorted(sheet(reading).undecided, key=lambda cell: -(cell.p_infected or 1))
+    """The undecided cells' references, most likely first, even where practice hides them."""
+    reading = fresh(reading)
+    if reading.kind == Reading.Kind.PRACTICE:
+        reading.kind = Reading.Kind.CROSS_CHECK
+    cells = sorted(ReviewState(reading).undecided, key=lambda cell: -(cell.p_infected or 1))
     return [cell.ref for cell in cells]
 
 

@@ -53,6 +53,7 @@ class Preliminary(Seen):
 @require_safe
 def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     reading = _reading(request, pk)
+    readings.record_viewer(reading, request.user)
     confirms = readings.may_confirm(reading, request.user)
     urls = ("sheet", "act", "lease", "sign", "preliminary")
     context = {
@@ -91,7 +92,7 @@ def sheet(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
 @require_POST
 @refusals_as_json
 def act(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    reading = labelling.apply(_reading(request, pk), request.user, _body(request))
+    reading = labelling.apply(_reading(request, pk), request.user, _body(request)).reading
     return JsonResponse(bench_data.state(ReviewState(reading)))
 
 

@@ -18,7 +18,7 @@ STANDINGS = {
     "available": "",
     "all_done": _("All done: no slide is waiting."),
     "with_others": _("Nothing for you now: others are on the rest."),
-    "analysing": _("Nothing is ready yet: the rest await their photos or analysis."),
+    "analysing": _("Nothing is ready yet: the photos are being analysed."),
     "for_others": _("Nothing for you now: the rest need another reviewer."),
 }
 

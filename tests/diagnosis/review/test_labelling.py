@@ -138,7 +138,7 @@ def test_undo_walks_back_every_kind_of_action(field, reading, reviewer):
 
 def test_a_repeat_is_applied_once_and_a_stale_save_not_at_all(reading, reviewer):
     action = {"id": "one", "version": 0, "type": "dismiss", "cells": lab.undecided(reading)[:1]}
-    assert [labelling.apply(reading, reviewer, action).version for _ in range(2)] == [1, 1]
+    assert [labelling.apply(reading, reviewer, action).reading.version for _ in range(2)] == [1, 1]
     with pytest.raises(Conflict, match="changed elsewhere"):
         labelling.apply(reading, reviewer, action | {"id": "two", "cells": lab.undecided(reading)})
     assert len(lab.undecided(reading)) == 8

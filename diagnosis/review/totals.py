@@ -1,0 +1,106 @@
+"""Adding up a reading: what each field contributes, and the finding that follows from the sum."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from diagnosis import films
+from diagnosis.films import parasitaemia
+from diagnosis.models import Reading
+
+WAITING, FAILED, FLAGGED, REJECTED, CHECKED = "waiting", "failed", "flagged", "rejected", "checked"
+
+
+class FieldTotal(NamedTuple):
+    """One field's part in a reading. It is stored as a JSON list in `Reading.cached_totals`."""
+
+    field_id: int
+    # One of the constants above, or "" for an analysed field that needs no attention.
+    standing: str
+    # The counts are zero unless the field is counted.
+    red_cells: int = 0
+    asexual: int = 0
+    gametocytes: int = 0
+    unsure: int = 0
+    undecided: int = 0
+    confirmed_singly: int = 0
+    # Confirmed parasites in a rejected field.
+    set_aside: int = 0
+    sensitivity: float = 1.0
+
+
+class Totals:
+    """A reading's counts and finding, worked out without loading any cell."""
+
+    def __init__(self, reading: Reading, fields: Iterable[FieldTotal]) -> None:
+        self.reading, self.slide = reading, reading.slide
+        self.fields = {each.field_id: each for each in fields}
+
+    def sum(self, name: str) -> int:
+        return sum(getattr(each, name) for each in self.fields.values())
+
+    def field_ids(self, *standings: str) -> list[int]:
+        return [pk for pk, each in self.fields.items() if each.standing in standings]
+
+    @property
+    def parasites(self) -> int:
+        """Those confirmed in the photos that count."""
+        return self.sum("asexual") + self.sum("gametocytes")
+
+    @cached_property
+    def thin(self) -> films.ThinTally:
+        """The manual count if there is one, and otherwise the photos' count."""
+        unsure, set_aside = self.sum("unsure"), self.sum("set_aside")
+        if manual := self.reading.manual_count:
+            return films.ThinTally(**manual, unsure=unsure, set_aside=set_aside + self.parasites)
+        counts = (self.sum(name) for name in ("red_cells", "asexual", "gametocytes"))
+        return films.ThinTally(*counts, unsure=unsure, set_aside=set_aside)
+
+    @cached_property
+    def thick(self) -> films.ThickTally:
+        """The count at the eyepiece, with what the lab entered on the slide.
+
+        A cross-check or practice gets nothing from the slide, which would give the answer away.
+        """
+        count = self.reading.thick_count or {}
+        if self.reading.kind in Reading.ANONYMOUS:
+            return films.ThickTally(**count)
+        return films.ThickTally(
+            **count, entered=self.slide.thick_film, entered_per_ul=self.slide.thick_film_per_ul
+        )
+
+    @cached_property
+    def sensitivity(self) -> float:
+        """That of the least sensitive model that took part. None did in a manual count."""
+        if self.reading.manual_count:
+            return 1.0
+        return max(0.01, min((each.sensitivity for each in self.fields.values()), default=1.0))
+
+    @cached_property
+    def conditions(self) -> films.Conditions:
+        site = self.slide.site
+        return films.Conditions(
+            minimum_cells=site.minimum_cells,
+            target_cells=site.target_cells,
+            minimum_fields=site.negative_fields,
+            urgent_percent=site.urgent_percent,
+            sensitivity=self.sensitivity,
+            red_cells_per_ul=self.slide.red_cells_per_ul,
+            white_cells_per_ul=self.slide.white_cells_per_ul,
+        )
+
+    @cached_property
+    def slide_finding(self) -> films.Finding:
+        return films.assess(
+            self.conditions, thin=self.thin, thick=self.thick, species=self.reading.species
+        )
+
+    @cached_property
+    def finding(self) -> parasitaemia.Finding:
+        return parasitaemia.assess(
+            parasitaemia.Counts(**vars(self.thin)),
+            minimum_cells=self.slide.site.minimum_cells,
+            urgent_percent=self.slide.site.urgent_percent,
+            sensitivity=self.sensitivity,
+            red_cells_per_ul=self.slide.red_cells_per_ul,
+        )

@@ -1,0 +1,4 @@
+KEPT = {
+    "diagnosis.Reading": {"figures": "stages thick_count cached_totals"},
+    "diagnosis.Reading_viewers": {},
+}
