@@ -11,7 +11,7 @@ from django.utils.functional import SimpleLazyObject
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from labsite import access
+from labsite import access, clock
 from labsite.models import Heartbeat, Role, Site
 
 
@@ -97,6 +97,7 @@ def _frame(request: HttpRequest) -> dict[str, Any]:
         "groups": groups,
         "tabs": next((group["tabs"] for group in groups if group["current"]), []),
         "admin_tabs": _links(_admin_tabs, request, site, role) if site else [],
+        "clock_doubt": clock.doubt() if role in Role.MICROSCOPIST.and_above() else None,
         "no_worker": not Heartbeat.is_alive(),
     }
 

@@ -24,7 +24,7 @@ def extend_active_sign_in(get_response: Handler) -> Handler:
         by_hand = request.method != "GET" or "text/html" in request.headers.get("Accept", "")
         if by_hand and request.user.is_authenticated:
             now = int(time.time())
-            if now - request.session.get("active_at", 0) >= ACTIVITY_PRECISION_SECONDS:
+            if abs(now - request.session.get("active_at", 0)) >= ACTIVITY_PRECISION_SECONDS:
                 request.session["active_at"] = now  # Saving the session renews its expiry.
         return get_response(request)
 

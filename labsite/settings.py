@@ -226,7 +226,9 @@ CONTENT_SECURITY_POLICY = {
 SESSION_COOKIE_NAME = "smearlab_session"
 CSRF_COOKIE_NAME = "smearlab_csrf"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
-SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
+SECURE_HSTS_INCLUDE_SUBDOMAINS = _https
+# HSTS preload takes months to undo, so it is for the owner of the domain to ask for.
+SILENCED_SYSTEM_CHECKS = ["security.W021"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
 SECURE_CROSS_ORIGIN_OPENER_POLICY = "same-origin" if _https else None  # Void over plain HTTP.
 SECURE_REDIRECT_EXEMPT = [r"^healthz$"]

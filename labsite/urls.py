@@ -5,7 +5,7 @@ from django.views.i18n import set_language
 
 from labsite.accounts.forms import SignInForm
 from labsite.accounts.views import account, entry, site_people
-from labsite.views import health, site_audit, site_settings
+from labsite.views import clock, health, site_audit, site_settings
 
 sign_in = LoginView.as_view(template_name="labsite/sign_in.html", authentication_form=SignInForm)
 
@@ -14,6 +14,7 @@ site_admin = [
     path("people/new/", site_people.add, name="site-add-person"),
     path("people/<int:user_id>/", site_people.person, name="site-person"),
     path("people/<int:user_id>/remove/", site_people.remove, name="site-remove-person"),
+    path("people/<int:user_id>/back/", site_people.bring_back, name="site-bring-back"),
     path("people/<int:user_id>/link/", site_people.password_link, name="site-password-link"),
     path("tokens/<int:token_id>/revoke/", site_people.revoke_token, name="site-revoke-token"),
     path("settings/", site_settings.edit, name="site-settings"),
@@ -33,6 +34,7 @@ urlpatterns = [
     path("account/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
     path("network/", site_settings.network, name="network"),
     path("sites/<str:code>/admin/", include(site_admin)),
+    path("sites/<str:code>/clock/", clock.page, name="clock"),
     path("api/v1/", include("diagnosis.api.urls")),
     # Before diagnosis, which answers for every unknown address under api/.
     path("", include("xai.urls")),

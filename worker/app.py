@@ -25,6 +25,7 @@ QUEUES = ("analysis", "explanation", "training")
 PERIODS = {
     "worker.analyse_waiting": 5,
     "worker.sweep": 15,
+    "worker.follow_clock": 60,
     "worker.finish_erasures": 60,
     "worker.explain_waiting": 15,
     "worker.train_when_due": 20,
@@ -64,8 +65,7 @@ app.conf.update(
     worker_enable_remote_control=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    # In memory: the default keeps a file that a kill can corrupt, and nothing here needs it.
-    beat_scheduler="celery.beat:Scheduler",
+    beat_scheduler="worker.scheduler:MonotonicScheduler",
     beat_schedule={
         task: {"task": task, "schedule": seconds, "options": {"expires": 600}}
         for task, seconds in PERIODS.items()

@@ -23,6 +23,15 @@ def sweep() -> None:
     staging.sweep()
 
 
+@app.task(name="worker.follow_clock")
+def follow_clock() -> None:
+    from labsite import clock
+    from labsite.accounts import expiry
+
+    clock.advance()
+    expiry.sweep()
+
+
 @app.task(name="worker.finish_erasures")
 def finish_erasures() -> None:
     from diagnosis.patients import erasure

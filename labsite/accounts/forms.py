@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from labsite import access
 from labsite.models import ApiToken, Role, Site, User
+from labsite.validators import validate_name
 
 USERNAME_HELP = _("For signing in: letters, digits and . @ + - _ with no spaces.")
 PASSWORD_HELP = _("At least 10 characters. A few unrelated words work well.")
@@ -56,6 +57,10 @@ class NameForm(forms.ModelForm[User]):
         model = User
         fields = ["full_name"]
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["full_name"].required = True
+
 
 class RoleForm(forms.Form):
     role = forms.TypedChoiceField(
@@ -65,7 +70,10 @@ class RoleForm(forms.Form):
 
 class PersonForm(RoleForm):
     full_name = forms.CharField(
-        label=_("Full name"), max_length=150, help_text=_("As printed on signed results.")
+        label=_("Full name"),
+        max_length=150,
+        validators=[validate_name],
+        help_text=_("As printed on signed results."),
     )
     username = auth_forms.UsernameField(
         label=_("Username"), max_length=150, help_text=USERNAME_HELP
@@ -78,8 +86,9 @@ class TokenForm(forms.ModelForm[ApiToken]):
 
     class Meta:
         model = ApiToken
-        fields = ["name", "site"]
+        fields = ["name", "site", "scope"]
 
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["site"].queryset = access.sites_for(user, Role.CLINICIAN)  # type: ignore[attr-defined]
+        self.fields["scope"].required = False

@@ -6,12 +6,12 @@ from datetime import timedelta
 from axes.utils import reset as end_lockout
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.urls import reverse
+from django.urls import resolve, reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from labsite import audit
-from labsite.accounts import people
+from labsite import audit, signals
+from labsite.accounts import people, tokens
 from labsite.models import OneTimeLink, Site, User
 from labsite.models.credentials import digest
 
@@ -59,6 +59,14 @@ def find(secret: str) -> OneTimeLink:
     return link
 
 
+def still_works(path: str) -> bool:
+    try:
+        find(resolve(path).kwargs["secret"])
+    except LinkSpent:
+        return False
+    return True
+
+
 def spend(link: OneTimeLink) -> None:
     """Of several requests with one link, only one deletes its row. Call in a transaction."""
     deleted, _by_model = OneTimeLink.objects.filter(pk=link.pk).delete()
@@ -68,7 +76,15 @@ def spend(link: OneTimeLink) -> None:
 
 @transaction.atomic
 def set_password(user: User, password: str) -> None:
-    """Also ends the person's sign-ins, other links and any lockout."""
+    """Also ends the person's sign-ins, other links and any lockout.
+
+    Replacing a password ends their tokens and phones too, since it may have been stolen. A first
+    password does not: `add-user --token` hands out the link and a token together.
+    """
+    if user.has_usable_password():
+        for token in user.tokens.filter(revoked_at=None):
+            tokens.revoke(token, actor=user)
+        signals.password_changed.send(None, user=user)
     user.set_password(password)
     user.save(update_fields=["password"])
     user.links.all().delete()

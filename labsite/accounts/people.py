@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 
-from labsite import access, audit
+from labsite import access, audit, signals
 from labsite.accounts import tokens
-from labsite.models import Membership, Role, Site, User
+from labsite.models import AuditEntry, Membership, Role, Site, User
 
 
 def real_sites(user: User) -> QuerySet[Site]:
@@ -32,16 +32,27 @@ def may_take_over(actor: User | None, user: User) -> bool:
 def add(
     site: Site, username: str, role: Role, *, full_name: str = "", actor: User | None
 ) -> Membership:
-    """Give a person a role at a site. A new account has no password until its link is used."""
+    """Give a person a role at a site. A new account has no password until its link is used.
+
+    A closed account is never reopened here, or a newcomer would sign under its owner's name.
+    """
     username = User.normalize_username(username)
     user = User.objects.select_for_update().filter(username=username).first()
     if user is None:
-        user = User(username=username, full_name=full_name)
+        user = User(username=username)
         user.set_unusable_password()
-        user.full_clean()
     elif Membership.objects.filter(user=user, site=site).exists():
         raise ValidationError(_("“%(name)s” already works at this site.") % {"name": username})
-    elif not _may_add_existing(actor, user, site):
+    elif not user.is_active:
+        raise ValidationError(
+            _(
+                "The username “%(name)s” belongs to a person who was removed. Choose another or, "
+                "if this is the same person, bring them back from the list of people."
+            )
+            % {"name": username}
+        )
+    elif not may_take_over(actor, user):
+        # A stranger's account may be a namesake's, or one whose password another admin chose.
         raise ValidationError(
             _(
                 "The username “%(name)s” is taken. Choose another or, if this is the same person, "
@@ -49,13 +60,36 @@ def add(
             )
             % {"name": username}
         )
-    user.is_active = True
+    elif actor and user.full_name and full_name and user.full_name != full_name:
+        raise ValidationError(
+            _(
+                "The username “%(name)s” belongs to %(person)s. Choose another or, if this is the "
+                "same person, give that full name."
+            )
+            % {"name": username, "person": user}
+        )
     user.full_name = user.full_name or full_name
+    user.full_clean()
     user.save()
-    audit.record(
-        "person.added", user, site=site, actor=actor, after={"person": username, "role": role}
+    return _join(site, user, role, actor)
+
+
+def former_members(site: Site) -> dict[User, Role]:
+    """The closed accounts that were removed from this site, each with its last role there."""
+    closed = {str(user.pk): user for user in User.objects.filter(is_active=False)}
+    removals = AuditEntry.objects.filter(
+        target_type=User._meta.label_lower, target_id__in=closed, action="person.removed", site=site
     )
-    return Membership.objects.create(user=user, site=site, role=role)
+    return {closed[each.target_id]: Role(each.before["role"]) for each in removals.order_by("id")}
+
+
+@transaction.atomic
+def bring_back(site: Site, user: User, role: Role, *, actor: User | None) -> Membership:
+    """Reopen a closed account for the same person. It has no password until a link is used."""
+    if not User.objects.filter(pk=user.pk, is_active=False).update(is_active=True):
+        raise ValidationError(_("This person’s account is not closed."))
+    user.is_active = True
+    return _join(site, user, role, actor)
 
 
 @transaction.atomic
@@ -75,6 +109,8 @@ def change_role(membership: Membership, role: Role, *, actor: User | None) -> No
     )
     membership.role = role
     membership.save()
+    if role == Role.CLINICIAN:
+        signals.person_removed.send(None, user=membership.user, site=membership.site)
 
 
 @transaction.atomic
@@ -86,6 +122,7 @@ def remove(membership: Membership, *, actor: User | None) -> None:
     before = {"person": user.username, "role": membership.role}
     audit.record("person.removed", user, site=site, actor=actor, before=before)
     membership.delete()
+    signals.person_removed.send(None, user=user, site=site)
     for token in user.tokens.filter(site=site):
         tokens.revoke(token, actor=actor)
     User.objects.filter(pk=user.pk).update(sign_in_generation=F("sign_in_generation") + 1)
@@ -94,18 +131,18 @@ def remove(membership: Membership, *, actor: User | None) -> None:
         user.set_unusable_password()
         user.save(update_fields=["is_active", "password"])
         user.links.all().delete()
+        for token in user.tokens.filter(revoked_at=None):  # Those of a demo site.
+            tokens.revoke(token, actor=actor)
 
 
 def _administered(actor: User) -> set[Site]:
     return set(access.sites_for(actor, Role.ADMIN))
 
 
-def _may_add_existing(actor: User | None, user: User, site: Site) -> bool:
-    # A stranger's account may be a namesake's, or one whose password another admin chose.
-    if actor is None or may_take_over(actor, user):
-        return True
-    left_this_site = audit.history(user).filter(action="person.removed", site=site).exists()
-    return left_this_site and not user.is_superuser and not real_sites(user).exists()
+def _join(site: Site, user: User, role: Role, actor: User | None) -> Membership:
+    after = {"person": user.username, "role": role}
+    audit.record("person.added", user, site=site, actor=actor, after=after)
+    return Membership.objects.create(user=user, site=site, role=role)
 
 
 def _locked(membership: Membership) -> Membership:

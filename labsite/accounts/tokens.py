@@ -52,7 +52,7 @@ def check(secret: str) -> ApiToken | None:
         .first()
     )
     now = timezone.now()
-    if token and (token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION):
+    if token and (token.last_used_at is None or abs(now - token.last_used_at) > LAST_USE_PRECISION):
         ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
     return token
 

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from labsite.models.people import User
 from labsite.models.sites import Site
+from labsite.validators import validate_line
 
 
 def digest(secret: str) -> str:
@@ -23,7 +24,7 @@ class ApiToken(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     site = models.ForeignKey(Site, models.CASCADE, related_name="tokens", verbose_name=_("site"))
-    name = models.CharField(_("device name"), max_length=80)
+    name = models.CharField(_("device name"), max_length=80, validators=[validate_line])
     scope = models.CharField(_("allows"), max_length=16, choices=Scope.choices, default=Scope.FULL)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)

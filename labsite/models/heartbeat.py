@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils import timezone
@@ -22,4 +22,11 @@ class Heartbeat(models.Model):
 
     @classmethod
     def is_alive(cls, queue: str = "analysis") -> bool:
-        return cls.objects.filter(queue=queue, seen_at__gt=timezone.now() - cls.GRACE).exists()
+        return cls.is_recent(
+            cls.objects.filter(queue=queue).values_list("seen_at", flat=True).first()
+        )
+
+    @classmethod
+    def is_recent(cls, seen_at: datetime | None) -> bool:
+        """One that is dated ahead was made before the clock was set back, and proves nothing."""
+        return seen_at is not None and abs(timezone.now() - seen_at) < cls.GRACE

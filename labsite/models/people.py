@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from labsite.accounts.roles import Role
 from labsite.models.sites import Site
+from labsite.validators import is_readable, validate_name
 
 
 class People(UserManager["User"]):
@@ -19,7 +20,11 @@ class User(AbstractUser):
     """A person. The network admin is the superuser."""
 
     full_name = models.CharField(
-        _("full name"), max_length=150, blank=True, help_text=_("As printed on signed results.")
+        _("full name"),
+        max_length=150,
+        blank=True,
+        validators=[validate_name],
+        help_text=_("As printed on signed results."),
     )
     first_name = None  # type: ignore[assignment]
     last_name = None  # type: ignore[assignment]
@@ -36,7 +41,7 @@ class User(AbstractUser):
         return self.get_full_name()
 
     def get_full_name(self) -> str:
-        return self.full_name or self.username
+        return self.full_name if is_readable(self.full_name) else self.username
 
     def get_short_name(self) -> str:
         return self.get_full_name()

@@ -6,6 +6,8 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
+from labsite.validators import validate_line, validate_lines, validate_name
+
 
 def validate_time_zone(name: str) -> None:
     if name not in available_timezones():
@@ -29,16 +31,24 @@ class Site(models.Model):
             )
         ],
     )
-    name = models.CharField(_("site name"), max_length=120)
+    name = models.CharField(_("site name"), max_length=120, validators=[validate_name])
     time_zone = models.CharField(
         _("time zone"), max_length=64, default="UTC", validators=[validate_time_zone]
     )
     is_demo = models.BooleanField(default=False, editable=False)
     address = models.TextField(
-        _("address"), max_length=200, blank=True, help_text=_("Printed on results.")
+        _("address"),
+        max_length=200,
+        blank=True,
+        validators=[validate_lines],
+        help_text=_("Printed on results."),
     )
     telephone = models.CharField(
-        _("telephone"), max_length=40, blank=True, help_text=_("Printed on results.")
+        _("telephone"),
+        max_length=40,
+        blank=True,
+        validators=[validate_line],
+        help_text=_("Printed on results."),
     )
     negative_fields = models.PositiveSmallIntegerField(
         _("fields for “No parasites seen”"),

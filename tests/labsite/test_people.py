@@ -3,23 +3,26 @@
 from datetime import timedelta
 
 import pytest
+from django.core.exceptions import ValidationError
 from django.test import Client
 from django.utils import timezone
 
 from labsite import audit
-from labsite.accounts import links, tokens
+from labsite.accounts import links, people, tokens
 from labsite.models import ApiToken, Membership, OneTimeLink, Role, Site, User
+from tests.conftest import PASSWORD
 
 PEOPLE = "/sites/kisumu/admin/people"
 NEW_PASSWORD = {"new_password1": "a fresh thin film", "new_password2": "a fresh thin film"}
 
 
-def add(client, username, role="reviewer"):
-    return client.post(f"{PEOPLE}/new/", {"username": username, "full_name": "A B", "role": role})
+def add(client, username, role="reviewer", full_name="A B"):
+    form = {"username": username, "full_name": full_name, "role": role}
+    return client.post(f"{PEOPLE}/new/", form, follow=True)
 
 
 def link_for(client, user):
-    return client.post(f"{PEOPLE}/{user.pk}/link/")
+    return client.post(f"{PEOPLE}/{user.pk}/link/", follow=True)
 
 
 def signed_in(client):
@@ -87,7 +90,10 @@ def test_a_demo_site_gives_no_power_over_people(microscopist, microscopist_clien
 
 
 def test_the_network_admin_can_share_a_person_between_sites(site, outsider, network_admin_client):
-    assert add(network_admin_client, "outsider").status_code == 302
+    User.objects.filter(pk=outsider.pk).update(full_name="Awa Sow")
+    assert "belongs to Awa Sow" in add(network_admin_client, "outsider").text
+    assert outsider.memberships.count() == 1
+    add(network_admin_client, "outsider", full_name="Awa Sow")
     assert outsider.memberships.count() == 2
 
 
@@ -97,13 +103,60 @@ def test_removal_ends_sign_ins_and_tokens_at_once(site, reviewer, reviewer_clien
     assert not signed_in(reviewer_client)
     assert tokens.check(secret) is None
 
-    assert "link" in add(admin_client, "reviewer").context  # Taken back, with a new password.
+    assert "link" in admin_client.post(f"{PEOPLE}/{reviewer.pk}/back/", follow=True).context
+    assert reviewer.memberships.get().role == "reviewer"
     assert tokens.check(secret) is None
     assert [entry.action for entry in audit.history(reviewer)] == [
         "password.link_issued",
         "person.added",
         "person.removed",
     ]
+
+
+def test_a_removed_persons_username_never_revives_their_account(
+    site, reviewer, admin_client, network_admin_client, outsider_client
+):
+    admin_client.post(f"{PEOPLE}/{reviewer.pk}/remove/")
+    for client in (admin_client, network_admin_client):
+        assert "a person who was removed" in add(client, "Reviewer").text
+    with pytest.raises(ValidationError):
+        people.add(site, "reviewer", Role.REVIEWER, actor=None)
+    assert outsider_client.post(f"/sites/thies/admin/people/{reviewer.pk}/back/").status_code == 404
+    reviewer.refresh_from_db()
+    assert not reviewer.is_active
+
+
+def test_a_link_survives_a_reload_and_a_change_of_language_until_it_is_used(admin_client, client):
+    shown = add(admin_client, "ada")
+    page, link = shown.request["PATH_INFO"], shown.context["link"]
+    assert link in admin_client.get(page).text
+    assert (
+        link in admin_client.post("/language/", {"language": "fr", "next": page}, follow=True).text
+    )
+    assert client.post(link, NEW_PASSWORD).status_code == 302
+    assert link not in admin_client.get(page, follow=True).text
+
+
+def test_replacing_a_password_ends_tokens_and_phones(site, reviewer, reviewer_client, admin_client):
+    secret = tokens.issue(reviewer, site, "phone", scope=tokens.Scope.CAPTURE)
+    reviewer_client.post("/account/password/", {"old_password": PASSWORD, **NEW_PASSWORD})
+    assert tokens.check(secret) is None
+    secret = tokens.issue(reviewer, site, "program")
+    Client().post(link_for(admin_client, reviewer).context["link"], NEW_PASSWORD)
+    assert tokens.check(secret) is None
+
+
+def test_a_first_password_leaves_the_token_that_came_with_its_link(site, admin_client, client):
+    link = add(admin_client, "ada").context["link"]
+    secret = tokens.issue(User.objects.get(username="ada"), site, "command line")
+    assert client.post(link, NEW_PASSWORD).status_code == 302
+    assert tokens.check(secret)
+
+
+@pytest.mark.parametrize("name", ["", " ", "\u200b", "Ada\x1b[2J", "Ada\nObi", "Ada\u202eibO"])
+def test_a_name_is_readable_and_has_no_control_character(name, admin_client):
+    assert add(admin_client, "ada", full_name=name).context["form"].errors
+    assert admin_client.post("/account/name/", {"full_name": name}).context["form"].errors
 
 
 def test_removal_from_one_site_leaves_the_other(

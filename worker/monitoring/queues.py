@@ -42,7 +42,7 @@ class Worker:
 
     @property
     def is_alive(self) -> bool:
-        return self.seen_at is not None and timezone.now() - self.seen_at < Heartbeat.GRACE
+        return Heartbeat.is_recent(self.seen_at)
 
 
 def queues(site: Site | None = None) -> list[Queue]:

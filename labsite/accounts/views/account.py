@@ -20,7 +20,7 @@ def account(request: SignedInRequest) -> HttpResponse:
     form = TokenForm(user, request.POST if request.method == "POST" else None)
     if form.is_valid():
         site, name = form.cleaned_data["site"], form.cleaned_data["name"]
-        secret = tokens.issue(user, site, name, actor=user)
+        secret = tokens.issue(user, site, name, scope=form.instance.scope, actor=user)
         return render(request, "labsite/new_token.html", {"secret": secret, "name": name})
     context = {
         "form": form,
@@ -53,7 +53,13 @@ def change_password(request: SignedInRequest) -> HttpResponse:
         return render(request, "labsite/account_form.html", context)
     links.set_password(request.user, form.cleaned_data["new_password1"])
     update_session_auth_hash(request, request.user)
-    messages.success(request, _("Your password is changed. You are signed out everywhere else."))
+    messages.success(
+        request,
+        _(
+            "Your password is changed. You are signed out everywhere else, and your "
+            "phones and tokens no longer work."
+        ),
+    )
     return redirect("account")
 
 

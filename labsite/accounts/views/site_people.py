@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -36,6 +36,7 @@ def overview(request: SiteRequest, site: Site) -> HttpResponse:
     context = {
         "site": site,
         "memberships": site.memberships.select_related("user").order_by("user__username"),
+        "former": people.former_members(site),
         "tokens": site.tokens.filter(revoked_at=None).select_related("user"),
     }
     return render(request, "labsite/site_people.html", context)
@@ -51,7 +52,7 @@ def add(request: SiteRequest, site: Site) -> HttpResponse:
             form.add_error("username", ValidationError(error.messages))
         else:
             if not user.has_usable_password():
-                return _show_password_link(request, site, user)
+                return _issue_password_link(request, site, user)
             messages.success(request, _("%(name)s now works at this site.") % {"name": user})
             return redirect("site-people", site.code)
     return render(request, "labsite/site_add_person.html", {"site": site, "form": form})
@@ -95,8 +96,31 @@ def remove(request: SiteRequest, site: Site, user_id: int) -> HttpResponse:
 
 @people_view
 @require_POST
+def bring_back(request: SiteRequest, site: Site, user_id: int) -> HttpResponse:
+    for user, role in people.former_members(site).items():
+        if user.pk == user_id:
+            people.bring_back(site, user, role, actor=request.user)
+            return _issue_password_link(request, site, user)
+    raise Http404
+
+
+@people_view
 def password_link(request: SiteRequest, site: Site, user_id: int) -> HttpResponse:
-    return _show_password_link(request, site, _membership(site, user_id).user)
+    """POST issues a link. GET shows it to the admin who issued it, for as long as it works."""
+    user = _membership(site, user_id).user
+    if request.method == "POST":
+        return _issue_password_link(request, site, user)
+    path = request.session.get(_session_key(user))
+    if not (path and links.still_works(path)):
+        messages.info(request, _("That link was used or replaced. You can issue a new one."))
+        return redirect("site-person", site.code, user.pk)
+    context = {
+        "site": site,
+        "person": user,
+        "link": request.build_absolute_uri(path),
+        "days": links.LIFETIME.days,
+    }
+    return render(request, "labsite/password_link.html", context)
 
 
 @people_view
@@ -111,12 +135,11 @@ def _membership(site: Site, user_id: int) -> Membership:
     return get_object_or_404(site.memberships, user_id=user_id)
 
 
-def _show_password_link(request: SiteRequest, site: Site, user: User) -> HttpResponse:
+def _issue_password_link(request: SiteRequest, site: Site, user: User) -> HttpResponse:
     path = links.issue_for_password(user, site=site, actor=request.user)
-    context = {
-        "site": site,
-        "person": user,
-        "link": request.build_absolute_uri(path),
-        "days": links.LIFETIME.days,
-    }
-    return render(request, "labsite/password_link.html", context)
+    request.session[_session_key(user)] = path
+    return redirect("site-password-link", site.code, user.pk)
+
+
+def _session_key(user: User) -> str:
+    return f"password-link-{user.pk}"

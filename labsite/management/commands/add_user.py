@@ -17,6 +17,9 @@ class Command(HomeCommand):
         parser.add_argument("--site", required=True, metavar="CODE")
         parser.add_argument("--role", required=True, choices=Role.values)
         parser.add_argument("--full-name", default="", help="as printed on signed results")
+        parser.add_argument(
+            "--returning", action="store_true", help="reopen a removed person's own account"
+        )
         parser.add_argument("--token", action="store_true", help="print an API token last")
 
     def run(self, options: dict[str, Any]) -> None:
@@ -29,6 +32,13 @@ class Command(HomeCommand):
         with transaction.atomic():
             if membership := site.memberships.filter(user__username=name).first():
                 people.change_role(membership, role, actor=None)
+            elif closed := User.objects.filter(username=name, is_active=False).first():
+                if not options["returning"]:
+                    raise CommandError(
+                        f"The username {name} belongs to {closed}, who was removed. Choose "
+                        "another or, if this is the same person, add --returning."
+                    )
+                membership = people.bring_back(site, closed, role, actor=None)
             else:
                 membership = people.add(
                     site, name, role, full_name=options["full_name"], actor=None

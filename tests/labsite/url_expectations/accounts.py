@@ -6,12 +6,15 @@ OPEN_TO = {
         account change-name change-password revoke-token api-viewer api-schema api-me api-token
         api-unknown
     """,
+    "microscopist or network admin": """
+        clock
+    """,
     "admin": """
         site-audit
     """,
     "admin or network admin": """
         site-people site-add-person site-person site-settings site-remove-person
-        site-password-link site-revoke-token site-status
+        site-bring-back site-password-link site-revoke-token site-status
     """,
     "network admin": """
         network network-status

@@ -1,0 +1,8 @@
+"""What other apps can listen for. Each is sent inside the transaction that makes the change."""
+
+from django.dispatch import Signal
+
+# user, site. The person can no longer work there: they were removed, or became a clinician.
+person_removed = Signal()
+# user. Whatever could be exchanged for access to their account must end.
+password_changed = Signal()
