@@ -1,3 +1,5 @@
+"""Where signing in leads: the front page of a person's first site, or a demo."""
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -5,13 +7,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from diagnosis import demo
-from labsite.access import SignedInRequest, sites_for
-from labsite.frame import front_page
+from labsite.access import SignedInRequest
+from labsite.frame import front_pages
 
 
 def page(request: SignedInRequest) -> HttpResponse:
-    site = sites_for(request.user).first()
-    return redirect(front_page(site)) if site else render(request, "diagnosis/no_site.html")
+    pages = front_pages(request.user)
+    return redirect(pages[0]["url"]) if pages else render(request, "diagnosis/no_site.html")
 
 
 @require_POST

@@ -1,6 +1,7 @@
+"""Finding, registering and correcting patients."""
+
 from functools import reduce
 from operator import or_
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -16,6 +17,7 @@ from diagnosis.api.inputs import Body, CodeFilter, SiteFilters, code_field, find
 from diagnosis.exceptions import Conflict
 from diagnosis.intake import register
 from diagnosis.models import Patient, PatientIdentity, Slide
+from diagnosis.models.slides import MAX_SEARCH_LENGTH
 from diagnosis.patients import search
 from diagnosis.patients.details import update_patient
 from labsite.access import sites_for
@@ -42,9 +44,12 @@ class PatientDetails(Body):
     sex = serializers.ChoiceField(PatientIdentity.Sex.choices, allow_blank=True, required=False)
     born_on = serializers.DateField(allow_null=True, required=False)
     born_on_is_estimate = serializers.BooleanField(required=False)
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        return {"born_on_is_estimate": False, **attrs} if "born_on" in attrs else attrs
+    age = serializers.IntegerField(
+        min_value=0, required=False, help_text="Today's. It never replaces an exact `born_on`."
+    )
+    age_unit = serializers.ChoiceField(
+        PatientIdentity.AgeUnit.choices, required=False, help_text="Years, unless given."
+    )
 
 
 class NewPatient(PatientDetails):
@@ -56,7 +61,7 @@ class PatientFilters(SiteFilters):
     code = CodeFilter("identity__code_key")
     search = CharFilter(
         method="by_text",
-        max_length=search.MAX_LENGTH,
+        max_length=MAX_SEARCH_LENGTH,
         help_text="A part of the code or the name, or the code of one of the patient's slides.",
     )
 

@@ -1,6 +1,11 @@
+"""Registering, listing and correcting slides."""
+
+from typing import Any
+
 from django.db import transaction
 from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
 from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -23,7 +28,7 @@ from diagnosis.api.results import FHIR_BUNDLE
 from diagnosis.api.review_serializers import Review, review_of
 from diagnosis.intake import details, refiling, register
 from diagnosis.models import Note, Slide
-from diagnosis.models.slides import SlideQuerySet, blinded
+from diagnosis.models.slides import MAX_SEARCH_LENGTH, SlideQuerySet, blinded
 from diagnosis.reporting.fhir import bundle
 from diagnosis.results import amendments
 from diagnosis.review import readings
@@ -71,6 +76,10 @@ class SlideSerializer(SlideSummary):
 
     def get_result_id(self, slide: Slide) -> int | None:
         return None if slide.blinded else slide.result_id  # type: ignore[attr-defined]
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        hidden = {"thick_film": "", "thick_film_per_ul": None, "rapid_test": ""}
+        return super().to_representation(instance) | (hidden if instance.blinded else {})
 
 
 class SlideDetails(Body):
@@ -120,7 +129,11 @@ class SlideFilters(SiteFilters):
     patient = CodeFilter("patient__identity__code_key", help_text="The patient's code.")
     patient_id = IdFilter("patient")
     state = ChoiceFilter(choices=Slide.State.choices)
-    search = CharFilter(method="by_text", help_text="A part of the slide's or patient's code.")
+    search = CharFilter(
+        method="by_text",
+        max_length=MAX_SEARCH_LENGTH,
+        help_text="A part of the slide's or patient's code.",
+    )
     created_after = IsoDateTimeFilter("created_at", "gte")
     created_before = IsoDateTimeFilter("created_at", "lt")
 
@@ -129,7 +142,7 @@ class SlideFilters(SiteFilters):
 
 
 class Slides(ReadOnlyModelViewSet):
-    """One thin film each, with its request and the tests entered by hand."""
+    """One glass slide each, with its request and the tests entered by hand."""
 
     lookup_value_converter = "int"
     queryset = Slide.objects.none()
@@ -139,7 +152,7 @@ class Slides(ReadOnlyModelViewSet):
     def get_queryset(self) -> QuerySet[Slide]:
         user = person(self.request)
         return (
-            Slide.objects.restrict(user)
+            Slide.objects.visible_to(user)
             .select_related("site", "patient__identity", "lease_holder")
             .annotate(blinded=ExpressionWrapper(blinded(user), BooleanField()))
         )
@@ -157,7 +170,8 @@ class Slides(ReadOnlyModelViewSet):
             status = 200 if known.exists() else 201
             slide = register.register_slide(site, values.pop("patient"), values.pop("code"), user)
             details.update_slide(slide, user, **values)
-        return Response(SlideSerializer(self.get_queryset().get(pk=slide.pk)).data, status)
+            shown = get_object_or_404(self.get_queryset(), pk=slide.pk)
+        return Response(SlideSerializer(shown).data, status)
 
     @extend_schema(request=SlideDetails)
     def partial_update(self, request: Request, pk: int) -> Response:

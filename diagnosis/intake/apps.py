@@ -20,4 +20,4 @@ class IntakeConfig(AppConfig):
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         frame.add_tab(frame.Tab(_("Upload"), "upload", order=20))
-        frame.add_tab(frame.Tab(_("Slides"), "slides", order=30))
+        frame.add_tab(frame.Tab(_("Slides"), "slides", order=30, group=frame.Group.RECORDS))

@@ -8,27 +8,24 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis import rounds
-from diagnosis.exceptions import Refused
+from diagnosis.exceptions import Forbidden, Refused
+from diagnosis.intake.register import refuse_void
 from diagnosis.models import Slide
-from diagnosis.patients.details import changed_fields
+from diagnosis.patients.details import changed_fields, clean_text
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, User
 
+FREE_TEXT = ("requester", "ward", "order_number")
+# These tell a slide's outcome, and are kept from someone who reads it blind.
+FINDINGS = ("thick_film", "thick_film_per_ul", "rapid_test")
+# No result prints these, so they can be corrected without an amendment.
+NOT_SIGNED = ("priority", "case")
 SLIDE_DETAILS = (
-    "requester",
-    "setting",
-    "ward",
-    "order_number",
-    "priority",
-    "case",
-    "pregnant",
-    "collected_at",
-    "thick_film",
-    "thick_film_per_ul",
-    "rapid_test",
-    "red_cells_per_ul",
-    "white_cells_per_ul",
+    *FREE_TEXT,
+    *FINDINGS,
+    *NOT_SIGNED,
+    *("setting", "pregnant", "collected_at", "red_cells_per_ul", "white_cells_per_ul"),
 )
 # Outside these a count was typed in another unit, such as 4.5 for 4,500,000.
 RED_CELLS_PER_UL = range(300_000, 10_000_001)
@@ -38,10 +35,16 @@ CLOCK_SLACK = timedelta(minutes=10)
 
 @transaction.atomic
 def update_slide(slide: Slide, user: User, **values: Any) -> Slide:
-    """Set any of `SLIDE_DETAILS`. A signed result prints them, so it then needs an amendment."""
+    """Set any of `SLIDE_DETAILS`. A signed result that prints them then needs an amendment."""
     require_role(user, slide.site, Role.MICROSCOPIST)
     slide = Slide.objects.locked(slide.pk)
     slide.patient.refuse_if_erased()
+    refuse_void(slide)
+    if values.keys() & set(FINDINGS) and slide.is_blinded_for(user):
+        raise Forbidden(
+            "blinded", _("The other tests are hidden from you, to keep a reading blind.")
+        )
+    values |= {name: clean_text(values[name], name) for name in FREE_TEXT if name in values}
     changed = changed_fields(slide, values, SLIDE_DETAILS)
     if not changed:
         return slide
@@ -49,16 +52,18 @@ def update_slide(slide: Slide, user: User, **values: Any) -> Slide:
     before = {name: getattr(slide, name) for name in recorded}
     for name in changed:
         setattr(slide, name, values[name])
-    _check(slide)
+    _check(slide, changed)
     slide.save(update_fields=changed)
     after = {"changed": changed} | {name: values[name] for name in recorded}
     audit.record("slide.edited", slide, site=slide.site, actor=user, before=before, after=after)
-    rounds.fields_changed(slide, Slide.AmendmentCause.DETAILS, user)
+    if slide.state != Slide.State.WITHDRAWN and set(changed) - set(NOT_SIGNED):
+        rounds.fields_changed(slide, Slide.AmendmentCause.DETAILS, user)
     return slide
 
 
-def _check(slide: Slide) -> None:
-    if slide.collected_at and slide.collected_at > timezone.now() + CLOCK_SLACK:
+def _check(slide: Slide, changed: list[str]) -> None:
+    latest = timezone.now() + CLOCK_SLACK
+    if "collected_at" in changed and slide.collected_at and slide.collected_at > latest:
         raise Refused("collected_at", _("The collection time is in the future."))
     if slide.red_cells_per_ul is not None and slide.red_cells_per_ul not in RED_CELLS_PER_UL:
         raise Refused(
@@ -73,3 +78,5 @@ def _check(slide: Slide) -> None:
         raise Refused(
             "thick_film_per_ul", _("A thick film has a density only when parasites were seen.")
         )
+    if "pregnant" in changed and slide.pregnant and slide.patient.identity.sex == "male":
+        raise Refused("pregnant", _("This patient is recorded as male. Check the sex."))

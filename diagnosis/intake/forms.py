@@ -1,22 +1,24 @@
-from datetime import date
+"""Forms for requests, slide details and corrections."""
+
 from typing import Any
 
-from dateutil.relativedelta import relativedelta
 from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from diagnosis import codes
 from diagnosis.forms import ReasonForm, SearchForm
-from diagnosis.models import Outcome, PatientIdentity, Slide
+from diagnosis.intake.details import FINDINGS, SLIDE_DETAILS
+from diagnosis.models import Outcome, Slide
+from diagnosis.patients.forms import NO_SUGGESTIONS, PatientFields, PatientForm
 
-MAX_AGE_YEARS = 120
 NOT_DONE = [("", _("Not done"))]
+NOT_GIVEN = [("", _("Not given"))]
 
 
-def _code(label: Any) -> forms.CharField:
-    plain = {"autocomplete": "off", "autocapitalize": "characters", "spellcheck": "false"}
-    return forms.CharField(label=label, max_length=codes.MAX_LENGTH, widget=forms.TextInput(plain))
+def _code(label: Any, **options: Any) -> forms.CharField:
+    widget = forms.TextInput({"autocapitalize": "characters", **NO_SUGGESTIONS})
+    return forms.CharField(label=label, max_length=codes.MAX_LENGTH, widget=widget, **options)
 
 
 class CodesForm(forms.Form):
@@ -33,6 +35,14 @@ class MoveSlideForm(ReasonForm):
     field_order = ["patient"]
 
 
+class VoidForm(ReasonForm):
+    patient = _code(
+        _("Code of the right patient"),
+        required=False,
+        help_text=_("This patient gets the slide’s code and its photos, to be read again."),
+    )
+
+
 class SlideFilter(SearchForm):
     show = forms.ChoiceField(
         label=_("Show"),
@@ -47,15 +57,35 @@ class SlideFilter(SearchForm):
     )
 
 
-class DetailsForm(forms.Form):
-    age = forms.IntegerField(label=_("Age"), required=False, min_value=0, max_value=1440)
-    age_unit = forms.ChoiceField(
-        label=_("Age in"), choices=[("years", _("Years")), ("months", _("Months"))]
+class RequestFields(forms.Form):
+    pregnant = forms.NullBooleanField(
+        label=_("Pregnant"),
+        required=False,
+        widget=forms.Select(choices=[*NOT_GIVEN, (False, _("No")), (True, _("Yes"))]),
     )
-    sex = forms.ChoiceField(
-        label=_("Sex"), required=False, choices=[("", _("Not given")), *PatientIdentity.Sex.choices]
+    setting = forms.ChoiceField(
+        label=_("Ward or outpatient"), required=False, choices=[*NOT_GIVEN, *Slide.Setting.choices]
     )
+    ward = forms.CharField(label=_("Ward"), required=False, max_length=60)
     requester = forms.CharField(label=_("Requester"), required=False, max_length=120)
+    order_number = _code(_("Order number"), required=False)
+    priority = forms.ChoiceField(
+        label=_("Priority"), required=False, choices=Slide.Priority.choices, initial="routine"
+    )
+    rapid_test = forms.ChoiceField(
+        label=_("Rapid test"), required=False, choices=[*NOT_DONE, *Slide.RapidTest.choices]
+    )
+    case = forms.ChoiceField(
+        label=_("New case or follow-up"), required=False, choices=[*NOT_GIVEN, *Slide.Case.choices]
+    )
+
+    def clean_priority(self) -> str:
+        return str(self.cleaned_data["priority"] or Slide.Priority.ROUTINE)
+
+
+class DetailsForm(RequestFields, PatientForm):
+    """Corrects a slide's details and its patient's."""
+
     collected_at = forms.DateTimeField(
         label=_("Collection time"),
         required=False,
@@ -67,52 +97,51 @@ class DetailsForm(forms.Form):
     thick_film_per_ul = forms.IntegerField(
         label=_("Thick film, parasites per µL"), required=False, min_value=1, max_value=5_000_000
     )
-    rapid_test = forms.ChoiceField(
-        label=_("Rapid test"), required=False, choices=[*NOT_DONE, *Slide.RapidTest.choices]
-    )
     red_cells_per_ul = forms.IntegerField(
         label=_("Measured red cells per µL"),
         required=False,
         help_text=_("From the blood count, such as 4200000. Without it, 5000000 is assumed."),
     )
+    white_cells_per_ul = forms.IntegerField(
+        label=_("Measured white cells per µL"),
+        required=False,
+        help_text=_("From the blood count, such as 6500. Without it, 8000 is assumed."),
+    )
 
-    def __init__(self, slide: Slide, data: Any = None) -> None:
+    def __init__(self, slide: Slide, data: Any = None, *, is_blinded: bool = False) -> None:
         self.slide = slide
-        initial = {name: getattr(slide, name) for name in self.base_fields if hasattr(slide, name)}
+        initial = {name: getattr(slide, name) for name in SLIDE_DETAILS}
         if slide.collected_at:
             initial["collected_at"] = slide.collected_at.replace(second=0, microsecond=0)
-        initial["age_unit"] = "years"
-        if identity := getattr(slide.patient, "identity", None):
-            initial["sex"] = identity.sex
-            if identity.born_on and identity.born_on <= self._day(slide.collected_at):
-                age = relativedelta(self._day(slide.collected_at), identity.born_on)
-                infant = age.years < 2
-                initial["age"] = 12 * age.years + age.months if infant else age.years
-                initial["age_unit"] = "months" if infant else "years"
-        super().__init__(data, initial=initial)
-        # Each input carries the value it was shown with, so that saving an old copy of the
-        # form does not wipe what a colleague has entered meanwhile.
-        for field in self.fields.values():
-            field.show_hidden_initial = True
+        day = timezone.localdate(slide.taken_at)
+        super().__init__(slide.patient.identity, day, data, **initial)
+        for name in FINDINGS if is_blinded else ():
+            del self.fields[name]
 
     def clean(self) -> None:
-        values = self.cleaned_data
-        if values.get("age_unit") == "years" and (values.get("age") or 0) > MAX_AGE_YEARS:
-            self.add_error("age", _("Check the age."))
+        self.day = timezone.localdate(
+            self.cleaned_data.get("collected_at") or self.slide.created_at
+        )
 
     def slide_values(self) -> dict[str, Any]:
-        return {n: self.cleaned_data[n] for n in self.changed_data if hasattr(self.slide, n)}
+        return {n: self.cleaned_data[n] for n in self.changed_data if n in SLIDE_DETAILS}
 
-    def patient_values(self) -> dict[str, Any]:
+
+class NewRequestForm(RequestFields, PatientFields):
+    patient = _code(_("Patient code"), required=False)
+    code = _code(_("Lab number"), required=False)
+    print_label = forms.BooleanField(label=_("Print a label"), required=False)
+    # Random, so that a form which is sent twice makes one request.
+    key = forms.CharField(required=False, max_length=64, widget=forms.HiddenInput)
+
+    def __init__(self, data: Any = None, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.fields["patient"].widget.attrs["placeholder"] = _("Empty for a new code")
+        self.fields["code"].widget.attrs["placeholder"] = _("Empty for the next number")
+        self.fields["name"].widget.attrs["autofocus"] = not self.is_bound
+
+    def request_values(self) -> dict[str, Any]:
+        """What was filled in, for `requests.create`."""
         given = self.cleaned_data
-        values = {"sex": given["sex"]} if "sex" in self.changed_data else {}
-        if {"age", "age_unit"} & set(self.changed_data):
-            born_on = None
-            if given["age"] is not None:
-                months = given["age"] * (12 if given["age_unit"] == "years" else 1)
-                born_on = self._day(given["collected_at"]) - relativedelta(months=months)
-            values |= {"born_on": born_on, "born_on_is_estimate": born_on is not None}
-        return values
-
-    def _day(self, collected_at: Any) -> date:
-        return timezone.localdate(collected_at or self.slide.created_at)
+        names = given.keys() - {"print_label"}
+        return {name: given[name] for name in names if given[name] not in ("", None)}

@@ -56,6 +56,11 @@ def refuse_imported(slide: Slide) -> None:
         )
 
 
+def refuse_void(slide: Slide) -> None:
+    if slide.is_void:
+        raise Conflict("void_slide", _("This slide is void, and cannot be changed."))
+
+
 def register_slide(site: Site, patient_code: str, slide_code: str, user: User | None) -> Slide:
     """The slide with this code, which must be this patient's. Either is created if new."""
     slide_code = codes.clean(slide_code)

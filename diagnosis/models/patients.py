@@ -78,12 +78,29 @@ class PatientIdentity(SiteScoped):
     def __str__(self) -> str:
         return f"Identity of patient {self.patient_id}"
 
-    def age_on(self, day: date) -> str:
-        """In words: months under two years, and empty when unknown."""
+    def age_and_unit(self, day: date) -> tuple[int, str] | None:
+        """The age in the unit that suits it, and no finer than it is known. None if unknown."""
         if self.born_on is None or self.born_on > day:
+            return None
+        age, days = relativedelta(day, self.born_on), (day - self.born_on).days
+        finest = (self.age_unit or "months") if self.born_on_is_estimate else "days"
+        if age.years >= 2 or finest == "years":
+            return age.years, "years"
+        if age.years or age.months >= 2 or finest == "months":
+            return 12 * age.years + age.months, "months"
+        return (days // 7, "weeks") if days >= 28 or finest == "weeks" else (days, "days")
+
+    def age_on(self, day: date) -> str:
+        """The age in words, or empty when unknown."""
+        if (age := self.age_and_unit(day)) is None:
             return ""
-        age = relativedelta(day, self.born_on)
-        if age.years >= 2:
-            return ngettext("%(n)d year", "%(n)d years", age.years) % {"n": age.years}
-        months = 12 * age.years + age.months
-        return ngettext("%(n)d month", "%(n)d months", months) % {"n": months}
+        n, unit = age
+        if age == (0, "years"):
+            return gettext("Under 1 year")
+        words = {
+            "years": ngettext("%(n)d year", "%(n)d years", n),
+            "months": ngettext("%(n)d month", "%(n)d months", n),
+            "weeks": ngettext("%(n)d week", "%(n)d weeks", n),
+            "days": ngettext("%(n)d day", "%(n)d days", n),
+        }
+        return words[unit] % {"n": n}

@@ -12,6 +12,7 @@ from labsite.access import SiteQuerySet, SiteScoped, memberships
 from labsite.models import Role, User
 
 LONGEST_LEASE = timedelta(minutes=6)
+MAX_SEARCH_LENGTH = 200
 
 
 def blinded(user: User, through: str = "") -> Q:
@@ -34,7 +35,19 @@ def blinded(user: User, through: str = "") -> Q:
     return Q(Exists(reading_blind)) | (awaits_reader & ~Q(Exists(has_read)))
 
 
+def cross_checking(user: User, through: str = "") -> Q:
+    """Matches the slides of `user`'s unfinished cross-checks. `through` is as for `blinded`."""
+    from diagnosis.models.readings import Reading
+
+    checks = Reading.objects.filter(reader=user, kind=Reading.Kind.CROSS_CHECK, finished_at=None)
+    return Q(**{f"{through}pk__in": checks.values("slide")})
+
+
 class SlideQuerySet(SiteQuerySet["Slide"]):
+    def visible_to(self, user: User) -> Self:
+        """The slides that `user` may find and open: not one that they are cross-checking."""
+        return self.restrict(user).exclude(cross_checking(user))
+
     def in_queue(self) -> Self:
         return self.filter(state__in=Slide.QUEUED)
 
@@ -45,7 +58,7 @@ class SlideQuerySet(SiteQuerySet["Slide"]):
     def search(self, text: str, user: User) -> Self:
         """By a part of the slide's or its patient's code. Only `user`'s sites are gone through."""
         key = codes.key(text)
-        if not key.isprintable():
+        if len(text) > MAX_SEARCH_LENGTH or not key.isprintable():
             return self.none()
         patients = PatientIdentity.objects.restrict(user).filter(code_key__contains=key)
         has_patient = Exists(patients.filter(patient=OuterRef("patient")))
@@ -67,6 +80,9 @@ class Slide(SiteScoped):
         IMPORTED = "imported", _("Imported")
 
     QUEUED = (State.OPEN, State.SECOND, State.THIRD)
+
+    # The `code_key` of a void slide starts so. No typed code has capitals in its key.
+    VOID_KEY = "VOID-"
 
     class AmendmentCause(models.TextChoices):
         FIELD_ADDED = "field_added", _("A field arrived after signing")
@@ -202,6 +218,11 @@ class Slide(SiteScoped):
     def is_closed(self) -> bool:
         """Someone has signed a reading of this round, so another photo would reopen the slide."""
         return self.state in (self.State.SECOND, self.State.THIRD, self.State.SIGNED)
+
+    @property
+    def is_void(self) -> bool:
+        """Its result was voided, and its code is free for another slide."""
+        return self.code_key.startswith(self.VOID_KEY)
 
     @property
     def taken_at(self) -> datetime:

@@ -17,5 +17,6 @@ class PatientsConfig(AppConfig):
         from labsite.models import Role
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
-        frame.add_tab(frame.Tab(_("Patients"), "patients", order=40))
+        frame.add_tab(frame.Tab(_("Patients"), "patients", order=40, group=frame.Group.RECORDS))
+        frame.add_tab(frame.Tab(_("Smears due"), "repeats", order=45, group=frame.Group.RECORDS))
         frame.add_admin_tab(frame.Tab(_("Import patients"), "import-patients", 40, Role.ADMIN))

@@ -9,12 +9,14 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from diagnosis import codes
 from diagnosis.models import PatientIdentity, Slide
+from diagnosis.models.slides import MAX_SEARCH_LENGTH, cross_checking
 from labsite.models import Site, User
 
-MAX_LENGTH = 200
 ACCENTED_LATIN = [*range(0xC0, 0x250), *range(0x1E00, 0x1F00)]
-APOSTROPHES = "'’ʼ"
-COMBINING_ACCENTS = "[\u0300-\u036f]"
+APOSTROPHES = "'’‘ʼ`´"
+COMBINING_ACCENTS = "\u0300-\u036f"
+# What a name may have between two letters without being another name.
+BETWEEN_LETTERS = f"[{COMBINING_ACCENTS}{APOSTROPHES}-]*"
 
 
 def find(site: Site, user: User, text: str = "") -> QuerySet[PatientIdentity]:
@@ -29,22 +31,26 @@ def find(site: Site, user: User, text: str = "") -> QuerySet[PatientIdentity]:
     key = codes.key(text)
     if not key:
         return found
-    if "\0" in key:
+    if "\0" in key or len(text) > MAX_SEARCH_LENGTH:
         return found.none()
-    named = Q(*(Q(name__regex=_pattern(word)) for word in text.split()))
-    with_slide = Slide.objects.filter(site=site, code_key=key).values("patient")
-    return found.filter(Q(code_key__contains=key) | named | Q(patient__in=with_slide))
+    with_slide = Slide.objects.filter(~cross_checking(user), site=site, code_key=key)
+    matches = Q(code_key__contains=key) | Q(patient__in=with_slide.values("patient"))
+    return found.filter(matches | Q(*(Q(name__regex=pattern(word)) for word in words(text))))
 
 
-def _pattern(word: str) -> str:
-    """Ignores case and accents, which the databases' own matching does only in part."""
-    letters = re.sub(COMBINING_ACCENTS, "", unicodedata.normalize("NFC", word))
-    return f"{COMBINING_ACCENTS}*".join(_any_form_of(letter) for letter in letters)
+def words(text: str) -> list[str]:
+    """The words of a name, without punctuation, and with Latin letters in plain lower case."""
+    text = re.sub(f"[{COMBINING_ACCENTS}{APOSTROPHES}]", "", unicodedata.normalize("NFC", text))
+    spaced = (" " if unicodedata.category(c)[0] in "PSZ" else _base(c) for c in text)
+    return "".join(spaced).split()
+
+
+def pattern(word: str) -> str:
+    """A regex that ignores case and accents, which the databases' own matching does in part."""
+    return BETWEEN_LETTERS.join(_any_form_of(letter) for letter in word)
 
 
 def _any_form_of(letter: str) -> str:
-    if letter in APOSTROPHES:
-        return f"[{APOSTROPHES}]"
     if not letter.isalpha():
         return re.escape(letter)
     base = _base(letter)

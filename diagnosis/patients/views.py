@@ -1,21 +1,22 @@
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Max, QuerySet
+from django.db.models import Count, Max
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
-from diagnosis import codes
 from diagnosis.exceptions import Refused
-from diagnosis.models import Field, Patient, PatientIdentity, Slide
+from diagnosis.forms import SearchForm
+from diagnosis.models import Field, Patient, Slide
 from diagnosis.patients import erasure, history, reminders, search
+from diagnosis.patients.details import update_patient
+from diagnosis.patients.forms import EraseForm, PatientForm
 from diagnosis.patients.models import Dismissal
+from diagnosis.responses import refusal_on_form
 from diagnosis.results import wording
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
@@ -23,37 +24,17 @@ from labsite.models import Role, Site
 PAGE_SIZE = 50
 
 
-class SearchForm(forms.Form):
-    q = forms.CharField(
-        label=gettext_lazy("Patient code, name or slide code"),
-        max_length=search.MAX_LENGTH,
-        required=False,
-        widget=forms.SearchInput(attrs={"autocomplete": "off"}),
-    )
-
-
-class EraseForm(forms.Form):
-    code = forms.CharField(
-        label=gettext_lazy("To confirm, type the patient’s code"),
-        widget=forms.TextInput(attrs={"autocomplete": "off", "spellcheck": "false"}),
-    )
-
-    def __init__(self, identity: PatientIdentity, *args: Any) -> None:
-        super().__init__(*args)
-        self.identity = identity
-
-    def clean_code(self) -> None:
-        if codes.key(self.cleaned_data["code"]) != self.identity.code_key:
-            raise forms.ValidationError(_("That is not this patient’s code. Nothing was erased."))
+class PatientSearch(SearchForm):
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.fields["q"].label = _("Patient code, name or slide code")
 
 
 @site_view()
 @require_safe
 def patient_list(request: SiteRequest, site: Site) -> HttpResponse:
-    form = SearchForm(request.GET)
-    found: QuerySet[PatientIdentity] = PatientIdentity.objects.none()
-    if form.is_valid():
-        found = search.find(site, request.user, form.cleaned_data["q"])
+    form = PatientSearch(request.GET)
+    found = search.find(site, request.user, form.chosen("q"))
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
     slides = Slide.objects.clinical().filter(patient__in=[each.patient_id for each in page])
     tallies = slides.values("patient").annotate(count=Count("pk"), last=Max(reminders.TAKEN_AT))
@@ -64,7 +45,7 @@ def patient_list(request: SiteRequest, site: Site) -> HttpResponse:
         for each in page
     ]
     context = {"site": site, "form": form, "page": page, "rows": rows}
-    return render(request, "patients/list.html", context)
+    return render(request, "patients/list.html", context, status=400 if form.errors else 200)
 
 
 @site_view()
@@ -83,6 +64,21 @@ def patient(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "may_erase": request.role == Role.ADMIN and not found.is_erased,
     }
     return render(request, "patients/patient.html", context)
+
+
+@site_view()
+def edit(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    found = get_object_or_404(Patient.objects.select_related("identity"), site=site, pk=pk)
+    if found.is_erased:
+        return redirect("patient", site.code, pk)
+    form = PatientForm(found.identity, timezone.localdate(), request.POST or None)
+    if form.is_valid():
+        with refusal_on_form(form):
+            update_patient(found, request.user, **form.patient_values())
+            messages.success(request, _("The details were saved."))
+            return redirect("patient", site.code, pk)
+    context = {"site": site, "patient": found, "form": form, "has_result": found.results.exists()}
+    return render(request, "patients/edit.html", context)
 
 
 @site_view(Role.ADMIN)

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from diagnosis.analysis import jobs
 from diagnosis.intake import refiling
 from diagnosis.intake.forms import MoveFieldForm, MoveSlideForm, ReasonForm
+from diagnosis.intake.views.slides import find_slide
 from diagnosis.models import Field, Slide
 from diagnosis.responses import refusal_as_message, refusal_on_form, refusals_as_json
 from labsite.access import SiteRequest, site_view
@@ -32,7 +33,7 @@ def retry(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
 @site_view()
 def move_field(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     field = get_object_or_404(Field, site=site, pk=pk)
-    source = field.slide
+    source = find_slide(request, field.slide_id)
     form = MoveFieldForm(request.POST or None)
     if form.is_valid():
         with refusal_on_form(form):
@@ -47,7 +48,7 @@ def move_field(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
 
 @site_view()
 def move_slide(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    slide = get_object_or_404(Slide, site=site, pk=pk)
+    slide = find_slide(request, pk)
     form = MoveSlideForm(request.POST or None)
     if form.is_valid():
         with refusal_on_form(form):
@@ -60,7 +61,7 @@ def move_slide(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
 
 @site_view()
 def withdraw(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    slide = get_object_or_404(Slide, site=site, pk=pk)
+    slide = find_slide(request, pk)
     form = ReasonForm(request.POST or None)
     if form.is_valid():
         with refusal_on_form(form):

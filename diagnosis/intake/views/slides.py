@@ -1,3 +1,5 @@
+"""The list of slides, a slide's page, and the form for its details."""
+
 from typing import Any
 
 from django.contrib import messages
@@ -13,7 +15,7 @@ from django.views.decorators.http import require_safe
 from diagnosis.analysis import flags
 from diagnosis.intake import details
 from diagnosis.intake.forms import DetailsForm, SlideFilter
-from diagnosis.models import Outcome, Reading, Result, Slide
+from diagnosis.models import Field, Note, Outcome, Reading, Result, Slide, Verdict
 from diagnosis.models.slides import blinded
 from diagnosis.patients.details import update_patient
 from diagnosis.responses import refusal_on_form
@@ -23,6 +25,13 @@ from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
 
 PAGE_SIZE = 50
+CORRECTIONS = (Note.Kind.MOVED, Note.Kind.WITHDRAWN, Note.Kind.VOIDED)
+
+
+def find_slide(request: SiteRequest, pk: int, **conditions: Any) -> Slide:
+    """The site's slide, or 404. A cross-checker cannot open the slide that they are checking."""
+    slides = Slide.objects.visible_to(request.user).select_related("patient__identity", "site")
+    return get_object_or_404(slides, site=request.site, pk=pk, **conditions)
 
 
 @site_view()
@@ -38,7 +47,9 @@ def index(request: SiteRequest, site: Site) -> HttpResponse:
         "urgent": signed & Q(result__urgent=True),
         **{outcome: signed & Q(result__outcome=outcome) for outcome in Outcome.values},
     }
-    slides = Slide.objects.filter(conditions[form.chosen("show")], site=site)
+    slides = Slide.objects.visible_to(request.user).filter(
+        conditions[form.chosen("show")], site=site
+    )
     if form.chosen("q"):
         slides = slides.search(form.chosen("q"), request.user)
     # Ids first, which an index can give, so that only the page's own slides are read.
@@ -56,34 +67,32 @@ def index(request: SiteRequest, site: Site) -> HttpResponse:
         for slide in listed
     ]
     context = {"site": site, "form": form, "page": shown, "rows": rows}
-    return render(request, "intake/slides/index.html", context)
+    return render(request, "intake/slides/index.html", context, status=400 if form.errors else 200)
 
 
 @site_view()
 @require_safe
 def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    slides = Slide.objects.select_related("patient__identity", "lease_holder")
-    slide = get_object_or_404(slides, site=site, pk=pk)
-    user = request.user
-    fields = slide.fields.select_related("analysis").defer("analysis__cells")
+    slide, user = find_slide(request, pk), request.user
+    is_blinded = slide.is_blinded_for(user)
+    fields = list(slide.fields.select_related("analysis").defer("analysis__cells"))
+    rejections = {} if is_blinded else _rejections(slide, fields)
+    analysed = [field for field in fields if hasattr(field, "analysis")]
     results = Result.objects.visible_to(user).filter(slide=slide).select_related("signer")
     signed_readings = Reading.objects.visible_to(user).filter(
         slide=slide, round=slide.round, kind__in=Reading.DIAGNOSTIC, finding__isnull=False
     )
     identity = getattr(slide.patient, "identity", None)
-    day = timezone.localdate(slide.collected_at or slide.created_at)
     context = {
         "site": site,
         "slide": slide,
-        "age": identity.age_on(day) if identity else "",
-        "fields": [
-            (field, flags.describe(field.analysis.warnings) if hasattr(field, "analysis") else [])
-            for field in fields
-        ],
+        "age": identity.age_on(timezone.localdate(slide.taken_at)) if identity else "",
+        "fields": [(field, _flags(field), rejections.get(field.pk)) for field in fields],
+        "red_cells": sum(f.analysis.red_cells for f in analysed if f.pk not in rejections),
         "results": [wording.summary(result) for result in results.order_by("-version")],
         "readings": signed_readings.select_related("finished_by").order_by("pk"),
-        "notes": slide.notes.filter(kind__in=["moved", "withdrawn"]).select_related("author"),
-        "is_blinded": slide.is_blinded_for(user),
+        "notes": slide.notes.filter(kind__in=CORRECTIONS).select_related("author"),
+        "is_blinded": is_blinded,
         "is_reviewer": request.role in Role.REVIEWER.and_above(),
         "can_open": slide.state == Slide.State.OPEN
         or queue.entries(site, user).filter(Q(for_me=True), pk=pk).exists(),
@@ -93,13 +102,30 @@ def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
 
 @site_view()
 def edit(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    slide = get_object_or_404(Slide.objects.select_related("patient__identity"), site=site, pk=pk)
-    form = DetailsForm(slide, request.POST or None)
+    slide = find_slide(request, pk)
+    if slide.patient.is_erased:
+        messages.error(request, _("This patient's details were erased."))
+        return redirect("slide", site.code, pk)
+    form = DetailsForm(slide, request.POST or None, is_blinded=slide.is_blinded_for(request.user))
     if form.is_valid():
         with refusal_on_form(form), transaction.atomic():
-            details.update_slide(slide, request.user, **form.slide_values())
             if values := form.patient_values():
                 update_patient(slide.patient, request.user, **values)
+            details.update_slide(slide, request.user, **form.slide_values())
             messages.success(request, _("The details were saved."))
             return redirect("slide", site.code, pk)
     return render(request, "intake/slides/edit.html", {"site": site, "slide": slide, "form": form})
+
+
+def _flags(field: Field) -> list[dict[str, str]]:
+    return flags.describe(field.analysis.warnings) if hasattr(field, "analysis") else []
+
+
+def _rejections(slide: Slide, fields: list[Field]) -> dict[int, str]:
+    """Why each rejected field is left out: by the reading under way, or else by the signer."""
+    if slide.state != Slide.State.OPEN:
+        return {field.pk: field.get_rejection_display() for field in fields if field.rejection}
+    verdicts = Verdict.objects.filter(
+        reading__slide=slide, reading__round=slide.round, reading__kind=Reading.Kind.FIRST
+    )
+    return {each.field_id: each.get_reason_display() for each in verdicts.exclude(reason="")}

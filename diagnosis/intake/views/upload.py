@@ -1,8 +1,10 @@
+"""The page that uploads photos from a computer, and what its script calls."""
+
 from typing import Any
 
 from django.db import transaction
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
@@ -12,7 +14,8 @@ from diagnosis.exceptions import Refused
 from diagnosis.intake import photos
 from diagnosis.intake.forms import CodesForm
 from diagnosis.intake.register import register_slide
-from diagnosis.models import Field, Slide
+from diagnosis.intake.views.slides import find_slide
+from diagnosis.models import Field
 from diagnosis.responses import refusal_on_form, refusals_as_json
 from diagnosis.results import wording
 from diagnosis.vision.images import MAX_BYTES
@@ -27,7 +30,7 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
     """Photos go one by one to `receive`. Posting the form registers a slide without any."""
     initial = {"patient": request.GET.get("patient", "")}
     if (pk := request.GET.get("slide", "")).isdecimal():
-        slide = get_object_or_404(Slide, site=site, pk=pk[:18], patient__identity__isnull=False)
+        slide = find_slide(request, int(pk[:18]), patient__identity__isnull=False)
         initial = {"patient": slide.patient.code, "slide": slide.code}
     form = CodesForm(request.POST or None, initial=initial)
     if form.is_valid():

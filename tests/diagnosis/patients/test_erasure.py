@@ -245,7 +245,7 @@ def test_the_page_asks_for_the_code_and_every_page_still_opens(zawadi, site, adm
     lists = ["queue", "slides", "patients", "report", "site-audit", "learning", "practice"]
     pages = [get(name) for name in lists]
     pages += [get(name, result.pk) for name in ("result", "result-fhir")]
-    pages += [get(name, s.pk) for s in zawadi.slides.all() for name in ("slide", "slide-edit")]
+    pages += [get(name, s.pk) for s in zawadi.slides.all() for name in ("slide", "slide-move")]
     pages += [admin_client.get(f"/api/v1/{kind}/") for kind in ("results", "slides", "patients")]
     assert [page.status_code for page in pages] == [200] * len(pages)
     assert not any("zawadi" in page.text for page in pages)

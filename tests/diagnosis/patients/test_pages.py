@@ -37,6 +37,8 @@ def collected(site, user, code, hours_ago, patient="P1", **drawing):
         ("ét", ["ÉT-7"]),
         ("aissatou", ["K-001"]),
         ("N'DIAYE AÏSS", ["K-001"]),
+        ("Ndiaye, Aissatou", ["K-001"]),
+        ("ndiaye", ["K-001"]),
         ("иван", ["ÉT-7"]),
         ("slide-9", ["100%"]),
         ("%", ["100%"]),
@@ -53,11 +55,6 @@ def test_search(site, other_site, reviewer, text, found):
     imported = register.register_slide(site, "K-003", "set-1", reviewer)
     Slide.objects.filter(pk=imported.pk).update(state=Slide.State.IMPORTED)
     assert [each.code for each in search.find(site, reviewer, text)] == found
-
-
-def test_an_overlong_search_is_refused(site, reviewer_client):
-    page = reviewer_client.get(reverse("patients", args=[site.code]), {"q": "a" * 201})
-    assert "at most 200 characters" in page.text
 
 
 def test_the_plot_follows_collection_and_never_draws_none_seen_as_zero(
