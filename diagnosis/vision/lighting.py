@@ -4,18 +4,20 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.boxes import resize
+from diagnosis.vision.lit_area import Window, find_lit_area
 
 # The background's level once flattened. It leaves room for what is brighter.
 WHITE = 232
 # A typical red cell's optical density in green, once flattened.
 CELL_DENSITY = 0.5
-THUMBNAIL = 320
-GRID = 8
-
-Window = tuple[int, int, int, int]
+# Blocks a side for the quadratic background, and for the free-form one that strong shading needs.
+GRID, FINE_GRID = 8, 16
+# The window, in the coordinates that backgrounds are fitted in.
+WHOLE = (-1, -1, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Lighting:
     density: float
     # How much of the window is lit.
     lit_share: float
+    # The background's colour on a grid over the window, where no quadratic comes near it.
+    shading: Array | None = None
 
     @property
     def gain(self) -> float:
@@ -37,37 +41,38 @@ class Lighting:
     @property
     def background(self) -> Array:
         """The background's colour at the centre."""
-        return np.asarray(self.surface[0])
+        middle = FINE_GRID // 2
+        return np.asarray(self.surface[0] if self.shading is None else self.shading[middle, middle])
 
 
 def measure_lighting(pixels: Pixels) -> Lighting:
-    height, width = pixels.shape[:2]
-    outline = _find_disc(pixels)
-    window = (0, 0, width, height)
-    if outline is not None:
-        x0, y0 = np.floor(outline.min(0)).clip(0).astype(int).tolist()
-        x1, y1 = np.minimum(np.ceil(outline.max(0)), (width, height)).astype(int).tolist()
-        window = (x0, y0, x1, y1)
+    """Find the lit area, its background and the strength of its stain."""
+    window, outline = find_lit_area(pixels)
     # Single pixels, not averages: small cells must not blur into the background.
     side = GRID * 20
     region = pixels[window[1] : window[3], window[0] : window[2]]
     sample = cv2.resize(region, (side, side), interpolation=cv2.INTER_NEAREST)
     lit = _lit_mask(outline, window, side, side) > 0
-    surface = _fit_background(sample, lit)
-    green = sample[..., 1] / _paint(surface, (-1, -1, 1, 1), side)[..., 1]
-    return Lighting(window, outline, surface, _cell_density(green[lit]), float(lit.mean()))
+    brightest, usable = _brightest(sample, lit, GRID)
+    surface = _fit_background(brightest, usable)
+    uneven = usable.any() and _is_uneven(brightest[usable])
+    shading = _fit_shading(sample, lit, surface) if uneven else None
+    green = sample[..., 1] / _paint(surface, shading, WHOLE, side)[..., 1]
+    density = _cell_density(green[lit])
+    return Lighting(window, outline, surface, density, float(lit.mean()), shading)
 
 
 def flatten(
     pixels: Pixels, lighting: Lighting, scale: float, window: Window | None = None
 ) -> Pixels:
-    """The window, rescaled, with an even background and cells of a standard density."""
+    """Return the window, rescaled, with an even background and cells of a standard density."""
     x0, y0, x1, y1 = window = window or lighting.window
     width, height = max(round((x1 - x0) * scale), 1), max(round((y1 - y0) * scale), 1)
     region = resize(pixels[y0:y1, x0:x1], width, height)
     corner, far = np.reshape(lighting.window, (2, 2))
     span = (np.reshape(window, (2, 2)) - corner) / (far - corner) * 2 - 1
-    coarse = _paint(lighting.surface, tuple(span.ravel()), 32).round().astype(np.uint8)
+    background = _paint(lighting.surface, lighting.shading, tuple(span.ravel()), 32)
+    coarse = background.round().astype(np.uint8)
     ratio = cv2.divide(region, cv2.resize(coarse, (width, height)), scale=WHITE)
     flat = apply_gain(ratio, lighting.gain)
     if lighting.outline is None:
@@ -86,40 +91,6 @@ def apply_gain(ratio: Pixels, gain: float) -> Pixels:
     return cv2.LUT(ratio, table.round().clip(0, 255).astype(np.uint8))
 
 
-def _find_disc(pixels: Pixels) -> Array | None:
-    step = max(max(pixels.shape[:2]) // THUMBNAIL, 1)
-    sample = pixels[step // 2 :: step, step // 2 :: step]
-    if min(sample.shape[:2]) < GRID:
-        return None
-    light = cv2.medianBlur(np.maximum.reduce([sample[..., k] for k in range(3)]), 3)
-    bright = float(np.percentile(light, 99))
-    # Deeply stained cells are as dark as the surround, but they are not as wide.
-    wide = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
-    lit = cv2.morphologyEx((light > bright / 4).astype(np.uint8), cv2.MORPH_CLOSE, wide)
-    count, parts, stats, _ = cv2.connectedComponentsWithStats(lit)
-    if count < 2:
-        return None
-    largest = parts == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
-    hull = _hull(largest)
-    if cv2.contourArea(hull) > 0.97 * (light.shape[0] - 1) * (light.shape[1] - 1):
-        return None
-    well_lit = largest & (light > 0.45 * bright)
-    if well_lit.sum() < GRID * GRID:
-        return None
-    outline = _hull(well_lit).astype(float)
-    # Pull the rim in, past its coloured fringe.
-    spokes = outline - outline.mean(0)
-    outline -= spokes / np.hypot(*spokes.T)[:, None].clip(1) * 0.75
-    return np.asarray((outline + 0.5) * step) if np.ptp(outline, axis=0).min() > GRID else None
-
-
-def _hull(mask: Array) -> Array:
-    contours, _ = cv2.findContours(
-        mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    return cv2.convexHull(np.vstack(contours))[:, 0]
-
-
 def _lit_mask(outline: Array | None, window: Window, width: int, height: int) -> Array:
     if outline is None:
         return np.full((height, width), 255, np.uint8)
@@ -133,24 +104,40 @@ def _terms(x: Array, y: Array) -> Array:
     return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
 
 
-def _paint(surface: Array, span: tuple[float, ...], side: int) -> Array:
+def _paint(surface: Array, shading: Array | None, span: tuple[float, ...], side: int) -> Array:
+    """Draw the background over a part of the window, as a square raster."""
     steps = (np.arange(side) + 0.5) / side
     x, y = np.meshgrid(span[0] + steps * (span[2] - span[0]), span[1] + steps * (span[3] - span[1]))
-    return np.asarray(_terms(x, y) @ surface).clip(8, 255)
+    if shading is None:
+        return np.asarray(_terms(x, y) @ surface).clip(8, 255)
+    column, row = (((axis + 1) / 2 * FINE_GRID - 0.5).astype(np.float32) for axis in (x, y))
+    painted = cv2.remap(shading, column, row, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    return painted.clip(4, 255)
 
 
-def _fit_background(sample: Pixels, lit: Array) -> Array:
-    """Fit the brightest pixels of each block, discounting blocks that cells cover."""
+def _blocks(raster: Array, grid: int) -> Array:
+    side = raster.shape[0] // grid
+    split = raster.reshape(grid, side, grid, side, -1).swapaxes(1, 2)
+    return split.reshape(grid * grid, side * side, -1)
 
-    def blocks(raster: Array) -> Array:
-        side = raster.shape[0] // GRID
-        split = raster.reshape(GRID, side, GRID, side, -1).swapaxes(1, 2)
-        return split.reshape(GRID * GRID, side * side, -1)
 
-    colours = blocks(sample * lit[..., None])
-    order = np.argsort(colours[..., 1], axis=1, kind="stable")[:, -48:-8]
+def _brightest(sample: Array, lit: Array, grid: int) -> tuple[Array, Array]:
+    """Return the mean colour of each block's brightest pixels, and which blocks are lit."""
+    colours = _blocks(sample * lit[..., None], grid)
+    count = colours.shape[1]
+    # Without the very brightest, which may be noise or a halo.
+    order = np.argsort(colours[..., 1], axis=1, kind="stable")[:, -count * 12 // 100 : -count // 50]
     brightest = np.take_along_axis(colours, order[..., None], axis=1).mean(1)
-    usable = blocks(lit).mean((1, 2)) > 0.3
+    usable = _blocks(lit, grid).mean((1, 2)) > 0.3
+    # A pointer or a date stamp outshines nearly every block near it, which background never does.
+    green = (brightest[:, 1] * usable).reshape(grid, grid)
+    near = sliding_window_view(np.pad(green, 2), (5, 5)).reshape(grid * grid, -1)
+    fifth = np.sort(near, axis=1)[:, -5]
+    return brightest, usable & ((green.ravel() < 1.2 * fifth) | (fifth == 0))
+
+
+def _fit_background(brightest: Array, usable: Array) -> Array:
+    """Fit a quadratic to the brightest pixels of each block, discounting those that cells cover."""
     steps = (np.arange(GRID) + 0.5) / GRID * 2 - 1
     terms = _terms(*(axis.ravel() for axis in np.meshgrid(steps, steps)))
     weights = usable.astype(float)
@@ -161,6 +148,31 @@ def _fit_background(sample: Pixels, lit: Array) -> Array:
         shortfall = 1 - brightest[:, 1] / (terms @ surface)[:, 1].clip(1)
         weights = usable / (1 + (shortfall.clip(0) / 0.02) ** 2)
     return np.asarray(surface)
+
+
+def _is_uneven(brightest: Array) -> bool:
+    """Tell whether a few blocks are far dimmer than the best, or many are plainly dimmer."""
+    levels = brightest.max(1)
+    return bool((np.quantile(levels, (0.05, 0.25)) < np.multiply((0.6, 0.78), levels.max())).any())
+
+
+def _fit_shading(sample: Pixels, lit: Array, surface: Array) -> Array | None:
+    """Fit a smooth, free-form background, unless the quadratic `surface` does as well."""
+    bend = np.diff(np.eye(FINE_GRID), 2, axis=0)
+    across, one = bend.T @ bend, np.eye(FINE_GRID)
+    stiffness = 0.3 * (np.kron(across, one) + np.kron(one, across)) + 1e-6 * np.eye(FINE_GRID**2)
+    logs, weights = np.zeros((FINE_GRID**2, 3)), np.ones(FINE_GRID**2)
+    background = np.ones(sample.shape)
+    for _ in range(5):
+        # Measured against the fit so far, or a block would take the level of its brighter edge.
+        ratios, usable = _brightest(sample / background, lit, FINE_GRID)
+        wanted, weights = logs + np.log(ratios.clip(1e-2)), weights * usable
+        logs = np.linalg.solve(np.diag(weights) + stiffness, weights[:, None] * wanted)
+        weights = 1 / (1 + ((logs - wanted)[:, 1].clip(0) / 0.05) ** 2)
+        shading = np.exp(logs.clip(0, 6)).reshape(FINE_GRID, FINE_GRID, 3).astype(np.float32)
+        background = _paint(surface, shading, WHOLE, len(sample))
+    error = np.log(_paint(surface, None, WHOLE, len(sample)) / background)[lit, 1]
+    return shading if np.quantile(np.abs(error), 0.95) > 0.08 else None
 
 
 def _cell_density(green: Array) -> float:
