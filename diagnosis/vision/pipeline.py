@@ -48,6 +48,8 @@ class Observation:
     # What the classifier was shown, and the square of the image that each crop covers.
     crops: Pixels
     squares: Boxes
+    # The classifier's pooled features. They are zero for a cell that the prefilter spared it.
+    features: Array
     flags: tuple[str, ...]
     quality: Quality | None = None
 
@@ -55,8 +57,9 @@ class Observation:
     def empty(cls, flag: str) -> "Observation":
         scores, boxes, probabilities = np.empty(0), np.empty((0, 4)), np.empty((0, len(CLASSES)))
         crops = np.empty((0, CROP, CROP, 3), np.uint8)
+        guesses, features = np.empty(0, object), np.empty((0, 0))
         return cls(
-            boxes, scores, probabilities, np.empty(0, object), scores > 0, crops, boxes, (flag,)
+            boxes, scores, probabilities, guesses, scores > 0, crops, boxes, features, (flag,)
         )
 
 
@@ -95,11 +98,16 @@ class Analyser:
 
     def look(self, crops: Pixels) -> Array:
         """The classifier's probabilities for each crop."""
-        return _softmax(self._logits(crops)[:, : len(CLASSES)])
+        return _softmax(self._outputs(crops)[0][:, : len(CLASSES)])
 
-    def decide(self, picture: Picture, seen: Observation) -> Analysis:
+    def decide(
+        self, picture: Picture, seen: Observation, p_infected: Array | None = None
+    ) -> Analysis:
+        """Call each cell. A site adapter's `p_infected` takes the place of the bundle's own."""
         calibration = self.bundle.calibration
-        probabilities = calibration.p_infected(seen.probabilities, seen.detector_scores).round(5)
+        if p_infected is None:
+            p_infected = calibration.p_infected(seen.probabilities, seen.detector_scores)
+        probabilities = p_infected.round(5)
         labels = np.where(
             probabilities >= calibration.threshold, INFECTED, _uninfected_labels(seen.probabilities)
         )
@@ -118,23 +126,28 @@ class Analyser:
         cells = tuple(Cell(tuple(box), *rest) for box, *rest in rows)
         return Analysis(picture.width, picture.height, self.bundle.name, cells, seen.flags)
 
-    def _logits(self, crops: Pixels) -> Array:
-        logits = self.graphs.classifier(crops).astype(float)
+    def _outputs(self, crops: Pixels) -> tuple[Array, Array]:
+        """Give the logits and the features, averaged over four views for an uncertain cell."""
+        logits, features = (each.astype(float) for each in self.graphs.classifier(crops))
         again = deserves_second_look(infected_log_odds(_softmax(logits[:, : len(CLASSES)])))
         chosen = crops[again]
         views = [chosen[:, ::-1, ::-1], chosen.swapaxes(1, 2), chosen.swapaxes(1, 2)[:, ::-1, ::-1]]
-        others = np.split(self.graphs.classifier(np.concatenate(views)), len(views))
-        logits[again] = (logits[again] + sum(others)) / (1 + len(views))
-        return logits
+        others = self.graphs.classifier(np.concatenate(views))
+        for first, more in zip((logits, features), others, strict=True):
+            first[again] = (first[again] + sum(np.split(more, len(views)))) / (1 + len(views))
+        return logits, features
 
-    def _classify(self, crops: Pixels, wanted: Array) -> tuple[Array, Array]:
+    def _classify(self, crops: Pixels, wanted: Array) -> tuple[Array, Array, Array]:
         """Classify the `wanted` crops. The others are taken as uninfected."""
         probabilities = np.eye(len(CLASSES))[np.full(len(crops), CLASSES.index(UNINFECTED))]
         guesses = np.full(len(crops), UNINFECTED, object)
-        classes, stages = np.split(self._logits(crops[wanted]), [len(CLASSES)], axis=1)
+        logits, pooled = self._outputs(crops[wanted])
+        classes, stages = np.split(logits, [len(CLASSES)], axis=1)
         probabilities[wanted] = _softmax(classes)
         guesses[wanted] = best_guesses(probabilities[wanted], _softmax(stages))
-        return probabilities, guesses
+        features = np.zeros((len(crops), pooled.shape[1]), np.float32)
+        features[wanted] = pooled
+        return probabilities, guesses, features
 
     def _survey(self, picture: Picture) -> tuple[Lighting, float | None]:
         lighting = measure_lighting(picture.pixels)
@@ -166,10 +179,10 @@ class Analyser:
         crops = cut_cells(flat, boxes)
         extra = np.arange(len(boxes)) >= len(cells.boxes)
         plain = plainly_healthy(crops, np.pad(cells.scores, (0, extra.sum())), scores)
-        probabilities, guesses = self._classify(crops, ~plain | self.every_cell)
+        probabilities, guesses, features = self._classify(crops, ~plain | self.every_cell)
         kept = ~_repeats(boxes, probabilities, extra)
-        boxes, scores, probabilities, guesses, extra, crops = (
-            a[kept] for a in (boxes, scores, probabilities, guesses, extra, crops)
+        boxes, scores, probabilities, guesses, extra, crops, features = (
+            a[kept] for a in (boxes, scores, probabilities, guesses, extra, crops, features)
         )
         red = (_uninfected_labels(probabilities) == UNINFECTED) & ~extra
         size *= measured / CELL
@@ -180,8 +193,9 @@ class Analyser:
         held = on_flat / (flat.shape[1::-1] * 2) * ((x1 - x0, y1 - y0) * 2) + (x0, y0) * 2
         full = held / (picture.pixels.shape[1::-1] * 2) * ((picture.width, picture.height) * 2)
         boxes, squares = full
+        flags = quality.flags()
         return Observation(
-            boxes, scores, probabilities, guesses, extra, crops, squares, quality.flags(), quality
+            boxes, scores, probabilities, guesses, extra, crops, squares, features, flags, quality
         )
 
 

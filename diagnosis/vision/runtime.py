@@ -28,7 +28,8 @@ BATCH_SHAPE = (4, CROP, CROP, 3)
 class Graphs:
     cells: Graph
     infected: Graph
-    classifier: Graph
+    # Gives each crop's logits, and the pooled features that they were worked out from.
+    classifier: Callable[[Pixels], tuple[Array, Array]]
 
 
 def load_graphs(bundle: Bundle, threads: int | None = None) -> Graphs:
@@ -76,19 +77,30 @@ class _Classifier:
     @cached_property
     def requests(self) -> openvino.AsyncInferQueue:
         model = self.core.read_model(self.path)
+        head = [op for op in model.get_ordered_ops() if op.get_type_name() == "MatMul"][-1]
+        model.add_outputs(head.input_value(0))
         model.reshape(list(BATCH_SHAPE))
         compiled = self.core.compile_model(model, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
         # Twice the threads, so that none idles while its next batch is handed over.
         count = 2 * compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         requests = openvino.AsyncInferQueue(compiled, count)
-        requests.set_callback(lambda request, out: np.copyto(out, request.get_output_tensor().data))
+        requests.set_callback(_copy_outputs)
         return requests
 
-    def __call__(self, crops: Pixels) -> Array:
+    def __call__(self, crops: Pixels) -> tuple[Array, Array]:
         spare = np.zeros((-len(crops) % BATCH_SHAPE[0], *BATCH_SHAPE[1:]), np.uint8)
         batches = np.concatenate([crops, spare]).reshape(-1, *BATCH_SHAPE)
-        logits = np.empty((len(batches), *self.requests[0].get_output_tensor().shape))
-        for batch, out in zip(batches, logits, strict=True):
-            self.requests.start_async(openvino.Tensor(batch, shared_memory=True), out)
+        outputs = [
+            np.empty((len(batches), *tensor.shape), np.float32)
+            for tensor in self.requests[0].output_tensors
+        ]
+        for batch, *outs in zip(batches, *outputs, strict=True):
+            self.requests.start_async(openvino.Tensor(batch, shared_memory=True), outs)
         self.requests.wait_all()
-        return logits.reshape(-1, logits.shape[-1])[: len(crops)]
+        logits, features = (each.reshape(-1, each.shape[-1])[: len(crops)] for each in outputs)
+        return logits, features
+
+
+def _copy_outputs(request: openvino.InferRequest, outs: list[Array]) -> None:
+    for out, tensor in zip(outs, request.output_tensors, strict=True):
+        np.copyto(out, tensor.data)

@@ -54,7 +54,9 @@ def eager_graphs(bundle: Bundle) -> Graphs:
 
         return run
 
-    return Graphs(*map(graph, trainable_models(bundle).values()))
+    cells, infected, classifier = map(graph, trainable_models(bundle).values())
+    # Only a site adapter reads the pooled features, and none is timed.
+    return Graphs(cells, infected, lambda crops: (classifier(crops), np.empty((len(crops), 0))))
 
 
 def time_pipelines(
