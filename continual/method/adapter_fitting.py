@@ -1,0 +1,200 @@
+"""Fits a site adapter, sets its threshold, and judges it by cross-validation over patients."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import bdtrc, expit
+
+from continual.method.samples import Calls, CellSample, Decided
+from diagnosis.vision.adapter import COLOUR_FEATURES, Adapter
+from diagnosis.vision.arrays import Array
+
+LEAST_PARASITES = 10
+LEAST_PATIENTS = 2
+FOLDS = 5
+
+# How often each kind of decision is taken to be wrong, which keeps a slip from being learnt.
+ERROR_RATES = {Decided.NO_PARASITE: 0.05, Decided.PARASITE: 0.05, Decided.PARASITE_IN_BATCH: 0.19}
+# A cell that nobody saw is no label. It only pulls the adapter toward the bundle's own answer.
+ANCHOR_WEIGHT = 0.1
+COLOUR_WEIGHT = 1.5
+# L2 penalties on the features' weights, the change of slope and the bias.
+PENALTIES = (0.05, 30.0, 0.01)
+ITERATIONS = 50
+# Of each kind of decision. More would cost time and change little.
+MOST_ROWS = 5000
+
+# The share of red cells that may be false alarms, unless keeping the bundle's finds takes more.
+FALSE_ALARM_RATE = 0.006
+# In log-odds, below the threshold that just keeps the bundle's finds.
+SAFETY_MARGIN = 0.5
+# One miss weighs as much as this many false alarms.
+MISS_COST = 5
+SIGNIFICANCE = 0.05
+# Fewer false alarms count as a gain only with this many parasites to show that none is lost.
+PARASITES_TO_SHOW_NO_LOSS = 50
+
+
+class Outcome(StrEnum):
+    TOO_FEW = "too_few"
+    NO_BETTER = "no_better"
+    BETTER = "better"
+
+
+@dataclass(frozen=True)
+class Fit:
+    outcome: Outcome
+    # Each cell's margin from an adapter and a threshold that were not fitted on its patient.
+    held_out: Array
+    # Takes margins and gives margins. None unless the outcome is BETTER.
+    adapter: Adapter | None = None
+
+
+def fit(sample: CellSample, threshold_log_odds: float) -> Fit:
+    """Fit an adapter, and keep it if it beats the bundle on patients that it did not see."""
+    reachable = sample.patients[sample.is_parasite]
+    if len(reachable) < LEAST_PARASITES or len(set(reachable)) < LEAST_PATIENTS:
+        return Fit(Outcome.TOO_FEW, sample.margins)
+    folds = _folds(sample)
+    regression = _Regression(sample, threshold_log_odds)
+    scores = np.empty(len(sample.margins))
+    for fold in folds:
+        rows = sample.rows_of(fold)
+        adapter = regression.fit(~rows)
+        scores[rows] = adapter.adjust(sample.margins[rows], sample.features[rows])
+    threshold, lowest = _thresholds(sample, scores)
+    held_out = scores - threshold
+    if not _beats_bundle(sample, held_out, scores - lowest):
+        return Fit(Outcome.NO_BETTER, held_out)
+    adapter = regression.fit(np.ones(len(scores), bool))
+    return Fit(Outcome.BETTER, held_out, replace(adapter, bias=adapter.bias - threshold))
+
+
+def on_bundles_scale(adapter: Adapter, threshold_log_odds: float) -> Adapter:
+    """Turn an adapter of margins into one of log-odds, as it is served."""
+    return replace(adapter, bias=adapter.bias + (1 - adapter.slope) * threshold_log_odds)
+
+
+def _beats_bundle(sample: CellSample, served: Array, level: Array) -> bool:
+    """Whether it finds more parasites beyond chance, or as many with far fewer false alarms.
+
+    `level` has the margins at the bundle's own number of false alarms.
+    """
+    ours, theirs = sample.calls(served), sample.calls(sample.margins)
+    if ours.found < theirs.found or cost(ours) >= cost(theirs):
+        return False
+    if beyond_chance(*_changes(sample.is_parasite, level, sample.margins)):
+        return True
+    _gained, lost = _changes(sample.is_parasite, served, sample.margins)
+    raised, cleared = _changes(~sample.is_parasite, served, sample.margins)
+    return (
+        ours.parasites >= PARASITES_TO_SHOW_NO_LOSS
+        and lost <= 0.01 * ours.parasites
+        and ours.false_alarms <= 2 / 3 * theirs.false_alarms
+        and beyond_chance(cleared, raised)
+    )
+
+
+def is_worse(sample: CellSample, new: Array, old: Array) -> bool:
+    """Whether `new` costs more, through misses or false alarms that are beyond chance."""
+    gained, lost = _changes(sample.is_parasite, new, old)
+    raised, cleared = _changes(~sample.is_parasite, new, old)
+    return cost(sample.calls(new)) > cost(sample.calls(old)) and (
+        beyond_chance(lost, gained) or beyond_chance(raised, cleared)
+    )
+
+
+def cost(calls: Calls) -> int:
+    return MISS_COST * (calls.parasites - calls.found) + calls.false_alarms
+
+
+def beyond_chance(ayes: int, noes: int) -> bool:
+    """Run a one-sided sign test."""
+    return ayes > noes and bool(bdtrc(ayes - 1, ayes + noes, 0.5) < SIGNIFICANCE)
+
+
+def _changes(rows: Array, new: Array, old: Array) -> tuple[int, int]:
+    """Count the cells that only `new` calls, and those that only `old` calls."""
+    ours, theirs = new[rows] >= 0, old[rows] >= 0
+    return int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
+
+
+def _folds(sample: CellSample) -> list[list[int]]:
+    """Deal the patients out in order of their parasites, so that each fold leaves some to fit."""
+    found = sample.patients[sample.is_parasite]
+    ranked = sorted(sample.totals, key=lambda patient: (-(found == patient).sum(), patient))
+    return [ranked[start::FOLDS] for start in range(min(FOLDS, len(ranked)))]
+
+
+def _thresholds(sample: CellSample, scores: Array) -> tuple[float, float]:
+    """Give the threshold to serve, and the lowest that adds no false alarm to the bundle's.
+
+    The first allows FALSE_ALARM_RATE, or goes down toward the second to lose no parasite.
+    """
+    bundle, allowed = sample.calls(sample.margins), FALSE_ALARM_RATE * sample.red_cells
+    others = scores[~sample.is_parasite]
+    threshold = threshold_allowing(others, allowed)
+    lowest = threshold_allowing(others, max(allowed, bundle.false_alarms))
+    if bundle.found:
+        keeps_finds = np.sort(scores[sample.is_parasite])[-bundle.found] - SAFETY_MARGIN
+        threshold = max(min(threshold, float(keeps_finds)), lowest)
+    return threshold, lowest
+
+
+def threshold_allowing(scores: Array, count: float) -> float:
+    """Find the threshold that `count` of the scores reach, between two neighbouring scores."""
+    ranked = np.sort(scores)[::-1]
+    return float(np.interp(count - 0.5, np.arange(len(ranked)), ranked)) if len(ranked) else 0.0
+
+
+class _Regression:
+    """Logistic regression on top of the bundle's log-odds, for labels that may be wrong."""
+
+    def __init__(self, sample: CellSample, threshold_log_odds: float) -> None:
+        rng = np.random.default_rng(0)
+        kinds = (np.flatnonzero(sample.decided == kind) for kind in Decided)
+        self.rows = np.concatenate([rng.permutation(rows)[:MOST_ROWS] for rows in kinds])
+        self.decided, self.margins = sample.decided[self.rows], sample.margins[self.rows]
+        self.features = sample.features[self.rows].astype(np.float32)
+        self.threshold_log_odds = threshold_log_odds
+
+    def fit(self, wanted: Array) -> Adapter:
+        rows = wanted[self.rows]
+        decided, margins, features = self.decided[rows], self.margins[rows], self.features[rows]
+        seen = decided != Decided.NOT_SEEN
+        centre, scale = _standardiser(features[seen])
+        features = (features - centre) * scale
+        offsets = margins + self.threshold_log_odds
+        targets = np.where(seen, decided >= Decided.PARASITE, expit(offsets))
+        weights = np.where(seen, 1, ANCHOR_WEIGHT)
+        errors = np.array([ERROR_RATES.get(kind, 1e-9) for kind in Decided])[decided]
+        penalties = np.repeat(PENALTIES, [len(centre), 1, 1])
+
+        def loss(values: Array) -> tuple[float, Array]:
+            change = features @ values[:-2].astype(np.float32) + values[-2] * offsets + values[-1]
+            true = expit(offsets + change)
+            given = errors + (1 - 2 * errors) * true
+            log_likelihood = targets * np.log(given) + (1 - targets) * np.log1p(-given)
+            slopes = weights * (given - targets) / (given * (1 - given))
+            slopes *= (1 - 2 * errors) * true * (1 - true)
+            gradient = [*slopes.astype(np.float32) @ features, slopes @ offsets, slopes.sum()]
+            total = penalties @ values**2 / 2 - weights @ log_likelihood
+            return float(total), penalties * values + gradient
+
+        start, options = np.zeros(len(penalties)), {"maxiter": ITERATIONS}
+        values = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+        fitted, slope = values[:-2] * scale, 1 + values[-2]
+        bias = values[-1] - fitted @ centre + values[-2] * self.threshold_log_odds
+        return Adapter(fitted, float(slope), float(bias))
+
+
+def _standardiser(features: Array) -> tuple[Array, Array]:
+    """Give the centre and the scale that make a typical cell's features one unit long."""
+    spread = features.std(0) + 1e-4
+    pooled, colour = np.split(spread, [-COLOUR_FEATURES])
+    # A feature that hardly varies is mostly noise, and is not blown up to match the others.
+    scales = [1 / (part + 0.3 * part.mean()) for part in (pooled, colour)]
+    scale = np.concatenate([scales[0], COLOUR_WEIGHT * scales[1]])
+    return features.mean(0), scale / np.linalg.norm(scale * spread)
