@@ -1,7 +1,11 @@
+"""The bundles that this server knows, and what each site analyses its photos with."""
+
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from labsite.access import SiteScoped
+from labsite.models import User
 
 THIN_FILM = "thin"
 
@@ -10,14 +14,19 @@ class BundleVersion(models.Model):
     """A bundle that this server knows. Bundles serve all sites, so they belong to none."""
 
     name = models.CharField(max_length=200, unique=True)
-    # What `vision.bundle.locate` takes: empty for the starter, a folder, or hf://owner/repo.
+    # Where it is: learnt://NAME once kept in the home, and otherwise what `vision.bundle.locate`
+    # takes: empty for the starter, a folder, or hf://owner/repo.
     reference = models.CharField(max_length=1000, blank=True)
+    # What an hf:// reference stood for when it was first fetched.
+    commit = models.CharField(max_length=64, blank=True, default="", db_default="")
     # The kind of film that its models read.
     film = models.CharField(max_length=8, default=THIN_FILM, db_default=THIN_FILM)
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     threshold = models.FloatField()
     doubt_threshold = models.FloatField()
+    # On its own validation patients, and at a lab that it never saw.
     sensitivity = models.FloatField()
+    unseen_sensitivity = models.FloatField(null=True)
     card = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     promoted_at = models.DateTimeField(null=True)
@@ -27,7 +36,7 @@ class BundleVersion(models.Model):
 
 
 class BundlePin(SiteScoped):
-    """Holds a site on one bundle, where it would follow the newest promoted one."""
+    """Holds a site on one bundle. Its adapter goes on learning."""
 
     bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="pins")
 
@@ -36,3 +45,63 @@ class BundlePin(SiteScoped):
 
     def __str__(self) -> str:
         return f"Pin of site {self.site_id}"
+
+
+class SiteAdapter(SiteScoped):
+    """One version of a site's adapter, which fits one bundle."""
+
+    bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="adapters")
+    # A `vision.adapter.Adapter`. None once a label that it was fitted on has been taken back.
+    parameters = models.JSONField(null=True)
+    # The ids of the patients that it was fitted on.
+    patients = models.JSONField(default=list)
+    # Counts from its cross-validation: see `continual.adapters`.
+    evidence = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def name(self) -> str:
+        return adapter_name(self.pk)
+
+
+def adapter_name(pk: int) -> str:
+    return f"adapter-{pk}"
+
+
+class Deployment(SiteScoped):
+    """A change to what a site analyses with. The site's latest one is in force."""
+
+    class Cause(models.TextChoices):
+        ADAPTED = "adapted", _("Learnt from signed slides")
+        RETRAINED = "retrained", _("Retrained")
+        NEW_BUNDLE = "new_bundle", _("Changed to another base model")
+        WITHDRAWN = "withdrawn", _("Stopped using what it had learnt")
+        ROLLED_BACK = "rolled_back", _("Went back to an earlier model")
+
+    bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="deployments")
+    adapter = models.ForeignKey(SiteAdapter, models.PROTECT, null=True, related_name="deployments")
+    cause = models.CharField(max_length=12, choices=Cause)
+    # Who approved it or rolled back. None where it went live by itself.
+    actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    # Set on a change that was rolled back, so that a second roll-back passes over it.
+    is_undone = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"Deployment {self.pk}"
+
+
+class MeasuredSensitivity(SiteScoped):
+    """The share of parasites that a bundle suggested in the site's audited fields."""
+
+    bundle = models.ForeignKey(BundleVersion, models.CASCADE, related_name="+")
+    value = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site"], name="one_sensitivity_a_site")]
+
+    def __str__(self) -> str:
+        return f"Sensitivity at site {self.site_id}"

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from diagnosis.models.bundles import THIN_FILM, BundleVersion
+from diagnosis.models.bundles import THIN_FILM, BundleVersion, SiteAdapter, adapter_name
 from diagnosis.models.slides import Slide
 from diagnosis.vision import analysis as vision
 from labsite.access import SiteScoped
@@ -122,6 +122,11 @@ class Analysis(SiteScoped):
 
     field = models.OneToOneField(Field, models.CASCADE, related_name="analysis")
     bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="analyses")
+    adapter = models.ForeignKey(
+        SiteAdapter, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    # The site's measured figure when it was made, or else the bundle's at an unseen lab.
+    site_sensitivity = models.FloatField(null=True)
     # One row, not one for each cell: [x0, y0, x1, y1, label, p_infected, detector, classifier],
     # and then the suggestion where there is one.
     cells = models.JSONField()
@@ -141,6 +146,15 @@ class Analysis(SiteScoped):
 
     def __str__(self) -> str:
         return f"Analysis of field {self.field_id}"
+
+    @property
+    def adapter_name(self) -> str | None:
+        return adapter_name(self.adapter_id) if self.adapter_id else None
+
+    @property
+    def sensitivity(self) -> float:
+        """The share of parasites that a result may assume the models to suggest."""
+        return self.site_sensitivity or self.bundle.sensitivity
 
     @property
     def warnings(self) -> list[str]:
