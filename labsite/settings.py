@@ -25,7 +25,7 @@ SMEARLAB_WORKERS: int = env.int("SMEARLAB_WORKERS", 1)
 _cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 SMEARLAB_THREADS: int = env.int("SMEARLAB_THREADS", 0) or max(1, _cores // max(1, SMEARLAB_WORKERS))
 SMEARLAB_EXPLAIN_AHEAD: int = env.int("SMEARLAB_EXPLAIN_AHEAD", 24)
-# Where scheduled backups go. Empty for none.
+# Where scheduled backups go. Without it, the database alone is backed up into the home.
 SMEARLAB_BACKUP_DIR: str = env.str("SMEARLAB_BACKUP_DIR", "")
 SMEARLAB_BACKUP_HOURS: int = env.int("SMEARLAB_BACKUP_HOURS", 24)
 SMEARLAB_BACKUP_KEEP: int = env.int("SMEARLAB_BACKUP_KEEP", 14)

@@ -40,5 +40,6 @@ urlpatterns = [
     path("", include("xai.urls")),
     path("", include("diagnosis.urls")),
     path("", include("continual.urls")),
+    path("", include("worker.backups.urls")),
     path("", include("worker.monitoring.urls")),
 ]

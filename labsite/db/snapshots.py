@@ -3,13 +3,16 @@
 import shutil
 import sqlite3
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
 from django.dispatch import Signal
 from django.utils import timezone
+
+from labsite.clock import SLACK
+from labsite.models import Site
 
 # folder. PostgreSQL has no file to copy, so the app that makes backups writes one there.
 dump_wanted = Signal()
@@ -44,9 +47,14 @@ def set_aside(database: Path, occasion: str) -> Path:
 
 
 def delete_made_between(start: datetime, end: datetime) -> None:
+    """Delete the copies made in this period, and any that a wrong clock has clearly misdated."""
+    now = timezone.now()
+    first = Site.objects.order_by("pk").values_list("created_at", flat=True).first() or start
     for path in _folder().glob("before-*"):
+        made = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         # Some disks round the time down to two seconds.
-        if start.timestamp() - 2 <= path.stat().st_mtime <= end.timestamp():
+        is_earlier = first - SLACK <= made < start - timedelta(seconds=2) and start <= end
+        if not (is_earlier or end < made <= now + SLACK):
             if path.is_dir():
                 shutil.rmtree(path)
             else:

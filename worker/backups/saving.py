@@ -36,14 +36,15 @@ class Saved:
     faults: list[str] = field(default_factory=list)
 
 
-def save(path: Path, keep: int) -> Saved:
+def save(path: Path, keep: int, *, with_files: bool = True) -> Saved:
     """Add a backup to the folder, and then remove all but the newest `keep`."""
     if not path.parent.is_dir():
         raise CommandError(f"The folder {path.parent} does not exist. Is its disk mounted?")
     folder = Folder(path)
     with home.lock(path, "backup", wait=False):
         folder.remove_unfinished()
-        saved = _save(folder, with_files=True)
+        _keep_reserve(path)
+        saved = _save(folder, with_files=with_files)
         for old in folder.snapshots()[:-keep]:
             folder.remove(old)
         _clear_pool(folder)
@@ -57,6 +58,15 @@ def save_database_alone(folder: Path) -> None:
     finally:
         if not any(folder.iterdir()):
             folder.rmdir()
+
+
+def shares_disk(path: Path) -> bool:
+    return path.stat().st_dev == settings.SMEARLAB_HOME.stat().st_dev
+
+
+def _keep_reserve(path: Path) -> None:
+    if shares_disk(path) and shutil.disk_usage(path).free < RESERVE:
+        raise OSError(errno.ENOSPC, "The disk is nearly full, and the server needs it")
 
 
 def _save(folder: Folder, *, with_files: bool) -> Saved:
@@ -102,7 +112,6 @@ def _save(folder: Folder, *, with_files: bool) -> Saved:
 class _Copier:
     def __init__(self, folder: Folder, known: Index, source: tables.Source, saved: Saved) -> None:
         self.folder, self.known, self.source, self.saved = folder, known, source, saved
-        self.shares_disk = folder.path.stat().st_dev == settings.SMEARLAB_HOME.stat().st_dev
 
     def copy_all(self, wanted: Path) -> Iterator[Entry]:
         for file in (StoredFile(*row) for row in lines.read(wanted)):
@@ -125,8 +134,7 @@ class _Copier:
             return Entry(file.path, "", 0, fault) if file.is_still_named(self.source) else None
         entry = Entry(file.path, stored_files.digest(data), len(data), fault)
         if not self.folder.holds(entry):  # A backup that was interrupted may have brought it.
-            if self.shares_disk and shutil.disk_usage(self.folder.path).free < RESERVE:
-                raise OSError(errno.ENOSPC, "The disk is nearly full, and the server needs it")
+            _keep_reserve(self.folder.path)
             path = self.folder.pooled(entry.sha256)
             path.parent.parent.mkdir(mode=0o700, exist_ok=True)
             path.parent.mkdir(mode=0o700, exist_ok=True)

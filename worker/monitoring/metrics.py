@@ -45,16 +45,28 @@ class Figures(Collector):
         )
         yield _labelled(
             "service_up",
-            "Whether it answers the web server.",
+            "Whether the web server can use it.",
             "service",
             {"storage": found.storage_is_up, "broker": found.broker_is_up},
         )
-        yield _gauge("disk_free_bytes", "Free space on the web server's disk.", found.free_bytes)
-        yield _gauge("disk_size_bytes", "The size of that disk.", found.total_bytes)
+        yield _gauge(
+            "disk_free_bytes", "Free space on the web server's disk.", found.disk.free_bytes
+        )
+        yield _gauge("disk_size_bytes", "The size of that disk.", found.disk.total_bytes)
+        yield _gauge(
+            "disk_growth_bytes_per_day",
+            "What photos have added to it each day lately, or 0.",
+            found.disk.bytes_per_day or 0,
+        )
         yield _gauge(
             "last_backup_timestamp_seconds",
             "When the last saved backup began, or 0.",
             _timestamp(found.backed_up_at),
+        )
+        yield _gauge(
+            "last_backup_elsewhere_timestamp_seconds",
+            "The same, for a backup with photos on another disk.",
+            _timestamp(found.backed_up_elsewhere_at),
         )
         yield _gauge(
             "last_backup_failed", "Whether the last attempt met an error.", bool(found.backup_error)

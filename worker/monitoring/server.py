@@ -1,57 +1,48 @@
 """What all the sites depend on, as the web server finds it."""
 
-import shutil
+import secrets
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from django.conf import settings
-from django.utils import timezone
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from kombu.exceptions import OperationalError
 
-from diagnosis import storage
 from labsite import jobs
 from worker.backups.models import Backup
-
-LEAST_FREE_BYTES = 5 * 2**30
+from worker.monitoring import disk
 
 
 @dataclass(frozen=True)
 class Server:
     storage_is_up: bool
     broker_is_up: bool
-    free_bytes: int
-    total_bytes: int
+    disk: disk.Disk
     backed_up_at: datetime | None
+    backup_is_overdue: bool
+    backed_up_elsewhere_at: datetime | None
+    backup_is_overdue_elsewhere: bool
     backup_error: str
-
-    @property
-    def disk_is_low(self) -> bool:
-        return self.free_bytes < LEAST_FREE_BYTES
-
-    @property
-    def backup_is_overdue(self) -> bool:
-        """One turn may be missed, so that a backup in progress raises no alarm."""
-        allowed = 2 * timedelta(hours=settings.SMEARLAB_BACKUP_HOURS)
-        return self.backed_up_at is None or timezone.now() - self.backed_up_at > allowed
 
 
 def inspect() -> Server:
-    # The photos, which are what fills a disk, may have one of their own.
-    folder = settings.MEDIA_ROOT if settings.MEDIA_ROOT.is_dir() else settings.SMEARLAB_HOME
-    disk = shutil.disk_usage(folder)
     return Server(
-        storage_is_up=_storage_answers(),
+        storage_is_up=_storage_takes_files(),
         broker_is_up=_broker_answers(),
-        free_bytes=disk.free,
-        total_bytes=disk.total,
+        disk=disk.inspect(),
         backed_up_at=Backup.last_good(),
+        backup_is_overdue=Backup.is_overdue(),
+        backed_up_elsewhere_at=Backup.last_elsewhere(),
+        backup_is_overdue_elsewhere=Backup.is_overdue_elsewhere(),
         backup_error=Backup.last_failure(),
     )
 
 
-def _storage_answers() -> bool:
+def _storage_takes_files() -> bool:
+    """Write one, since storage that is read-only or full still answers a read."""
     try:
-        list(storage.names("nothing"))
+        name = default_storage.save(f"probe-{secrets.token_hex(8)}", ContentFile(b"probe"))
+        default_storage.delete(name)
     except OSError:
         return False
     return True

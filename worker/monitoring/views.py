@@ -27,7 +27,13 @@ def network_status(request: HttpRequest) -> HttpResponse:
 @site_view(Role.ADMIN, or_network_admin=True)
 @require_safe
 def site_status(request: SiteRequest, site: Site) -> HttpResponse:
-    context = {"site": site, "queues": queues.queues(site), "workers": queues.workers()}
+    context: dict[str, object] = {
+        "site": site,
+        "queues": queues.queues(site),
+        "workers": queues.workers(),
+    }
+    if not site.is_demo:  # Anyone can be the admin of a demo site.
+        context["server"] = server.inspect()
     return render(request, "monitoring/site.html", context)
 
 

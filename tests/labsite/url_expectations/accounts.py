@@ -17,6 +17,6 @@ OPEN_TO = {
         site-bring-back site-password-link site-revoke-token site-status
     """,
     "network admin": """
-        network network-status
+        backups network network-status
     """,
 }

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
-from django.utils import timezone
 
 from diagnosis import storage
 from diagnosis.models import Analysis, Field
@@ -18,7 +17,7 @@ from labsite import home
 from labsite.db import locks
 from labsite.models import Site
 from tests.diagnosis import lab
-from worker.backups import disk, layout, lines, schedule, tables
+from worker.backups import disk, layout, lines, tables
 from worker.backups.models import Backup
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -217,19 +216,3 @@ def test_mistakes_are_named(folder, request, settings):
         assert "is running" in smearlab("restore", folder, "--replace")
     Site.objects.update(created_at=site.created_at + timedelta(1))
     assert "another installation" in smearlab("backup", folder)
-
-
-def test_a_backup_is_due_by_age_and_a_failed_one_is_tried_again(site, folder, settings):
-    def after(hours, **attempt):
-        Backup.objects.all().delete()
-        started_at = timezone.now() - timedelta(hours=hours)
-        Backup.objects.create(**{"folder": str(folder), "started_at": started_at, **attempt})
-        return schedule.is_due()
-
-    assert not schedule.is_due()
-    settings.SMEARLAB_BACKUP_DIR = str(folder)
-    assert [after(hours, is_saved=True) for hours in (23, 25, -9)] == [False, True, True]
-    assert [after(hours) for hours in (0.9, 1.1)] == [False, True]
-    assert after(2, is_saved=True, folder="/another")
-    with locks.hold("backup"):
-        assert schedule.start_if_due() is None

@@ -1,16 +1,21 @@
+import errno
 from datetime import timedelta
+from statistics import mean
+from types import SimpleNamespace
 
 import pytest
 from celery import Celery
+from django.core.files.storage import storages
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.harness.servers import free_port
 from diagnosis.models import Field
 from labsite import jobs, storage_settings
-from labsite.models import Heartbeat
+from labsite.models import Heartbeat, Site
 from tests.diagnosis import lab
 from worker.backups.models import Backup
+from worker.monitoring import disk
 
 TOKEN = "a token for the scraper"
 
@@ -58,7 +63,7 @@ def test_a_site_admin_sees_their_own_work_only(backlog, admin_client):
     page = admin_client.get("/sites/kisumu/admin/status/")
     shown = [(queue.waiting, queue.recent_failures) for queue in page.context["queues"]]
     assert shown == [(1, 0), (0, 0), (0, 0), (0, 0)]
-    assert (page.text.count(">Late<"), "Last backup" in page.text) == (1, False)
+    assert page.text.count(">Late<") == 1
 
 
 def test_a_worker_is_up_for_a_minute_after_its_heartbeat(scrape):
@@ -89,8 +94,36 @@ def test_servers_that_are_down_are_named(scrape, network_admin_client, settings,
     broker = Celery(set_as_current=False, fixups=[], broker=f"redis://{nowhere}")
     monkeypatch.setattr(jobs, "sender", lambda: broker)
     page = network_admin_client.get("/network/status/").text
-    assert "The storage for photos does not answer" in page
+    assert "Photos cannot be saved" in page
     assert "The broker does not answer" in page
+
+
+def test_storage_that_can_be_read_but_not_written_is_named(scrape, admin_client, monkeypatch):
+    def refuse(*args):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(type(storages["default"]), "_save", refuse)
+    assert scrape()["service_up storage"] == 0
+    assert "Photos cannot be saved" in admin_client.get("/sites/kisumu/admin/status/").text
+
+
+@pytest.mark.embedded
+def test_the_day_on_which_the_disk_is_full_follows_the_pace_of_photos(
+    site, admin, admin_client, monkeypatch
+):
+    assert disk.inspect().full_on is None
+    old, *new = (lab.upload(site, admin) for _ in range(4))
+    Field.objects.filter(pk=old.pk).update(created_at=timezone.now() - timedelta(days=90))
+    each = mean(field.image.size for field in (old, *new)) + disk.DATABASE_BYTES_PER_FIELD
+    usage = SimpleNamespace(free=each * 20.05, total=10**12)
+    monkeypatch.setattr(disk.shutil, "disk_usage", lambda folder: usage)
+    # Three photos in 30 days, and room for 20.
+    day = timezone.localdate(timezone=site.zone) + timedelta(days=200)
+    assert (
+        f"full around {day.day} {day:%B %Y}" in admin_client.get("/sites/kisumu/admin/status/").text
+    )
+    Site.objects.update(keep_photos_days=60)
+    assert disk.inspect().bytes_per_day == pytest.approx(disk.DATABASE_BYTES_PER_FIELD / 10)
 
 
 def test_metrics_are_off_until_a_token_is_set(db, client):

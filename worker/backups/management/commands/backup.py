@@ -8,10 +8,11 @@ from django.core.management import CommandError
 from django.db import DatabaseError
 from django.utils import timezone
 
+from labsite import home
 from labsite.db import locks
-from worker.backups import saving, schedule
+from worker.backups import daily, saving, schedule
 from worker.backups.management.base import KeepingCommand
-from worker.backups.models import Backup
+from worker.backups.models import Backup, BackupRequest
 
 
 class Command(KeepingCommand):
@@ -28,9 +29,14 @@ class Command(KeepingCommand):
             metavar="N",
             help="how many backups the folder keeps (default: %(default)s)",
         )
+        add(
+            "--daily", action="store_true", help="the database alone, into the home's backups/daily"
+        )
 
     def run(self, options: dict[str, Any]) -> None:
-        folder = options["folder"] or schedule.folder()
+        if options["daily"] and options["folder"]:
+            raise CommandError("--daily takes no folder.")
+        folder = daily.folder() if options["daily"] else options["folder"] or schedule.folder()
         if folder is None:
             raise CommandError("Name a folder, or set SMEARLAB_BACKUP_DIR.")
         if options["keep"] < 1:
@@ -41,14 +47,22 @@ class Command(KeepingCommand):
                 stack.enter_context(locks.hold("backup", wait=False))
             except BlockingIOError:
                 raise CommandError("Another backup is running.") from None
-            self.back_up(folder.expanduser().resolve(), options["keep"])
+            if options["daily"]:
+                self.back_up(folder, daily.KEEP, with_files=False)
+            else:
+                self.back_up(folder.expanduser().resolve(), options["keep"], with_files=True)
 
-    def back_up(self, folder: Path, keep: int) -> None:
-        attempt = Backup(folder=str(folder))
-        self.record(attempt)
+    def back_up(self, folder: Path, keep: int, *, with_files: bool) -> None:
+        attempt = Backup(folder=str(folder), has_files=with_files)
+        # A database that is full, or not upgraded yet, can be backed up all the same.
+        with suppress(DatabaseError):
+            attempt.save()
+            BackupRequest.objects.filter(folder=str(folder)).delete()
         try:
-            saved = saving.save(folder, keep)
-            attempt.is_saved = True
+            if not with_files:
+                home.create(folder.parent)
+            saved = saving.save(folder, keep, with_files=with_files)
+            attempt.is_saved, attempt.shares_disk = True, saving.shares_disk(folder)
             self.stdout.write(f"Backed up to {saved.path}")
             self.stdout.write(f"Files: {saved.files}, of which {saved.copied} were copied now.")
             if saved.faults:
@@ -62,9 +76,6 @@ class Command(KeepingCommand):
             raise
         finally:
             attempt.finished_at = timezone.now()
-            self.record(attempt)
-
-    def record(self, attempt: Backup) -> None:
-        """A database that is full, or not upgraded yet, can be backed up all the same."""
-        with suppress(DatabaseError):
-            attempt.save()
+            if attempt.pk:
+                with suppress(DatabaseError):  # Only these: an erasure may have marked the row.
+                    attempt.save(update_fields=["finished_at", "is_saved", "shares_disk", "error"])

@@ -1,0 +1,15 @@
+from django import template
+
+from worker.backups.models import Backup
+
+register = template.Library()
+
+
+@register.simple_tag
+def backup_is_overdue() -> bool:
+    return Backup.is_overdue()
+
+
+@register.simple_tag
+def backup_is_overdue_elsewhere() -> bool:
+    return Backup.is_overdue_elsewhere()

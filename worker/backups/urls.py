@@ -1,0 +1,5 @@
+from django.urls import path
+
+from worker.backups import views
+
+urlpatterns = [path("network/backups/", views.page, name="backups")]
