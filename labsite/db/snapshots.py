@@ -1,18 +1,19 @@
 """Copies of the database in the home's `backups/`, made before it is upgraded or replaced."""
 
+import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
-from django.db import connection
+from django.db import DatabaseError, connection
+from django.db.models import Max
 from django.dispatch import Signal
 from django.utils import timezone
 
-from labsite.clock import SLACK
-from labsite.models import Site
+from labsite.models import AuditEntry
 
 # folder. PostgreSQL has no file to copy, so the app that makes backups writes one there.
 dump_wanted = Signal()
@@ -21,7 +22,16 @@ SQLITE_FILES = ("", "-wal", "-shm")
 
 def make(occasion: str) -> Path:
     """Copy the database, which may be in use."""
-    path = _new_path(occasion)
+    path = _copy(_new_path(occasion))
+    # Erasure goes by a copy's date, so a clock that is behind must not date it before its records.
+    with suppress(DatabaseError):
+        newest = AuditEntry.objects.aggregate(at=Max("at"))["at"]
+        if newest and newest > timezone.now():
+            os.utime(path, (newest.timestamp(), newest.timestamp()))
+    return path
+
+
+def _copy(path: Path) -> Path:
     if connection.vendor != "sqlite":
         dump_wanted.send(None, folder=path)
         return path
@@ -47,14 +57,13 @@ def set_aside(database: Path, occasion: str) -> Path:
 
 
 def delete_made_between(start: datetime, end: datetime) -> None:
-    """Delete the copies made in this period, and any that a wrong clock has clearly misdated."""
+    """Delete the copies made in this period, and any that a wrong clock has misdated."""
     now = timezone.now()
-    first = Site.objects.order_by("pk").values_list("created_at", flat=True).first() or start
     for path in _folder().glob("before-*"):
         made = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         # Some disks round the time down to two seconds.
-        is_earlier = first - SLACK <= made < start - timedelta(seconds=2) and start <= end
-        if not (is_earlier or end < made <= now + SLACK):
+        is_earlier = made < start - timedelta(seconds=2) and start <= end
+        if not (is_earlier or end < made <= now):
             if path.is_dir():
                 shutil.rmtree(path)
             else:
