@@ -14,7 +14,7 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -30,18 +30,9 @@ from diagnosis.vision.crops import CELL, CROP
 from diagnosis.vision.images import decode
 from diagnosis.vision.pipeline import Analyser, Observation
 from xai import corruptions
-from xai.attribution import heat, maps
-from xai.attribution.attribute import attribute
-from xai.attribution.classifier_adapter import (
-    TARGET,
-    ClassifierAdapter,
-    Views,
-    as_images,
-    chance_of_infection,
-    healthy_crops,
-)
-from xai.attribution.methods import GRAD_CAM, LEAST_SCORE, LEAST_STABILITY, METHODS
-from xai.attribution.subject import stretch
+from xai.attribution import maps
+from xai.attribution.heat import Heatmaps, healthy_crops
+from xai.attribution.methods import DEFAULT, LEAST_SCORE, LEAST_STABILITY, METHODS, TARGET
 
 FIELDS_A_SITE = 12
 SPOILED = [("gaussian_noise", 0.2), ("gaussian_noise", 0.5), ("salt_and_pepper", 0.3), ("blur", 21)]
@@ -86,7 +77,7 @@ def real_rings(data: Path, analyser: Analyser) -> Iterator[Suspect]:
                 yield from suspects(seen, overlaps(seen.boxes, np.array(rings[image])).max(1) > 0.5)
 
 
-def speed(data: Path, analyser: Analyser, caller: ClassifierAdapter) -> None:
+def speed(data: Path, analyser: Analyser, heatmaps: Heatmaps) -> None:
     seconds = defaultdict(list)
     for path in phone_photos(data):
         started = time.perf_counter()
@@ -95,13 +86,8 @@ def speed(data: Path, analyser: Analyser, caller: ClassifierAdapter) -> None:
         for suspect in suspects(seen)[:4]:
             for method, name in METHODS.items():
                 started = time.perf_counter()
-                subject = caller.subject(suspect.crop, suspect.healthy)
-                chance_of_infection(subject, suspect.crop)
-                heat.draw(method, subject, suspect.crop)
+                heatmaps.draw(method, suspect.crop, suspect.healthy)
                 seconds[name].append(time.perf_counter() - started)
-            started = time.perf_counter()
-            attribute(GRAD_CAM, subject, as_images(suspect.crop[None]), TARGET)
-            seconds["Grad-CAM, unchecked"].append(time.perf_counter() - started)
             seconds["All four"].append(sum(seconds[name][-1] for name in METHODS.values()))
     print_heading(["Step", "Median ms", "First ms"])
     for name, times in seconds.items():
@@ -110,19 +96,11 @@ def speed(data: Path, analyser: Analyser, caller: ClassifierAdapter) -> None:
     print(f"One thread of {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
 
 
-def pointing(
-    cells: list[Suspect], caller: ClassifierAdapter, method: str, plain: bool = False
-) -> list:
-    drawn = []
-    for cell in cells:
-        subject = caller.subject(cell.crop, cell.healthy)
-        if plain:
-            one_view = Views(caller.classifier, 1)
-            subject = replace(subject, model=one_view, fine_layer=None, enlarge=stretch)
-        drawn.append(heat.draw(method, subject, cell.crop))
+def pointing(cells: list[Suspect], heatmaps: Heatmaps, method: str) -> list:
+    drawn = [heatmaps.draw(method, cell.crop, cell.healthy) for cell in cells]
     stabilities = np.array([each.stability for each in drawn])
     return [
-        METHODS[method] + (", last layer alone" if plain else ""),
+        METHODS[method],
         len(cells),
         _share([cell.is_hit_by(each.levels) for cell, each in zip(cells, drawn, strict=True)]),
         round(statistics.median((each.levels > 127).sum() for each in drawn)),
@@ -131,16 +109,15 @@ def pointing(
     ]
 
 
-def verdicts(cells: list[Suspect], caller: ClassifierAdapter) -> None:
-    """Grad-CAM on spoiled crops, with no help from the field's flags."""
+def verdicts(cells: list[Suspect], heatmaps: Heatmaps) -> None:
+    """The bench's first map on spoiled crops, with no help from the field's flags."""
     rng, likeness, hits = np.random.default_rng(1), defaultdict(list), defaultdict(list)
     for cell in cells:
-        clean = heat.draw(GRAD_CAM, caller.subject(cell.crop, cell.healthy), cell.crop)
+        clean = heatmaps.draw(DEFAULT, cell.crop, cell.healthy)
         for kind, level in SPOILED:
             crop = corruptions.corrupt(cell.crop, kind, level, rng, CELL)
-            subject = caller.subject(crop, cell.healthy)
-            drawn = heat.draw(GRAD_CAM, subject, crop)
-            if chance_of_infection(subject, crop) < LEAST_SCORE:
+            drawn = heatmaps.draw(DEFAULT, crop, cell.healthy)
+            if drawn.score < LEAST_SCORE:
                 verdict = "no parasite"
             else:
                 verdict = "unstable" if drawn.stability < LEAST_STABILITY else "steady"
@@ -151,14 +128,13 @@ def verdicts(cells: list[Suspect], caller: ClassifierAdapter) -> None:
         print_row([verdict, len(values), _share(hits[verdict]), f"{statistics.median(values):.2f}"])
 
 
-def quality(data: Path, analyser: Analyser, caller: ClassifierAdapter, most: int) -> None:
+def quality(data: Path, analyser: Analyser, heatmaps: Heatmaps, most: int) -> None:
     cells = list(real_rings(data, analyser))
     some = [cells[i] for i in np.random.default_rng(0).permutation(len(cells))[:most]]
     print_heading(["Map", "Cells", "Hits", "Bright px", "Median rho", "5th percentile", "Unstable"])
-    print_row(pointing(cells, caller, GRAD_CAM, plain=True))
     for method in METHODS:
-        print_row(pointing(cells if method == GRAD_CAM else some, caller, method))
-    verdicts(cells, caller)
+        print_row(pointing(cells if method == DEFAULT else some, heatmaps, method))
+    verdicts(cells, heatmaps)
 
 
 def _share(truths: list[bool] | Array) -> str:
@@ -172,8 +148,8 @@ def main() -> None:
     parser.add_argument("--cells", type=int, default=60, help="for the three slow methods")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    bundle = Bundle.open(STARTER)
-    models = Analyser(bundle, threads=1), ClassifierAdapter(bundle)
+    analyser = Analyser(Bundle.open(STARTER), threads=1)
+    models = analyser, Heatmaps(analyser)
     if arguments.what == "speed":
         speed(arguments.data, *models)
     else:

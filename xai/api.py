@@ -1,4 +1,6 @@
-"""A cell's explanations, in the REST API."""
+"""Explanations in the REST API."""
+
+from collections import defaultdict
 
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
@@ -12,9 +14,11 @@ from diagnosis.api.inputs import Body, Query, person
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Analysis, Field
 from xai import jobs
-from xai import serializers as shapes
 from xai.attribution.methods import METHODS
 from xai.models import Explanation
+from xai.serializers import CellExplanations, describe
+
+MOST_CELLS = 60
 
 
 class WhichCell(Query):
@@ -24,20 +28,59 @@ class WhichCell(Query):
 class WantedMaps(Body, WhichCell):
     methods = serializers.ListField(
         child=serializers.ChoiceField(list(METHODS)),
-        default=list(METHODS),
+        default=jobs.available_methods,
+        help_text="By default, all that this installation can draw.",
         min_length=1,
         max_length=len(METHODS),
     )
 
 
+class WhichCells(Query):
+    cells = serializers.ListField(
+        child=serializers.RegexField(r"\A[0-9]{1,15}:[0-9]{1,6}\Z"),
+        min_length=1,
+        max_length=MOST_CELLS,
+        help_text="Each as FIELD:INDEX, which is a review's name for it.",
+    )
+    methods = serializers.ListField(
+        child=serializers.ChoiceField(list(METHODS)), min_length=1, max_length=len(METHODS)
+    )
+
+
+class WantedCells(Body, WhichCells):
+    pass
+
+
+class NamedCellExplanations(CellExplanations):
+    cell = serializers.CharField()
+
+
+class ManyExplanations(APIView):
+    """A cell that is gone, or is of another site, is left out of the answer."""
+
+    @extend_schema(parameters=[WhichCells], responses=NamedCellExplanations(many=True))
+    def get(self, request: Request) -> Response:
+        """The maps of several cells."""
+        wanted = WhichCells.read(request.query_params)
+        return _all_described(_find(request, wanted["cells"]), wanted["methods"])
+
+    @extend_schema(request=WantedCells, responses=NamedCellExplanations(many=True))
+    def post(self, request: Request) -> Response:
+        """Have the maps of several cells drawn, in this order."""
+        wanted = WantedCells.read(request.data)
+        cells = _find(request, wanted["cells"])
+        jobs.ask(cells, wanted["methods"])
+        return _all_described(cells, wanted["methods"])
+
+
 class Explanations(APIView):
-    @extend_schema(parameters=[WhichCell], responses=shapes.CellExplanations)
+    @extend_schema(parameters=[WhichCell], responses=CellExplanations)
     def get(self, request: Request, pk: int) -> Response:
         """Where the classifier sees a parasite in one cell, and whether to trust that."""
         analysis = _analysis(request, pk)
         return _described(analysis, _cell(analysis, WhichCell.read(request.query_params)["cell"]))
 
-    @extend_schema(request=WantedMaps, responses=shapes.CellExplanations)
+    @extend_schema(request=WantedMaps, responses=CellExplanations)
     def post(self, request: Request, pk: int) -> Response:
         """Have a cell's maps drawn. A failed one is tried again, and one that is done is kept."""
         analysis = _analysis(request, pk)
@@ -63,4 +106,32 @@ def _cell(analysis: Analysis, index: int) -> int:
 
 def _described(analysis: Analysis, cell: int) -> Response:
     rows = Explanation.objects.filter(analysis=analysis, cell=cell)
-    return Response(shapes.describe(analysis, rows))
+    return Response(describe(analysis, rows))
+
+
+def _find(request: Request, names: list[str]) -> list[tuple[Analysis, int]]:
+    places = [tuple(map(int, name.split(":"))) for name in names]
+    fields = Field.objects.restrict(person(request)).filter(pk__in={pk for pk, index in places})
+    found = Analysis.objects.filter(field__in=fields).select_related("bundle")
+    analyses = {each.field_id: each for each in found.defer("bundle__card")}
+    return [
+        (analyses[field], index)
+        for field, index in places
+        if field in analyses and index < len(analyses[field].cells)
+    ]
+
+
+def _all_described(cells: list[tuple[Analysis, int]], methods: list[str]) -> Response:
+    rows = defaultdict(list)
+    for row in Explanation.objects.filter(
+        analysis__in={analysis for analysis, index in cells},
+        cell__in={index for analysis, index in cells},
+        method__in=methods,
+    ):
+        rows[row.analysis_id, row.cell].append(row)
+    return Response(
+        [
+            {"cell": f"{analysis.field_id}:{index}", **describe(analysis, rows[analysis.pk, index])}
+            for analysis, index in cells
+        ]
+    )

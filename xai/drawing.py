@@ -1,4 +1,4 @@
-"""From a stored call back to the crop and the classifier that made it, and on to a map."""
+"""Draws one queued map, from the crop and the classifier that made the stored call."""
 
 from functools import lru_cache
 
@@ -12,9 +12,8 @@ from diagnosis.vision.calibration import classified
 from diagnosis.vision.images import ImageError
 from diagnosis.vision.pipeline import Analyser, Observation
 from xai import png
-from xai.attribution import heat
-from xai.attribution.classifier_adapter import ClassifierAdapter, chance_of_infection, healthy_crops
-from xai.jobs import Undrawable, store
+from xai.attribution.heat import Heatmaps, healthy_crops
+from xai.jobs import Undrawable, available_methods, store
 from xai.models import Explanation
 
 Failure = Explanation.Failure
@@ -25,11 +24,13 @@ LEAST_OVERLAP = 0.9
 
 
 def draw(row: Explanation) -> None:
+    if row.method not in available_methods():  # It was queued before the extra was removed.
+        raise Undrawable(Failure.NO_EXTRA)
     analysis = Analysis.objects.select_related("field", "bundle").filter(pk=row.analysis_id).first()
     if analysis is None:  # Its patient has just been erased.
         return
     try:
-        classifier, _ = _models(analysis.bundle)
+        heatmaps = _heatmaps(analysis.bundle)
     except (OSError, BundleError) as error:
         raise Undrawable(Failure.BUNDLE) from error
     try:
@@ -42,31 +43,27 @@ def draw(row: Explanation) -> None:
     if likeness.max(initial=0) < LEAST_OVERLAP:
         raise Undrawable(Failure.CHANGED)
     crop, square = seen.crops[likeness.argmax()], seen.squares[likeness.argmax()]
-    subject = classifier.subject(crop, healthy_crops(seen))
-    score = chance_of_infection(subject, crop)
-    # Such a cell's stored score is not the classifier's.
+    drawn = heatmaps.draw(row.method, crop, healthy_crops(seen))
+    # A cell that the prefilter passed has no stored score to compare with.
     spared = not (cell.classifier_score or classified(seen.probabilities)[likeness.argmax()])
-    if not spared and abs(score - cell.classifier_score) > SCORE_TOLERANCE:
+    if not spared and abs(drawn.score - cell.classifier_score) > SCORE_TOLERANCE:
         raise Undrawable(Failure.CHANGED)
 
-    drawn = heat.draw(row.method, subject, crop)
     store(
         row,
         heat=png.encode(drawn.levels),
         square=square.round(1).tolist(),
         stability=round(drawn.stability, 3),
-        classifier_score=round(score, 4),
+        classifier_score=round(drawn.score, 4),
     )
 
 
 @lru_cache(maxsize=2)
-def _models(version: BundleVersion) -> tuple[ClassifierAdapter, Analyser]:
-    bundle = bundles.open_version(version)
-    return ClassifierAdapter(bundle), Analyser(bundle, threads=1)
+def _heatmaps(version: BundleVersion) -> Heatmaps:
+    return Heatmaps(Analyser(bundles.open_version(version), threads=1))
 
 
 @lru_cache(maxsize=8)
 def _observe(field: Field, version: BundleVersion) -> Observation:
     """A crop depends on the whole field's light and scale, so the field is analysed again."""
-    _, analyser = _models(version)
-    return analyser.observe(crops.open_picture(field))
+    return _heatmaps(version).analyser.observe(crops.open_picture(field))

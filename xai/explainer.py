@@ -1,4 +1,4 @@
-"""The process that draws maps. It takes seconds to load torch, so it stays while it is in use."""
+"""The process that draws maps. Loading its models takes seconds, so it stays while it is in use."""
 
 import logging
 import signal

@@ -9,13 +9,14 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from diagnosis.exceptions import Conflict
 from diagnosis.models import Analysis, Field, Result, Slide
 from diagnosis.vision.analysis import INFECTED
-from labsite import jobs
+from labsite import extras, jobs
 from labsite.processes import children
 from labsite.processes.claims import Claims
 from xai import lock
-from xai.attribution.methods import DEFAULT
+from xai.attribution.methods import DEFAULT, METHODS, NEED_GRADIENTS
 from xai.models import Explanation
 
 Status = Explanation.Status
@@ -30,6 +31,10 @@ class Undrawable(Exception):
     def __init__(self, failure: str) -> None:
         super().__init__(failure)
         self.failure = failure
+
+
+def available_methods() -> list[str]:
+    return [method for method in METHODS if extras.has_learn() or method not in NEED_GRADIENTS]
 
 
 def plan_ahead(field: Field, analysis: Analysis, **signal: Any) -> None:
@@ -52,6 +57,8 @@ def call_off(result: Result, **signal: Any) -> None:
 @transaction.atomic
 def ask(cells: Sequence[tuple[Analysis, int]], methods: Sequence[str]) -> None:
     """Put these maps at the head of the queue, in this order. A failed one is tried again."""
+    if not set(methods) <= set(available_methods()):
+        raise Conflict("needs_learn", str(extras.NEEDS_LEARN))
     fields = Field.objects.filter(analysis__in={analysis.pk for analysis, _ in cells})
     # An erasure holds the slide, so no row can be added behind it.
     for slide_id in sorted(set(fields.values_list("slide", flat=True))):

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from diagnosis.models import Analysis
 from labsite.access import SiteScoped
+from labsite.extras import NEEDS_LEARN
 from xai.attribution.methods import METHODS
 
 
@@ -20,6 +21,7 @@ class Explanation(SiteScoped):
         FILE = "file", _("The stored photo could not be read.")
         BUNDLE = "bundle", _("The models that analysed this field could not be loaded.")
         CHANGED = "changed", _("The models no longer score this cell as they did.")
+        NO_EXTRA = "no_extra", NEEDS_LEARN
         ERROR = "error", _("Drawing this map ended with an error.")
         KILLED = "killed", _("The worker stopped each time it tried this map.")
 

@@ -1,9 +1,9 @@
 from django.urls import path
 
-from xai import api, bench
+from xai import api
 
 urlpatterns = [
-    path("sites/<str:code>/explanations/", bench.explanations, name="bench-explanations"),
+    path("api/v1/explanations/", api.ManyExplanations.as_view(), name="api-explanations"),
     path(
         "api/v1/fields/<int:pk>/explanations/",
         api.Explanations.as_view(),

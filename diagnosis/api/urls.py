@@ -23,8 +23,6 @@ router.register("fields", fields.Fields, "api-field")
 router.register("queue", queue.Queue, "api-queue")
 router.register("reviews", reviews.Reviews, "api-review")
 router.register("results", results.Results, "api-result")
-router.register("cross-checks", quality.CrossChecks, "api-cross-check")
-router.register("practice", quality.Practice, "api-practice")
 
 urlpatterns = [
     path("", schema.viewer, name="api-viewer"),
@@ -33,9 +31,7 @@ urlpatterns = [
     path("me/token/", whoami.token, name="api-token"),
     path("repeats/", repeats.pending, name="api-repeats"),
     path("slides/<int:pk>/dismiss-repeat/", repeats.dismiss, name="api-dismiss-repeat"),
-    path("reports/site/", reports.site_report, name="api-site-report"),
-    path("reports/site-csv/", reports.site_report_csv, name="api-site-report-csv"),
-    path("reports/results-csv/", reports.results_csv, name="api-results-csv"),
-    path("reports/dhis2/", reports.dhis2_month, name="api-dhis2"),
+    *reports.urlpatterns,
+    *quality.urlpatterns,
     *router.urls,
 ]

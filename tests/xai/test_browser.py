@@ -46,10 +46,10 @@ def test_maps_from_key_to_comparison(server, page, assert_accessible):
     good.click()
 
     verdict = page.locator("#maps-verdict")
-    page.route("**/explanations/*", lambda route: route.abort())
+    page.route("**/explanations/**", lambda route: route.abort())
     page.keyboard.press("e")
     expect(verdict).to_contain_text("The server does not answer")
-    page.unroute("**/explanations/*")
+    page.unroute("**/explanations/**")
     expect(verdict).to_contain_text("Steady", timeout=LOADING_MS)
     assert good.evaluate(STAIN_UNDER_PEAK) < 0.8
     page.get_by_label("Opacity").first.fill("30")

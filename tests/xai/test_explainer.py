@@ -16,6 +16,8 @@ from tests.diagnosis.api.calls import get, send
 from xai import drawing, explainer, png
 from xai.models import Explanation
 
+pytestmark = pytest.mark.starter
+
 DRAWN = draw_field(3, red_cells=70, infected=2, cell_size=70)
 
 
@@ -23,7 +25,7 @@ DRAWN = draw_field(3, red_cells=70, infected=2, cell_size=70)
 def field(site, reviewer, settings):
     settings.SMEARLAB_EXPLAIN_AHEAD = 0
     # The database hands out the same ids in each test.
-    drawing._models.cache_clear()
+    drawing._heatmaps.cache_clear()
     drawing._observe.cache_clear()
     data = encode(DRAWN.pixels)
     pk = photos.receive(site, reviewer, patient="P1", slide="S1", data=data).field.pk

@@ -9,7 +9,7 @@ from django.utils import timezone
 from diagnosis.patients import erasure
 from tests.diagnosis import lab
 from xai import jobs, lock
-from xai.attribution.methods import GRAD_CAM, METHODS, SHAP
+from xai.attribution.methods import DEFAULT, METHODS, SHAP
 from xai.models import Explanation
 
 
@@ -24,7 +24,7 @@ def started(monkeypatch, settings, tmp_path):
 
 def drain():
     while row := jobs.next_in_line():
-        assert jobs.take(row)
+        assert jobs.claims.take(row)
         yield row
 
 
@@ -39,7 +39,7 @@ def test_a_slides_likeliest_suspects_are_queued_across_its_fields(site, reviewer
     lab.analysed_field(site, reviewer, "S2", "P2", infected=1)
     lab.analysed_field(site, reviewer, "S3", "P3")
     queued = [(row.analysis.field.slide.code, row.p_infected, row.method) for row in drain()]
-    assert queued == [("S1", p, GRAD_CAM) for p in (0.6, 0.95, 0.95)] + [("S2", 0.95, GRAD_CAM)]
+    assert queued == [("S1", p, DEFAULT) for p in (0.6, 0.95, 0.95)] + [("S2", 0.95, DEFAULT)]
 
 
 def test_maps_ahead_wait_for_the_slides_analysis_but_a_persons_do_not(site, reviewer, started):
@@ -55,8 +55,8 @@ def test_maps_ahead_wait_for_the_slides_analysis_but_a_persons_do_not(site, revi
 
 def test_the_latest_request_goes_first_in_its_own_order(site, reviewer):
     analysis = lab.analysed_field(site, reviewer, infected=2).analysis
-    jobs.ask([(analysis, 8), (analysis, 7)], [GRAD_CAM])
-    jobs.ask([(analysis, 9), (analysis, 1), (analysis, 9)], [GRAD_CAM])
+    jobs.ask([(analysis, 8), (analysis, 7)], [DEFAULT])
+    jobs.ask([(analysis, 9), (analysis, 1), (analysis, 9)], [DEFAULT])
     assert [row.cell for row in drain()] == [9, 1, 8, 7, 0]
 
 
@@ -72,14 +72,14 @@ def test_one_explainer_runs_at_a_time(site, reviewer, started):
 def test_a_job_is_taken_once_and_its_first_map_is_kept(site, reviewer):
     analysis = lab.analysed_field(site, reviewer, infected=1).analysis
     slow, rival = jobs.next_in_line(), jobs.next_in_line()
-    assert (jobs.take(slow), jobs.take(rival)) == (True, False)
+    assert (jobs.claims.take(slow), jobs.claims.take(rival)) == (True, False)
     outlive_claims()
     (second,) = drain()
-    jobs.fail(slow, "error")
+    jobs.claims.fail(slow, failure="error")
     assert Explanation.objects.get().status == "running"
     jobs.store(slow, stability=0.9)
     jobs.store(second, stability=0.1)
-    jobs.ask([(analysis, 0)], [GRAD_CAM])
+    jobs.ask([(analysis, 0)], [DEFAULT])
     assert list(Explanation.objects.values_list("status", "stability")) == [("done", 0.9)]
 
 
@@ -91,13 +91,14 @@ def test_a_map_that_keeps_killing_its_explainer_fails_until_asked_for_again(site
         assert jobs.next_in_line() is None
         outlive_claims()
     assert list(Explanation.objects.values_list("status", "failure")) == [("failed", "killed")]
-    jobs.ask([(analysis, 0)], [GRAD_CAM])
-    assert [row.attempts for row in drain()] == [1]
+    jobs.ask([(analysis, 0)], [DEFAULT])
+    assert [row.cell for row in drain()] == [0]
+    assert Explanation.objects.get().attempts == 1
 
 
 def test_signing_calls_off_what_nobody_asked_for(site, reviewer):
     field = lab.analysed_field(site, reviewer, infected=2)
-    jobs.ask([(field.analysis, 1)], [GRAD_CAM])
+    jobs.ask([(field.analysis, 1)], [DEFAULT])
     lab.read(field.slide, reviewer, parasites=2)
     assert [row.cell for row in drain()] == [1]
 

@@ -1,6 +1,5 @@
-"""The one way in to all four methods."""
+"""Draws any of the four methods' maps for a torch model."""
 
-import numpy as np
 from torch import Tensor
 
 from diagnosis.vision.arrays import Array
@@ -29,5 +28,4 @@ def attribute(
         )
     if subject.model.training:
         raise ValueError("The model is in training mode, where explaining would change it.")
-    maps = _METHODS[method](subject, images, target, cost or Cost())
-    return maps.detach().cpu().numpy().astype(np.float32)
+    return _METHODS[method](subject, images, target, cost or Cost())

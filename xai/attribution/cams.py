@@ -8,51 +8,49 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from diagnosis.vision.arrays import Array
 from xai.attribution.methods import Cost
-from xai.attribution.subject import LogOdds, Subject
+from xai.attribution.score_cam import score_cam as score_cam_of
+from xai.attribution.subject import LogOdds, Subject, as_array
 
 
-def grad_cam(subject: Subject, images: Tensor, target: int, cost: Cost) -> Tensor:
-    """Each channel weighs its mean gradient."""
-    return torch.cat([_grad_cam(subject, batch, target) for batch in images.split(cost.batch)])
+def grad_cam(subject: Subject, images: Tensor, target: int, cost: Cost) -> Array:
+    """Weigh each channel by its mean gradient."""
+    return np.concatenate([_grad_cam(subject, batch, target) for batch in images.split(cost.batch)])
 
 
 @torch.no_grad()
-def score_cam(subject: Subject, images: Tensor, target: int, cost: Cost) -> Tensor:
-    """Each channel weighs the score of the image seen through it."""
+def score_cam(subject: Subject, images: Tensor, target: int, cost: Cost) -> Array:
+    """Weigh each channel by the score of the image seen through it."""
+    log_odds, baseline = LogOdds(subject.model, target), as_array(subject.baseline)
+
+    def score(masked: Array) -> Array:
+        return as_array(log_odds(torch.from_numpy(masked).to(images))[:, 0])
+
     maps = []
-    for image in images.split(1):
+    for image in images:
         with _tapped(subject.layers) as outputs:
-            subject.model(image)
-        parts = [_score_cam(subject, image, _as_grid(output), target, cost) for output in outputs]
-        maps.append(torch.stack(parts).prod(0))
-    return torch.stack(maps)
+            subject.model(image[None])
+        layers = [as_array(_as_grid(output)) for output in outputs]
+        maps.append(score_cam_of(as_array(image), baseline, layers, score, subject.enlarge, cost))
+    return np.stack(maps)
 
 
-def _grad_cam(subject: Subject, images: Tensor, target: int) -> Tensor:
+def _grad_cam(subject: Subject, images: Tensor, target: int) -> Array:
     with torch.enable_grad(), _tapped(subject.layers) as outputs:
         scores = LogOdds(subject.model, target)(images)
         weights = [_as_grid(each) for each in torch.autograd.grad(scores.sum(), outputs)]
     # An early layer's gradient changes sign from place to place, so its mean would say nothing.
     weights[-1] = weights[-1].mean((2, 3), keepdim=True)
     parts = [
-        subject.enlarge((weight * _as_grid(output.detach())).sum(1, True), images.shape[2:])
+        subject.enlarge(as_array((weight * _as_grid(output)).sum(1, True)), images.shape[2:])
         for weight, output in zip(weights, outputs, strict=True)
     ]
-    return torch.cat(parts, 1).relu().prod(1)
-
-
-def _score_cam(subject: Subject, image: Tensor, output: Tensor, target: int, cost: Cost) -> Tensor:
-    varied = output.var((2, 3)).sum(0).argsort(descending=True, stable=True)[: cost.channels]
-    channels = subject.enlarge(output[:, varied], image.shape[2:]).transpose(0, 1)
-    masks = channels - channels.amin((2, 3), keepdim=True)
-    masks /= masks.amax((2, 3), keepdim=True).clamp(min=1e-12)
-    score = LogOdds(subject.model, target)
-    scores = [score(subject.baseline.lerp(image, some)) for some in masks.split(cost.batch)]
-    return (torch.cat(scores).softmax(0)[..., None] * channels[:, 0]).sum(0).relu()
+    return np.asarray(np.concatenate(parts, 1).clip(0).prod(1))
 
 
 def _as_grid(output: Tensor) -> Tensor:

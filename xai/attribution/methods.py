@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from diagnosis.vision.analysis import CLASSES, INFECTED
+
 GRAD_CAM = "grad_cam"
 SCORE_CAM = "score_cam"
 INTEGRATED_GRADIENTS = "integrated_gradients"
@@ -13,7 +15,13 @@ METHODS = {
     SHAP: "SHAP",
 }
 # The one that is drawn ahead of the reviewer, and laid over the gallery.
-DEFAULT = GRAD_CAM
+DEFAULT = SCORE_CAM
+# These run on torch, and so need the `learn` extra.
+NEED_GRADIENTS = (GRAD_CAM, INTEGRATED_GRADIENTS, SHAP)
+# The class that a bundle's maps explain.
+TARGET = CLASSES.index(INFECTED)
+# The width of the early layer. A ring is about a fifth of a crop, and its dot a fifteenth.
+FINE_GRID = 16
 # Methods of one family, which ought to agree: by region, and by pixel.
 PAIRS = ((GRAD_CAM, SCORE_CAM), (INTEGRATED_GRADIENTS, SHAP))
 # Less stable than this, a map is unreliable. It is just under where Grad-CAM's lie on clean rings.

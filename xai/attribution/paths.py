@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from diagnosis.vision.arrays import Array
 from xai.attribution.methods import Cost
-from xai.attribution.subject import LogOdds, Subject
+from xai.attribution.subject import LogOdds, Subject, as_array
 
 
-def integrated_gradients(subject: Subject, images: Tensor, target: int, cost: Cost) -> Tensor:
+def integrated_gradients(subject: Subject, images: Tensor, target: int, cost: Cost) -> Array:
     """The shares add up to the image's score less that of the path's start."""
     from captum.attr import IntegratedGradients
 
@@ -27,10 +28,10 @@ def integrated_gradients(subject: Subject, images: Tensor, target: int, cost: Co
         )
         for image in images.split(1)
     ]
-    return torch.cat(shares).sum(1)
+    return as_array(torch.cat(shares).sum(1))
 
 
-def shap(subject: Subject, images: Tensor, target: int, cost: Cost) -> Tensor:
+def shap(subject: Subject, images: Tensor, target: int, cost: Cost) -> Array:
     """Expected gradients. All images get the same draws, so two maps differ by the images alone."""
     from shap import GradientExplainer
 
@@ -47,4 +48,4 @@ def shap(subject: Subject, images: Tensor, target: int, cost: Cost) -> Tensor:
     finally:
         np.random.set_state(state)
     # The axis of the model's outputs, here one, comes last.
-    return torch.from_numpy(np.concatenate(shares).squeeze(4)).sum(1)
+    return np.asarray(np.concatenate(shares).squeeze(4).sum(1), np.float32)

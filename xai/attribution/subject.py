@@ -1,15 +1,13 @@
 """A model, with what the methods must know about it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
 
-
-def stretch(maps: Tensor, size: Sequence[int]) -> Tensor:
-    return interpolate(maps, tuple(size), mode="bilinear")
+from diagnosis.vision.arrays import Array
+from xai.attribution.upsampling import Upsample, stretch
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Subject:
     # An earlier layer, to sharpen their maps where `layer` is too coarse to point at a ring.
     fine_layer: nn.Module | None = None
     # Lays a layer's (images, channels, rows, columns) over the images, of the size given.
-    enlarge: Callable[[Tensor, Sequence[int]], Tensor] = stretch
+    enlarge: Upsample = stretch
 
     @property
     def layers(self) -> list[nn.Module]:
@@ -49,6 +47,10 @@ class LogOdds(nn.Module):
         others = torch.cat([logits[:, : self.target], logits[:, self.target + 1 :]], 1)
         odds: Tensor = logits[:, self.target, None] - others.logsumexp(1, keepdim=True)
         return odds
+
+
+def as_array(values: Tensor) -> Array:
+    return values.detach().float().cpu().numpy()
 
 
 def cam_layer(model: nn.Module, side: int, least_grid: int = 7) -> nn.Module:

@@ -6,25 +6,28 @@ from django import template
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from labsite.models import Site
+from labsite import extras
+from xai.api import MOST_CELLS
 from xai.attribution.maps import STRICTNESS
 from xai.attribution.methods import DEFAULT, METHODS, PAIRS
-from xai.bench import MOST_CELLS
+from xai.jobs import available_methods
 
 register = template.Library()
 
 
 @register.simple_tag
-def maps_on_bench(site: Site) -> dict[str, Any]:
+def maps_on_bench() -> dict[str, Any]:
+    methods = available_methods()
     return {
         "name": METHODS[DEFAULT],
-        "methods": METHODS.items(),
+        "methods": [(method, METHODS[method]) for method in methods],
+        "missing": "" if extras.has_learn() else extras.NEEDS_LEARN,
         "pairs": [(" ".join(pair), [METHODS[method] for method in pair]) for pair in PAIRS],
         "strictness": STRICTNESS,
         "setup": {
-            "url": reverse("bench-explanations", args=[site.code]),
+            "url": reverse("api-explanations"),
             "method": DEFAULT,
-            "methods": list(METHODS),
+            "methods": methods,
             "mostCells": MOST_CELLS,
             "text": _text(),
         },

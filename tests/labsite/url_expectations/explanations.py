@@ -1,5 +1,7 @@
 OPEN_TO = {
+    # It answers only for the cells that the caller may see, which tests/xai covers.
+    "signed in": "api-explanations",
     "microscopist": """
-        bench-explanations api-field-explanations
+        api-field-explanations
     """,
 }

@@ -8,20 +8,22 @@ import pytest
 import timm
 import torch
 
-from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.images import decode, encode
 from diagnosis.vision.synthetic import CHROMATIN, CYTOPLASM, draw_field
 from tests.diagnosis.smears import starter
 from xai.attribution import heat, maps
 from xai.attribution.attribute import attribute
-from xai.attribution.classifier_adapter import (
+from xai.attribution.classifier_adapter import as_images
+from xai.attribution.heat import Heatmaps, healthy_crops
+from xai.attribution.methods import (
+    GRAD_CAM,
+    INTEGRATED_GRADIENTS,
+    METHODS,
+    SCORE_CAM,
+    SHAP,
     TARGET,
-    ClassifierAdapter,
-    as_images,
-    chance_of_infection,
-    healthy_crops,
+    Cost,
 )
-from xai.attribution.methods import GRAD_CAM, INTEGRATED_GRADIENTS, METHODS, SHAP, Cost
 from xai.attribution.subject import LogOdds, Subject, cam_layer
 
 RING_RADIUS = 6
@@ -29,8 +31,8 @@ CHEAP = Cost(steps=2, samples=2, channels=2)
 
 
 @pytest.fixture(scope="module")
-def classifier():
-    return ClassifierAdapter(Bundle.open(STARTER))
+def heatmaps():
+    return Heatmaps(starter())
 
 
 @pytest.fixture(scope="module")
@@ -47,34 +49,44 @@ def planted(seen, x, y):
     return (healthy_crops(seen)[-1] * np.exp(-density)).astype(np.uint8)
 
 
-def maps_of(method, classifier, seen, crop):
-    return heat.draw(method, classifier.subject(crop, healthy_crops(seen)[:-1]), crop)
+def maps_of(method, heatmaps, seen, crop):
+    return heatmaps.draw(method, crop, healthy_crops(seen)[:-1])
 
 
-def test_the_explained_model_scores_every_cell_as_the_pipeline_did(classifier, seen):
+def subject_of(heatmaps, seen, crop):
+    return heatmaps.trainable.subject(crop, heatmaps.served.view_count(crop), healthy_crops(seen))
+
+
+@pytest.mark.starter
+def test_the_explained_model_scores_every_cell_as_the_pipeline_did(heatmaps, seen):
     healthy, infected = healthy_crops(seen)[-1], planted(seen, 30, 30)
     # Ever fainter rings, so that some are in doubt.
     faint = [cv2.addWeighted(infected, k, healthy, 1 - k, 0) for k in np.linspace(0, 0.5, 40)]
     crops = np.concatenate([seen.crops, faint])
     served = starter().look(crops)[:, TARGET]
-    subjects = [classifier.subject(crop, healthy_crops(seen)) for crop in crops]
-    scores = list(map(chance_of_infection, subjects, crops))
+    subjects = [subject_of(heatmaps, seen, crop) for crop in crops]
+    scores = [
+        float(s.model(as_images(c[None])).softmax(1)[0, TARGET])
+        for s, c in zip(subjects, crops, strict=True)
+    ]
     assert scores == pytest.approx(served, abs=0.01)
     assert {len(subject.model.turns) for subject in subjects} == {1, 4}
 
 
+@pytest.mark.starter
 @pytest.mark.parametrize("place", [(21, 24), (40, 39)])
 @pytest.mark.parametrize("method", METHODS)
-def test_the_peak_lies_on_a_planted_ring(classifier, seen, method, place):
-    levels = maps_of(method, classifier, seen, planted(seen, *place)).levels
+def test_the_peak_lies_on_a_planted_ring(heatmaps, seen, method, place):
+    levels = maps_of(method, heatmaps, seen, planted(seen, *place)).levels
     y, x = np.unravel_index(levels.argmax(), levels.shape)
     assert np.hypot(x - place[0], y - place[1]) <= RING_RADIUS + 1
     assert (levels > 127).mean() < 0.1
 
 
-def test_integrated_gradients_add_up_to_the_change_in_score(classifier, seen):
+@pytest.mark.starter
+def test_integrated_gradients_add_up_to_the_change_in_score(heatmaps, seen):
     crop = planted(seen, 26, 30)
-    subject, image = classifier.subject(crop, healthy_crops(seen)), as_images(crop[None])
+    subject, image = subject_of(heatmaps, seen, crop), as_images(crop[None])
     shares = attribute(INTEGRATED_GRADIENTS, subject, image, TARGET, Cost(steps=64))
     score = LogOdds(subject.model, TARGET)
     change = float(score(image) - score(subject.start[None]))
@@ -82,15 +94,28 @@ def test_integrated_gradients_add_up_to_the_change_in_score(classifier, seen):
     assert shares.sum() == pytest.approx(change, rel=0.02)
 
 
+@pytest.mark.parametrize("views", [1, 4])
+def test_score_cam_is_the_same_from_the_served_graph_and_from_torch(heatmaps, seen, views):
+    crops = planted(seen, 21, 24)[None]
+    served = heatmaps.served.score_cam(crops, views, heat.COST)
+    trainable = heatmaps.trainable.attribute(SCORE_CAM, crops, views, crops, heat.COST)
+    assert np.corrcoef(served.ravel(), trainable.ravel())[0, 1] > 0.99
+
+
+@pytest.mark.starter
 @pytest.mark.parametrize("method", METHODS)
-def test_maps_change_when_the_weights_are_randomised(classifier, seen, method):
-    scrambled, generator = ClassifierAdapter(Bundle.open(STARTER)), torch.Generator().manual_seed(0)
-    for weights in scrambled.classifier.parameters():
+def test_maps_change_when_the_weights_are_randomised(heatmaps, seen, method):
+    scrambled, generator = Heatmaps(starter()), torch.Generator().manual_seed(0)
+    for weights in scrambled.trainable.classifier.parameters():
         # Shuffled, so that the network keeps its scale and its maps are not simply blank.
         order = torch.randperm(weights.numel(), generator=generator)
         weights.copy_(weights.flatten()[order].view_as(weights))
     crop = planted(seen, 21, 24)
-    trained, random = (maps_of(method, each, seen, crop) for each in (classifier, scrambled))
+    # The served graph keeps its weights, so Score-CAM is drawn through torch here.
+    scrambled.served.score_cam = lambda crops, views, cost: scrambled.trainable.attribute(
+        SCORE_CAM, crops, views, crops, cost
+    )
+    trained, random = (maps_of(method, each, seen, crop) for each in (heatmaps, scrambled))
     assert maps.stability(trained.levels, random.levels) < min(0.5, trained.stability - 0.2)
 
 
@@ -111,15 +136,15 @@ def test_each_method_maps_each_image_of_a_cnn_and_a_transformer(name, options):
         np.testing.assert_allclose(alone[0], both[1][1], atol=1e-3 * np.abs(both[1]).max())
 
 
-def test_shap_leaves_the_global_generator_alone(classifier, seen):
-    subject = classifier.subject(seen.crops[0], healthy_crops(seen))
+def test_shap_leaves_the_global_generator_alone(heatmaps, seen):
+    subject = subject_of(heatmaps, seen, seen.crops[0])
     np.random.seed(7)
     attribute(SHAP, subject, as_images(seen.crops[:1]), TARGET, CHEAP)
     assert np.random.random() == np.random.RandomState(7).random()
 
 
-def test_misuse_is_named(classifier, seen):
-    subject, images = classifier.subject(seen.crops[0], seen.crops[:1]), as_images(seen.crops[:1])
+def test_misuse_is_named(heatmaps, seen):
+    subject, images = subject_of(heatmaps, seen, seen.crops[0]), as_images(seen.crops[:1])
     with pytest.raises(ValueError, match="not one of grad_cam"):
         attribute("lime", subject, images, TARGET)
     with pytest.raises(ValueError, match="not a batch"):

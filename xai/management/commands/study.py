@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.management import BaseCommand, CommandError
 
+from labsite import extras
 from labsite.home import lock
 from xai.study.recipe import PRESETS, STAGES, StudyError, read_recipe
 
@@ -30,6 +31,7 @@ class Command(BaseCommand):
         add("--only", choices=STAGES, help="run this stage and what it needs, and write no report")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        extras.require_learn()
         if not 0 <= options["seed"] < 2**31:
             raise CommandError(f"--seed must be from 0 to {2**31 - 1}.")
         try:

@@ -54,13 +54,16 @@ async function look() {
   if (!refs.length) return;
   const head = `${wish.refs[0]} ${methods}`;
   const asking = head !== lastAsked || refs.flatMap(missing).some((key) => !queued.has(key));
-  const query = [...refs.map((ref) => ["cell", ref]), ...methods.map((each) => ["method", each])];
+  const query = [...refs.map((ref) => ["cells", ref]), ...methods.map((each) => ["methods", each])];
 
   busy = true;
-  const answer = await call(`${url}?${new URLSearchParams(query)}`, asking ? {} : undefined);
+  const answer = await (asking
+    ? call(url, { cells: refs, methods })
+    : call(`${url}?${new URLSearchParams(query)}`));
   if (answer.ok) {
     lastAsked = head;
-    await Promise.all(refs.map((ref) => take(ref, methods, answer.body[ref])));
+    const cells = new Map(answer.body.map((each) => [each.cell, each]));
+    await Promise.all(refs.map((ref) => take(ref, methods, cells.get(ref))));
     trouble = Date.now() - progressAt > PATIENCE_MS ? text.slow : "";
   } else {
     trouble = isSignedOut(answer) ? benchText.signedOut : text.unreachable;
