@@ -3,15 +3,14 @@
 from functools import partial
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp
 
 from diagnosis.vision.analysis import CLASSES
 from diagnosis.vision.arrays import Array, Pixels
-from diagnosis.vision.calibration import infected_log_odds
 from diagnosis.vision.lighting import WHITE
 from diagnosis.vision.pipeline import Analyser, deserves_second_look
 from diagnosis.vision.runtime import openvino
-from xai.attribution.methods import FINE_GRID, Cost
+from xai.attribution.methods import FINE_GRID, TARGET, Cost
 from xai.attribution.score_cam import score_cam
 from xai.attribution.views import TURNS, merge_views
 
@@ -39,7 +38,8 @@ class ServedClassifier:
 
     def _log_odds(self, views: int, images: Array) -> Array:
         logits = self.graph(_as_views(views, images))[:, : len(CLASSES)]
-        return infected_log_odds(softmax(np.mean(np.split(logits, views), 0), 1))
+        logits = np.mean(np.split(logits, views), 0)
+        return np.asarray(logits[:, TARGET] - logsumexp(np.delete(logits, TARGET, 1), 1))
 
 
 def _tapped_layers(model: openvino.Model) -> list[openvino.Output]:

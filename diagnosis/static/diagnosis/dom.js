@@ -1,7 +1,48 @@
-// Building elements from text, which so never becomes markup.
+// Finding elements, and building them from text, which so never becomes markup.
 
-export const byId = (id) => document.getElementById(id);
+/**
+ * @template {HTMLElement} [T=HTMLElement]
+ * @param {string} id
+ * @param {new () => T} [kind] The class that it must have, such as HTMLDialogElement.
+ * @returns {T} Null if the page has none.
+ */
+export function byId(id, kind) {
+  return checked(document.getElementById(id), kind);
+}
 
+/**
+ * @template {HTMLElement} [T=HTMLElement]
+ * @param {string} selector
+ * @param {new () => T} [kind]
+ * @param {ParentNode} [root]
+ * @returns {T[]}
+ */
+export function all(selector, kind, root = document) {
+  return [...root.querySelectorAll(selector)].map((each) => checked(each, kind));
+}
+
+/**
+ * The nearest element at or above an event's target that matches, or null.
+ * @param {Event} event
+ * @param {string} selector
+ * @returns {HTMLElement}
+ */
+export function closestTo(event, selector) {
+  return event.target instanceof Element ? event.target.closest(selector) : null;
+}
+
+function checked(found, kind) {
+  if (found && kind && !(found instanceof kind)) throw new TypeError(`Not an ${kind.name}`);
+  return found;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
+ * @param {...(Node | string)} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);

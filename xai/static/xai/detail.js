@@ -5,13 +5,13 @@ import { cropOf } from "../review/bench/pictures.js";
 import { text as benchText } from "../review/bench/setup.js";
 import { announce } from "../review/bench/store.js";
 import { toast } from "../review/bench/toast.js";
-import { byId, fill } from "../diagnosis/dom.js";
+import { all, byId, fill } from "../diagnosis/dom.js";
 import { comparisonsOf, explanationOf } from "./asking.js";
 import { layOver } from "./painting.js";
 import { methods, text } from "./setup.js";
 import { UNRELIABLE, show, verdictOn, wasSeenByModels } from "./verdicts.js";
 
-const dialog = byId("maps-dialog");
+const dialog = byId("maps-dialog", HTMLDialogElement);
 const percent = new Intl.NumberFormat(document.documentElement.lang, { style: "percent" });
 let cell = null;
 
@@ -25,7 +25,7 @@ export function startDetail() {
 export async function openDetail() {
   const chosen = (cell = chosenCell());
   if (!cell || !wasSeenByModels(cell)) return toast(cell ? text.added : text.chooseCell, "warning");
-  const photos = [...dialog.querySelectorAll(".photo")].map((canvas) => canvas.getContext("2d"));
+  const photos = all(".photo", HTMLCanvasElement, dialog).map((canvas) => canvas.getContext("2d"));
   for (const context of photos) context.reset();
   dialog.showModal();
   announce();
@@ -44,12 +44,12 @@ export function renderDetail() {
   show(byId("maps-score"), { words: score });
   byId("maps-dialog-retry").hidden = !explanations.some((each) => each?.error);
 
-  for (const figure of dialog.querySelectorAll("[data-method]")) {
+  for (const figure of all("[data-method]", HTMLElement, dialog)) {
     const explanation = explanationOf(cell.ref, figure.dataset.method);
     fillIn(figure, explanation?.map?.picture, drawn?.square, verdictOn(explanation));
   }
-  const k = Number(dialog.querySelector("[name=k]:checked").value);
-  for (const figure of dialog.querySelectorAll("[data-pair]")) {
+  const k = Number(all("[name=k]:checked", HTMLInputElement, dialog)[0].value);
+  for (const figure of all("[data-pair]", HTMLElement, dialog)) {
     const { pair, kind } = figure.dataset;
     const found = comparisonsOf(cell.ref).find((c) => c.k === k && c.methods.join(" ") === pair);
     const verdict = found ? (found.reliable ? {} : UNRELIABLE) : { words: text.needsBoth };

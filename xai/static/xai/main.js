@@ -3,17 +3,18 @@ import { chosenCell } from "../review/bench/cursor.js";
 import { addKey } from "../review/bench/keyboard.js";
 import { announce, onChange } from "../review/bench/store.js";
 import { addLayer, redraw } from "../review/bench/viewer.js";
+import { all } from "../diagnosis/dom.js";
 import { tryAgain, want } from "./asking.js";
 import { cellInDetail, openDetail, renderDetail, startDetail } from "./detail.js";
 import { cellsToCover, drawInField, overlays, renderOverlays } from "./overlays.js";
 import { method, methods } from "./setup.js";
 
-const sliders = document.querySelectorAll(".map-opacity input");
+const sliders = all(".map-opacity input", HTMLInputElement);
 
 function setOpacity(value) {
   overlays.opacity = value / 100;
   for (const slider of sliders) slider.value = value;
-  document.body.style.setProperty("--map-opacity", overlays.opacity);
+  document.body.style.setProperty("--map-opacity", String(overlays.opacity));
   redraw();
 }
 

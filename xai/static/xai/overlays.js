@@ -22,7 +22,7 @@ export function cellsToCover() {
 export function renderOverlays() {
   byId("maps-bar").hidden = !overlays.on;
   byId("gallery").classList.toggle("with-maps", overlays.on);
-  for (const toggle of toggles) toggle.setAttribute("aria-pressed", overlays.on);
+  for (const toggle of toggles) toggle.setAttribute("aria-pressed", String(overlays.on));
   if (!overlays.on) return;
 
   const cell = chosenCell();
