@@ -5,6 +5,8 @@ from typing import Any
 
 Box = tuple[int, int, int, int]
 
+THIN = "thin"
+
 INFECTED = "infected"
 UNINFECTED = "uninfected"
 WHITE_CELL = "white_cell"
@@ -38,6 +40,7 @@ class Analysis:
     bundle: str
     cells: tuple[Cell, ...]
     flags: tuple[str, ...]
+    film: str = THIN
 
     @property
     def red_cells(self) -> int:
@@ -53,6 +56,7 @@ class Analysis:
             "width": self.width,
             "height": self.height,
             "bundle": self.bundle,
+            "film": self.film,
             "red_cells": self.red_cells,
             "infected": self.infected,
             "flags": list(self.flags),

@@ -23,16 +23,17 @@ def areas(boxes: Boxes) -> Array:
     return (boxes[:, 2] - boxes[:, 0]).clip(0) * (boxes[:, 3] - boxes[:, 1]).clip(0)
 
 
-def overlaps(first: Boxes, second: Boxes) -> Array:
-    """Intersection over union for every pair."""
+def overlaps(first: Boxes, second: Boxes, of_smaller: bool = False) -> Array:
+    """Intersection over union for every pair, or over the smaller box's area."""
     a, b = first[:, None], second[None]
     width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
     height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
     shared = width.clip(0) * height.clip(0)
-    return shared / (areas(first)[:, None] + areas(second)[None] - shared + 1e-9)
+    ours, theirs = areas(first)[:, None], areas(second)[None]
+    return shared / ((np.minimum(ours, theirs) if of_smaller else ours + theirs - shared) + 1e-9)
 
 
-def best_overlaps(first: Boxes, second: Boxes) -> tuple[Array, Array]:
+def best_overlaps(first: Boxes, second: Boxes, of_smaller: bool = False) -> tuple[Array, Array]:
     """Each of `first`'s greatest overlap, and with which of `second`. Done in bands from the top
     down, since every pair of a wide field's cells would take hundreds of megabytes."""
     best, partners = np.zeros(len(first)), np.zeros(len(first), int)
@@ -40,7 +41,7 @@ def best_overlaps(first: Boxes, second: Boxes) -> tuple[Array, Array]:
         top, bottom = first[band, 1].min(initial=np.inf), first[band, 3].max(initial=-np.inf)
         near = np.flatnonzero((second[:, 3] > top) & (second[:, 1] < bottom))
         if len(near):
-            table = overlaps(first[band], second[near])
+            table = overlaps(first[band], second[near], of_smaller)
             best[band], partners[band] = table.max(1), near[table.argmax(1)]
     return best, partners
 

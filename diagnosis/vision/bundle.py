@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from diagnosis.vision.analysis import THIN
 from diagnosis.vision.calibration import Calibration
 
 # The format also fixes the preprocessing: see `lighting` and `crops`. Format 1 has no stages.
@@ -41,6 +42,8 @@ class Bundle:
     name: str
     design: Design
     calibration: Calibration
+    # The kind of film that its models read.
+    film: str = THIN
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
@@ -60,6 +63,7 @@ class Bundle:
                 f"{manifest['label']}-{hashlib.sha256(text).hexdigest()[:10]}",
                 Design(**manifest["design"]),
                 Calibration(**manifest["calibration"]),
+                manifest.get("film", THIN),
             )
         except BundleError:
             raise
@@ -72,6 +76,7 @@ class Bundle:
         manifest = {
             "format": FORMAT,
             "label": label,
+            "film": THIN,
             "design": asdict(design),
             "calibration": asdict(calibration),
             "files": {name: _checksum(folder / name) for name in FILES},
@@ -90,6 +95,11 @@ class Bundle:
     @property
     def sensitivity(self) -> float:
         return self.calibration.sensitivity
+
+    @property
+    def unseen_sensitivity(self) -> float:
+        """The sensitivity to expect in a lab that the models never saw."""
+        return min(self.calibration.sensitivity, self.calibration.unseen_sensitivity)
 
     @property
     def card(self) -> str:

@@ -9,7 +9,9 @@ import numpy as np
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import areas, best_overlaps, centres, contain, resize, sizes, suppress
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
-from diagnosis.vision.lighting import WHITE, Lighting, flatten
+from diagnosis.vision.crops import CELL
+from diagnosis.vision.images import Picture
+from diagnosis.vision.lighting import WHITE, Lighting, flatten, measure_lighting
 from diagnosis.vision.runtime import Graph
 
 STRIDE = 32
@@ -24,6 +26,17 @@ SURE_CELL_SCORE = 0.5
 EXTRA_CELL_SCORE = 0.05
 SAME_CELL_OVERLAP = 0.45
 SAME_BOX_OVERLAP = 0.6
+SAME_OBJECT_SHARE = 0.65
+# Room for some 8,000 cells. A wider view was taken at too low a power to show a ring.
+MAX_FLAT_PIXELS = 40_000_000
+
+
+class NoCells(Exception):
+    """The picture shows no red cells that can be analysed."""
+
+
+class CellsTooSmall(NoCells):
+    pass
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,10 @@ class Detections:
     def __getitem__(self, which: Array) -> "Detections":
         return Detections(self.boxes[which], self.scores[which])
 
+    def __add__(self, other: "Detections") -> "Detections":
+        boxes, scores = (self.boxes, other.boxes), (self.scores, other.scores)
+        return Detections(np.vstack(boxes), np.concatenate(scores))
+
     def distinct(self) -> "Detections":
         return self[suppress(self.boxes, self.scores, SAME_CELL_OVERLAP)]
 
@@ -43,6 +60,48 @@ class Detections:
     def typical_size(self) -> float | None:
         sure = self.boxes[self.scores >= SURE_CELL_SCORE]
         return float(np.median(sizes(sure))) if len(sure) else None
+
+
+@dataclass(frozen=True)
+class FlatField:
+    """A picture's lit part, flattened and rescaled so that a red cell is CELL pixels wide."""
+
+    picture: Picture
+    lighting: Lighting
+    pixels: Pixels
+    # In `pixels`.
+    cells: Detections
+    # In the picture's own pixels, which may be a reduced copy.
+    cell_size: float
+
+    def to_image(self, boxes: Boxes) -> Boxes:
+        """Boxes in `pixels` as boxes in the upright, full-size image."""
+        picture, (corner, far) = self.picture, np.reshape(self.lighting.window, (2, 2))
+        full = np.divide((picture.width, picture.height), picture.pixels.shape[1::-1])
+        stretch = (far - corner) / self.pixels.shape[1::-1]
+        return np.asarray((boxes * np.tile(stretch, 2) + np.tile(corner, 2)) * np.tile(full, 2))
+
+
+def find_cells(graph: Graph, picture: Picture, shown_size: int) -> FlatField:
+    """Find the scale, then the cells. The detector is shown cells `shown_size` pixels wide."""
+    lighting = measure_lighting(picture.pixels)
+    size = estimate_cell_size(graph, picture.pixels, lighting)
+    if size is None:
+        raise NoCells
+    x0, y0, x1, y1 = lighting.window
+    # The first pass measures the cells better than the estimate did, and may call for a second.
+    for _ in range(2):
+        if (x1 - x0) * (y1 - y0) * (CELL / size) ** 2 > MAX_FLAT_PIXELS:
+            raise CellsTooSmall
+        flat = flatten(picture.pixels, lighting, CELL / size)
+        cells = detect(graph, flat, shown_size / CELL, CELL_SCORE).distinct()
+        if (measured := cells.typical_size()) is None:
+            raise NoCells
+        size *= measured / CELL
+        if abs(np.log(measured / CELL)) <= 0.12:
+            break
+    # A cell counts if half of it shows, so that the rim neither adds cells nor takes them.
+    return FlatField(picture, lighting, flat, cells.wider_than(measured / 2), size)
 
 
 def detect(graph: Graph, flat: Pixels, scale: float, least_score: float) -> Detections:
@@ -96,7 +155,7 @@ def estimate_cell_size(graph: Graph, pixels: Pixels, lighting: Lighting) -> floa
     return size
 
 
-def merge(cells: Detections, infected: Detections) -> tuple[Boxes, Array]:
+def merge(cells: Detections, infected: Detections) -> Detections:
     """All the cells' boxes, then those that only the second detector found, and its scores."""
     scores = np.full(len(cells.boxes), LEAST_DETECTOR_SCORE)
     peaks = infected[suppress(infected.boxes, infected.scores, SAME_BOX_OVERLAP)]
@@ -111,7 +170,21 @@ def merge(cells: Detections, infected: Detections) -> tuple[Boxes, Array]:
         inside = contain(cells.boxes, centres(peaks.boxes)).any(0)
         peaks = peaks[swollen | ~inside]
     extra = peaks.distinct()
-    return np.vstack([cells.boxes, extra.boxes]), np.concatenate([scores, extra.scores])
+    return Detections(cells.boxes, scores) + extra
+
+
+def add_stained_objects(
+    found: Detections, objects: Boxes, infected: Detections
+) -> tuple[Detections, Array]:
+    """Add the stained objects that lie in no box, and say which boxes hold one."""
+    # By the share of the smaller box, since a nucleus is in its cell and a cell may be in a patch.
+    shared, owners = best_overlaps(objects, found.boxes, of_smaller=True)
+    owned = shared >= SAME_OBJECT_SHARE
+    stained = np.isin(np.arange(len(found.boxes)), owners[owned])
+    strays, scores = objects[~owned], np.full((~owned).sum(), LEAST_DETECTOR_SCORE)
+    overlap, partners = best_overlaps(infected.boxes, strays)
+    np.maximum.at(scores, partners[overlap > 0.25], infected.scores[overlap > 0.25])
+    return found + Detections(strays, scores), np.pad(stained, (0, len(strays)), constant_values=1)
 
 
 def _parts(length: int) -> list[tuple[int, int, float, float]]:

@@ -1,4 +1,4 @@
-"""From a picture to its cells."""
+"""Analyses a picture: finds its objects, classifies them, and calls each one."""
 
 from dataclasses import dataclass
 
@@ -18,20 +18,29 @@ from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds
 from diagnosis.vision.crops import CELL, CROP, crop_extents, cut_cells, single_cell_crop
-from diagnosis.vision.detection import CELL_SCORE, detect, estimate_cell_size, merge
+from diagnosis.vision.detection import (
+    CellsTooSmall,
+    FlatField,
+    NoCells,
+    add_stained_objects,
+    detect,
+    find_cells,
+    merge,
+)
 from diagnosis.vision.images import Picture, decode
-from diagnosis.vision.lighting import Lighting, flatten, measure_lighting
 from diagnosis.vision.prefilter import plainly_healthy
 from diagnosis.vision.quality import LOW_RESOLUTION, NO_RED_CELLS, Quality, measure_quality
 from diagnosis.vision.runtime import Graphs, load_graphs
+from diagnosis.vision.stained_objects import find_stained_objects
 from diagnosis.vision.suggestions import best_guesses
 
 # A phone photo decoded to this short side still has cells as wide as the models' own.
 QUICK_SIDE = 1400
-# Room for some 8,000 cells. A wider view was taken at too low a power to show a ring.
-MAX_FLAT_PIXELS = 40_000_000
-# A cell whose log-odds of infection lie between these is also looked at turned and mirrored.
-SECOND_LOOK = (-2.5, 3.5)
+# A cell whose log-odds of infection lie between these gets test-time augmentation (TTA): its
+# logits are averaged over four turned and mirrored views.
+TTA_LOG_ODDS = (-2.5, 3.5)
+# At most this many stained objects are raised to doubtful, so that dirt cannot fill the gallery.
+MOST_UNEXPLAINED = 3
 
 
 @dataclass(frozen=True)
@@ -43,8 +52,10 @@ class Observation:
     # One column for each of CLASSES.
     probabilities: Array
     guesses: Array
-    # True for what only the infected-cell detector found.
+    # True for what the cell detector did not find.
     extra: Array
+    # True for what holds a patch of deep stain that is larger than a platelet.
+    stained: Array
     # What the classifier was shown, and the square of the image that each crop covers.
     crops: Pixels
     squares: Boxes
@@ -55,16 +66,23 @@ class Observation:
 
     @classmethod
     def empty(cls, flag: str) -> "Observation":
-        scores, boxes, probabilities = np.empty(0), np.empty((0, 4)), np.empty((0, len(CLASSES)))
-        crops = np.empty((0, CROP, CROP, 3), np.uint8)
-        guesses, features = np.empty(0, object), np.empty((0, 0))
+        boxes, none = np.empty((0, 4)), np.empty(0, bool)
         return cls(
-            boxes, scores, probabilities, guesses, scores > 0, crops, boxes, features, (flag,)
+            boxes=boxes,
+            detector_scores=np.empty(0),
+            probabilities=np.empty((0, len(CLASSES))),
+            guesses=np.empty(0, object),
+            extra=none,
+            stained=none,
+            crops=np.empty((0, CROP, CROP, 3), np.uint8),
+            squares=boxes,
+            features=np.empty((0, 0)),
+            flags=(flag,),
         )
 
 
 class Analyser:
-    """Not for use by two threads at once."""
+    """Runs one bundle's models. Not for use by two threads at once."""
 
     def __init__(
         self,
@@ -77,24 +95,38 @@ class Analyser:
         self.bundle, self.every_cell = bundle, every_cell
         self.graphs = graphs or load_graphs(bundle, threads)
 
+    def analyse_file(self, data: bytes) -> Analysis:
+        return self.decide(*self.observe_file(data))
+
+    def observe_file(self, data: bytes) -> tuple[Picture, Observation]:
+        """Decode a file and run the models. Every command and the server read files this way.
+
+        A large JPEG is decoded at reduced size, unless its cells are then too small.
+        """
+        picture = decode(data, QUICK_SIDE)
+        seen = self.observe(picture)
+        if picture.scale < 1 and (not seen.quality or seen.quality.cell_size < CELL * 0.9):
+            picture = decode(data)
+            seen = self.observe(picture)
+        return picture, seen
+
     def analyse(self, picture: Picture) -> Analysis:
+        """Analyse pixels that came from no file. For a file, use `analyse_file`."""
         return self.decide(picture, self.observe(picture))
 
-    def analyse_file(self, data: bytes) -> Analysis:
-        """As `analyse`, but decodes at full size only if the cells are too small otherwise."""
-        picture = decode(data, QUICK_SIDE)
-        lighting, size = self._survey(picture)
-        if picture.scale < 1 and (size is None or size < CELL * 0.9):
-            return self.analyse(decode(data))
-        return self.decide(picture, self._observe(picture, lighting, size))
+    def observe(self, picture: Picture) -> Observation:
+        try:
+            field = find_cells(self.graphs.cells, picture, self.bundle.design.all_cells_size)
+        except CellsTooSmall:
+            return Observation.empty(LOW_RESOLUTION)
+        except NoCells:
+            return Observation.empty(NO_RED_CELLS)
+        return self._observe(field)
 
     def classify(self, picture: Picture) -> float:
-        """The chance that the one cell in the picture is infected."""
+        """The probability that the one cell in the picture is infected."""
         probabilities = self.look(single_cell_crop(picture.pixels)[None])
         return round(float(self.bundle.calibration.p_single_cell(probabilities)[0]), 5)
-
-    def observe(self, picture: Picture) -> Observation:
-        return self._observe(picture, *self._survey(picture))
 
     def look(self, crops: Pixels) -> Array:
         """The classifier's probabilities for each crop."""
@@ -105,37 +137,61 @@ class Analyser:
     ) -> Analysis:
         """Call each cell. A site adapter's `p_infected` takes the place of the bundle's own."""
         calibration = self.bundle.calibration
-        if p_infected is None:
-            p_infected = calibration.p_infected(seen.probabilities, seen.detector_scores)
-        probabilities = p_infected.round(5)
-        labels = np.where(
-            probabilities >= calibration.threshold, INFECTED, _uninfected_labels(seen.probabilities)
-        )
+        own = calibration.p_infected(seen.probabilities, seen.detector_scores).round(5)
+        scores = own.copy() if p_infected is None else p_infected.round(5)
+        labels = np.where(scores >= calibration.threshold, INFECTED, _other_labels(seen))
+        # Chosen by the bundle's own scores, so that an adapter hides none of them.
+        raised = _unexplained(seen, own, calibration.doubt_threshold)
+        least = min(calibration.doubt_threshold, calibration.threshold - 1e-5)
+        scores[raised] = np.maximum(scores[raised], least)
         columns = (
             seen.boxes.round().astype(int),
             labels,
-            probabilities,
+            scores,
             seen.detector_scores.astype(float).round(5),
             seen.probabilities[:, CLASSES.index(INFECTED)].round(5),
             np.where(np.isin(seen.guesses, calibration.suggests), seen.guesses, ""),
             seen.guesses,
         )
+        white = seen.stained & (labels == WHITE_CELL)
+        kept = ~seen.extra | white | (scores >= calibration.doubt_threshold)
         order = np.lexsort(seen.boxes.T[:2])
-        shown = order[(~seen.extra | (probabilities >= calibration.doubt_threshold))[order]]
-        rows = zip(*(column[shown].tolist() for column in columns), strict=True)
+        rows = zip(*(column[order[kept[order]]].tolist() for column in columns), strict=True)
         cells = tuple(Cell(tuple(box), *rest) for box, *rest in rows)
-        return Analysis(picture.width, picture.height, self.bundle.name, cells, seen.flags)
+        bundle = self.bundle
+        return Analysis(picture.width, picture.height, bundle.name, cells, seen.flags, bundle.film)
 
-    def _outputs(self, crops: Pixels) -> tuple[Array, Array]:
-        """Give the logits and the features, averaged over four views for an uncertain cell."""
-        logits, features = (each.astype(float) for each in self.graphs.classifier(crops))
-        again = deserves_second_look(infected_log_odds(_softmax(logits[:, : len(CLASSES)])))
-        chosen = crops[again]
-        views = [chosen[:, ::-1, ::-1], chosen.swapaxes(1, 2), chosen.swapaxes(1, 2)[:, ::-1, ::-1]]
-        others = self.graphs.classifier(np.concatenate(views))
-        for first, more in zip((logits, features), others, strict=True):
-            first[again] = (first[again] + sum(np.split(more, len(views)))) / (1 + len(views))
-        return logits, features
+    def _observe(self, field: FlatField) -> Observation:
+        flat, cells = field.pixels, field.cells
+        scale = self.bundle.design.infected_cells_size / CELL
+        infected = detect(self.graphs.infected, flat, scale, LEAST_DETECTOR_SCORE)
+        found, stained = add_stained_objects(
+            merge(cells, infected), find_stained_objects(flat), infected
+        )
+        boxes, scores = found.boxes, found.scores
+        crops = cut_cells(flat, boxes)
+        extra = np.arange(len(boxes)) >= len(cells.boxes)
+        plain = plainly_healthy(crops, np.pad(cells.scores, (0, extra.sum())), scores) & ~stained
+        probabilities, guesses, features = self._classify(crops, ~plain | self.every_cell)
+
+        red = (_classifier_labels(probabilities) == UNINFECTED) & ~extra
+        quality = measure_quality(field, crops[red])
+        reach = crop_extents(boxes)[:, None] / 2
+        squares = np.hstack([centres(boxes) - reach, centres(boxes) + reach])
+        kept = ~_repeats(boxes, probabilities, extra)
+        return Observation(
+            boxes=field.to_image(boxes[kept]),
+            detector_scores=scores[kept],
+            probabilities=probabilities[kept],
+            guesses=guesses[kept],
+            extra=extra[kept],
+            stained=stained[kept],
+            crops=crops[kept],
+            squares=field.to_image(squares[kept]),
+            features=features[kept],
+            flags=quality.flags(),
+            quality=quality,
+        )
 
     def _classify(self, crops: Pixels, wanted: Array) -> tuple[Array, Array, Array]:
         """Classify the `wanted` crops. The others are taken as uninfected."""
@@ -149,58 +205,34 @@ class Analyser:
         features[wanted] = pooled
         return probabilities, guesses, features
 
-    def _survey(self, picture: Picture) -> tuple[Lighting, float | None]:
-        lighting = measure_lighting(picture.pixels)
-        return lighting, estimate_cell_size(self.graphs.cells, picture.pixels, lighting)
-
-    def _observe(
-        self, picture: Picture, lighting: Lighting, size: float | None, may_rescale: bool = True
-    ) -> Observation:
-        if size is None:
-            return Observation.empty(NO_RED_CELLS)
-        x0, y0, x1, y1 = lighting.window
-        if (x1 - x0) * (y1 - y0) * (CELL / size) ** 2 > MAX_FLAT_PIXELS:
-            return Observation.empty(LOW_RESOLUTION)
-        design = self.bundle.design
-        flat = flatten(picture.pixels, lighting, CELL / size)
-        cells = detect(self.graphs.cells, flat, design.all_cells_size / CELL, CELL_SCORE).distinct()
-        measured = cells.typical_size()
-        if measured is None:
-            return Observation.empty(NO_RED_CELLS)
-        if may_rescale and abs(np.log(measured / CELL)) > 0.12:
-            return self._observe(picture, lighting, size * measured / CELL, may_rescale=False)
-
-        # A cell counts if half of it shows, so that the rim neither adds cells nor takes them.
-        cells = cells.wider_than(measured / 2)
-        scale = design.infected_cells_size / CELL
-        boxes, scores = merge(
-            cells, detect(self.graphs.infected, flat, scale, LEAST_DETECTOR_SCORE)
-        )
-        crops = cut_cells(flat, boxes)
-        extra = np.arange(len(boxes)) >= len(cells.boxes)
-        plain = plainly_healthy(crops, np.pad(cells.scores, (0, extra.sum())), scores)
-        probabilities, guesses, features = self._classify(crops, ~plain | self.every_cell)
-        kept = ~_repeats(boxes, probabilities, extra)
-        boxes, scores, probabilities, guesses, extra, crops, features = (
-            a[kept] for a in (boxes, scores, probabilities, guesses, extra, crops, features)
-        )
-        red = (_uninfected_labels(probabilities) == UNINFECTED) & ~extra
-        size *= measured / CELL
-        quality = measure_quality(picture.pixels, flat, lighting, cells, crops[red], size)
-
-        reach = crop_extents(boxes)[:, None] / 2
-        on_flat = np.stack([boxes, np.hstack([centres(boxes) - reach, centres(boxes) + reach])])
-        held = on_flat / (flat.shape[1::-1] * 2) * ((x1 - x0, y1 - y0) * 2) + (x0, y0) * 2
-        full = held / (picture.pixels.shape[1::-1] * 2) * ((picture.width, picture.height) * 2)
-        boxes, squares = full
-        flags = quality.flags()
-        return Observation(
-            boxes, scores, probabilities, guesses, extra, crops, squares, features, flags, quality
-        )
+    def _outputs(self, crops: Pixels) -> tuple[Array, Array]:
+        """Give the logits and the features, averaged over four views for an uncertain cell."""
+        logits, features = (each.astype(float) for each in self.graphs.classifier(crops))
+        again = needs_tta(infected_log_odds(_softmax(logits[:, : len(CLASSES)])))
+        chosen = crops[again]
+        views = [chosen[:, ::-1, ::-1], chosen.swapaxes(1, 2), chosen.swapaxes(1, 2)[:, ::-1, ::-1]]
+        others = self.graphs.classifier(np.concatenate(views))
+        for first, more in zip((logits, features), others, strict=True):
+            first[again] = (first[again] + sum(np.split(more, len(views)))) / (1 + len(views))
+        return logits, features
 
 
-def deserves_second_look(log_odds: Array) -> Array:
-    return (SECOND_LOOK[0] < log_odds) & (log_odds < SECOND_LOOK[1])
+def needs_tta(log_odds: Array) -> Array:
+    return (TTA_LOG_ODDS[0] < log_odds) & (log_odds < TTA_LOG_ODDS[1])
+
+
+deserves_second_look = needs_tta
+
+
+def _unexplained(seen: Observation, p_infected: Array, doubt_threshold: float) -> Array:
+    """Indices of the stained objects that are called neither a likely parasite nor a white cell.
+
+    The models may never have met their like, so a person sees the likeliest few.
+    """
+    not_white = _classifier_labels(seen.probabilities) != WHITE_CELL
+    indices = np.flatnonzero(seen.stained & not_white & (p_infected < doubt_threshold))
+    likelihood = seen.probabilities[indices, CLASSES.index(INFECTED)]
+    return indices[np.argsort(-likelihood, kind="stable")[:MOST_UNEXPLAINED]]
 
 
 def _repeats(boxes: Boxes, probabilities: Array, extra: Array) -> Array:
@@ -219,7 +251,13 @@ def _softmax(logits: Array) -> Array:
     return np.asarray(powers / powers.sum(1, keepdims=True))
 
 
-def _uninfected_labels(probabilities: Array) -> Array:
-    """What each object is, if it is not an infected cell."""
+def _classifier_labels(probabilities: Array) -> Array:
+    """What the classifier takes each object for, if it is not an infected cell."""
     white, artefact = (probabilities[:, CLASSES.index(label)] for label in (WHITE_CELL, ARTEFACT))
     return np.select([white > 0.5, artefact > 0.5], [WHITE_CELL, ARTEFACT], UNINFECTED)
+
+
+def _other_labels(seen: Observation) -> Array:
+    """Each object's label if it is no suspect. Stain that lies in no cell is not a red cell."""
+    labels = _classifier_labels(seen.probabilities)
+    return np.where(seen.extra & seen.stained & (labels == UNINFECTED), ARTEFACT, labels)

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from diagnosis.vision.arrays import Array, Pixels
-from diagnosis.vision.detection import Detections
-from diagnosis.vision.lighting import CELL_DENSITY, WHITE, Lighting
+from diagnosis.vision.detection import FlatField
+from diagnosis.vision.lighting import CELL_DENSITY, WHITE
 
 NO_RED_CELLS = "no_red_cells"
 NOT_THIN_SMEAR = "not_thin_smear"
@@ -56,14 +56,9 @@ class Quality:
         return tuple(flag for flag, raised in checks.items() if raised)
 
 
-def measure_quality(
-    pixels: Pixels,
-    flat: Pixels,
-    lighting: Lighting,
-    cells: Detections,
-    red_crops: Pixels,
-    cell_size: float,
-) -> Quality:
+def measure_quality(field: FlatField, red_crops: Pixels) -> Quality:
+    pixels, flat, lighting = field.picture.pixels, field.pixels, field.lighting
+    cells, cell_size = field.cells, field.cell_size
     step = 4
     stained = flat[::step, ::step, 1] < WHITE * np.exp(-CELL_DENSITY / 2)
     area = max(stained.sum(), 1)

@@ -18,17 +18,16 @@ def found(*rows):
 
 def test_an_infected_box_scores_its_own_cell_and_not_the_neighbour():
     cells = found((0, 0, 40, 40, 0.9), (25, 0, 65, 40, 0.9))
-    boxes, scores = merge(cells, found((5, 0, 45, 40, 0.8), (4, 1, 44, 41, 0.5)))
-    assert len(boxes) == 2
-    assert scores.tolist() == [0.8, LEAST_DETECTOR_SCORE]
+    merged = merge(cells, found((5, 0, 45, 40, 0.8), (4, 1, 44, 41, 0.5)))
+    assert merged.scores.tolist() == [0.8, LEAST_DETECTOR_SCORE]
 
 
 def test_an_infected_cell_that_the_first_detector_missed_is_added_once():
     infected = found((100, 100, 160, 160, 0.7), (112, 104, 172, 164, 0.6), (300, 0, 340, 40, 0.01))
     for cells in (found((0, 0, 40, 40, 0.9)), found()):
-        boxes, scores = merge(cells, infected)
-        assert boxes[len(cells.boxes) :].tolist() == [[100, 100, 160, 160]]
-        assert scores[-1] == 0.7
+        merged = merge(cells, infected)
+        assert merged.boxes[len(cells.boxes) :].tolist() == [[100, 100, 160, 160]]
+        assert merged.scores[-1] == 0.7
 
 
 @given(st.integers(-30, 30), st.integers(-30, 30), st.integers(1, 30))
@@ -59,5 +58,5 @@ def test_the_cells_of_a_very_wide_field_are_measured_from_close_up():
 
 def test_a_swollen_cell_whose_centre_lies_under_a_neighbour_is_kept():
     neighbour = found((40, 40, 80, 80, 0.9))
-    assert len(merge(neighbour, found((0, 0, 90, 90, 0.5)))[0]) == 2
-    assert len(merge(neighbour, found((25, 25, 65, 65, 0.5)))[0]) == 1
+    assert len(merge(neighbour, found((0, 0, 90, 90, 0.5))).boxes) == 2
+    assert len(merge(neighbour, found((25, 25, 65, 65, 0.5))).boxes) == 1

@@ -11,6 +11,7 @@ from diagnosis.vision.images import Picture, decode, encode
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.smears import REAL_DATA, needs_real_images, score, starter
 
+pytestmark = pytest.mark.starter
 FIELD = draw_field(5, red_cells=90, infected=8, cell_size=56)
 
 
