@@ -12,8 +12,9 @@ from rest_framework.request import Request
 from rest_framework.reverse import reverse
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
+from diagnosis.api.findings import FindingSerializer
 from diagnosis.api.inputs import CodeFilter, IdFilter, SiteFilters, SwitchFilter, person
-from diagnosis.api.review_serializers import FindingSerializer, box_field
+from diagnosis.api.review_serializers import box_field
 from diagnosis.api.schema import file_of
 from diagnosis.models import Outcome, Result, Species
 from diagnosis.reporting.fhir import bundle

@@ -119,3 +119,5 @@ def _doubt(tally: ThinTally, minimum_cells: int) -> str:
 
 
 THIN = ThinFilm()
+# Stands for a thin film that was not read, where figures cannot be left out.
+NOT_READ = ThinCount(outcome="", red_cells=0, unsure=0, red_cells_per_ul=THIN.assumed_per_ul)

@@ -2,11 +2,13 @@
 
 from django.db import transaction
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from diagnosis import rounds
 from diagnosis.exceptions import Conflict
-from diagnosis.models import Reading, Slide
+from diagnosis.models import Reading, Result, Slide
 from diagnosis.review import leases
+from diagnosis.review.state import ReviewState
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, User
@@ -37,15 +39,49 @@ def ask_for(slide: Slide, actor: User | None, cause: Slide.AmendmentCause = Caus
 
 
 @transaction.atomic
-def call_off(slide: Slide, user: User) -> None:
-    """Leave the signed result as it is, if nothing but a reviewer's wish reopened the slide."""
+def call_off(slide: Slide, user: User, *, discard_parasites: bool = False) -> None:
+    """Leave the signed result as it is, if nothing but a reviewer's wish reopened the slide.
+
+    Parasites that were found since are dropped only with `discard_parasites`.
+    """
     require_role(user, slide.site, Role.REVIEWER)
     slide = Slide.objects.locked(slide.pk)
     if slide.state != Slide.State.OPEN or slide.amendment_cause != Cause.REQUESTED:
         raise Conflict("amendment_needed", _("This amendment cannot be called off."))
+    signed = slide.result
+    assert signed
+    if slide.results.filter(version__gt=signed.version).exists():
+        message = _("A preliminary result has gone out since. Sign the amendment to settle it.")
+        raise Conflict("preliminary_sent", message)
     leases.take(slide, user)
+    found = _new_parasites(signed, rounds.first_reading(slide))
+    if found and not discard_parasites:
+        message = ngettext(
+            "%(n)d parasite was found after signing. Keeping the result drops it.",
+            "%(n)d parasites were found after signing. Keeping the result drops them.",
+            found,
+        )
+        raise Conflict("parasites_found", message % {"n": found})
     rounds.close_open_readings(slide)
     slide.amendment_cause = ""
     slide.save(update_fields=["amendment_cause"])
     rounds.enter(slide, Slide.State.SIGNED)
-    audit.record("slide.amendment_called_off", slide, site=slide.site, actor=user)
+    after = {"parasites_dropped": found} if found else None
+    audit.record("slide.amendment_called_off", slide, site=slide.site, actor=user, after=after)
+
+
+def _new_parasites(signed: Result, reading: Reading) -> int:
+    """How many parasites a reading has, in photos or in its tallies, that the result lacks."""
+    before, now = signed.reading, reading
+    in_photos = len(_confirmed_cells(now) - _confirmed_cells(before))
+    tallies = [(before.thick_count, now.thick_count), (before.manual_count, now.manual_count)]
+    return in_photos + sum(
+        max(0, (new or {}).get(kind, 0) - (old or {}).get(kind, 0))
+        for old, new in tallies
+        for kind in ("asexual", "gametocytes")
+    )
+
+
+def _confirmed_cells(reading: Reading) -> set[str]:
+    fields = ReviewState(reading).fields.values()
+    return {cell.ref for each in fields for cell in each.cells.values() if cell.is_parasite}

@@ -6,6 +6,9 @@ ACTION_NAMES = {
     "result.amended": _("Amended a result"),
     "result.final": _("Signed a result"),
     "result.preliminary": _("Sent a preliminary result"),
+    "result.void": _("Voided the results"),
+    "result.told": _("Told the ward of a result"),
+    "result.delivered": _("Delivered a result"),
     "slide.amendment_called_off": _("Called off an amendment"),
     "slide.reopened": _("Reopened a slide"),
 }
@@ -15,6 +18,9 @@ class ResultsConfig(AppConfig):
     name = "diagnosis.results"
 
     def ready(self) -> None:
+        from diagnosis import signals
+        from diagnosis.results import delivery
         from labsite import audit
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
+        signals.patient_erased.connect(delivery.close_for_erased)

@@ -1,18 +1,15 @@
 """Signing a reading, and the result that follows once enough readers have."""
 
-from dataclasses import asdict
-from typing import Any
-
 from django.db import transaction
-from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis import notes, rounds, signals
 from diagnosis.exceptions import Conflict, Forbidden, Refused
-from diagnosis.films.parasitaemia import POSITIVE, Finding, findings_agree
-from diagnosis.models import Field, Note, Reading, Result, Slide, Species
-from diagnosis.results import snapshot
+from diagnosis.films import POSITIVE, Finding, findings_agree, legacy
+from diagnosis.films.thick import ENTERED
+from diagnosis.models import Field, Note, Reading, Result, Slide, Species, Stage
+from diagnosis.results import delivery, snapshot, versions
 from diagnosis.review import blockers, labelling, readings
 from diagnosis.review.state import ReviewState
 from labsite import audit
@@ -30,32 +27,43 @@ def sign(
     revision: int,
     gametocytes_seen: bool | None = None,
     reason: str = "",
+    told: str = "",
 ) -> Result | None:
     """Finish a reading of any kind, as the signer saw it at that `version` and `revision`.
 
     Returns the result, or None where another reader is needed or the reading is not diagnostic.
+    `told` is who was told of it. While another reader is needed, that makes a preliminary result.
     """
     reading = readings.lock_for_writing(reading, user)
-    sheet = _sheet_as_seen(reading, user, version, revision)
-    if found := blockers.find(sheet):
+    state = _state_as_seen(reading, user, version, revision)
+    if reading.kind != Kind.PRACTICE:
+        versions.check_clock(reading.slide)
+    if found := blockers.find(state):
         raise Conflict(found[0].code, " ".join(blocker.message for blocker in found))
-    if sheet.finding.outcome != POSITIVE:
-        reading.species = []
+    if state.finding.outcome != POSITIVE:
+        reading.species, reading.stages = [], {}
     elif reading.kind != Kind.FIELD_CHECK:
-        _check_answers(sheet, gametocytes_seen)
+        _check_answers(state, gametocytes_seen)
     slide = reading.slide
     if reading.kind == Kind.FIRST and slide.result_id:
         reading.amendment_note = notes.write(slide, Note.Kind.AMENDMENT, reason, user)
 
-    reading.field_ids = list(sheet.fields)
-    reading.finding, reading.snapshot = asdict(sheet.finding), snapshot.take(sheet)
+    reading.field_ids = list(state.fields)
+    reading.finding, reading.snapshot = state.finding.as_dict(), snapshot.take(state)
     reading.finished_at, reading.finished_by = timezone.now(), user
     reading.save()
     reading.edits.all().delete()
     if reading.kind != Kind.PRACTICE:
         audit.record("reading.signed", reading, site=slide.site, actor=user)
     signals.reading_finished.send(Reading, reading=reading)
-    return _advance(slide, reading, user) if reading.is_diagnostic else None
+    if not reading.is_diagnostic:
+        return None
+    result = _advance(slide, reading, user)
+    if told.strip() and result:
+        delivery.record_call(result, user, told)
+    elif told.strip():
+        _record_preliminary(state, user, told)
+    return result
 
 
 @transaction.atomic
@@ -70,39 +78,47 @@ def send_preliminary(
         reading = readings.lock_for_writing(reading, user)
     if not reading.is_diagnostic or reading.round != slide.round or slide.state not in Slide.QUEUED:
         raise Conflict("not_in_queue", _("This slide is no longer in the queue."))
-    sheet = _sheet_as_seen(reading, user, version, revision)
-    if sheet.finding.outcome != POSITIVE:
-        raise Refused("no_parasite", _("A preliminary result needs a confirmed parasite."))
-    for blocker in blockers.unfounded_acceptance(sheet):
+    state = _state_as_seen(reading, user, version, revision)
+    for blocker in blockers.unfounded_acceptance(state):
         raise Conflict(blocker.code, blocker.message)
-    return _record(
-        slide,
-        reading,
-        user,
-        status=Result.Status.PRELIMINARY,
-        signer=user,
-        note=notes.write(slide, Note.Kind.TOLD, told, user),
-        snapshot=snapshot.take(sheet),
-        **asdict(sheet.finding),
-    )
+    return _record_preliminary(state, user, told)
 
 
 def finding_of(signed: Reading | Result) -> Finding:
+    """The finding that a reading or a result was signed with."""
     if isinstance(signed, Result):
         return signed.finding
     if signed.finding is None:
         raise ValueError(f"{signed} was never signed")
-    return Finding(**signed.finding)
+    if "films" in signed.finding:
+        return Finding.from_dict(signed.finding)
+    # A check from photos said nothing of the thick film that was entered on the slide.
+    hidden = {} if signed.is_diagnostic else {"thick_film": ""}
+    return legacy.upgrade(signed.finding, {**(signed.snapshot or {}), **hidden}, signed.species)
 
 
-def agree(one: Reading | Result, other: Reading | Result) -> bool:
+def agree(one: Reading | Result, reference: Reading | Result) -> bool:
     """The same outcome, urgency and gametocytes, a close count, and the same species if named."""
-    named = [set(each.species) - {Species.UNDETERMINED} for each in (one, other)]
+    named = [set(each.species) - {Species.UNDETERMINED} for each in (one, reference)]
     same_species = not all(named) or named[0] == named[1]
-    return same_species and findings_agree(finding_of(one), finding_of(other))
+    return same_species and findings_agree(finding_of(reference), finding_of(one))
 
 
-def _sheet_as_seen(reading: Reading, user: User, version: int, revision: int) -> ReviewState:
+def _record_preliminary(state: ReviewState, user: User, told: str) -> Result:
+    if state.finding.outcome != POSITIVE:
+        raise Refused("no_parasite", _("A preliminary result needs a confirmed parasite."))
+    return versions.append(
+        state.slide,
+        state.reading,
+        user,
+        status=Result.Status.PRELIMINARY,
+        finding=state.finding,
+        taken=snapshot.take(state),
+        note=notes.write(state.slide, Note.Kind.TOLD, told, user),
+    )
+
+
+def _state_as_seen(reading: Reading, user: User, version: int, revision: int) -> ReviewState:
     if not readings.may_confirm(reading, user):
         raise Forbidden("reviewer_only", _("Only a reviewer can do this."))
     labelling.require_version(reading, version)
@@ -111,17 +127,27 @@ def _sheet_as_seen(reading: Reading, user: User, version: int, revision: int) ->
     return ReviewState(reading)
 
 
-def _check_answers(sheet: ReviewState, gametocytes_seen: bool | None) -> None:
-    if not sheet.reading.species:
-        raise Refused("species_required", _("Choose the species, or say it is not determined."))
-    if gametocytes_seen is None:
+def _check_answers(state: ReviewState, gametocytes_seen: bool | None) -> None:
+    """Refuse a positive reading that lacks its species or density, or contradicts itself."""
+    reading, finding, thick = state.reading, state.finding, state.finding.films.thick
+    is_counted = any(count.asexual or count.gametocytes for _film, count in finding.films)
+    if not reading.species:
+        if is_counted:
+            raise Refused("species_required", _("Choose the species, or say it is not determined."))
+        # A thick film that was only entered on the slide names no species.
+        reading.species = [Species.UNDETERMINED.value]
+    if finding.per_ul is None and thick and thick.method != ENTERED:
+        raise Refused("white_cells_required", _("Count white cells too: the density needs them."))
+    # A tally has its own count of gametocytes. In photos, one with no stage passes for asexual.
+    if gametocytes_seen is None and state.parasites and not reading.manual_count:
         raise Refused("gametocytes_required", _("Say whether you saw gametocytes."))
-    if gametocytes_seen and not sheet.counts.gametocytes:
+    named = any(Stage.GAMETOCYTE in stages for stages in reading.stages.values())
+    if (gametocytes_seen or named) and not finding.has_gametocytes:
         raise Refused(
             "gametocytes_unmarked",
             _("Mark the gametocytes first, so that they are not counted as asexual parasites."),
         )
-    if not gametocytes_seen and sheet.counts.gametocytes:
+    if gametocytes_seen is False and finding.has_gametocytes:
         raise Refused("gametocytes_marked", _("Some cells are marked as gametocytes."))
 
 
@@ -134,7 +160,7 @@ def _advance(slide: Slide, reading: Reading, user: User) -> Result | None:
             rounds.enter(slide, Slide.State.SECOND)
             return None
     elif reading.kind == Kind.SECOND:
-        if agree(first, reading):
+        if agree(reading, first):
             return _conclude(slide, first, user, first.amendment_note, cosigner=user)
         rounds.enter(slide, Slide.State.THIRD)
         return None
@@ -144,43 +170,22 @@ def _advance(slide: Slide, reading: Reading, user: User) -> Result | None:
 def _conclude(
     slide: Slide, reading: Reading, actor: User, note: Note | None, cosigner: User | None = None
 ) -> Result:
-    result = _record(
+    result = versions.append(
         slide,
         reading,
         actor,
         status=Result.Status.AMENDED if slide.result_id else Result.Status.FINAL,
+        finding=finding_of(reading),
+        taken=reading.snapshot,
         signer=reading.finished_by,
         cosigner=cosigner,
         note=note,
-        snapshot=reading.snapshot,
-        **asdict(finding_of(reading)),
     )
     slide.result, slide.amendment_cause = result, ""
     slide.save(update_fields=["result", "amendment_cause"])
     rounds.enter(slide, Slide.State.SIGNED)
     _mark_fields(slide, reading)
     signals.result_signed.send(Result, result=result)
-    return result
-
-
-def _record(slide: Slide, reading: Reading, actor: User, **values: Any) -> Result:
-    result = Result.objects.create(
-        site=slide.site,
-        slide=slide,
-        patient_id=slide.patient_id,
-        version=slide.results.aggregate(last=Max("version", default=0))["last"] + 1,
-        reading=reading,
-        species=reading.species,
-        **values,
-    )
-    audit.record(
-        f"result.{result.status}",
-        slide,
-        site=slide.site,
-        actor=actor,
-        before={"result": slide.result_id} if slide.result_id else None,
-        after={"result": result.pk, "version": result.version},
-    )
     return result
 
 

@@ -1,10 +1,11 @@
 """What a result says besides its figures, copied so that nothing later can change it."""
 
 from collections import Counter
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from diagnosis.models import Label, Stage
 from diagnosis.review.state import ReadCell, ReviewState
+from labsite.models import Site, User
 
 MAX_EXAMPLES = 6
 
@@ -27,7 +28,9 @@ class ModelAgreement(TypedDict):
 
 
 class Snapshot(TypedDict):
-    # "photos" or "manual"
+    """The keys that are not required are missing from what 0.2.0 and earlier signed."""
+
+    # "photos", or "manual" if the reading rests on counts at the microscope alone.
     method: str
     counted_fields: list[int]
     # The reason for each rejected field, by its id.
@@ -48,29 +51,70 @@ class Snapshot(TypedDict):
     red_cells_measured: bool
     requester: str
     collected_at: str | None
+    # As entered on the slide. A thick film that was counted is in the finding.
     thick_film: str
     thick_film_per_ul: int | None
     rapid_test: str
+    minimum_fields: NotRequired[int]
+    # The measured count, or None.
+    white_cells_per_ul: NotRequired[int | None]
+    # The stages that the reader named for each species.
+    species_stages: NotRequired[dict[str, list[str]]]
+    setting: NotRequired[str]
+    ward: NotRequired[str]
+    order_number: NotRequired[str]
+    pregnant: NotRequired[bool | None]
 
 
-def take(sheet: ReviewState) -> Snapshot:
-    slide, site = sheet.slide, sheet.slide.site
-    suspects = [cell for cell in sheet.cells if cell.model_name == Label.Name.INFECTED]
+class Printed(TypedDict):
+    """The names and settings that a result prints, as they were when it was signed."""
+
+    signer: str
+    cosigner: str
+    site: str
+    address: str
+    telephone: str
+    time_zone: str
+    repeat_smear_hours: int
+
+
+def printed(site: Site, signer: User, cosigner: User | None) -> Printed:
+    return Printed(
+        signer=_name(signer),
+        cosigner=_name(cosigner) if cosigner else "",
+        site=site.name,
+        address=site.address,
+        telephone=site.telephone,
+        time_zone=site.time_zone,
+        repeat_smear_hours=site.repeat_smear_hours,
+    )
+
+
+def _name(person: User) -> str:
+    """The full name, or the username if the name has no letter in it."""
+    return person.full_name if any(map(str.isalpha, person.full_name)) else person.username
+
+
+def take(state: ReviewState) -> Snapshot:
+    slide, site = state.slide, state.slide.site
+    suspects = [cell for cell in state.cells if cell.model_name == Label.Name.INFECTED]
     confirmed = sum(cell.is_parasite for cell in suspects)
+    reading = state.reading
+    by_eye = reading.manual_count or (state.finding.films.thick and not state.counted_fields)
     return Snapshot(
-        method="manual" if sheet.reading.manual_count else "photos",
-        counted_fields=[each.field.pk for each in sheet.counted_fields],
+        method="manual" if by_eye else "photos",
+        counted_fields=[each.field.pk for each in state.counted_fields],
         rejected_fields={
             str(pk): each.verdict.reason
-            for pk, each in sheet.fields.items()
+            for pk, each in state.fields.items()
             if each.verdict and each.is_rejected
         },
-        bundles=sorted({e.analysis.bundle.name for e in sheet.counted_fields if e.analysis}),
-        sensitivity=sheet.sensitivity,
-        stages=dict(Counter(cell.stage for cell in sheet.parasites)),
+        bundles=sorted({e.analysis.bundle.name for e in state.counted_fields if e.analysis}),
+        sensitivity=state.sensitivity,
+        stages=dict(Counter(cell.stage for cell in state.parasites)),
         examples=[
             Example(field=cell.field_id, box=cell.box, name=cell.name, stage=cell.stage)
-            for cell in _examples(sheet)
+            for cell in _examples(state)
         ],
         model=ModelAgreement(
             suspects=len(suspects),
@@ -79,10 +123,10 @@ def take(sheet: ReviewState) -> Snapshot:
                 cell.is_confirmed and cell.name not in (Label.Name.INFECTED, Label.Name.UNSURE)
                 for cell in suspects
             ),
-            missed=len(sheet.parasites) - confirmed,
+            missed=len(state.parasites) - confirmed,
         ),
-        undecided=len(sheet.undecided),
-        set_aside=sheet.counts.set_aside,
+        undecided=len(state.undecided),
+        set_aside=state.counts.set_aside,
         minimum_cells=site.minimum_cells,
         target_cells=site.target_cells,
         urgent_percent=site.urgent_percent,
@@ -92,14 +136,23 @@ def take(sheet: ReviewState) -> Snapshot:
         thick_film=slide.thick_film,
         thick_film_per_ul=slide.thick_film_per_ul,
         rapid_test=slide.rapid_test,
+        minimum_fields=site.negative_fields,
+        white_cells_per_ul=slide.white_cells_per_ul,
+        species_stages={
+            name: reading.stages[name] for name in reading.species if name in reading.stages
+        },
+        setting=slide.setting,
+        ward=slide.ward,
+        order_number=slide.order_number,
+        pregnant=slide.pregnant,
     )
 
 
-def _examples(sheet: ReviewState) -> list[ReadCell]:
+def _examples(state: ReviewState) -> list[ReadCell]:
     """One of each stage, then the cells that were looked at singly; else the unsure ones."""
-    ranked = sorted(sheet.parasites, key=lambda cell: (not cell.singly, -(cell.p_infected or 1)))
+    ranked = sorted(state.parasites, key=lambda cell: (not cell.singly, -(cell.p_infected or 1)))
     by_stage = {cell.stage: cell for cell in reversed(ranked)}
     staged = [by_stage[stage] for stage in Stage.values if stage in by_stage]
-    unsure = [cell for cell in sheet.cells if cell.is_confirmed and cell.name == Label.Name.UNSURE]
+    unsure = [cell for cell in state.cells if cell.is_confirmed and cell.name == Label.Name.UNSURE]
     chosen = staged + [cell for cell in ranked if cell not in staged]
     return (chosen or unsure)[:MAX_EXAMPLES]

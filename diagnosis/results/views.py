@@ -5,7 +5,7 @@ from django.views.decorators.http import require_POST, require_safe
 from diagnosis.analysis import crops
 from diagnosis.models import Field, Result, Slide
 from diagnosis.responses import refusal_as_message
-from diagnosis.results import amendments, wording
+from diagnosis.results import amendments, report, versions, wording
 from diagnosis.results.pdf import render as pdf
 from diagnosis.vision import images
 from labsite.access import SiteRequest, site_view
@@ -15,26 +15,18 @@ from labsite.models import Role, Site
 @site_view()
 @require_safe
 def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    results = Result.objects.visible_to(request.user).filter(site=site)
-    related = ("site", "slide", "patient__identity", "signer", "cosigner", "note", "reading")
-    result = get_object_or_404(results.select_related(*related), pk=pk)
-    snapshot = result.snapshot
+    result = get_object_or_404(
+        Result.objects.visible_to(request.user).for_printing(), site=site, pk=pk
+    )
+    standing = versions.standing(result.slide)
     context = {
-        **wording.summary(result),
         "site": site,
+        "result": result,
         "slide": result.slide,
-        "details": wording.details(result.finding),
-        "cautions": wording.cautions(result.finding, snapshot),
-        "species": wording.species(result.species),
-        "age": wording.age(result),
-        "collected_at": wording.collected_at(result),
-        "other_tests": wording.other_tests(result),
-        "density_basis": wording.density_basis(result),
-        "examples": [wording.example_caption(example) for example in snapshot["examples"]],
-        "stages": wording.stages(result),
-        "newer": results.filter(slide=result.slide, version__gt=result.version)
-        .order_by("version")
-        .last(),
+        "report": report.describe(result),
+        "examples": [wording.example_caption(each) for each in result.snapshot["examples"]],
+        "other_version": None if standing == result else standing,
+        "is_staff": request.role in Role.MICROSCOPIST.and_above(),
         "is_reviewer": request.role in Role.REVIEWER.and_above(),
     }
     return render(request, "results/result.html", context)

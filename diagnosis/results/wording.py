@@ -1,17 +1,31 @@
-"""A finding in words. The bench, the result page and every export say the same thing."""
+"""A finding in words. The bench, the result page, the PDF and every export say the same thing."""
 
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from django.utils import formats, timezone
+from django.utils import formats
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from diagnosis.films.parasitaemia import INCONCLUSIVE, POSITIVE, Finding
+from diagnosis.films import (
+    FILMS,
+    INCONCLUSIVE,
+    NONE_SEEN,
+    POSITIVE,
+    THICK,
+    THIN,
+    Conditions,
+    Film,
+    FilmCount,
+    Finding,
+)
+from diagnosis.films.thick import ENTERED, MAX_COUNTABLE_PER_UL
 from diagnosis.models import Label, Result, Slide, Species, Stage
 from diagnosis.results.snapshot import Example
+from labsite import formats as percentages
 
-TONES = {"positive": "danger", "none_seen": "success", "inconclusive": "warning"}
+TONES = {POSITIVE: "danger", NONE_SEEN: "success", INCONCLUSIVE: "warning"}
 
 
 def number(value: int | None) -> str:
@@ -21,43 +35,100 @@ def number(value: int | None) -> str:
 def percent(value: float | None) -> str:
     """With enough decimals that one parasite in many cells never reads as zero."""
     value = value or 0.0
-    decimals = 0 if not value else 2 if value >= 0.1 else 3 if value >= 0.01 else 4
-    return _("%(value)s%%") % {"value": formats.number_format(round(value, decimals), decimals)}
+    return percentages.percent(value, 2 if value >= 0.1 else 3 if value >= 0.01 else 4)
 
 
-def species(names: list[str]) -> str:
-    listed = " + ".join(str(Species(name).label) for name in names)
+def species(names: list[str], stages: dict[str, list[str]] | None = None) -> str:
+    """Such as "Mixed infection: P. falciparum (ring) + P. vivax (schizont)"."""
+    parts = []
+    for name in names:
+        seen = [stage.label.lower() for stage in Stage if stage in (stages or {}).get(name, ())]
+        parts.append(f"{Species(name).label} ({', '.join(seen)})" if seen else Species(name).label)
+    listed = " + ".join(map(str, parts))
     return _("Mixed infection: %(species)s") % {"species": listed} if len(names) > 1 else listed
 
 
+def tone(finding: Finding) -> str:
+    """The finding's colour. A thin film alone is never shown in the green of an all-clear."""
+    if finding.outcome == NONE_SEEN and not finding.is_clear:
+        return "info"
+    return TONES[finding.outcome]
+
+
 def headline(finding: Finding) -> str:
+    if finding.inconclusive_because == "void":
+        return _("Void")
     if finding.outcome == INCONCLUSIVE:
         return _("Inconclusive")
-    if finding.outcome != POSITIVE:
-        return _("No parasites seen in %(n)s red cells") % {"n": number(finding.red_cells)}
-    if not finding.asexual:
-        return _("Gametocytes only")
-    return _("Parasitaemia %(percent)s") % {"percent": percent(finding.percent)}
+    if finding.outcome == POSITIVE:
+        return _("Positive")
+    if finding.films.thin and not finding.is_clear:
+        return _fill(THIN.examined_text, finding.films.thin)
+    return _("No parasites seen")
+
+
+def brief(finding: Finding) -> str:
+    """The one line under the headline: the density, or what the outcome rests on."""
+    thin, thick = finding.films.thin, finding.films.thick
+    if finding.outcome == INCONCLUSIVE:
+        return _why_inconclusive(finding.inconclusive_because, finding)
+    if finding.outcome == POSITIVE:
+        if finding.per_ul is None:
+            return _("The parasites were not counted")
+        if finding.is_gametocytes_only:
+            return _("Gametocytes only")
+        text = _("%(density)s parasites per µL") % {"density": number(finding.per_ul)}
+        if thin and thin.asexual:
+            text += " · " + _("Parasitaemia %(percent)s") % {"percent": percent(thin.percent)}
+        return text
+    if thick and finding.is_clear:
+        if thick.method == ENTERED:
+            return _("The thick film was examined")
+        return _("%(fields)s fields of the thick film were examined") % _figures(thick)
+    return _(
+        "A thin film cannot rule malaria out: up to %(density)s parasites per µL "
+        "could have been missed."
+    ) % {"density": number(finding.missed_per_ul)}
 
 
 def details(finding: Finding) -> list[str]:
-    """The sentences under the headline."""
-    if finding.outcome == POSITIVE:
-        return _positive(finding)
-    if finding.outcome == INCONCLUSIVE:
-        return [_inconclusive(finding)]
-    return [
-        _(
-            "A thin film cannot rule malaria out: up to %(density)s parasites per µL "
-            "could have been missed."
-        )
-        % {"density": number(finding.missed_per_ul)}
-    ]
+    """The sentences under the headline: `brief`, then each film's own count."""
+    lines = [brief(finding)]
+    for film, count in finding.films:
+        found = film_lines(film, count, finding)
+        if not {headline(finding), lines[0]} & set(found):
+            text = ". ".join(line.rstrip(".") for line in found)
+            lines.append(_("%(film)s: %(text)s") % {"film": _(film.title), "text": text})
+    return lines
+
+
+def film_lines(film: Film, count: FilmCount, finding: Finding) -> list[str]:
+    """What one film of a finding showed, with its intervals."""
+    if count.outcome == INCONCLUSIVE:
+        return [_why_inconclusive(count.inconclusive_because, finding)]
+    if getattr(count, "method", "") == ENTERED:
+        text = _("Parasites seen") if count.outcome == POSITIVE else _("No parasites seen")
+        return [text, _per_ul(count.per_ul)] if count.per_ul else [text]
+    if count.outcome == NONE_SEEN:
+        return [_fill(film.examined_text, count)]
+    lines = [_fill(film.counted_text, count)]
+    if count.per_ul:
+        text = _("%(per_ul)s per µL (95%% interval %(per_ul_low)s to %(per_ul_high)s)")
+        lines.append(text % _figures(count))
+    if count.asexual and (share := getattr(count, "percent", None)):
+        low, high = (percent(getattr(count, f"percent_{end}")) for end in ("low", "high"))
+        text = _("Parasitaemia %(percent)s (%(low)s to %(high)s)")
+        lines.append(text % {"percent": percent(share), "low": low, "high": high})
+    if n := count.gametocytes:
+        text = ngettext("%(n)d gametocyte, counted apart", "%(n)d gametocytes, counted apart", n)
+        density = getattr(count, "gametocytes_per_ul", None)
+        lines.append(text % {"n": n} + (f" ({_per_ul(density)})" if density else ""))
+    return lines
 
 
 def cautions(finding: Finding, snapshot: Any) -> list[str]:
     """What a clinician must know beside the finding. `snapshot` is a `Snapshot`."""
-    found = []
+    found, thin = [], finding.films.thin
     if n := snapshot["undecided"]:
         text = ngettext(
             "%(n)d suspect cell was still undecided, so the count may rise.",
@@ -65,22 +136,32 @@ def cautions(finding: Finding, snapshot: Any) -> list[str]:
             n,
         )
         found.append(text % {"n": n})
-    if snapshot["method"] == "manual":
+    if snapshot["method"] == "manual" and thin and not finding.films.thick:
         found.append(_("Manual count: the cells were counted at the microscope, not in photos."))
-    if finding.outcome == POSITIVE:
-        if finding.red_cells < snapshot["minimum_cells"]:
-            found.append(_("Few red cells were counted, so the density is rough."))
-        if n := snapshot["set_aside"]:
-            found.append(
-                _("Parasites confirmed in photos left out of the count: %(n)d.") % {"n": n}
-            )
+    if finding.outcome != POSITIVE:
+        test = Slide.RapidTest
+        if snapshot["rapid_test"] in (test.FALCIPARUM, test.OTHER, test.BOTH):
+            found.append(_("The rapid test was reactive."))
         return found
-    if snapshot["thick_film"] == Slide.ThickFilm.SEEN:
-        found.append(_("Parasites were seen in the thick film."))
-    test = Slide.RapidTest
-    if snapshot["rapid_test"] in (test.FALCIPARUM, test.OTHER, test.BOTH):
-        found.append(_("The rapid test was reactive."))
+    if finding.per_ul:
+        found += _rough_density(finding, snapshot["minimum_cells"])
+        if finding.has_gametocytes:
+            found.append(_("Gametocytes were seen too."))
+    if n := snapshot["set_aside"]:
+        found.append(_("Parasites confirmed in photos left out of the count: %(n)d.") % {"n": n})
     return found
+
+
+def advice(result: Result) -> list[str]:
+    if result.outcome == POSITIVE or result.status == Result.Status.VOID:
+        return []
+    hours = result.printed["repeat_smear_hours"]
+    text = ngettext(
+        "If malaria is still suspected, repeat the smear after %(hours)d hour.",
+        "If malaria is still suspected, repeat the smear after %(hours)d hours.",
+        hours,
+    )
+    return [text % {"hours": hours}]
 
 
 def other_tests(result: Result) -> list[tuple[str, str]]:
@@ -89,22 +170,29 @@ def other_tests(result: Result) -> list[tuple[str, str]]:
     if film := result.snapshot["thick_film"]:
         text = str(Slide.ThickFilm(film).label)
         if (density := result.snapshot["thick_film_per_ul"]) is not None:
-            text += " (" + _("%(density)s per µL") % {"density": number(density)} + ")"
+            text += f" ({_per_ul(density)})"
         found.append((_("Thick film (entered by hand)"), text))
     if test := result.snapshot["rapid_test"]:
         found.append((_("Rapid test (entered by hand)"), str(Slide.RapidTest(test).label)))
     return found
 
 
-def density_basis(result: Result) -> str:
-    n = {"n": number(result.red_cells_per_ul)}
-    if result.snapshot["red_cells_measured"]:
-        return _("%(n)s red cells per µL, measured") % n
-    return _("%(n)s red cells per µL, assumed") % n
+def density_basis(result: Result, film_name: str = "") -> str:
+    """The blood count behind a film's density: by default the film that gave the slide's."""
+    film = FILMS[film_name or result.density_from or THIN.name]
+    count = result.finding.films.get(film.name)
+    if count is None or getattr(count, "method", "") == ENTERED:
+        return ""
+    measured = {
+        THIN: result.snapshot["red_cells_measured"],
+        THICK: result.snapshot.get("white_cells_per_ul"),
+    }
+    text = _("%(count)s, measured") if measured[film] else _("%(count)s, assumed")
+    return text % {"count": _fill(film.basis_text, count)}
 
 
 def stages(result: Result) -> str:
-    """Such as "Ring 12, Gametocyte 1". Empty when the reviewer gave no stage."""
+    """The stages marked in photos, such as "Ring 12, Gametocyte 1". Empty if there are none."""
     counts = result.snapshot["stages"]
     listed = [f"{stage.label} {counts[stage]}" for stage in Stage if stage in counts]
     if listed and "" in counts:
@@ -119,52 +207,70 @@ def example_caption(example: Example) -> str:
 
 
 def collected_at(result: Result) -> datetime | None:
-    moment = result.snapshot["collected_at"]
-    return datetime.fromisoformat(moment) if moment else None
+    return result.collected_at
 
 
 def age(result: Result) -> str:
-    if result.patient.is_erased:
-        return ""
-    day = timezone.localdate(collected_at(result) or result.slide.created_at, result.site.zone)
-    return result.patient.identity.age_on(day)
-
-
-def _positive(finding: Finding) -> list[str]:
-    lines = []
-    if finding.asexual:
-        lines += [
-            _("95%% interval %(low)s to %(high)s")
-            % {"low": percent(finding.percent_low), "high": percent(finding.percent_high)},
-            _("%(density)s per µL (%(low)s to %(high)s)")
-            % {
-                "density": number(finding.per_ul),
-                "low": number(finding.per_ul_low),
-                "high": number(finding.per_ul_high),
-            },
-        ]
-    lines.append(
-        _("%(infected)s of %(n)s red cells hold asexual parasites")
-        % {"infected": number(finding.asexual), "n": number(finding.red_cells)}
-    )
-    if n := finding.gametocytes:
-        text = ngettext("%(n)d gametocyte, counted apart", "%(n)d gametocytes, counted apart", n)
-        lines.append(text % {"n": n})
-    return lines
-
-
-def _inconclusive(finding: Finding) -> str:
-    if finding.inconclusive_because == "parasites_set_aside":
-        return _("A parasite was confirmed in a photo that is left out of the count.")
-    if finding.inconclusive_because == "unsure_cells":
-        return ngettext(
-            "No parasite was confirmed, but %(n)d cell is unsure.",
-            "No parasite was confirmed, but %(n)d cells are unsure.",
-            finding.unsure,
-        ) % {"n": finding.unsure}
-    return _("Too few red cells were counted (%(n)s).") % {"n": number(finding.red_cells)}
+    return result.subject.age() if hasattr(result, "subject") else ""
 
 
 def summary(result: Result) -> dict[str, object]:
-    tone = TONES[result.outcome]
-    return {"result": result, "headline": headline(result.finding), "tone": tone}
+    """What a list shows of a result."""
+    finding = result.finding
+    return {
+        "result": result,
+        "headline": headline(finding),
+        "brief": brief(finding),
+        "tone": tone(finding),
+    }
+
+
+def _figures(count: FilmCount) -> dict[str, str]:
+    return {name: number(value) for name, value in asdict(count).items() if type(value) is int}
+
+
+def _fill(text: str, count: FilmCount) -> str:
+    return _(text) % _figures(count)
+
+
+def _per_ul(density: int) -> str:
+    return _("%(density)s per µL") % {"density": number(density)}
+
+
+def _rough_density(finding: Finding, minimum_cells: int) -> list[str]:
+    thin, thick = finding.films.thin, finding.films.thick
+    if thin and finding.density_count is thin:
+        is_rough = thin.red_cells < minimum_cells
+        return [_("Few red cells were counted, so the density is rough.")] if is_rough else []
+    if (finding.per_ul or 0) > MAX_COUNTABLE_PER_UL:
+        return [_("The density is rough: so many parasites are better counted in a thin film.")]
+    if not THICK.is_enough(thick, Conditions()):
+        return [_("Few white cells were counted, so the density is rough.")]
+    return []
+
+
+def _why_inconclusive(reason: str, finding: Finding) -> str:
+    thin, thick = finding.films.thin, finding.films.thick
+    if reason == "unsure_cells" and thin:
+        return ngettext(
+            "No parasite was confirmed, but %(n)d cell is unsure.",
+            "No parasite was confirmed, but %(n)d cells are unsure.",
+            thin.unsure,
+        ) % {"n": thin.unsure}
+    if reason == "too_few_fields" and thick:
+        return _("Too few fields of the thick film were examined (%(fields)s).") % _figures(thick)
+    if reason == "too_few_cells":
+        return _("Too few red cells were counted (%(n)s).") % {
+            "n": number(thin.red_cells if thin else 0)
+        }
+    return {
+        "parasites_set_aside": _(
+            "A parasite was confirmed in a photo that is left out of the count."
+        ),
+        "entered_as_seen": _(
+            "The slide's details say that the thick film has parasites, but none was counted."
+        ),
+        "unreadable": _("The thick film could not be read."),
+        "photos_only": _("Photos of a thick film cannot rule parasites out."),
+        "void": _("This slide was not this patient's. Do not act on its results."),
+    }[reason]

@@ -1,6 +1,7 @@
-// The layout of a result. `content.py` supplies every word. Nothing rests on colour alone.
+// The layout of results, as A4 pages or as slips. `content.py` supplies every word.
+// Nothing rests on colour alone.
 
-#let result = json(bytes(sys.inputs.result))
+#let doc = json(bytes(sys.inputs.document))
 
 #let brand = rgb("#3b1f5e")
 #let muted = rgb("#5f5870")
@@ -12,13 +13,8 @@
   info: rgb("#1b5497"),
 )
 
-#set document(title: result.title)
-#set text(font: result.fonts, lang: result.language, fill: rgb("#221b2e"), hyphenate: false)
-#set page(
-  paper: "a4",
-  margin: (x: 17mm, top: 16mm, bottom: 20mm),
-  footer: text(size: 7.5pt, fill: muted)[#result.footer #h(1fr) #result.printed],
-)
+#set document(title: doc.title)
+#set text(font: doc.fonts, lang: doc.language, fill: rgb("#221b2e"), hyphenate: false)
 #set par(spacing: 0.75em)
 
 // A code has no spaces to break at, and would run into the next column.
@@ -27,9 +23,8 @@
   found => found.text.clusters().join(sym.zws),
 )
 
-#let facts(rows, columns: (7.5em, 1fr), align: auto, lead: false) = grid(
+#let facts(rows, columns: (auto, 1fr), lead: false) = grid(
   columns: columns,
-  align: align,
   column-gutter: 0.8em,
   row-gutter: 0.8em,
   ..rows
@@ -43,28 +38,37 @@
 
 #let section(name, body) = {
   block(width: 100%, below: 0.8em, inset: (bottom: 0.5em), stroke: (bottom: rule))[
-    #text(weight: "bold", fill: brand, result.headings.at(name))
+    #text(weight: "bold", fill: brand, doc.headings.at(name))
   ]
   body
 }
 
-#let side-by-side(columns: (1fr, 1fr), ..cells) = grid(columns: columns, gutter: 2em, ..cells)
+// A section for each of these tables that has rows.
+#let tables(result, ..names) = {
+  names.pos().filter(name => result.at(name) != ()).map(name => section(name, facts(result.at(name))))
+}
 
-#let masthead = block(width: 100%, inset: (bottom: 0.9em), stroke: (bottom: 1.5pt + brand), grid(
-  columns: (1fr, auto),
-  column-gutter: 1.5em,
-  [
-    #text(size: 1.5em, weight: "bold", fill: brand, result.title)
-
-    #breakable(result.site)
-  ],
-  box(
-    inset: (x: 0.7em, y: 0.55em),
-    radius: 3pt,
-    stroke: if result.is_final { rule } else { 1.2pt + tones.warning },
-    strong(result.status),
-  ),
-))
+#let masthead(result) = block(
+  width: 100%,
+  inset: (bottom: 0.9em),
+  stroke: (bottom: 1.5pt + brand),
+  {
+    grid(
+      columns: (1fr, auto),
+      column-gutter: 1em,
+      align: horizon,
+      text(size: 1.4em, weight: "bold", fill: brand, doc.title),
+      box(
+        inset: (x: 0.6em, y: 0.5em),
+        radius: 3pt,
+        stroke: if result.is_final { rule } else { 1.2pt + tones.warning },
+        text(size: 0.9em, strong(result.status)),
+      ),
+    )
+    block(above: 0.7em, strong(breakable(result.site)))
+    if result.contact != "" { block(above: 0.7em, text(fill: muted, breakable(result.contact))) }
+  },
+)
 
 #let notice((tone, words)) = block(
   width: 100%,
@@ -74,21 +78,22 @@
   text(weight: "bold", fill: tones.at(tone), words),
 )
 
-#let finding = {
+#let finding(result) = {
   let tone = tones.at(result.tone)
   block(width: 100%, inset: 1.2em, fill: tone.lighten(93%), stroke: (left: 4pt + tone), {
     text(size: 1.9em, weight: "bold", fill: tone, result.headline)
-    if result.urgent != "" {
+    if result.urgent {
       h(1fr)
-      box(fill: tone, inset: 0.55em, radius: 3pt, text(weight: "bold", fill: white, result.urgent))
+      box(fill: tone, inset: 0.55em, radius: 3pt, text(weight: "bold", fill: white, doc.urgent))
     }
-    if result.species != "" { block(above: 1.1em, text(size: 1.2em, strong(result.species))) }
-    for line in result.details { block(above: 0.9em, line) }
-    for line in result.cautions { block(above: 0.9em, strong(line)) }
+    if result.species != "" { block(above: 1.2em, text(size: 1.25em, strong(result.species))) }
+    block(above: 1.1em, text(size: 1.25em, strong(result.brief)))
+    if result.comment != "" { block(above: 1em, breakable(result.comment)) }
+    for line in result.cautions { block(above: 1em, line) }
   })
 }
 
-#let examples = grid(
+#let examples(result) = grid(
   columns: (7.6em,) * 6,
   column-gutter: 0.85em,
   align: center,
@@ -103,26 +108,56 @@
   )),
 )
 
-#let sheet = stack(
+#let full-page(result) = stack(
   spacing: 1.6em,
-  masthead,
+  masthead(result),
   ..result.notices.map(notice),
-  side-by-side(facts(result.patient, lead: true), facts(result.sample, lead: true)),
-  finding,
-  side-by-side(
-    columns: (2fr, 3.4fr),
-    section("counts", facts(result.counts, columns: (1fr, auto), align: (left, right))),
-    section("method", facts(result.method, columns: (auto, 1fr))),
+  grid(
+    columns: (1fr, 1fr),
+    gutter: 2em,
+    ..(result.patient, result.sample).map(facts.with(columns: (7.5em, 1fr), lead: true)),
   ),
-  ..if result.other_tests != () { (section("other_tests", facts(result.other_tests, columns: (auto, 1fr))),) },
-  ..if result.examples != () { (section("examples", examples),) },
-  section("signature", facts(result.signature, columns: (auto, 1fr))),
+  finding(result),
+  ..tables(result, "films", "other_tests"),
+  ..if result.examples != () { (section("examples", examples(result)),) },
+  ..tables(result, "method", "signature"),
 )
 
-// The largest type at which everything fits, so that nothing is cut and there is no second page.
-#layout(room => {
-  let at(size) = block(width: room.width, breakable: false, text(size: size, sheet))
-  let size = 10pt
+#let slip(result) = stack(
+  spacing: 1.1em,
+  masthead(result),
+  ..result.notices.map(notice),
+  facts(result.patient + result.sample, lead: true),
+  finding(result),
+  facts(result.other_tests + result.signature),
+  text(size: 0.8em, fill: muted)[#doc.footer #result.printed],
+)
+
+// The largest type at which the body fits its room, so that nothing is cut or runs over.
+#let fitted(body, size) = layout(room => {
+  let at(size) = block(width: room.width, breakable: false, text(size: size, body))
+  let size = size
   while measure(at(size)).height > room.height { size *= 0.94 }
   at(size)
 })
+
+#if doc.layout == "slips" {
+  let cut = (paint: muted, thickness: 0.4pt, dash: "dashed")
+  for four in doc.results.chunks(4) {
+    page(paper: "a4", margin: 0mm, grid(
+      columns: (105mm, 105mm),
+      rows: (148mm, 148mm),
+      stroke: (x, y) => (left: if x == 1 { cut }, top: if y == 1 { cut }),
+      ..four.map(result => pad(8mm, block(width: 89mm, height: 132mm, fitted(slip(result), 9pt)))),
+    ))
+  }
+} else {
+  for result in doc.results {
+    page(
+      paper: "a4",
+      margin: (x: 17mm, top: 16mm, bottom: 20mm),
+      footer: text(size: 7.5pt, fill: muted)[#doc.footer #h(1fr) #result.printed],
+      fitted(full-page(result), 10pt),
+    )
+  }
+}

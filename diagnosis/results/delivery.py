@@ -1,0 +1,78 @@
+"""Getting a result to the ward: who must be told at once, and what is not delivered yet."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from diagnosis import notes
+from diagnosis.exceptions import Conflict
+from diagnosis.models import Note, Result, Slide
+from diagnosis.models.results import Delivery
+from labsite import audit
+from labsite.access import require_role
+from labsite.models import Role, Site, User
+
+Reason = Delivery.CallReason
+
+
+def start(result: Result) -> None:
+    """Open a new version's delivery, and close those of the versions that it replaces."""
+    earlier = Delivery.objects.filter(result__slide=result.slide_id, closed=False)
+    call_back_owed = earlier.to_call().filter(call_reason=Reason.REVERSED).exists()
+    earlier.update(closed=True)
+    if result.status == Result.Status.VOID:
+        reason: str = Reason.VOID
+    elif result.reverses_id or call_back_owed:
+        reason = Reason.REVERSED
+    else:
+        reason = Reason.URGENT if result.urgent else ""
+    delivery = Delivery(site_id=result.site_id, result=result, call_reason=reason)
+    if result.status == Result.Status.PRELIMINARY:  # It is made by telling someone.
+        delivery.told, delivery.delivered_by = result.note, result.signer
+        delivery.told_at = delivery.delivered_at = result.signed_at
+    delivery.save()
+
+
+@transaction.atomic
+def record_call(result: Result, user: User, told: str) -> None:
+    """Record who was told of a result, which takes it off the list of calls to make."""
+    require_role(user, result.site, Role.MICROSCOPIST)
+    slide = Slide.objects.locked(result.slide_id)
+    slide.patient.refuse_if_erased()
+    if not Result.objects.standing().filter(pk=result.pk).exists():
+        raise Conflict("replaced", _("This result was replaced. Give the ward the new one."))
+    delivery = Delivery.objects.get_or_create(site_id=result.site_id, result=result)[0]
+    if delivery.told:
+        message = _("%(name)s has already recorded who was told.")
+        raise Conflict("already_told", message % {"name": delivery.told.author})
+    delivery.told, delivery.told_at = notes.write(slide, Note.Kind.TOLD, told, user), timezone.now()
+    delivery.save(update_fields=["told", "told_at"])
+    result.delivery = delivery
+    after = {"result": result.pk, "note": delivery.told_id}
+    audit.record("result.told", slide, site=slide.site, actor=user, after=after)
+
+
+@transaction.atomic
+def mark_delivered(site: Site, user: User, result_ids: Collection[int]) -> int:
+    """Record that these results were handed over. Returns how many had not been yet."""
+    require_role(user, site, Role.MICROSCOPIST)
+    waiting = (
+        Delivery.objects.visible_to(user).to_deliver().filter(site=site, result__in=result_ids)
+    )
+    found = list(
+        waiting.select_related("result__slide").select_for_update(of=["self"]).order_by("pk")
+    )
+    Delivery.objects.filter(pk__in=[each.pk for each in found]).update(
+        delivered_at=timezone.now(), delivered_by=user
+    )
+    for each in found:
+        after = {"result": each.result_id}
+        audit.record("result.delivered", each.result.slide, site=site, actor=user, after=after)
+    return len(found)
+
+
+def close_for_erased(slides: list[Slide], **kwargs: Any) -> None:
+    Delivery.objects.filter(result__slide__in=slides).update(closed=True)

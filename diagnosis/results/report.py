@@ -1,0 +1,164 @@
+"""All that a result says, as plain data. Its page and its PDF are two layouts of this."""
+
+from datetime import datetime
+from typing import Any
+
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
+
+from diagnosis.films import POSITIVE
+from diagnosis.models import Outcome, Result, Slide
+from diagnosis.results import versions, wording
+
+Status = Result.Status
+Rows = list[tuple[str, str]]
+
+# A slide that was analysed across several updates names no more models than this.
+MAX_MODELS = 3
+
+
+def describe(result: Result) -> dict[str, Any]:
+    """Get the result with `for_printing`, so that this makes no query."""
+    finding, printed = result.finding, result.printed
+    comment = result.comment.text if result.comment else ""
+    tables = {
+        "patient": _patient(result),
+        "sample": _sample(result),
+        "films": [
+            (_(film.title), "\n".join(wording.film_lines(film, count, finding)))
+            for film, count in finding.films
+        ],
+        "method": _method(result),
+        "other_tests": wording.other_tests(result),
+        "signature": _signature(result),
+    }
+    return {
+        **{name: [row for row in rows if row[1]] for name, rows in tables.items()},
+        "site": printed["site"],
+        "contact": " · ".join(
+            filter(None, [*printed["address"].splitlines(), printed["telephone"]])
+        ),
+        "status": _("%(status)s result, version %(version)d")
+        % {"status": result.get_status_display(), "version": result.version},
+        "notices": notices(result),
+        "tone": wording.tone(finding),
+        "urgent": result.urgent,
+        "headline": wording.headline(finding),
+        "species": wording.species(result.species, result.snapshot.get("species_stages")),
+        "brief": wording.brief(finding),
+        "comment": comment and _("Comment: %(text)s") % {"text": comment},
+        "cautions": [*wording.cautions(finding, result.snapshot), *wording.advice(result)],
+    }
+
+
+def moment(when: datetime | None, result: Result) -> str:
+    return formats.date_format(timezone.localtime(when, result.zone), "j F Y, H:i") if when else ""
+
+
+def notices(result: Result) -> Rows:
+    """What says, as (tone, text), that this is not simply a patient's final result."""
+    found = []
+    if result.site.is_demo:
+        found.append(("info", _("DEMO: drawn images, not a patient. Not for clinical use.")))
+    slide, standing = result.slide, versions.standing(result.slide) or result
+    is_open = slide.state in Slide.QUEUED
+    if standing != result:
+        values = {"version": standing.version, "when": moment(standing.signed_at, result)}
+        if standing.status == Status.VOID:
+            text = _("VOID since %(when)s: this slide was not this patient's.")
+        elif standing.version < result.version:
+            text = _("TAKEN BACK: version %(version)d of %(when)s stands. Do not act on this page.")
+        else:
+            text = _("REPLACED by version %(version)d of %(when)s. Do not act on this page.")
+        return [*found, ("danger", text % values)]
+    if result.status == Status.PRELIMINARY:
+        text = _("PRELIMINARY: the review is not finished. A result will follow.")
+        found.append(("warning", text))
+    elif is_open:
+        found.append(("warning", _("UNDER REVIEW AGAIN: this result may be amended.")))
+    if result.status == Status.AMENDED:
+        found.append(("warning", _("AMENDED: this replaces all earlier results for this slide.")))
+    return found + [("danger", text) for text in changes(result)]
+
+
+def changes(result: Result) -> list[str]:
+    """What says that the ward may hold a result with the opposite outcome."""
+    found = []
+    if earlier := result.reverses:
+        if earlier.outcome != POSITIVE:
+            text = _("CHANGED: the result of %(when)s did not report these parasites.")
+        elif earlier.status == Status.PRELIMINARY:
+            text = _("CHANGED: this reverses the preliminary positive result of %(when)s.")
+        else:
+            text = _("CHANGED: this reverses the positive result of %(when)s.")
+        found.append(text % {"when": moment(earlier.signed_at, result)})
+    if result.reclassified:
+        text = _(
+            "This was signed as “%(outcome)s”, from the thin film alone. "
+            "It counts as positive because the thick film showed parasites."
+        )
+        found.append(text % {"outcome": Outcome(result.thin_outcome).label})
+    return found
+
+
+def _patient(result: Result) -> Rows:
+    if not hasattr(result, "subject"):
+        return [(_("Patient"), _("(erased)"))]
+    subject = result.subject
+    return [
+        (_("Patient"), subject.patient_code),
+        (_("Name"), subject.name),
+        (_("Age"), subject.age()),
+        (_("Sex"), subject.get_sex_display()),
+        (_("Pregnant"), _("Yes") if result.snapshot.get("pregnant") else ""),
+    ]
+
+
+def _sample(result: Result) -> Rows:
+    snapshot = result.snapshot
+    setting = snapshot.get("setting")
+    return [
+        (
+            _("Slide"),
+            result.subject.slide_code if hasattr(result, "subject") else result.slide.code,
+        ),
+        (_("Order number"), snapshot.get("order_number", "")),
+        (_("Ward"), snapshot.get("ward") or (str(Slide.Setting(setting).label) if setting else "")),
+        (_("Requester"), snapshot["requester"]),
+        (_("Collected on"), moment(result.collected_at, result)),
+        (_("Received on"), moment(result.slide.created_at, result)),
+    ]
+
+
+def _signature(result: Result) -> Rows:
+    rows = [
+        (_("Signed by"), result.printed["signer"]),
+        (_("Second reader"), result.printed["cosigner"]),
+        (_("Signed on"), moment(result.signed_at, result)),
+    ]
+    if result.note:
+        rows.append((result.note.get_kind_display(), result.note.text))
+    return rows
+
+
+def _method(result: Result) -> Rows:
+    snapshot = result.snapshot
+    if result.status == Status.VOID:
+        return []
+    basis = (
+        _("Per µL is based on"),
+        wording.density_basis(result) if result.per_ul or result.finding.missed_per_ul else "",
+    )
+    if snapshot["method"] == "manual":
+        return [(_("How counted"), _("Manual, at the microscope")), basis]
+    models = snapshot["bundles"][:MAX_MODELS]
+    if len(snapshot["bundles"]) > MAX_MODELS:
+        models.append(f"+{len(snapshot['bundles']) - MAX_MODELS}")
+    photos = {"kept": len(snapshot["counted_fields"]), "rejected": len(snapshot["rejected_fields"])}
+    return [
+        (_("Thin film"), _("In photos: the models suggested, a reviewer decided")),
+        (_("Photos"), _("%(kept)d counted, %(rejected)d rejected") % photos),
+        (_("Stages"), wording.stages(result)),
+        (_("Model"), ", ".join(models)),
+        basis,
+    ]
