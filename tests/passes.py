@@ -11,6 +11,10 @@ STORING = {"_django_db_helper", "db", "transactional_db", "installation", "serve
 ON_SERVERS_ONLY = {"postgres_url", "bucket"}
 
 
+def pytest_addoption(parser):
+    parser.addoption("--plain-install", action="store_true", help="also install a wheel with pip")
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "embedded: left out of the pass on real servers")
 

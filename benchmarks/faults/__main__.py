@@ -1,8 +1,8 @@
-"""Upload and review through a storm of faults, then check that nothing was lost.
+"""Upload and review while faults strike, then check that nothing was lost.
 
     python -m benchmarks.faults embedded|servers [--fields 500] [--seed 0]
 
-docs/operator/faults.md describes the run. It ends with status 1 if a promise was broken.
+docs/operator/faults.md describes the run. It ends with status 1 if an invariant was broken.
 """
 
 import argparse
@@ -52,9 +52,9 @@ def main() -> None:
     ):
         from benchmarks.faults.chaos_run import ChaosRun  # Its models need Django to be set up.
 
-        storm = ChaosRun(rig, disk, options.fields, options.seed, hurry=options.hurry)
-        storm.run(options.rounds, options.workers)
-        all_kept = storm.report()
+        run = ChaosRun(rig, disk, options.fields, options.seed, hurry=options.hurry)
+        run.run(options.rounds, options.workers)
+        all_kept = run.report()
     if not all_kept:
         sys.exit(1)
     shutil.rmtree(logs)

@@ -54,7 +54,7 @@ class ChaosRun:
         self.poison = Poison(rig)
         if hurry:
             Field.objects.update(attempts=claims.MAX_ATTEMPTS - 2)
-        self.blows = Faults(rig, disk, self._feed, hurry=hurry)
+        self.faults = Faults(rig, disk, self._feed, hurry=hurry)
         self.over = threading.Event()
         self.errors: list[Exception] = []
 
@@ -70,15 +70,15 @@ class ChaosRun:
         if self.hurry:
             self._keep_doing(self._age_dead_work, pause=0.5)
 
-        kinds = self.blows.all()
-        plan = [blow for _ in range(rounds) for blow in self.random.sample(kinds, len(kinds))]
-        for done, blow in enumerate(plan):
+        kinds = self.faults.all()
+        plan = [fault for _ in range(rounds) for fault in self.random.sample(kinds, len(kinds))]
+        for done, fault in enumerate(plan):
             share = len(self.unsent) // (len(plan) - done)
             self._release(share // 2)
             self._wait(self._all_sent)
             self._release(share - share // 2)
-            self._say(blow.__name__.replace("_", " "))
-            blow()
+            self._say(fault.__name__.replace("_", " "))
+            fault()
         self._release(len(self.unsent))
         self._say("the faults are over")
         self._wait(self._is_settled)
@@ -96,10 +96,10 @@ class ChaosRun:
             "Refused uploads": sum(upload.refused for upload in uploads),
             "Signed reviews": sum(saved.signed for saved in reviews),
             "Answers": dict(sorted(replies.items())),
-            "Photos caught with no row yet": self.blows.photos_caught_without_a_row,
+            "Photos caught with no row yet": self.faults.photos_caught_without_a_row,
             "Fields tried more than once": tried_again.count(),
             "Workers killed by one photo": self.poison.kills,
-            "Promotions killed": len(self.blows.promotions),
+            "Promotions killed": len(self.faults.promotions),
         }
         for name, value in figures.items():
             print(f"{name}: {value}")
@@ -114,11 +114,11 @@ class ChaosRun:
             "A photo that kills workers ends as failed": invariants.poison_fails(
                 self.poison.field.pk, self.poison.kills
             ),
-            "One whole bundle is active": invariants.one_whole_bundle(self.blows.promotions),
+            "One whole bundle is active": invariants.one_whole_bundle(self.faults.promotions),
         }
-        breaches = {promise: list(found) for promise, found in checks.items()}
-        for promise, found in breaches.items():
-            print(f"{'BROKEN' if found else 'kept'}: {promise}", *found[:10], sep="\n  ")
+        breaches = {invariant: list(found) for invariant, found in checks.items()}
+        for invariant, found in breaches.items():
+            print(f"{'BROKEN' if found else 'kept'}: {invariant}", *found[:10], sep="\n  ")
         return not any(breaches.values())
 
     def _client(self, name: str, site: str, role: str) -> Client:

@@ -1,4 +1,4 @@
-"""The faults. Each waits for work to be in hand, so that it has something to break."""
+"""Injects faults. Each waits for work to be in hand, so that it has something to break."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ OUTAGE_SECONDS = 2
 
 
 class Faults:
-    """`feed` gives the phones one more photo, for a blow that has found nothing to hit yet."""
+    """`feed` gives the phones one more photo, for a fault that has found nothing to hit yet."""
 
     def __init__(self, rig: Rig, disk: Disk, feed: Callable[[], None], *, hurry: bool) -> None:
         self.rig, self.disk, self.feed, self.hurry = rig, disk, feed, hurry

@@ -35,14 +35,17 @@ class Remote:
         return self.post(f"slides/{self.get(field)['slide_id']}/review")
 
     def sign_manual_count(self, review):
-        actions = [
+        return self.sign(
+            review,
             *(
                 {"type": "verdict", "field": field["id"], "name": "rejected", "reason": "other"}
                 for field in review["field_verdicts"]
             ),
             {"type": "manual_count", "count": {"red_cells": 2000, "asexual": 9, "gametocytes": 0}},
             {"type": "species", "species": ["vivax"]},
-        ]
+        )
+
+    def sign(self, review, *actions):
         path = f"reviews/{review['id']}"
         for action in actions:
             review = self.post(
