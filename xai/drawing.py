@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from diagnosis.analysis import bundles, crops
+from diagnosis import storage
+from diagnosis.analysis import bundles
 from diagnosis.models import Analysis, BundleVersion, Field
 from diagnosis.vision.boxes import overlaps
 from diagnosis.vision.bundle import BundleError
@@ -66,4 +67,4 @@ def _heatmaps(version: BundleVersion) -> Heatmaps:
 @lru_cache(maxsize=8)
 def _observe(field: Field, version: BundleVersion) -> Observation:
     """A crop depends on the whole field's light and scale, so the field is analysed again."""
-    return _heatmaps(version).analyser.observe(crops.open_picture(field))
+    return _heatmaps(version).analyser.observe_file(storage.read(field.image.name))[1]

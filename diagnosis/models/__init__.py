@@ -1,8 +1,14 @@
-from diagnosis.models.bundles import BundlePin, BundleVersion
+from diagnosis.models.bundles import (
+    BundlePin,
+    BundleVersion,
+    Deployment,
+    MeasuredSensitivity,
+    SiteAdapter,
+)
 from diagnosis.models.fields import Analysis, Field, Rejection, UploadKey
 from diagnosis.models.patients import Patient, PatientIdentity
 from diagnosis.models.readings import Edit, Label, Reading, Species, Stage, Verdict
-from diagnosis.models.results import Outcome, Result
+from diagnosis.models.results import Delivery, Outcome, Result, ResultSubject
 from diagnosis.models.slides import Note, Slide
 from diagnosis.models.staging import Batch
 
@@ -11,9 +17,12 @@ __all__ = [
     "Batch",
     "BundlePin",
     "BundleVersion",
+    "Delivery",
+    "Deployment",
     "Edit",
     "Field",
     "Label",
+    "MeasuredSensitivity",
     "Note",
     "Outcome",
     "Patient",
@@ -21,6 +30,8 @@ __all__ = [
     "Reading",
     "Rejection",
     "Result",
+    "ResultSubject",
+    "SiteAdapter",
     "Slide",
     "Species",
     "Stage",

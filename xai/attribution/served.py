@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from diagnosis.vision.analysis import CLASSES
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.lighting import WHITE
-from diagnosis.vision.pipeline import Analyser, deserves_second_look
+from diagnosis.vision.pipeline import Analyser, needs_tta
 from diagnosis.vision.runtime import openvino
 from xai.attribution.methods import FINE_GRID, TARGET, Cost
 from xai.attribution.score_cam import score_cam
@@ -26,7 +26,7 @@ class ServedClassifier:
 
     def view_count(self, crop: Pixels) -> int:
         """One if the first view left no doubt, and otherwise all, as in the pipeline."""
-        return len(TURNS) if deserves_second_look(self._log_odds(1, _as_images(crop[None]))) else 1
+        return len(TURNS) if needs_tta(self._log_odds(1, _as_images(crop[None]))) else 1
 
     def score_cam(self, crops: Pixels, views: int, cost: Cost) -> Array:
         score, enlarge = partial(self._log_odds, views), partial(merge_views, views)
