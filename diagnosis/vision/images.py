@@ -3,56 +3,43 @@
 import hashlib
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
-from PIL.JpegImagePlugin import JpegImageFile
+import simplejpeg
+from PIL import Image, ImageCms, UnidentifiedImageError
 
-from diagnosis.vision.arrays import Pixels
+from diagnosis.vision import decoders
+from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.boxes import cut_square
+from diagnosis.vision.decoders import Decoder, Jpeg
+from diagnosis.vision.decoders import ImageError as ImageError
+from diagnosis.vision.decoding_budget import MemoryBudget
 
 MAX_BYTES = 80 * 1024 * 1024
 MAX_PIXELS = 210_000_000
 MIN_SIDE = 16
 # JPEG, which fields are stored as, holds no more.
 MAX_SIDE = 65_000
-# Larger photos are decoded at a half, a third... of their size.
-WORKING_PIXELS = 52_000_000
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
 # What each EXIF orientation asks for: a turn, and then a flip as OpenCV numbers them.
 QUARTER_TURNS = {
     **dict.fromkeys((5, 6), cv2.ROTATE_90_CLOCKWISE),
     **dict.fromkeys((7, 8), cv2.ROTATE_90_COUNTERCLOCKWISE),
 }
 FLIPS = {2: 1, 3: -1, 4: 0, 5: 1, 7: 1}
-# Despite their names, these flags only reduce.
-JPEG_REDUCTIONS = {
-    1: 0,
-    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
-    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
-    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
-}
+# Colours are converted this many pixels at a time, so that no step copies the whole raster.
+STRIP_PIXELS = 2**20
 
-pillow_heif.register_heif_opener()
-# Pillow's own limit is lower than ours, which `_open` checks from the header.
-Image.MAX_IMAGE_PIXELS = None
-
-
-class ImageError(ValueError):
-    """The file cannot be used, and the message tells its owner why."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
+# For all that one process decodes at once. A file that alone needs more is refused.
+budget = MemoryBudget(575 * 10**6)
 
 
 @dataclass(frozen=True)
 class Picture:
-    """`width` and `height` are the upright full size; `pixels` may be a reduced copy."""
+    """An upright sRGB raster. `width` and `height` are its full size; `pixels` may be reduced."""
 
     pixels: Pixels
     width: int
@@ -68,142 +55,223 @@ class Picture:
         return float(self.pixels.shape[1] / self.width)
 
     def crop(self, box: Sequence[float], side: int = 192, context: float = 1.5) -> Pixels:
-        """A square of `side` pixels round a box given in full-size coordinates."""
+        """Cut a square of `side` pixels round a box given in full-size coordinates."""
         x0, y0, x1, y1 = (value * self.scale for value in box)
         extent = max(x1 - x0, y1 - y0) * context
         return cut_square(self.pixels, (x0 + x1) / 2, (y0 + y1) / 2, extent, side, fill=0)
 
     def fingerprint(self) -> str:
-        """Equal for the same pixels, whatever the file's name and metadata."""
+        """Hash the pixels, which are the same whatever the file's name and metadata."""
         digest = hashlib.sha256(repr(self.pixels.shape).encode())
         digest.update(np.ascontiguousarray(self.pixels).data)
         return digest.hexdigest()
 
 
+@dataclass(frozen=True)
+class Photo:
+    """A file that was read whole, in its stored form. The size is the upright one."""
+
+    jpeg: bytes
+    fingerprint: str
+    width: int
+    height: int
+
+
 def decode(data: bytes, enough: int | None = None) -> Picture:
     """Decode a file. A JPEG may come reduced, for speed, down to a short side of `enough`."""
+    with decoded(data, enough) as picture:
+        return picture
+
+
+@contextmanager
+def decoded(data: bytes, enough: int | None = None) -> Iterator[Picture]:
+    """As `decode`, but count the picture against the memory budget until the block ends."""
+    decoder = _open(data)
+    reduction = _reduction(decoder, enough)
+    with budget.hold(decoder.width * decoder.height * decoder.peak_bytes // reduction**2):
+        with _refusing_damage():
+            picture = _read(decoder, reduction)
+        del decoder
+        yield picture
+
+
+def encode(pixels: Pixels) -> bytes:
+    """Write a JPEG with no metadata. Colour keeps full resolution, as a chromatin dot is tiny."""
+    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), 95, "RGB", "444", False))
+
+
+def stored_form(data: bytes) -> bytes:
+    """Return the JPEG that a file is stored and analysed as.
+
+    A JPEG keeps its compressed data, its orientation and any colour profile, and loses all other
+    metadata. Another format is turned upright, converted to sRGB and encoded.
+    """
+    if jpeg := _without_metadata(data):
+        return jpeg
+    with decoded(data) as picture:
+        return encode(picture.pixels)
+
+
+def prepare(data: bytes) -> Photo:
+    """Check a file by decoding it whole, and return its stored form and fingerprint."""
+    jpeg = _without_metadata(data)
+    with decoded(jpeg or data) as picture:
+        jpeg = jpeg or encode(picture.pixels)
+        return Photo(jpeg, picture.fingerprint(), picture.width, picture.height)
+
+
+def read_header(data: bytes) -> tuple[int, int, int]:
+    """Return the width and height as stored, and the EXIF orientation."""
+    decoder = _open(data)
+    if isinstance(decoder, decoders.Png) and b"eXIf" in data:
+        with _refusing_damage():
+            decoder.read(1)
+    orientation = decoder.orientation if decoder.orientation in range(9) else 1
+    return decoder.width, decoder.height, int(orientation or 1)
+
+
+def is_upright_srgb(data: bytes) -> bool:
+    """Tell whether a stored form looks right even in a program that ignores its tags."""
+    decoder = _open(data)
+    return decoder.orientation is None and not decoder.profile
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
     try:
-        image = _open(data)
-        width, height = _upright_size(image)
-        return Picture(_upright_srgb(image, data, enough), width, height)
-    except ImageError:
+        yield
+    except (ImageError, MemoryError):
         raise
     except UnidentifiedImageError as error:
         raise ImageError(
             "not_an_image",
-            "The file is not an image. Send a JPEG, HEIC, PNG, TIFF, WebP or BMP photo.",
+            "The file is not an image. Send a JPEG, HEIC, AVIF, PNG, TIFF, WebP or BMP photo.",
         ) from error
-    except MemoryError:
-        raise
     except Exception as error:  # Each decoder has its own ways to fail on broken bytes.
         raise ImageError(
             "damaged", "The image is damaged or was cut off. Send the whole file again."
         ) from error
 
 
-def encode(pixels: Pixels) -> bytes:
-    """A JPEG with no metadata. Colour keeps full resolution, as a chromatin dot is tiny."""
-    options = [cv2.IMWRITE_JPEG_QUALITY, 95]
-    options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
-    written, data = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)
-    if not written:
-        raise OSError("The picture could not be written as a JPEG.")
-    return data.tobytes()
-
-
-def _open(data: bytes) -> Image.Image:
+def _open(data: bytes) -> Decoder:
+    """Read a file's header, and refuse it if it is past a limit."""
     if not data:
         raise ImageError("empty", "The file is empty.")
     if len(data) > MAX_BYTES:
         raise ImageError("too_many_bytes", f"The file is over the limit of {MAX_BYTES >> 20} MB.")
-    image = Image.open(io.BytesIO(data), formats=FORMATS)
-    size = f"The image is {image.width}×{image.height} pixels"
-    if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
+    with _refusing_damage():
+        decoder = decoders.open_decoder(data)
+    if decoder.images > 1:
+        message = f"The file holds {decoder.images} images. Send each as a file of its own."
+        raise ImageError("many_images", message, decoder.images)
+    _require_size(decoder, MAX_PIXELS)
+    if not decoder.can_reduce:
+        _require_size(decoder, min(decoders.WORKING_PIXELS, budget.total // decoder.peak_bytes))
+    return decoder
+
+
+def _require_size(decoder: Decoder, most_pixels: int) -> None:
+    sides = decoder.width, decoder.height
+    size = f"The image is {decoder.width}×{decoder.height} pixels"
+    if math.prod(sides) > most_pixels or max(sides) > MAX_SIDE:
+        megapixels = most_pixels // 10**6
         raise ImageError(
             "too_many_pixels",
-            f"{size}, over the limit of {MAX_PIXELS // 10**6} megapixels "
+            f"{size}, over the limit for its format of {megapixels} megapixels "
             f"and {MAX_SIDE} pixels a side.",
+            megapixels,
         )
-    if min(image.size) < MIN_SIDE:
+    if min(sides) < MIN_SIDE:
         raise ImageError("too_small", f"{size}, under the least of {MIN_SIDE} a side.")
-    return image
 
 
-def _upright_size(image: Image.Image) -> tuple[int, int]:
-    # Pillow reports a TIFF's size already turned.
-    turned = image.format != "TIFF" and _orientation(image) in QUARTER_TURNS
-    return (image.height, image.width) if turned else image.size
+def _without_metadata(data: bytes) -> bytes | None:
+    decoder = _open(data)
+    if not isinstance(decoder, Jpeg):
+        return None
+    with _refusing_damage():
+        keep_profile = _into_srgb(decoder.profile, "RGB") is not None
+        jpeg = None if decoder.image.mode == "CMYK" else decoder.without_metadata(keep_profile)
+    if jpeg is None:
+        _require_size(decoder, decoders.WORKING_PIXELS)  # It is encoded again, at full size.
+    return jpeg
 
 
-def _upright_srgb(image: Image.Image, data: bytes, enough: int | None) -> Pixels:
-    profile, width = image.info.get("icc_profile"), image.width
-    reduction = max(_needed_reduction(image), min(image.size) // enough if enough else 1)
-    image.draft(None, (image.width // reduction, image.height // reduction))
-    is_jpeg = isinstance(image, JpegImageFile) and image.mode == "RGB"
-    if is_jpeg and _needed_reduction(image) == 1 and not _into_srgb(profile, "RGB"):
-        return _turned(
-            _plain_jpeg(data, 2 ** round(math.log2(width / image.width))), _orientation(image)
-        )
-    if _is_deep(image, data):
-        image = _eight_bit(image, data)
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.has_transparency_data:
-        # What is transparent was not lit, like the surround of an eyepiece.
-        backdrop = Image.new("RGBA", image.size, "black")
-        image = Image.alpha_composite(backdrop, image.convert("RGBA")).convert("RGB")
-    if image.mode not in ("RGB", "CMYK"):
-        image = image.convert("RGB")
-    if (reduction := _needed_reduction(image)) > 1:
-        image = image.reduce(reduction)
-    if transform := _into_srgb(profile, image.mode):
-        image = transform.apply(image)
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+def _reduction(decoder: Decoder, enough: int | None) -> int:
+    """Choose 1, 2, 4 or 8: the most that `enough` allows, and the least that memory needs."""
+    if not isinstance(decoder, Jpeg):
+        return 1
+    allowed = min(decoder.width, decoder.height) // enough if enough else 1
+    needed = math.sqrt(decoder.width * decoder.height / decoders.WORKING_PIXELS)
+    powers = (1, 2, 4, 8)
+    return max(min(n for n in powers if n >= needed), *(n for n in powers if n <= max(allowed, 1)))
 
 
-def _plain_jpeg(data: bytes, reduction: int) -> Pixels:
-    """The very pixels that Pillow gives, without its three copies of them."""
-    flags = JPEG_REDUCTIONS[reduction] | cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if pixels is None:
-        raise OSError("unreadable JPEG")
+def _read(decoder: Decoder, reduction: int) -> Picture:
+    raster = decoder.read(reduction)
+    if isinstance(raster, Image.Image):
+        # Pillow may have turned it, and its copy is let go before ours is turned.
+        size = raster.size if reduction == 1 else (decoder.width, decoder.height)
+        pixels = _from_pillow(raster, decoder.profile)
+        raster.close()
+    else:
+        size = decoder.width, decoder.height
+        pixels = _from_array(raster, decoder.profile)
+    del raster
+    if decoder.orientation in QUARTER_TURNS:
+        pixels, size = cv2.rotate(pixels, QUARTER_TURNS[decoder.orientation]), size[::-1]
+    if decoder.orientation in FLIPS:
+        cv2.flip(pixels, FLIPS[decoder.orientation], pixels)
+    return Picture(pixels, *size)
+
+
+def _strips(width: int, height: int) -> list[slice]:
+    rows = max(STRIP_PIXELS // width, 1)
+    return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]
+
+
+def _from_pillow(image: Image.Image, profile: bytes | None) -> Pixels:
+    transform = _into_srgb(profile, "CMYK" if image.mode == "CMYK" else "RGB")
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    for rows in _strips(*image.size):
+        pixels[rows] = _srgb(image.crop((0, rows.start, image.width, rows.stop)), transform)
     return pixels
 
 
-def _orientation(image: Image.Image) -> int | None:
-    return image.getexif().get(ExifTags.Base.Orientation)
+def _from_array(raster: Array, profile: bytes | None) -> Pixels:
+    """Convert grey or RGB samples of any depth, with or without alpha."""
+    transform = _into_srgb(profile, "RGB")
+    raster = raster.reshape(*raster.shape[:2], -1)
+    height, width, channels = raster.shape
+    is_deep = raster.dtype != np.uint8
+    if channels == 3 and not is_deep and not transform:
+        return np.ascontiguousarray(raster)
+    colours = raster[..., : 3 if channels >= 3 else 1]
+    scale = 255 / _white_level(colours) if is_deep else 1
+    pixels = np.empty((height, width, 3), np.uint8)
+    for rows in _strips(width, height):
+        strip = cv2.convertScaleAbs(colours[rows].clip(0), alpha=scale) if is_deep else raster[rows]
+        pixels[rows] = _srgb(
+            Image.fromarray(strip.squeeze(2) if strip.shape[2:] == (1,) else strip), transform
+        )
+    return pixels
 
 
-def _turned(pixels: Pixels, orientation: int | None) -> Pixels:
-    """OpenCV does this in under half of Pillow's time."""
-    if orientation in QUARTER_TURNS:
-        pixels = cv2.rotate(pixels, QUARTER_TURNS[orientation])
-    return cv2.flip(pixels, FLIPS[orientation]) if orientation in FLIPS else pixels
-
-
-def _needed_reduction(image: Image.Image) -> int:
-    return math.ceil(math.sqrt(image.width * image.height / WORKING_PIXELS))
-
-
-def _is_deep(image: Image.Image, data: bytes) -> bool:
-    if image.format == "TIFF":
-        return bool(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8)
-    return image.format == "PNG" and data[24] == 16  # The header's bit depth.
-
-
-def _eight_bit(image: Image.Image, data: bytes) -> Image.Image:
-    """Scale by the bits in use. Pillow would keep the top byte: near black for 12-bit cameras."""
-    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    deep = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if deep is None:
-        raise OSError("unreadable 16-bit image")
+def _white_level(deep: Array) -> float:
+    """Find the top of the bits in use, since a 12-bit camera's top byte is near black."""
     # A percentile, so that one hot pixel does not decide.
     peak = float(np.percentile(deep[::4, ::4], 99.9))
-    tops = (1, 255, 1023, 4095, 16383, 65535)
-    top = next((top for top in tops if peak <= top), peak)
-    result = Image.fromarray(cv2.convertScaleAbs(deep, alpha=255 / top)[..., ::-1])
-    if image.format != "TIFF":  # OpenCV turns a TIFF whatever it is told.
-        result.info["exif"] = image.getexif().tobytes()
-    return result
+    return next((top for top in (1, 255, 1023, 4095, 16383, 65535) if peak <= top), peak)
+
+
+def _srgb(image: Image.Image, transform: ImageCms.ImageCmsTransform | None) -> Pixels:
+    if image.has_transparency_data:
+        # What is transparent was not lit, like the surround of an eyepiece.
+        backdrop = Image.new("RGBA", image.size, "black")
+        image = Image.alpha_composite(backdrop, image.convert("RGBA"))
+    if image.mode not in ("RGB", "CMYK"):
+        image = image.convert("RGB")
+    return np.asarray(transform.apply(image) if transform else image.convert("RGB"))
 
 
 def _into_srgb(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
@@ -218,7 +286,7 @@ def _into_srgb(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform |
 
 
 def _changes_colours(transform: ImageCms.ImageCmsTransform, mode: str) -> bool:
-    """Spares converting what is sRGB already. A profile's name is no guide to that."""
+    """Tell whether a profile differs from sRGB. Its name is no guide to that."""
     swatch = Image.fromarray(np.array([[[200, 90, 120], [40, 160, 60], [70, 70, 220]]], np.uint8))
     return (
         mode != "RGB" or np.abs(np.array(transform.apply(swatch), int) - np.array(swatch)).max() > 1

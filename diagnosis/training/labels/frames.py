@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import ExifTags, Image
-
 from diagnosis.training.labels.problems import Fault, quote
-from diagnosis.vision.images import FORMATS, MAX_PIXELS
+from diagnosis.vision import images
 
 Corners = tuple[float, float, float, float]
 # The EXIF orientations that swap the axes, and those that then mirror each axis.
@@ -52,19 +50,11 @@ class Frame:
 
 def read_frame(path: Path) -> Frame:
     try:
-        with Image.open(path, formats=FORMATS) as image:
-            # To find a PNG's orientation Pillow may decode all of it.
-            too_large = image.width * image.height > MAX_PIXELS
-            tag = None if too_large else image.getexif().get(ExifTags.Base.Orientation)
-            orientation = int(tag) if tag and tag in range(1, 9) else 1
-            # Pillow reports a TIFF's size already turned.
-            swap = orientation in SWAPPED and image.format != "TIFF"
-            width, height = image.size[::-1] if swap else image.size
-    except Exception as error:  # Each decoder has its own ways to fail on broken bytes.
-        raise Fault(f"{quote(path.name)} is damaged or is not an image.") from error
-    if too_large:
-        raise Fault(f"{quote(path.name)} is over the limit of {MAX_PIXELS // 10**6} megapixels.")
-    return Frame(width, height, orientation)
+        with path.open("rb") as file:
+            width, height, orientation = images.read_header(file.read(images.MAX_BYTES + 1))
+    except images.ImageError as error:
+        raise Fault(f"{quote(path.name)}: {error}") from error
+    return Frame(*((height, width) if orientation in SWAPPED else (width, height)), orientation)
 
 
 def not_empty(box: Corners) -> Corners:

@@ -8,7 +8,18 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from diagnosis.training.labels.problems import Fault, quote
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".heic", ".heif"}
+IMAGE_SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".bmp",
+    ".heic",
+    ".heif",
+    ".avif",
+}
 LABEL_FOLDERS = ("labels", "annotations", "gt")
 IMAGE_FOLDERS = ("images", "jpegimages", "img")
 

@@ -1,16 +1,20 @@
 import io
 import struct
+import threading
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms
 
-from diagnosis.vision import images
-from diagnosis.vision.images import ImageError, decode, encode
+from diagnosis.vision import decoders, images
+from diagnosis.vision.decoding_budget import MemoryBudget
+from diagnosis.vision.images import ImageError, decode, prepare, stored_form
 from diagnosis.vision.synthetic import draw_field
 
 FIELD = draw_field(3, red_cells=20, infected=4).pixels
@@ -48,7 +52,7 @@ def refusal(data):
     return caught.value
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF"])
 @pytest.mark.parametrize("orientation", STORED)
 def test_every_orientation_is_turned_once(orientation, kind):
     image = Image.fromarray(FIELD)
@@ -56,12 +60,12 @@ def test_every_orientation_is_turned_once(orientation, kind):
         image = image.transpose(STORED[orientation])
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
-    options = {"enc_params": {"preset": "ultrafast"}} if kind == "HEIF" else {}
+    options = {"enc_params": {"preset": "ultrafast"}} if kind == "HEIF" else {"speed": 10}
     if kind != "TIFF":
         options["quality"] = 90
-    picture = decode(saved(image, kind, exif=exif.tobytes(), **options))
-    assert_is_the_field(picture)
-    assert_is_the_field(decode(encode(picture.pixels)), tolerance=3)
+    data = saved(image, kind, exif=exif.tobytes(), **options)
+    assert_is_the_field(decode(data))
+    assert_is_the_field(decode(stored_form(data)), tolerance=3)
 
 
 @pytest.mark.parametrize(
@@ -81,6 +85,70 @@ def test_a_jpeg_has_the_pixels_that_stored_fingerprints_were_made_from(options, 
 def test_a_jpeg_cut_off_anywhere_is_refused(share, progressive):
     data = saved(Image.fromarray(FIELD), "JPEG", progressive=progressive)
     assert refusal(data[: int(len(data) * share)]).code in ("damaged", "not_an_image")
+
+
+@given(st.floats(0.05, 0.95), st.sampled_from(["L", "RGB", "CMYK"]), st.booleans())
+def test_a_jpeg_that_lacks_a_part_is_refused_though_it_ends_well(share, mode, from_the_middle):
+    data = saved(Image.fromarray(FIELD).convert(mode), "JPEG")
+    place = int(len(data) * share)
+    rest = data[place + len(data) // 25 :] if from_the_middle else b"\xff\xd9"
+    assert refusal(data[:place] + rest).code in ("damaged", "not_an_image")
+
+
+def test_the_quirks_of_cameras_are_no_damage():
+    data = saved(Image.fromarray(FIELD), "JPEG", quality=92)
+    padded = data[:-2] + bytes(100) + data[-2:]
+    odd_scan_header = data.replace(b"\x03\x11\x00\x3f\x00", b"\x03\x11\x00\x00\x00", 1)
+    for quirky in (padded, odd_scan_header, data + b"a phone's own trailer"):
+        assert quirky != data
+        assert prepare(quirky).fingerprint == prepare(data).fingerprint
+
+
+def test_a_png_with_a_changed_byte_or_too_few_rows_is_refused():
+    data = bytearray(saved(Image.fromarray(FIELD), "PNG", compress_level=0))
+    data[len(data) // 2] ^= 0x40
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", 20, 20, 8, 0, 0, 0, 0))
+    rows = png_chunk(b"IDAT", zlib.compress(bytes(21 * 10))) + png_chunk(b"IEND", b"")
+    assert refusal(bytes(data)).code == refusal(data[:8] + header + rows).code == "damaged"
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "PNG", "WEBP", "HEIF", "AVIF"])
+def test_a_file_of_two_images_is_refused(kind):
+    first, second = Image.fromarray(FIELD[:64, :64]), Image.fromarray(FIELD[100:164, 100:164])
+    error = refusal(saved(first, kind, save_all=True, append_images=[second]))
+    assert (error.code, error.count) == ("many_images", 2)
+    assert "holds 2 images" in str(error)
+
+
+def tiff(*pages):
+    with tifffile.TiffWriter(file := io.BytesIO()) as writer:
+        for raster, options in pages:
+            writer.write(raster, **{"photometric": "rgb", "metadata": None, **options})
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"compression": "lzw"}, {"tile": (64, 64), "byteorder": ">"}], ids=str
+)
+@pytest.mark.parametrize(("kind", "top"), [("u1", 255), ("u2", 4095), ("u2", 65535), ("f4", 1)])
+@pytest.mark.parametrize("layout", ["contig", "separate"])
+def test_tiff_samples_are_read_in_any_layout(layout, kind, top, options):
+    raster = (FIELD * (top / 255)).astype(kind)
+    raster = np.moveaxis(raster, 2, 0) if layout == "separate" else raster
+    tifffile.imwrite(
+        file := io.BytesIO(), raster, photometric="rgb", planarconfig=layout, **options
+    )
+    assert_is_the_field(decode(file.getvalue()), tolerance=0.1)
+
+
+@pytest.mark.parametrize("options", [{}, {"subfiletype": 1}, {"subfiletype": 1, "subifds": 1}])
+def test_a_thumbnail_is_never_taken_for_the_photo(options):
+    assert_is_the_field(decode(tiff((FIELD[::4, ::4], options), (FIELD, {}))), tolerance=0.1)
+
+
+def test_a_raw_file_is_refused():
+    mosaic = (FIELD[..., 1].astype(np.uint16), {"photometric": "cfa"})
+    assert refusal(tiff((FIELD[::4, ::4], {"subfiletype": 1, "subifds": 1}), mosaic)).code == "raw"
 
 
 def test_two_frame_jpeg_gives_its_first_frame():
@@ -109,19 +177,29 @@ def test_sixteen_bit_grey_is_scaled_and_turned(kind):
     assert np.abs(picture.pixels[..., 0].astype(int) - FIELD[..., 1]).max() <= 1
 
 
-@pytest.mark.parametrize(("mode", "kind"), [("RGBA", "PNG"), ("P", "PNG"), ("CMYK", "JPEG")])
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [
+        ("RGBA", "PNG"),
+        ("P", "PNG"),
+        ("CMYK", "JPEG"),
+        ("P", "TIFF"),
+        ("CMYK", "TIFF"),
+        ("RGBA", "TIFF"),
+    ],
+)
 def test_other_colour_modes_become_rgb(mode, kind):
     image = Image.fromarray(FIELD)
-    assert_is_the_field(
-        decode(saved(image.quantize() if mode == "P" else image.convert(mode), kind, quality=92))
-    )
+    image = image.quantize() if mode == "P" else image.convert(mode)
+    assert_is_the_field(decode(saved(image, kind, **{"quality": 92} if kind == "JPEG" else {})))
 
 
 def test_what_is_transparent_is_unlit():
     assert decode(saved(Image.new("RGBA", (20, 20), (255, 0, 255, 0)), "PNG")).pixels.max() == 0
 
 
-def test_a_wide_gamut_profile_is_applied():
+@pytest.mark.parametrize(("kind", "tolerance"), [("PNG", 0.7), ("TIFF", 0.7), ("JPEG", 1)])
+def test_a_wide_gamut_profile_is_applied(kind, tolerance):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
     # The profile of sRGB, with its primaries replaced by those of Display P3.
     profile = bytearray(srgb.tobytes())
@@ -136,24 +214,48 @@ def test_a_wide_gamut_profile_is_applied():
     wide = ImageCms.ImageCmsProfile(io.BytesIO(profile))
     image = ImageCms.profileToProfile(Image.fromarray(FIELD), srgb, wide)
     assert np.abs(np.asarray(image).astype(int) - FIELD).mean() > 1
-    assert_is_the_field(decode(saved(image, "PNG", icc_profile=bytes(profile))), tolerance=0.7)
+    options = {"quality": 100, "subsampling": 0} if kind == "JPEG" else {}
+    data = saved(image, kind, icc_profile=bytes(profile), **options)
+    assert_is_the_field(decode(data), tolerance)
+    if kind == "JPEG":
+        assert np.array_equal(decode(stored_form(data)).pixels, decode(data).pixels)
+        assert not images.is_upright_srgb(stored_form(data))
 
 
 def test_a_broken_profile_is_ignored():
     assert_is_the_field(decode(saved(Image.fromarray(FIELD), "PNG", icc_profile=b"nonsense")))
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF", "AVIF"])
 def test_a_file_cut_off_is_refused(kind):
-    data = saved(Image.fromarray(FIELD), kind)
+    data = saved(Image.fromarray(FIELD[:200, :200]), kind)
     assert refusal(data[: len(data) * 6 // 10]).code == "damaged"
 
 
-def test_too_many_pixels_are_refused_from_the_header():
-    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", 20000, 20000, 8, 2, 0, 0, 0))
+@pytest.mark.parametrize(
+    ("side", "bits", "limit"), [(20000, 8, 210), (14000, 8, 52), (7000, 16, 28)]
+)
+def test_too_many_pixels_are_refused_from_the_header(side, bits, limit):
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, bits, 2, 0, 0, 0))
     error = refusal(b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", b"never read"))
     assert error.code == "too_many_pixels"
-    assert "210 megapixels" in str(error)
+    assert f" {limit} megapixels" in str(error)
+
+
+def test_work_that_would_overspend_the_budget_waits():
+    budget, entered = MemoryBudget(10), threading.Event()
+
+    def work(size):
+        with budget.hold(size):
+            entered.set()
+
+    with ThreadPoolExecutor() as pool:
+        with budget.hold(6):
+            pool.submit(work, 4).result(5)
+            entered.clear()
+            pool.submit(work, 5)
+            assert not entered.wait(0.1)
+        assert entered.wait(5)
 
 
 @pytest.mark.parametrize(
@@ -175,21 +277,34 @@ def test_too_many_bytes_are_refused():
     assert "80 MB" in str(refusal(bytes(images.MAX_BYTES + 1)))
 
 
-def test_the_stored_copy_has_no_location():
+@pytest.mark.parametrize("kind", ["JPEG", "progressive", "MPO", "late comment", "PNG", "WEBP"])
+def test_the_stored_form_has_no_metadata_but_the_orientation(kind):
     exif = Image.Exif()
-    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] = "N"
-    original = saved(Image.fromarray(FIELD), "JPEG", exif=exif, comment="Ward 3")
-    assert ExifTags.IFD.GPSInfo in Image.open(io.BytesIO(original)).getexif()
-    stored = encode(decode(original).pixels)
-    assert not Image.open(io.BytesIO(stored)).getexif()
+    exif[ExifTags.Base.Orientation] = 6
+    exif[ExifTags.Base.Artist] = "Ward 3"
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "Ward 3"
+    image = Image.fromarray(FIELD).transpose(STORED[6])
+    options = {"exif": exif, "comment": "Ward 3", "xmp": b"Ward 3", "quality": 92}
+    if kind == "MPO":
+        options |= {"save_all": True, "append_images": [image]}
+    is_jpeg = not kind.isupper()
+    data = saved(image, "JPEG" if is_jpeg else kind, progressive=kind == "progressive", **options)
+    if kind == "late comment":
+        data = data[:-2] + b"\xff\xfe\x00\x08Ward 3" + data[-2:]
+    stored = stored_form(data + b"Ward 3")
     assert b"Ward 3" not in stored
+    assert set(Image.open(io.BytesIO(stored)).getexif()) <= {ExifTags.Base.Orientation}
+    assert stored_form(stored) == stored == prepare(data).jpeg
+    assert_is_the_field(decode(stored), tolerance=3)
+    if kind in ("JPEG", "progressive", "MPO"):
+        assert stored[-2000:] in data
+        assert np.array_equal(decode(stored).pixels, decode(data).pixels)
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
-def test_the_largest_are_held_reduced_and_cropped_in_full_size_coordinates(kind, monkeypatch):
-    data, box = saved(Image.fromarray(FIELD), kind), (100, 100, 220, 220)
+def test_the_largest_are_held_reduced_and_cropped_in_full_size_coordinates(monkeypatch):
+    data, box = saved(Image.fromarray(FIELD), "JPEG"), (100, 100, 220, 220)
     whole = decode(data)
-    monkeypatch.setattr(images, "WORKING_PIXELS", whole.width * whole.height // 3)
+    monkeypatch.setattr(decoders, "WORKING_PIXELS", whole.width * whole.height // 3)
     reduced = decode(data)
     assert (reduced.width, reduced.height) == (whole.width, whole.height)
     assert reduced.scale == pytest.approx(0.5, abs=0.01)
@@ -205,7 +320,9 @@ def test_the_fingerprint_follows_the_pixels_alone():
     assert prints[0] == prints[1] != prints[2]
 
 
-SMALL_FILES = [saved(Image.fromarray(FIELD[:40, :40]), kind) for kind in ("JPEG", "PNG", "WEBP")]
+SMALL_FILES = [
+    saved(Image.fromarray(FIELD[:40, :40]), kind) for kind in ("JPEG", "PNG", "WEBP", "TIFF")
+]
 
 
 @given(
