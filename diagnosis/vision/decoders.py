@@ -152,6 +152,8 @@ class Tiff(Decoder):
     """tifffile, which knows every layout of samples and which pages are mere thumbnails."""
 
     MOST_PAGES = 100
+    # None, Deflate twice, and PackBits. The rest is left to libtiff, in Pillow and OpenCV.
+    UNPACKED_BY_TIFFFILE = (1, 8, 32946, 32773)
     COLOUR_FILTER, LINEAR_RAW, DNG_VERSION = 32803, 34892, 50706
 
     def __init__(self, data: bytes) -> None:
@@ -185,21 +187,39 @@ class Tiff(Decoder):
             start and length and start + length <= len(self.data) for start, length in parts
         ):
             raise OSError("a strip or tile is missing")
-        is_plain = page.photometric in (kinds.RGB, kinds.MINISBLACK) and page.bitspersample >= 8
-        if is_plain:
-            raster = page.asarray(squeeze=False, maxworkers=1, buffersize=2**22)
-            planes, _, height, width, samples = raster.shape
-            raster = np.moveaxis(raster[:, 0], 0, -2).reshape(height, width, planes * samples)
-            colours = 3 if page.photometric == kinds.RGB else 1
-            has_alpha = any(page.extrasamples[:1])
-            if raster.shape[2] == 3 and not has_alpha:  # Some writers call colour planes grey.
-                colours = 3
-            return np.asarray(raster[..., : colours + has_alpha])
+        is_plain = page.photometric in (kinds.RGB, kinds.MINISBLACK) and page.bitspersample % 8 == 0
+        if is_plain and page.compression in self.UNPACKED_BY_TIFFFILE and page.predictor <= 2:
+            return self._samples()
+        if page.is_subifd:
+            raise self._unsupported()
+        self.orientation = None  # Both libraries below turn it.
+        is_deep = page.bitspersample > 8
+        if is_deep and page.planarconfig == tifffile.PLANARCONFIG.CONTIG:
+            flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB
+            file = np.frombuffer(self.data, np.uint8)
+            _, (raster,) = cv2.imdecodemulti(file, flags, range=(page.index, page.index + 1))
+            return raster
         image = Image.open(io.BytesIO(self.data), formats=["TIFF"])
         image.seek(page.index)
         image.load()
-        self.orientation = None  # Pillow has turned it.
-        return image
+        # Pillow keeps only the top byte of each colour, which says little of a 12-bit camera's.
+        if is_deep and image.mode.startswith("RGB") and np.max(image.getextrema()[:3]) < 64:
+            raise self._unsupported()
+        return np.asarray(image) if is_deep and len(image.getbands()) == 1 else image
+
+    def _samples(self) -> Array:
+        page = self.page
+        raster = page.asarray(squeeze=False, maxworkers=1, buffersize=2**22)
+        planes, _, height, width, samples = raster.shape
+        raster = np.moveaxis(raster[:, 0], 0, -2).reshape(height, width, planes * samples)
+        has_alpha = any(page.extrasamples[:1])
+        # Some writers call three colour planes grey.
+        colours = 3 if raster.shape[2] - has_alpha >= 3 else 1
+        return np.asarray(raster[..., : colours + has_alpha])
+
+    def _unsupported(self) -> ImageError:
+        message = "This kind of TIFF cannot be read. Save it without compression, or as a PNG."
+        return ImageError("unsupported", message)
 
     def _is_thumbnail(self, other: tifffile.TiffPage) -> bool:
         scale = other.imagewidth / self.width
@@ -224,6 +244,12 @@ def open_decoder(data: bytes) -> Decoder:
         image = JpegImageFile(file)
         return Jpeg(data, image, file.tell())
     return Png(data, image) if image.format == "PNG" else Decoder(data, image)
+
+
+def with_comment(jpeg: bytes, comment: bytes) -> bytes:
+    """Add a comment to a JPEG, after the JFIF segment that must come first."""
+    place = 4 + int.from_bytes(jpeg[4:6])
+    return jpeg[:place] + _segment(0xFE, comment) + jpeg[place:]
 
 
 def _orientation(image: Image.Image) -> int | None:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ QUARTER_TURNS = {
     **dict.fromkeys((7, 8), cv2.ROTATE_90_COUNTERCLOCKWISE),
 }
 FLIPS = {2: 1, 3: -1, 4: 0, 5: 1, 7: 1}
+COPY_OF = b"Smearlab copy of "
 # Colours are converted this many pixels at a time, so that no step copies the whole raster.
 STRIP_PIXELS = 2**20
 
@@ -75,6 +77,8 @@ class Photo:
     fingerprint: str
     width: int
     height: int
+    # The fingerprint of the photo that this is an `upright_copy` of, or "".
+    copy_of: str = ""
 
 
 def decode(data: bytes, enough: int | None = None) -> Picture:
@@ -117,7 +121,9 @@ def prepare(data: bytes) -> Photo:
     jpeg = _without_metadata(data)
     with decoded(jpeg or data) as picture:
         jpeg = jpeg or encode(picture.pixels)
-        return Photo(jpeg, picture.fingerprint(), picture.width, picture.height)
+        named = re.search(COPY_OF + b"([0-9a-f]{64})", data[:1024])
+        copy_of = named[1].decode() if named else ""
+        return Photo(jpeg, picture.fingerprint(), picture.width, picture.height, copy_of)
 
 
 def read_header(data: bytes) -> tuple[int, int, int]:
@@ -130,10 +136,16 @@ def read_header(data: bytes) -> tuple[int, int, int]:
     return decoder.width, decoder.height, int(orientation or 1)
 
 
-def is_upright_srgb(data: bytes) -> bool:
-    """Tell whether a stored form looks right even in a program that ignores its tags."""
-    decoder = _open(data)
-    return decoder.orientation is None and not decoder.profile
+def upright_copy(stored: bytes, fingerprint: str) -> bytes:
+    """Return a stored form as a JPEG that needs no tag, for programs that ignore them.
+
+    If that takes encoding again, a comment names the original, so that it is known if sent back.
+    """
+    decoder = _open(stored)
+    if decoder.orientation is None and not decoder.profile:
+        return stored
+    with decoded(stored) as picture:
+        return decoders.with_comment(encode(picture.pixels), COPY_OF + fingerprint.encode())
 
 
 @contextmanager
@@ -210,13 +222,12 @@ def _reduction(decoder: Decoder, enough: int | None) -> int:
 def _read(decoder: Decoder, reduction: int) -> Picture:
     raster = decoder.read(reduction)
     if isinstance(raster, Image.Image):
-        # Pillow may have turned it, and its copy is let go before ours is turned.
-        size = raster.size if reduction == 1 else (decoder.width, decoder.height)
         pixels = _from_pillow(raster, decoder.profile)
         raster.close()
     else:
-        size = decoder.width, decoder.height
         pixels = _from_array(raster, decoder.profile)
+    # A decoder may have turned it already.
+    size = pixels.shape[1::-1] if reduction == 1 else (decoder.width, decoder.height)
     del raster
     if decoder.orientation in QUARTER_TURNS:
         pixels, size = cv2.rotate(pixels, QUARTER_TURNS[decoder.orientation]), size[::-1]

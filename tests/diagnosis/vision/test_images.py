@@ -128,7 +128,7 @@ def tiff(*pages):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"compression": "lzw"}, {"tile": (64, 64), "byteorder": ">"}], ids=str
+    "options", [{}, {"compression": "zlib"}, {"tile": (64, 64), "byteorder": ">"}], ids=str
 )
 @pytest.mark.parametrize(("kind", "top"), [("u1", 255), ("u2", 4095), ("u2", 65535), ("f4", 1)])
 @pytest.mark.parametrize("layout", ["contig", "separate"])
@@ -139,6 +139,14 @@ def test_tiff_samples_are_read_in_any_layout(layout, kind, top, options):
         file := io.BytesIO(), raster, photometric="rgb", planarconfig=layout, **options
     )
     assert_is_the_field(decode(file.getvalue()), tolerance=0.1)
+
+
+@pytest.mark.parametrize("compression", ["tiff_lzw", "packbits", "jpeg"])
+def test_a_compressed_tiff_is_read_and_turned(compression):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    image = Image.fromarray(FIELD).transpose(STORED[6])
+    assert_is_the_field(decode(saved(image, "TIFF", compression=compression, exif=exif)))
 
 
 @pytest.mark.parametrize("options", [{}, {"subfiletype": 1}, {"subfiletype": 1, "subifds": 1}])
@@ -219,7 +227,9 @@ def test_a_wide_gamut_profile_is_applied(kind, tolerance):
     assert_is_the_field(decode(data), tolerance)
     if kind == "JPEG":
         assert np.array_equal(decode(stored_form(data)).pixels, decode(data).pixels)
-        assert not images.is_upright_srgb(stored_form(data))
+        copy = Image.open(io.BytesIO(images.upright_copy(stored_form(data), "")))
+        assert "icc_profile" not in copy.info
+        assert np.abs(np.asarray(copy).astype(int) - FIELD).mean() < 1.5
 
 
 def test_a_broken_profile_is_ignored():

@@ -220,9 +220,8 @@ def test_a_counted_list_keeps_its_count_and_points(tmp_path):
 
 def test_a_file_that_is_no_image_is_named(folder):
     write(folder / "a.jpg", "not a photo")
-    assert problems(write(folder / "a.xml", files.voc_text())) == [
-        (None, '"a.jpg" is damaged or is not an image.')
-    ]
+    ((_, message),) = problems(write(folder / "a.xml", files.voc_text()))
+    assert message.startswith('"a.jpg": The file is not an image.')
 
 
 @needs_real_data
