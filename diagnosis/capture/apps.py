@@ -7,5 +7,7 @@ class CaptureConfig(AppConfig):
 
     def ready(self) -> None:
         from labsite import frame
+        from labsite.accounts import tokens
 
+        tokens.allow_capture("POST", "capture-check")
         frame.add_tab(frame.Tab(_("Capture"), "capture", order=25))

@@ -1,4 +1,4 @@
-"""Handing a phone a device token through a QR code that works once."""
+"""Handing a phone a token that can only capture, through a QR code that works once."""
 
 import secrets
 from datetime import timedelta
@@ -41,7 +41,7 @@ def accept(secret: str, device: str) -> dict[str, Any]:
         raise Forbidden("code_spent", _("This QR code was used or has expired. Show a new one."))
     site, user = code.site, code.user
     return {
-        "token": tokens.issue(user, site, device, actor=user),
+        "token": tokens.issue(user, site, device, scope=tokens.Scope.CAPTURE, actor=user),
         # The phone marks each photo with this, and sends it only under the same.
         "owner": f"{site.code}/{user.pk}/{user.username}",
         "person": str(user),

@@ -105,7 +105,13 @@ def _words() -> dict[str, str]:
         "unchecked": _("The codes will be checked when the server answers."),
         "codes": _("Patient {patient}, slide {slide}"),
         "unsent": _("Not sent: {n}"),
-        "notSaved": _("This photo was NOT saved: the phone's storage is full or blocked."),
+        "notSaved": _("This photo was NOT saved: it could not be read. Take it again."),
+        "unsaved": _(
+            "Photos that the phone could not store yet: {n}. Keep this page open until they are "
+            "stored or sent."
+        ),
+        "erased": _("This patient’s details were erased. No photo is sent under these codes."),
+        "suspects": _("Suspect cells, for the reviewer: {n}"),
         "tooLarge": _("This photo was NOT saved: it is over the limit of 80 MB."),
         "noStorage": _("This browser cannot keep photos. Leave private browsing, or free space."),
         "noBarcode": _("No barcode was found. Move closer, or type the code."),

@@ -8,4 +8,5 @@ urlpatterns = [
     path("capture/manifest.json", shell.manifest, name="capture-manifest"),
     path("capture/worker.js", shell.service_worker, name="capture-worker"),
     path("capture/pair/", views.accept, name="capture-pair"),
+    path("capture/check/", views.check, name="capture-check"),
 ]

@@ -1,4 +1,4 @@
-"""The page that shows a pairing code, and the phone's answer to it."""
+"""The page that shows a pairing code, and the calls with which a phone pairs and checks codes."""
 
 from urllib.parse import urlsplit
 
@@ -12,18 +12,30 @@ from rest_framework.decorators import api_view, authentication_classes, permissi
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from diagnosis.api.inputs import Body
-from diagnosis.capture import pairing
+from diagnosis.api.inputs import AtSite, Body, find_site, person
+from diagnosis.capture import checks, pairing
 from labsite import home
 from labsite.access import SiteRequest, site_view
 from labsite.models import Site
 
 THIS_COMPUTER = ("localhost", "127.0.0.1", "::1")
+MOST_CHECKED = 200
 
 
 class Acceptance(Body):
     secret = serializers.CharField(max_length=64)
     device = serializers.CharField(max_length=80)
+
+
+class HeldCodes(Body):
+    # Taken as typed, so that one bad code gets its own answer and holds up no other slide.
+    patient = serializers.JSONField()
+    slide = serializers.JSONField()
+    shown = serializers.BooleanField(required=False)
+
+
+class CodesToCheck(AtSite):
+    slides = serializers.ListField(child=HeldCodes(), max_length=MOST_CHECKED)
 
 
 @site_view()
@@ -51,6 +63,15 @@ def offer(request: SiteRequest, site: Site) -> HttpResponse:
 @schema(None)
 def accept(request: Request) -> Response:
     return Response(pairing.accept(**Acceptance.read(request.data)), 201)
+
+
+@api_view(["POST"])
+@schema(None)
+def check(request: Request) -> Response:
+    """Changes nothing. It is a POST so that no code appears in an address or a log."""
+    asked = CodesToCheck.read(request.data)
+    site = find_site(request, asked["site"])
+    return Response({"slides": checks.check(site, person(request), asked["slides"])})
 
 
 def _address_for_phones(request: HttpRequest) -> str:

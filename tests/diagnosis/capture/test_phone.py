@@ -213,3 +213,68 @@ def blurred(photo):
     buffer = io.BytesIO()
     Image.open(io.BytesIO(photo)).filter(ImageFilter.GaussianBlur(9)).save(buffer, "JPEG")
     return buffer.getvalue()
+
+
+CONTROL_STORAGE = """
+    const { open } = IDBFactory.prototype, { put } = IDBObjectStore.prototype;
+    window.connections = [];
+    IDBFactory.prototype.open = function (...names) {
+        if (window.storageIsAway) throw new DOMException("Lost", "UnknownError");
+        const request = open.apply(this, names);
+        request.addEventListener("success", () => connections.push(request.result));
+        return request;
+    };
+    IDBObjectStore.prototype.put = function (...row) {
+        if (window.storageIsFull && this.name === "bytes") throw new DOMException("", "QuotaExceededError");
+        return put.apply(this, row);
+    };
+"""
+
+
+def test_no_photo_is_lost_when_storage_closes_or_is_full(server, api, phone):
+    api.post("patients", site=SITE, code="P-5")
+    phone.add_init_script(CONTROL_STORAGE)
+    pair(phone, server, "achieng")
+    start(phone, "P-5", "S-5")
+    phone.evaluate("connections.forEach((each) => each.close())")
+    shoot(phone, lab.photo())
+
+    phone.evaluate("window.storageIsAway = true; connections.forEach((each) => each.close())")
+    phone.locator("#choose").set_input_files([file(lab.photo()), file(lab.photo())])
+    expect(phone.locator("#unsaved")).to_contain_text("could not store yet: 2")
+    phone.evaluate("window.storageIsAway = false; window.storageIsFull = true")
+    expect(in_state(phone, "done", "retake")).to_have_count(3)
+    expect(phone.locator("#unsaved")).to_be_hidden()
+    assert len(api.list("fields", slide="S-5")) == 3
+
+
+def test_codes_are_checked_again_before_every_photo(server, api, phone):
+    slide = api.post("slides", site=SITE, patient="P-6", code="S-6")
+    api.patch(f"patients/{slide['patient_id']}", name="Zawadi Otieno")
+    pair(phone, server, "achieng")
+    label = io.BytesIO()
+    segno.make_qr("P-6\nS-6").save(label, kind="png", scale=8)
+    phone.locator("#scan-label").set_input_files(file(label.getvalue()))
+    expect(phone.locator("#about")).to_have_text("Zawadi Otieno")
+
+    review = api.post(f"slides/{slide['id']}/review")
+    count = {"red_cells": 2000, "asexual": 0, "gametocytes": 0}
+    review = api.act(review, "manual_count", count=count)
+    api.sign(review)
+    shoot(phone, lab.photo())
+    expect(phone.get_by_text("Slide S-6 has been signed")).to_be_visible()
+    assert api.list("fields", slide="S-6") == []
+    phone.get_by_role("button", name="Add photos anyway").tap()
+    expect(in_state(phone, "done", "retake")).to_have_count(1)
+
+    set_network(phone, up=False)
+    server.run("erase-patient", "P-6", "--site", SITE, "--yes")
+    shoot(phone, lab.photo())
+    set_network(phone, up=True)
+    expect(phone.locator("#questions")).to_contain_text("details were erased")
+    expect(phone.locator("body")).not_to_contain_text("Zawadi")
+    assert api.list("patients", code="P-6") == []
+    phone.once("dialog", lambda dialog: dialog.accept())
+    phone.locator("#photos").get_by_role("button", name="Delete").tap()
+    expect(phone.get_by_role("heading", name="Which slide?")).to_be_visible()
+    expect(phone.locator("body")).not_to_contain_text("P-6")

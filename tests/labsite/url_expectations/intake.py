@@ -9,7 +9,7 @@ OPEN_TO = {
         upload upload-field upload-progress capture slides slide slide-edit slide-move
         slide-withdraw field-retry field-move patients patient patient-edit repeats repeat-notice
         repeat-dismiss api-repeats api-dismiss-repeat api-patient-list api-patient-detail
-        api-slide-list api-slide-detail api-slide-move api-slide-withdraw
+        api-slide-list api-slide-detail api-slide-move api-slide-withdraw capture-check
     """,
     "admin": """
         patient-erase

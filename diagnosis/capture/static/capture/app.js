@@ -1,69 +1,94 @@
 // What each control of the capture page does.
 
 import * as scanner from "./scanner.js";
-import { Sender } from "./sender.js";
 import * as server from "./server.js";
 import * as store from "./store.js";
-import { draw, element, say, showProblem } from "./view.js";
+import { Uploader } from "./uploader.js";
+import { draw, element, say, showProblem, showUnsaved } from "./view.js";
+
+/** @import { Pairing, Slide, Stored } from "./types.js" */
 
 const MAX_BYTES = Number(document.body.dataset.maxBytes);
 
+/** @param {string} id */
+const input = (id) => /** @type {HTMLInputElement} */ (element(id));
+const codesForm = /** @type {HTMLFormElement} */ (element("codes"));
+
 // What is on screen.
-let kept;
+/** @type {Stored} */
+let kept = { slides: [], photos: [] };
+/** @type {Slide | undefined} */
 let slide;
+/** @type {string | undefined} */
 let correctingId;
+/** @type {string | undefined} */
 let pairingSecret;
 let saving = 0;
 
-const sender = new Sender({
+const uploader = new Uploader({
   shownSlide: () => slide,
-  onChange: refresh,
-  onRevoked: () => showProblem(say("revoked")),
+  redraw,
+  warn: (word) => showProblem(say(word)),
 });
 
-// A reload returns to the slide. A new visit asks for codes, since another may be on the stage.
+/**
+ * A reload returns to the slide. A new visit asks for codes, since another may be on the stage.
+ * @param {string | null} id
+ */
 const openSlide = (id) => sessionStorage.setItem("slide", id ?? "");
 
-async function refresh() {
-  kept = await store.everything();
-  const own = (id) => kept.slides.find((each) => each.id === id && each.owner === kept.pairing?.owner);
-  slide = own(sessionStorage.getItem("slide"));
-  const correcting = own(correctingId);
+/** @param {string | null | undefined} id */
+const ownSlide = (id) => kept.slides.find((each) => each.id === id && each.owner === kept.pairing?.owner);
+
+async function redraw() {
+  showUnsaved(store.heldCount());
+  // While storage is away the page stays as it is, so that photos can still be taken.
+  const stored = await store.everything().catch(() => null);
+  if (!stored) return;
+  kept = stored;
+  slide = ownSlide(sessionStorage.getItem("slide"));
+  const correcting = ownSlide(correctingId);
   let screen = slide && !correcting ? "shoot" : "codes";
   if (!kept.pairing) screen = "unpaired";
   if (pairingSecret) screen = "pair";
-  draw(kept, { screen, slide, correcting, sender });
+  draw(kept, { screen, slide, correcting, uploader });
 }
 
+/** @type {(target: EventTarget, type: string, handler: (event: Event) => unknown) => void} */
 function on(target, type, handler) {
   target.addEventListener(type, async (event) => {
     if (type === "submit") event.preventDefault();
     try {
       await handler(event);
-      await refresh();
+      await redraw();
     } catch (error) {
       if (error instanceof server.Unreachable) showProblem(say("noServer"));
       else showProblem(error instanceof server.Refusal ? error.message : say("noStorage"));
     }
-    sender.wake();
+    uploader.wake();
   });
 }
 
-// Emptying the input lets the same file be chosen again.
-function takeFiles(input) {
-  const files = [...input.files];
-  input.value = "";
+/**
+ * Empties the input, so that the same file can be chosen again.
+ * @param {HTMLInputElement} chooser
+ */
+function takeFiles(chooser) {
+  const files = [...(chooser.files ?? [])];
+  chooser.value = "";
   showProblem("");
   return files;
 }
 
-async function scanned(input) {
-  const [file] = takeFiles(input);
+/** @param {HTMLInputElement} chooser */
+async function scanned(chooser) {
+  const [file] = takeFiles(chooser);
   const text = file && (await scanner.scan(file).catch(() => null));
   if (file && !text) showProblem(say("noBarcode"));
   return text;
 }
 
+/** @param {string | null} link */
 const secretIn = (link) => link?.match(/#pair=([\w-]+)$/)?.[1];
 
 function readLink() {
@@ -71,6 +96,7 @@ function readLink() {
   history.replaceState(null, "", location.pathname);
 }
 
+/** @param {Pairing} pairing */
 async function unpair(pairing) {
   await store.endPairing(pairing.token);
   await store.forgetSlides(() => true);
@@ -81,17 +107,18 @@ async function unpair(pairing) {
 
 on(window, "hashchange", readLink);
 
-on(element("scan-pairing"), "change", async ({ target }) => {
-  pairingSecret = secretIn(await scanned(target));
+on(element("scan-pairing"), "change", async () => {
+  pairingSecret = secretIn(await scanned(input("scan-pairing")));
   if (!pairingSecret) showProblem(say("noBarcode"));
 });
 
-on(element("pair"), "submit", async ({ submitter }) => {
+on(element("pair"), "submit", async () => {
   showProblem("");
-  submitter.disabled = true;
+  const button = input("send-pairing");
+  button.disabled = true;
   const pairing = await server
-    .pair(pairingSecret, element("device").value)
-    .finally(() => (submitter.disabled = false));
+    .pair(pairingSecret ?? "", input("device").value)
+    .finally(() => (button.disabled = false));
   if (kept.pairing) await unpair(kept.pairing);
   await store.setPairing(pairing);
   pairingSecret = undefined;
@@ -100,13 +127,17 @@ on(element("pair"), "submit", async ({ submitter }) => {
 });
 
 on(element("unpair"), "click", async () => {
-  if (confirm(say("confirmUnpair"))) await unpair(kept.pairing);
+  if (kept.pairing && confirm(say("confirmUnpair"))) await unpair(kept.pairing);
 });
 
-for (const input of document.querySelectorAll("[data-fills]")) {
-  on(input, "change", async () => {
-    const text = await scanned(input);
-    if (text) element(input.dataset.fills).value = text;
+for (const name of ["patient", "slide", "label"]) {
+  on(element(`scan-${name}`), "change", async () => {
+    // A label that Smearlab printed has both codes, one on each line.
+    const lines = (await scanned(input(`scan-${name}`)))?.trim().split("\n") ?? [];
+    if (lines.length === 2) {
+      [input("patient").value, input("slide").value] = lines;
+      codesForm.requestSubmit();
+    } else if (lines.length) input(name === "patient" ? name : "slide").value = lines.join(" ");
   });
 }
 
@@ -117,73 +148,81 @@ element("patient").addEventListener("keydown", (event) => {
   element("slide").focus();
 });
 
-on(element("codes"), "submit", async ({ target }) => {
-  const codes = { patient: element("patient").value.trim(), slide: element("slide").value.trim() };
-  const wrong = kept.slides.find(({ id }) => id === correctingId);
-  target.reset();
+on(codesForm, "submit", async () => {
+  if (!kept.pairing) return;
+  const codes = { patient: input("patient").value.trim(), slide: input("slide").value.trim() };
+  const wrong = ownSlide(correctingId);
+  codesForm.reset();
   showProblem("");
   openSlide(await (wrong ? store.correctSlide(wrong, codes) : store.addSlide(kept.pairing, codes)));
   correctingId = undefined;
 });
 
 on(element("keep-codes"), "click", () => {
-  element("codes").reset();
+  codesForm.reset();
   correctingId = undefined;
 });
 
 on(element("next-slide"), "click", async () => {
-  const { id } = slide;
-  openSlide(null);
+  const id = slide?.id;
   await store.forgetSlides((each, photos) => each.id === id && !photos.length);
+  openSlide(null);
 });
 
-for (const input of [element("shoot"), element("choose")]) {
+for (const chooser of [input("shoot"), input("choose")]) {
   // The slide is the one on screen when the camera opened, whatever changes behind it.
+  /** @type {Slide | undefined} */
   let aimedAt;
-  input.addEventListener("click", () => (aimedAt = slide));
-  on(input, "change", async () => {
+  chooser.addEventListener("click", () => (aimedAt = slide));
+  on(chooser, "change", async () => {
     const destination = aimedAt ?? slide;
     aimedAt = undefined;
     saving++;
-    for (const file of takeFiles(input)) {
+    for (const file of takeFiles(chooser)) {
       if (file.size > MAX_BYTES) showProblem(say("tooLarge"));
+      else if (!destination) showProblem(say("notSaved"));
       else await store.addPhoto(destination, file).catch(() => showProblem(say("notSaved")));
     }
     saving--;
   });
 }
 
+/** @type {Record<string, (slide: Slide, photoId: string) => unknown>} */
 const ACTIONS = {
-  confirm: (ids) => store.updateSlide(ids.slide, { state: "ready" }),
-  retry: (ids) => store.setRefusal(ids.photo, null),
-  discard: (ids) => confirm(say("confirmDiscard")) && store.discardPhoto(ids.photo),
-  resume: (ids) => openSlide(ids.slide),
-  correct(ids) {
-    const wrong = kept.slides.find(({ id }) => id === ids.slide);
+  confirm: ({ id, state, round }) =>
+    store.updateSlide(id, {
+      state: "unchecked",
+      ...(state === "newPatient" ? { mayCreate: true } : { reopenRound: round }),
+    }),
+  retry: (_, photoId) => store.setRefusal(photoId, null),
+  discard: (_, photoId) => confirm(say("confirmDiscard")) && store.discardPhoto(photoId),
+  resume: ({ id }) => openSlide(id),
+  correct(wrong) {
     correctingId = wrong.id;
-    element("patient").value = wrong.patient;
-    element("slide").value = wrong.slide;
+    input("patient").value = wrong.patient;
+    input("slide").value = wrong.slide;
   },
 };
 
 for (const list of ["questions", "photos", "slides"]) {
-  on(element(list), "click", ({ target }) =>
-    ACTIONS[target.dataset.do]?.(target.closest("[data-slide]").dataset),
-  );
+  on(element(list), "click", (event) => {
+    const target = /** @type {HTMLElement} */ (event.target);
+    const row = target.closest("[data-slide]");
+    const chosen = ownSlide(row?.getAttribute("data-slide"));
+    return chosen && ACTIONS[target.dataset.do ?? ""]?.(chosen, row?.getAttribute("data-photo") ?? "");
+  });
 }
 
-addEventListener("online", () => sender.wake());
-document.addEventListener("visibilitychange", () => document.hidden || sender.wake());
-addEventListener("beforeunload", (event) => saving && event.preventDefault());
+addEventListener("online", () => uploader.wake());
+document.addEventListener("visibilitychange", () => document.hidden || uploader.wake());
+addEventListener("beforeunload", (event) => {
+  if (saving || store.heldCount()) event.preventDefault();
+});
 
 readLink();
-try {
-  await store.forgetSlides(() => false);
-  await refresh();
-  sender.wake();
-} catch {
-  showProblem(say("noStorage"));
-}
+await store.forgetSlides(() => false).catch(() => showProblem(say("noStorage")));
+await redraw();
+uploader.wake();
 scanner.prepare();
 // Absent over plain HTTP, and it fails with no network. The page works without it.
 navigator.serviceWorker?.register("worker.js").catch(() => {});

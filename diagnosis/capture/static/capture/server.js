@@ -1,5 +1,7 @@
 // Requests to the API. Each names its token, and the server prefers that to any sign-in cookie.
 
+/** @import { Check, Pairing, Slide } from "./types.js" */
+
 // On a bad network a request often neither ends nor fails.
 const SILENCE_MS = 45_000;
 
@@ -7,9 +9,14 @@ const SILENCE_MS = 45_000;
 export class Unreachable extends Error {}
 
 export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {{code: string, detail: string}} body
+   */
   constructor(status, { code, detail }) {
     super(detail);
-    Object.assign(this, { status, code });
+    this.status = status;
+    this.code = code;
   }
 
   get isFinal() {
@@ -17,11 +24,17 @@ export class Refusal extends Error {
   }
 }
 
-// XMLHttpRequest, because fetch does not report an upload's progress.
+/**
+ * Uses XMLHttpRequest, because fetch does not report an upload's progress.
+ * @param {string} method
+ * @param {string} url
+ * @param {{token?: string, body?: string | FormData, headers?: Record<string, string>}} options
+ * @returns {Promise<any>}
+ */
 function request(method, url, { token, body, headers = {} }) {
   return new Promise((resolve, reject) => {
     const xhr = new XMLHttpRequest();
-    let timer;
+    let timer = 0;
     const heard = () => {
       clearTimeout(timer);
       timer = setTimeout(() => xhr.abort(), SILENCE_MS);
@@ -47,21 +60,27 @@ function request(method, url, { token, body, headers = {} }) {
   });
 }
 
-export async function list({ token, site }, collection, filters) {
-  const rows = [];
-  let query = `?${new URLSearchParams({ site, limit: 200, ...filters })}`;
-  while (query) {
-    const page = await request("GET", `/api/v1/${collection}/${query}`, { token });
-    if (!page?.results) throw new Unreachable();
-    rows.push(...page.results);
-    query = page.next && new URL(page.next).search;
-  }
-  return rows;
+/** @type {(url: string, data: object, token?: string) => Promise<any>} */
+const post = (url, data, token) =>
+  request("POST", url, { token, body: JSON.stringify(data), headers: { "Content-Type": "application/json" } });
+
+/** @type {(pairing: Pairing, slides: Slide[], shownId?: string) => Promise<Check[]>} */
+export async function check({ token, site }, slides, shownId) {
+  const held = slides.map(({ id, patient, slide }) => ({ patient, slide, shown: id === shownId }));
+  const answer = await post("/capture/check/", { site, slides: held }, token);
+  if (answer?.slides?.length !== slides.length) throw new Unreachable();
+  return answer.slides;
 }
 
-export async function upload({ token, site }, { patient, slide }, photoId, bytes) {
+/**
+ * Resolves to the field's id. The server refuses the photo if the last check no longer holds.
+ * @type {(pairing: Pairing, slide: Slide, photoId: string, bytes: ArrayBuffer) => Promise<number>}
+ */
+export async function upload({ token, site }, { patient, slide, patientId, reopenRound }, photoId, bytes) {
   const body = new FormData();
   for (const [name, value] of Object.entries({ site, patient, slide })) body.set(name, value);
+  if (patientId) body.set("patient_id", String(patientId));
+  body.set("reopen_round", String(reopenRound ?? 0));
   body.set("image", new Blob([bytes]), "photo");
   const headers = { "Idempotency-Key": photoId };
   const receipt = await request("POST", "/api/v1/fields/", { token, body, headers });
@@ -69,10 +88,8 @@ export async function upload({ token, site }, { patient, slide }, photoId, bytes
   return receipt.id;
 }
 
-export const pair = (secret, device) =>
-  request("POST", "/capture/pair/", {
-    body: JSON.stringify({ secret, device }),
-    headers: { "Content-Type": "application/json" },
-  });
+/** @type {(secret: string, device: string) => Promise<Pairing>} */
+export const pair = (secret, device) => post("/capture/pair/", { secret, device });
 
+/** @param {Pairing} pairing */
 export const revoke = ({ token }) => request("DELETE", "/api/v1/me/token/", { token });

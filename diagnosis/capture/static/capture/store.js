@@ -1,51 +1,37 @@
-// What the phone keeps, in IndexedDB, which needs no secure context.
+// What the phone keeps. A photo that cannot be stored is held in memory until it can, or is sent.
 //
 //   device  "pairing": the token and its owner
-//   slides  { id, owner, person, patient, slide, startedAt, state, about, fields, askedAbout }
-//   photos  { id, slideId, number, fieldId, refusal }
+//   slides  by id
+//   photos  by id
 //   bytes   a photo's file, under its id, until the server has acknowledged it
 
-const STORES = ["device", "slides", "photos", "bytes"];
+import { resultOf, transact } from "./database.js";
+
+/** @import { Codes, Pairing, Photo, Slide, Stored } from "./types.js" */
+/** @import { Stores } from "./database.js" */
+
 const REMEMBER_MS = 24 * 3600 * 1000;
 
-let opened;
+/** @type {Map<string, {photo: Photo, slide: Slide, content: ArrayBuffer}>} */
+const held = new Map();
+// The photos that were last read, to number new ones while storage is away.
+/** @type {Photo[]} */
+let lastRead = [];
 
-function database() {
-  opened ??= new Promise((resolve, reject) => {
-    const request = indexedDB.open("smearlab-capture", 1);
-    request.onupgradeneeded = () => STORES.forEach((name) => request.result.createObjectStore(name));
-    request.onerror = () => reject(request.error);
-    request.onsuccess = () => {
-      // Phones close the connection of a page that waits behind the camera.
-      request.result.onclose = () => (opened = undefined);
-      resolve(request.result);
-    };
-  });
-  return opened;
-}
-
-const answer = (request) =>
-  new Promise((resolve, reject) => {
-    request.onsuccess = () => resolve(request.result);
-    request.onerror = () => reject(request.error);
-  });
-
-// Resolves once all of `work` is on disk.
-async function transact(mode, work) {
-  const transaction = (await database()).transaction(STORES, mode, { durability: "strict" });
-  const committed = new Promise((resolve, reject) => {
-    transaction.oncomplete = resolve;
-    transaction.onabort = () => reject(transaction.error);
-  });
-  const stores = Object.fromEntries(STORES.map((name) => [name, transaction.objectStore(name)]));
-  const [result] = await Promise.all([work(stores), committed]);
-  return result;
-}
-
+/**
+ * @template T
+ * @param {(stores: Stores) => T | Promise<T>} work
+ */
 const write = (work) => transact("readwrite", work);
 
-async function amend(store, id, changes) {
-  const row = await answer(store.get(id));
+/** @type {(store: IDBObjectStore) => Promise<Photo[]>} */
+const allPhotos = (store) => resultOf(store.getAll());
+/** @type {(store: IDBObjectStore) => Promise<Slide[]>} */
+const allSlides = (store) => resultOf(store.getAll());
+
+/** @type {(store: IDBObjectStore, id: string, changes: object) => Promise<void>} */
+async function patch(store, id, changes) {
+  const row = await resultOf(store.get(id));
   if (row) store.put({ ...row, ...changes }, id);
 }
 
@@ -55,83 +41,151 @@ function newId() {
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
+/** @param {Photo[]} stored */
+const withHeld = (stored) => [
+  ...stored.filter(({ id }) => !held.has(id)),
+  ...[...held.values()].map(({ photo }) => photo),
+];
+
+/** @param {Photo} photo */
 export const isUnsent = (photo) => !photo.fieldId;
 
+/** How many photos would be lost if the page were closed. */
+export const heldCount = () => held.size;
+
+/** @returns {Promise<Stored>} */
 export const everything = () =>
-  transact("readonly", async ({ device, slides, photos }) => ({
-    pairing: await answer(device.get("pairing")),
-    slides: (await answer(slides.getAll())).sort((a, b) => a.startedAt - b.startedAt),
-    photos: (await answer(photos.getAll())).sort((a, b) => a.number - b.number),
-  }));
-
-export const setPairing = (pairing) => write(({ device }) => device.put(pairing, "pairing"));
-
-// Another tab may have paired the phone anew since `token` was read.
-export const endPairing = (token) =>
-  write(async ({ device }) => {
-    if ((await answer(device.get("pairing")))?.token === token) device.delete("pairing");
+  transact("readonly", async ({ device, slides, photos }) => {
+    const pairing = await resultOf(device.get("pairing"));
+    const found = (await allSlides(slides)).sort((a, b) => a.startedAt - b.startedAt);
+    lastRead = await allPhotos(photos);
+    return { pairing, slides: found, photos: withHeld(lastRead).sort((a, b) => a.number - b.number) };
   });
 
+/** @param {Pairing} pairing */
+export const setPairing = (pairing) => write(({ device }) => device.put(pairing, "pairing"));
+
+/**
+ * Forgets the pairing, unless another tab has paired the phone anew since `token` was read.
+ * @param {string} token
+ */
+export const endPairing = (token) =>
+  write(async ({ device }) => {
+    if ((await resultOf(device.get("pairing")))?.token === token) device.delete("pairing");
+  });
+
+/** @type {(by: {owner: string, person: string}, codes: Codes) => Slide} */
 function newSlide({ owner, person }, codes) {
   return { id: newId(), owner, person, ...codes, startedAt: Date.now(), state: "unchecked" };
 }
 
+/** @type {(pairing: Pairing, codes: Codes) => Promise<string>} */
 export async function addSlide(pairing, codes) {
   const slide = newSlide(pairing, codes);
   await write(({ slides }) => slides.put(slide, slide.id));
   return slide.id;
 }
 
-export const updateSlide = (id, changes) => write(({ slides }) => amend(slides, id, changes));
+/** @type {(id: string, changes: Partial<Slide>) => Promise<void>} */
+export const updateSlide = (id, changes) => write(({ slides }) => patch(slides, id, changes));
 
-// Photos that the server already has stay with the codes that they were sent under.
-export const correctSlide = ({ id, ...earlier }, codes) =>
-  write(async ({ slides, photos }) => {
-    const slide = newSlide(earlier, codes);
-    slides.put(slide, slide.id);
-    const own = (await answer(photos.getAll())).filter((photo) => photo.slideId === id);
-    for (const photo of own.filter(isUnsent)) {
-      photos.put({ ...photo, slideId: slide.id, refusal: null }, photo.id);
+/**
+ * Changes several slides at once, each from how it is stored now.
+ * @param {(slide: Slide) => Partial<Slide> | undefined} changesFor
+ */
+export const updateSlides = (changesFor) =>
+  write(async ({ slides }) => {
+    for (const slide of await allSlides(slides)) {
+      const changed = { ...slide, ...changesFor(slide) };
+      if (JSON.stringify(changed) !== JSON.stringify(slide)) slides.put(changed, slide.id);
     }
-    if (own.every(isUnsent)) slides.delete(id);
-    return slide.id;
   });
 
+/**
+ * Puts a slide's unsent photos under other codes. Those that the server has stay as they are.
+ * @type {(wrong: Slide, codes: Codes) => Promise<string>}
+ */
+export async function correctSlide(wrong, codes) {
+  const slide = newSlide(wrong, codes);
+  const moved = { slideId: slide.id, refusal: null };
+  await write(async ({ slides, photos }) => {
+    slides.put(slide, slide.id);
+    const own = (await allPhotos(photos)).filter((photo) => photo.slideId === wrong.id);
+    for (const photo of own.filter(isUnsent)) photos.put({ ...photo, ...moved }, photo.id);
+    if (own.every(isUnsent)) slides.delete(wrong.id);
+  });
+  for (const each of held.values()) {
+    if (each.slide.id === wrong.id) Object.assign(each, { slide, photo: { ...each.photo, ...moved } });
+  }
+  return slide.id;
+}
+
+/** @type {(slide: Slide, file: File) => Promise<void>} */
 export async function addPhoto(slide, file) {
   // A copy, since the camera's own file may be gone after a reload.
   const content = await file.arrayBuffer();
-  await write(async ({ slides, photos, bytes }) => {
-    // Another tab may have forgotten the slide while the camera was open.
-    if (!(await answer(slides.get(slide.id)))) slides.put({ ...slide, state: "unchecked" }, slide.id);
-    const own = (await answer(photos.getAll())).filter((photo) => photo.slideId === slide.id);
-    const number = 1 + Math.max(0, ...own.map((photo) => photo.number));
-    const photo = { id: newId(), slideId: slide.id, number };
-    photos.put(photo, photo.id);
-    bytes.put(content, photo.id);
+  await everything().catch(() => {});
+  const own = withHeld(lastRead).filter((photo) => photo.slideId === slide.id);
+  const number = 1 + Math.max(0, ...own.map((photo) => photo.number));
+  const photo = { id: newId(), slideId: slide.id, number };
+  held.set(photo.id, { photo, slide, content });
+  await storeHeld();
+}
+
+/** Moves held photos into storage, as far as it takes them. */
+export async function storeHeld() {
+  for (const id of [...held.keys()]) {
+    await write(async ({ slides, photos, bytes }) => {
+      const slideIds = await resultOf(slides.getAllKeys());
+      const each = held.get(id);
+      if (!each) return;
+      // Another tab may have forgotten the slide while the camera was open.
+      const { slide } = each;
+      if (!slideIds.includes(slide.id)) slides.put({ ...slide, state: "unchecked" }, slide.id);
+      photos.put(each.photo, id);
+      bytes.put(each.content, id);
+    }).then(() => held.delete(id), () => {});
+  }
+}
+
+/** @type {(id: string) => Promise<ArrayBuffer | undefined>} */
+export const bytesOf = async (id) =>
+  held.get(id)?.content ?? transact("readonly", ({ bytes }) => resultOf(bytes.get(id)));
+
+/** @type {(id: string, refusal: string | null) => Promise<void>} */
+export async function setRefusal(id, refusal) {
+  const each = held.get(id);
+  if (each) each.photo.refusal = refusal;
+  await write(({ photos }) => patch(photos, id, { refusal }));
+}
+
+/** @type {(id: string, fieldId: number) => Promise<void>} */
+export async function acknowledge(id, fieldId) {
+  await write(async ({ photos, bytes }) => {
+    const photo = (await resultOf(photos.get(id))) ?? held.get(id)?.photo;
+    held.delete(id);
+    bytes.delete(id);
+    if (photo) photos.put({ ...photo, fieldId, refusal: null }, id);
   });
 }
 
-export const bytesOf = (id) => transact("readonly", ({ bytes }) => answer(bytes.get(id)));
-
-export const setRefusal = (id, refusal) => write(({ photos }) => amend(photos, id, { refusal }));
-
-export const acknowledge = (id, fieldId) =>
-  write(async ({ photos, bytes }) => {
-    await amend(photos, id, { fieldId, refusal: null });
-    bytes.delete(id);
-  });
-
-export const discardPhoto = (id) =>
-  write(({ photos, bytes }) => {
+/** @param {string} id */
+export async function discardPhoto(id) {
+  held.delete(id);
+  await write(({ photos, bytes }) => {
     photos.delete(id);
     bytes.delete(id);
   });
+}
 
-// Codes stay on the phone no longer than they are of use. A slide with an unsent photo stays.
+/**
+ * Forgets the slides that are done with or a day old, unless they have an unsent photo.
+ * @param {(slide: Slide, photos: Photo[]) => boolean} isDone
+ */
 export const forgetSlides = (isDone) =>
   write(async ({ slides, photos }) => {
-    const all = await answer(photos.getAll());
-    for (const slide of await answer(slides.getAll())) {
+    const all = withHeld(await allPhotos(photos));
+    for (const slide of await allSlides(slides)) {
       const own = all.filter((photo) => photo.slideId === slide.id);
       const stale = Date.now() - slide.startedAt > REMEMBER_MS;
       if (own.some(isUnsent) || !(stale || isDone(slide, own))) continue;

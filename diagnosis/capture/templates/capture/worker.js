@@ -1,4 +1,4 @@
-// Keeps one whole version of the capture page, so that it opens with no network.
+// Caches one whole version of the capture page, so that it opens with no network.
 
 const PREFIX = "smearlab-capture-";
 const CACHE = `${PREFIX}{{ version }}`;
