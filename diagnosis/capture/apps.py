@@ -6,8 +6,10 @@ class CaptureConfig(AppConfig):
     name = "diagnosis.capture"
 
     def ready(self) -> None:
-        from labsite import frame
+        from diagnosis.capture import pairing
+        from labsite import frame, signals
         from labsite.accounts import tokens
 
+        signals.password_changed.connect(pairing.cancel_offers)
         tokens.allow_capture("POST", "capture-check")
         frame.add_tab(frame.Tab(_("Capture"), "capture", order=25))

@@ -31,10 +31,18 @@ def offer(site: Site, user: User) -> str:
     return secret
 
 
+def cancel_offers(user: User, **signal: Any) -> None:
+    """Delete a person's unused codes, as when their password has changed."""
+    PairingCode.objects.filter(user=user).delete()
+
+
 @transaction.atomic
 def accept(secret: str, device: str) -> dict[str, Any]:
     """Spend the secret, and return what the phone keeps."""
-    valid = PairingCode.objects.filter(digest=digest(secret), expires_at__gt=timezone.now())
+    now = timezone.now()
+    # One that expires too late was made before the clock was set back.
+    unexpired = Q(expires_at__gt=now, expires_at__lte=now + timedelta(minutes=MINUTES))
+    valid = PairingCode.objects.filter(unexpired, digest=digest(secret))
     code = valid.select_related("site", "user").first()
     # Of two phones with one code, only one deletes its row.
     if not (code and has_role(code.user, code.site, Role.MICROSCOPIST) and valid.delete()[0]):

@@ -17,6 +17,7 @@ from diagnosis.capture import checks, pairing
 from labsite import home
 from labsite.access import SiteRequest, site_view
 from labsite.models import Site
+from labsite.validators import validate_line
 
 THIS_COMPUTER = ("localhost", "127.0.0.1", "::1")
 MOST_CHECKED = 200
@@ -24,7 +25,7 @@ MOST_CHECKED = 200
 
 class Acceptance(Body):
     secret = serializers.CharField(max_length=64)
-    device = serializers.CharField(max_length=80)
+    device = serializers.CharField(max_length=80, validators=[validate_line])
 
 
 class HeldCodes(Body):

@@ -47,14 +47,16 @@ class Client:
             raise Misconfigured(f"This token is for the site {code}, not {self.wanted_site}.")
         self.site = code
 
-    def knows_patient(self, code: str) -> bool:
-        return bool(
-            self._call("GET", "patients/", "results", params={"site": self.site, "code": code})
-        )
+    def patient_id(self, code: str) -> int | None:
+        found = self._call("GET", "patients/", "results", params={"site": self.site, "code": code})
+        return int(found[0]["id"]) if found else None
 
-    def upload(self, codes: Codes, data: bytes) -> int:
-        """Needs no Idempotency-Key: the server knows a photo that it already has."""
-        form = {"site": self.site, **codes._asdict()}
+    def upload(self, codes: Codes, data: bytes, patient_id: int | None = None) -> int:
+        """Send a photo, which needs no Idempotency-Key: the server knows one that it has.
+
+        With `patient_id`, it is refused if that patient has since been erased.
+        """
+        form = {"site": self.site, "patient_id": patient_id, **codes._asdict()}
         return int(self._call("POST", "fields/", "id", data=form, files={"image": ("photo", data)}))
 
     def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:

@@ -27,7 +27,7 @@ class Rules:
 
 
 class Held(Exception):
-    """Not now, but perhaps later."""
+    """The photo cannot be sent now, and will be tried again."""
 
 
 class Uploader:
@@ -80,7 +80,7 @@ class Uploader:
         """Send what has been still for long enough. Raises Unavailable if the server is down."""
         ready = [photo for photo, due in self.due.items() if due <= time.monotonic()]
         being_written = files.open_for_writing() if ready else set()
-        known: dict[str, bool] = {}
+        known: dict[str, int | None] = {}
         for photo in ready:
             if photo.path.resolve() in being_written:
                 continue
@@ -94,11 +94,11 @@ class Uploader:
     def name(self, photo: Photo) -> str:
         return str(photo.path.relative_to(self.folder)).encode(errors="replace").decode()
 
-    def _send(self, photo: Photo, known: dict[str, bool]) -> None:
+    def _send(self, photo: Photo, known: dict[str, int | None]) -> None:
         destination = self._codes_of(photo)
         if not self.rules.new_patients:
             if destination.patient not in known:
-                known[destination.patient] = self.client.knows_patient(destination.patient)
+                known[destination.patient] = self.client.patient_id(destination.patient)
             if not known[destination.patient]:
                 raise Held(
                     f"There is no patient {destination.patient}. "
@@ -109,7 +109,7 @@ class Uploader:
         if Photo.at(photo.path) != photo:
             return  # The next look finds it as a new photo.
         images.decode(data)  # Catches a writer that has paused. Once it goes on, we try again.
-        field_id = self.client.upload(destination, data)
+        field_id = self.client.upload(destination, data, known.get(destination.patient))
         self.upload_state.mark_sent(photo)
         del self.due[photo]
         self.problems.pop(photo, None)

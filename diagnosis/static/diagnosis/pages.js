@@ -1,8 +1,10 @@
 // Behaviour shared by the queue, slide and result pages.
 
+import { closestTo } from "./dom.js";
+
 document.addEventListener("keydown", (event) => {
   const plain = !event.ctrlKey && !event.metaKey && !event.altKey && !event.repeat;
-  const typing = event.target.closest("input, select, textarea");
+  const typing = closestTo(event, "input, select, textarea");
   if (plain && !typing && event.key.toLowerCase() === "n") {
     document.getElementById("next-slide")?.click();
   }
@@ -10,5 +12,5 @@ document.addEventListener("keydown", (event) => {
 
 // A slow form is sent once, however often its button is pressed.
 document.addEventListener("submit", (event) => {
-  if (event.target.matches("[data-once]")) event.submitter.disabled = true;
+  if (closestTo(event, "[data-once]")) event.submitter.toggleAttribute("disabled", true);
 });

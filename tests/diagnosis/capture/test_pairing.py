@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from diagnosis.capture import pairing
 from diagnosis.capture.models import PairingCode
-from labsite import home
+from labsite import home, signals
 from labsite.models import ApiToken, Membership
 
 PAGE = "/sites/kisumu/capture/"
@@ -28,13 +28,17 @@ def test_a_code_gives_one_named_token_once(microscopist, microscopist_client):
     assert ApiToken.objects.get().name == "Bench 2"
 
 
-@pytest.mark.parametrize("why", ["expired", "replaced", "removed", "guessed"])
+@pytest.mark.parametrize("why", ["expired", "replaced", "removed", "guessed", "clock", "password"])
 def test_a_code_that_no_longer_holds_is_refused(site, microscopist, why):
     secret = pairing.offer(site, microscopist)
     if why == "expired":
         PairingCode.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     elif why == "replaced":
         pairing.offer(site, microscopist)
+    elif why == "clock":
+        PairingCode.objects.update(expires_at=timezone.now() + timedelta(days=365))
+    elif why == "password":
+        signals.password_changed.send(type(microscopist), user=microscopist)
     elif why == "removed":
         Membership.objects.all().delete()
     assert accept("x" * 32 if why == "guessed" else secret).status_code == 403

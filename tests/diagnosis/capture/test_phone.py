@@ -197,14 +197,12 @@ def test_codes_are_scanned_and_checked(server, api, page, phone, assert_accessib
     start(phone, "P-4", "S-3")
     expect(phone.get_by_text("Slide S-3 belongs to another patient")).to_be_visible()
 
+    shoot(phone, lab.photo())
     page.goto(f"{server.url}/account/")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("row", name="Capture phone").first.get_by_role("button").click()
     expect(page.get_by_text("The token is revoked.")).to_be_visible()
-    shoot(phone, lab.photo())
-    phone.locator("#questions").get_by_role("button", name="Correct the codes").tap()
-    phone.get_by_label("Patient code", exact=True).fill("P-3")
-    phone.get_by_role("button", name="Start").tap()
+    phone.evaluate("dispatchEvent(new Event('online'))")
     expect(phone.locator("#problem")).to_contain_text("pairing has ended")
     expect(phone.locator("#held")).to_contain_text("Photos kept for baraka: 1")
 
@@ -225,7 +223,9 @@ CONTROL_STORAGE = """
         return request;
     };
     IDBObjectStore.prototype.put = function (...row) {
-        if (window.storageIsFull && this.name === "bytes") throw new DOMException("", "QuotaExceededError");
+        if (window.storageIsFull && this.name === "bytes") {
+            throw new DOMException("Full", "QuotaExceededError");
+        }
         return put.apply(this, row);
     };
 """
@@ -249,18 +249,15 @@ def test_no_photo_is_lost_when_storage_closes_or_is_full(server, api, phone):
 
 
 def test_codes_are_checked_again_before_every_photo(server, api, phone):
+    api.post("patients", site=SITE, code="P-6", name="Zawadi Otieno")
     slide = api.post("slides", site=SITE, patient="P-6", code="S-6")
-    api.patch(f"patients/{slide['patient_id']}", name="Zawadi Otieno")
     pair(phone, server, "achieng")
     label = io.BytesIO()
     segno.make_qr("P-6\nS-6").save(label, kind="png", scale=8)
     phone.locator("#scan-label").set_input_files(file(label.getvalue()))
     expect(phone.locator("#about")).to_have_text("Zawadi Otieno")
 
-    review = api.post(f"slides/{slide['id']}/review")
-    count = {"red_cells": 2000, "asexual": 0, "gametocytes": 0}
-    review = api.act(review, "manual_count", count=count)
-    api.sign(review)
+    api.sign_manual_count(api.post(f"slides/{slide['id']}/review"))
     shoot(phone, lab.photo())
     expect(phone.get_by_text("Slide S-6 has been signed")).to_be_visible()
     assert api.list("fields", slide="S-6") == []

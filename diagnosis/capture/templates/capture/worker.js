@@ -2,7 +2,7 @@
 
 const PREFIX = "smearlab-capture-";
 const CACHE = `${PREFIX}{{ version }}`;
-const URLS = {{ urls|safe }};
+const URLS = JSON.parse("{{ urls|escapejs }}");
 
 async function keep() {
   const cache = await caches.open(CACHE);

@@ -8,20 +8,21 @@ const SECONDS_A_PHOTO = 600;
 const POLL_MS = 1000;
 const TONES = { done: "success", failed: "danger", refused: "danger", lost: "danger" };
 
-const form = byId("upload");
+const form = byId("upload", HTMLFormElement);
+const [patient, slide, chooser] = ["id_patient", "id_slide", "photos"].map((id) => byId(id, HTMLInputElement));
 const text = JSON.parse(byId("text").textContent);
 const photos = [];
 
 form.addEventListener("submit", (event) => {
   if (event.submitter !== byId("send")) return;
   event.preventDefault();
-  const codes = { patient: form.elements.patient.value, slide: form.elements.slide.value };
-  const batch = byId("batch").content.firstElementChild.cloneNode(true);
+  const codes = { patient: patient.value, slide: slide.value };
+  const batch = copyOf("batch");
   batch.querySelector("h2").textContent = fill(text.batch, codes);
   byId("batches").prepend(batch);
-  for (const file of byId("photos").files) addPhoto(file, codes, batch);
+  for (const file of chooser.files) addPhoto(file, codes, batch);
   // Codes left in the form would file the next patient's photos under this one.
-  for (const input of [form.elements.patient, form.elements.slide, byId("photos")]) input.value = "";
+  for (const input of [patient, slide, chooser]) input.value = "";
   batch.querySelector("h2").focus();
   sendMore();
 });
@@ -34,12 +35,16 @@ addEventListener("online", () => having("lost").forEach(tryAgain));
 
 watch();
 
+function copyOf(template) {
+  return document.importNode(byId(template, HTMLTemplateElement).content.firstElementChild, true);
+}
+
 function having(...statuses) {
   return photos.filter((photo) => statuses.includes(photo.status));
 }
 
 function addPhoto(file, codes, batch) {
-  const row = byId("file").content.firstElementChild.cloneNode(true);
+  const row = copyOf("file");
   const photo = { file, codes, batch, row };
   row.querySelector("[data-part=name]").textContent = file.name;
   row.querySelector("button").addEventListener("click", () => tryAgain(photo));
