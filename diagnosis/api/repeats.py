@@ -1,4 +1,4 @@
-"""Reminders to repeat a smear in which nothing was seen."""
+"""Reminders to repeat a smear in which nothing was seen, or to follow up an urgent one."""
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -20,6 +20,7 @@ class Reminder(serializers.Serializer):
     slide_id = serializers.IntegerField(source="slide.pk")
     due_at = serializers.DateTimeField()
     number = serializers.IntegerField(help_text="Of the smear to take, in its series.")
+    is_follow_up = serializers.BooleanField(help_text="It follows an urgent result.")
 
 
 class Reminders(serializers.Serializer):
@@ -33,7 +34,7 @@ class RepeatDismissal(Body):
 @extend_schema(parameters=[OfSite], responses=Reminders)
 @api_view(["GET"])
 def pending(request: Request) -> Response:
-    """All of a site's open reminders to repeat a smear, the earliest first."""
+    """All of a site's open reminders to take a smear, the earliest first."""
     site = find_site(request, OfSite.read(request.query_params)["site"])
     return Response(Reminders({"results": reminders.pending(site, person(request))}).data)
 

@@ -1,6 +1,5 @@
 """Editing a patient's name, sex and age or date of birth."""
 
-import re
 import unicodedata
 from datetime import date
 from typing import Any
@@ -16,16 +15,14 @@ from diagnosis.patients import ages
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, User
+from labsite.validators import CONTROL_CHARACTERS
 
 PATIENT_DETAILS = ("name", "sex", "born_on", "born_on_is_estimate", "age_unit")
-# Control characters, line breaks, halves of characters, and what turns the direction of the text
-# around it. The joiners that Persian and Indic names need are allowed.
-UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def clean_text(text: str, field: str = "name") -> str:
     """One line of text as it is stored. A refusal has `field` as its code."""
-    if UNPRINTABLE.search(text.strip()):
+    if CONTROL_CHARACTERS.search(text.strip()):
         raise Refused(field, _("This cannot hold line breaks or control characters."))
     return " ".join(unicodedata.normalize("NFC", text).split())
 

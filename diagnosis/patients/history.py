@@ -1,69 +1,100 @@
 """One patient's slides over time, as rows and as the points of a chart."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db.models import F, Q
 from django.utils import formats, timezone
+from django.utils.translation import gettext as _
 
+from diagnosis.films import Finding
 from diagnosis.models import Outcome, Patient, Result, Slide
 from diagnosis.models.slides import blinded
+from diagnosis.patients import clearance
 from diagnosis.results import wording
+from labsite.formats import percent
 from labsite.models import User
 
 
 @dataclass(frozen=True)
 class Entry:
     slide: Slide
-    # The signed result, unless a preliminary one has gone out since and the slide is still open.
+    # The version that stands, which may be preliminary.
     result: Result | None
     is_blinded: bool
+    progress: clearance.Progress | None = None
 
     @property
-    def taken_at(self) -> datetime:
-        return self.slide.collected_at or self.slide.created_at
+    def change(self) -> str:
+        """The fall or rise since the illness's first count, in words."""
+        if self.progress is None or (fall := self.progress.fall_percent) is None:
+            return ""
+        if fall < 0:
+            return _("Up %(share)s since the first smear") % {"share": percent(-fall, 0)}
+        return _("Down %(share)s since the first smear") % {"share": percent(fall, int(fall > 99))}
 
 
 def entries(patient: Patient, user: User) -> list[Entry]:
-    """The oldest first."""
+    """The patient's slides, the oldest first."""
     slides = Slide.objects.restrict(user).clinical().filter(patient=patient)
     hidden = set(slides.filter(blinded(user)).values_list("pk", flat=True))
-    results = Result.objects.visible_to(user).filter(
-        Q(slide__result=F("pk")) | Q(slide__state__in=Slide.QUEUED), patient=patient
-    )
-    shown = {result.slide_id: result for result in results.order_by("version")}
-    found = [Entry(slide, shown.get(slide.pk), slide.pk in hidden) for slide in slides]
-    return sorted(found, key=lambda entry: (entry.taken_at, entry.slide.pk))
+    results = Result.objects.visible_to(user).standing().filter(patient=patient)
+    shown = {result.slide_id: result for result in results}
+    found = [
+        Entry(slide, shown.get(slide.pk), slide.pk in hidden)
+        for slide in sorted(slides, key=lambda slide: (slide.taken_at, slide.pk))
+    ]
+    steps = clearance.progress(_smear(entry, patient) for entry in found)
+    return [replace(entry, progress=step) for entry, step in zip(found, steps, strict=True)]
+
+
+def latest_in_illness(history: list[Entry]) -> Entry | None:
+    """The newest smear that has a result, if it belongs to an illness."""
+    read = [e for e in history if e.result and e.result.outcome != Outcome.INCONCLUSIVE]
+    return read[-1] if read and read[-1].progress else None
 
 
 def points(history: list[Entry]) -> list[dict[str, Any]]:
-    """Percentages for a logarithmic axis. A slide with no asexual parasite is a limit, not zero."""
+    """The chart's points, per µL from either film. An inconclusive slide has none."""
     found = []
     for entry in history:
-        result = entry.result
-        if result is None or result.outcome == Outcome.INCONCLUSIVE or not result.red_cells:
+        if entry.result is None or entry.result.outcome == Outcome.INCONCLUSIVE:
             continue
-        when = formats.date_format(timezone.localtime(entry.taken_at), "j M Y, H:i")
-        point: dict[str, Any] = {
-            "time": 1000 * entry.taken_at.timestamp(),
+        finding = entry.result.finding
+        when = formats.date_format(timezone.localtime(entry.slide.taken_at), "j M Y, H:i")
+        point = {
+            "time": 1000 * entry.slide.taken_at.timestamp(),
             "title": f"{when} · {entry.slide.code}",
-            "lines": [wording.headline(result.finding), *wording.details(result.finding)[:2]],
+            "lines": [line for line in (wording.brief(finding), entry.change) if line],
+            "day": entry.progress.day if entry.progress else None,
+            "late": bool(entry.progress and entry.progress.is_still_positive),
         }
-        if result.asexual:
-            kind = "preliminary" if _is_preliminary(result) else "counted"
-            interval = [result.percent_low, result.percent_high]
-            found.append(point | {"kind": kind, "percent": result.percent, "interval": interval})
-        elif not _is_preliminary(result):
-            found.append(point | {"kind": "limit", "percent": _could_have_missed(result)})
+        found.append(point | _mark(finding, entry.result.status == Result.Status.PRELIMINARY))
     return found
 
 
-def _could_have_missed(result: Result) -> float | None:
-    if result.missed_per_ul is None:  # Gametocytes only.
-        return result.percent_high
-    return 100 * result.missed_per_ul / result.red_cells_per_ul
+def _mark(finding: Finding, is_preliminary: bool) -> dict[str, Any]:
+    if finding.per_ul:
+        has_interval = finding.per_ul_low is not None and finding.per_ul_high is not None
+        return {
+            "kind": "preliminary" if is_preliminary else "counted",
+            "per_ul": finding.per_ul,
+            "interval": [finding.per_ul_low, finding.per_ul_high] if has_interval else None,
+        }
+    if finding.is_gametocytes_only:
+        return {"kind": "gametocytes", "per_ul": 0}
+    if finding.outcome == Outcome.POSITIVE:
+        return {"kind": "uncounted", "per_ul": None}
+    if finding.is_clear:
+        return {"kind": "clear", "per_ul": 0}
+    return {"kind": "limit", "per_ul": finding.missed_per_ul}
 
 
-def _is_preliminary(result: Result) -> bool:
-    return result.status == Result.Status.PRELIMINARY
+def _smear(entry: Entry, patient: Patient) -> clearance.Smear:
+    day = timezone.localdate(entry.slide.taken_at, patient.site.zone)
+    if entry.result is None:
+        return clearance.Smear(day, False, None)
+    finding = entry.result.finding
+    has_asexual = finding.outcome == Outcome.POSITIVE and not finding.is_gametocytes_only
+    thick_had_none = finding.films.thick is not None and finding.films.thick.per_ul == 0
+    is_cleared = finding.is_clear or (finding.is_gametocytes_only and thick_had_none)
+    return clearance.Smear(day, has_asexual, finding.per_ul, is_cleared)

@@ -8,7 +8,7 @@ from labsite.models import User
 
 
 class Dismissal(SiteScoped):
-    """Someone decided that a smear in which nothing was seen will not be repeated."""
+    """Someone decided that the repeat or follow-up of a smear will not be taken."""
 
     class Reason(models.TextChoices):
         NOT_WANTED = "not_wanted", _("The clinician does not want it")

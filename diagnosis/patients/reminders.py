@@ -1,11 +1,11 @@
-"""Reminders to repeat a smear. They follow from the results, so an amendment corrects them."""
+"""Reminders to repeat or follow up a smear. They are worked out from the results, not stored."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Case, Exists, F, OuterRef, Q, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -27,6 +27,7 @@ class Reminder:
     slide: Slide
     due_at: datetime
     number: int
+    is_follow_up: bool
     of: int = series.SMEARS_IN_A_SERIES
 
     @property
@@ -44,29 +45,13 @@ def pending(site: Site, user: User, patient: Patient | None = None) -> list[Remi
     else:
         since = now - series.LAPSES_AFTER - interval
         recent = Result.objects.filter(site=site, signed_at__gte=since)
-        slides = slides.filter(
-            patient__in=recent.exclude(outcome=Outcome.POSITIVE).values("patient")
-        )
-    preliminary = Result.objects.filter(
-        slide=OuterRef("pk"), status=Result.Status.PRELIMINARY, reading__round=OuterRef("round")
-    )
-    reported_early = Q(Exists(preliminary), state__in=Slide.QUEUED)
-    outcome = Case(
-        When(blinded(user), then=None),
-        When(
-            Q(thick_film=Slide.ThickFilm.SEEN) | reported_early, then=Value(Outcome.POSITIVE.value)
-        ),
-        default=F("result__outcome"),
-    )
-    smears = defaultdict(list)
-    for patient_id, pk, taken_at, seen, dismissal in slides.values_list(
-        "patient", "pk", TAKEN_AT, outcome, "dismissal"
-    ):
-        smears[patient_id].append(series.Smear(pk, taken_at, seen, dismissal is not None))
+        calls_for_more = ~Q(outcome=Outcome.POSITIVE) | Q(urgent=True)
+        slides = slides.filter(patient__in=recent.filter(calls_for_more).values("patient"))
+    smears = _smears(slides, user)
     repeats = [r for own in smears.values() if (r := series.next_repeat(own, interval, now))]
     found = Slide.objects.select_related("patient__identity").in_bulk([r.slide_id for r in repeats])
     return [
-        Reminder(found[repeat.slide_id], repeat.due_at, repeat.number)
+        Reminder(found[repeat.slide_id], repeat.due_at, repeat.number, repeat.is_follow_up)
         for repeat in sorted(repeats, key=lambda repeat: (repeat.due_at, repeat.slide_id))
     ]
 
@@ -79,5 +64,34 @@ def dismiss(slide: Slide, user: User, reason: str) -> None:
     slide = Slide.objects.locked(slide.pk)
     if not any(each.slide == slide for each in pending(slide.site, user, slide.patient)):
         raise Conflict("no_reminder", _("This reminder is no longer open."))
-    Dismissal.objects.create(site=slide.site, slide=slide, reason=reason, author=user)
+    decision = {"reason": reason, "author": user, "at": timezone.now()}
+    Dismissal.objects.update_or_create(site=slide.site, slide=slide, defaults=decision)
     audit.record("reminder.dismissed", slide, site=slide.site, actor=user, after={"reason": reason})
+
+
+def _smears(slides: QuerySet[Slide], user: User) -> dict[int, list[series.Smear]]:
+    """Each patient's smears, with the outcome that `user` may know."""
+    preliminary = Result.objects.filter(
+        slide=OuterRef("pk"), status=Result.Status.PRELIMINARY, reading__round=OuterRef("round")
+    )
+    queued = Q(state__in=Slide.QUEUED)
+    seen_but_unsigned = queued & (Q(Exists(preliminary)) | Q(thick_film=Slide.ThickFilm.SEEN))
+    outcome = Case(
+        When(blinded(user), then=None),
+        When(seen_but_unsigned, then=Value(Outcome.POSITIVE.value)),
+        default=F("result__outcome"),
+    )
+    urgent = Case(
+        When(queued & Q(Exists(preliminary.filter(urgent=True))), then=True),
+        default=F("result__urgent"),
+    )
+    columns = ("patient", "pk", TAKEN_AT, outcome, urgent, "dismissal__at", "result__signed_at")
+    found = defaultdict(list)
+    for patient, pk, taken_at, seen, is_urgent, dismissed_at, signed_at in slides.values_list(
+        *columns
+    ):
+        # Declining a repeat says nothing of the follow-up that an urgent amendment calls for.
+        overtaken = is_urgent and dismissed_at and signed_at and signed_at > dismissed_at
+        dismissed = dismissed_at is not None and not overtaken
+        found[patient].append(series.Smear(pk, taken_at, seen, dismissed, bool(is_urgent)))
+    return found

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from diagnosis.films.parasitaemia import NONE_SEEN, POSITIVE
+from diagnosis.films import NONE_SEEN, POSITIVE
 
 SMEARS_IN_A_SERIES = 3
 # Smears further apart than this, or than two intervals, belong to different illnesses.
@@ -19,6 +19,7 @@ class Smear:
     # None until it is signed.
     outcome: str | None
     dismissed: bool = False
+    urgent: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Repeat:
     due_at: datetime
     # The repeat's place in its series, from 1. An inconclusive smear takes no place.
     number: int
+    # It follows an urgent result, to see whether treatment works.
+    is_follow_up: bool = False
 
 
 def longest_gap(interval: timedelta) -> timedelta:
@@ -34,8 +37,13 @@ def longest_gap(interval: timedelta) -> timedelta:
 
 
 def next_repeat(smears: Iterable[Smear], interval: timedelta, now: datetime) -> Repeat | None:
+    """The smear that the latest sample calls for: a follow-up, a repeat, or none."""
     samples = _samples(smears, interval)
     signed = [smear for smear in samples[-1] if smear.outcome] if samples else []
+    if urgent := [smear for smear in signed if smear.urgent]:
+        due_at = urgent[-1].taken_at + interval
+        is_open = not urgent[-1].dismissed and now <= due_at + LAPSES_AFTER
+        return Repeat(urgent[-1].slide_id, due_at, 1, is_follow_up=True) if is_open else None
     if not signed or any(smear.outcome == POSITIVE or smear.dismissed for smear in samples[-1]):
         return None
     clear = _clear_in_a_row(samples, longest_gap(interval))

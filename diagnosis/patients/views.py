@@ -1,3 +1,5 @@
+"""The patient list, a patient's page, reminders and erasure."""
+
 from typing import Any
 
 from django.contrib import messages
@@ -10,9 +12,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from diagnosis.exceptions import Refused
+from diagnosis.films import THIN
 from diagnosis.forms import SearchForm
 from diagnosis.models import Field, Patient, Slide
 from diagnosis.patients import erasure, history, reminders, search
+from diagnosis.patients.clearance import DAYS_IN_AN_ILLNESS
 from diagnosis.patients.details import update_patient
 from diagnosis.patients.forms import EraseForm, PatientForm
 from diagnosis.patients.models import Dismissal
@@ -53,9 +57,14 @@ def patient_list(request: SiteRequest, site: Site) -> HttpResponse:
 def patient(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     found = get_object_or_404(Patient.objects.select_related("identity"), site=site, pk=pk)
     entries = history.entries(found, request.user)
+    latest = history.latest_in_illness(entries)
+    since_last = timezone.now() - latest.slide.taken_at if latest else None
     context = {
         "site": site,
         "patient": found,
+        "latest": latest,
+        "is_follow_up": since_last is not None and since_last.days <= DAYS_IN_AN_ILLNESS,
+        "urgent_per_ul": round(site.urgent_percent / 100 * THIN.assumed_per_ul),
         "age": "" if found.is_erased else found.identity.age_on(timezone.localdate()),
         "rows": [_row(entry) for entry in reversed(entries)],
         "points": history.points(entries),
@@ -107,7 +116,8 @@ def erase(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
 @site_view()
 @require_safe
 def repeat_list(request: SiteRequest, site: Site) -> HttpResponse:
-    page = Paginator(reminders.pending(site, request.user), PAGE_SIZE)
+    pending = reminders.pending(site, request.user)
+    page = Paginator(sorted(pending, key=lambda each: not each.is_follow_up), PAGE_SIZE)
     context = {"site": site, "page": page.get_page(request.GET.get("page"))}
     return render(request, "patients/repeats.html", context)
 
@@ -139,7 +149,7 @@ def _row(entry: history.Entry) -> dict[str, Any]:
     finding = entry.result.finding
     return {
         "entry": entry,
-        "tone": wording.TONES[finding.outcome],
+        "tone": wording.tone(finding),
         "headline": wording.headline(finding),
         "species": wording.species(entry.result.species),
         "details": wording.details(finding),

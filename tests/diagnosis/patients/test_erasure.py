@@ -116,6 +116,25 @@ def test_only_figures_and_an_anonymous_audit_entry_remain(zawadi, admin):
         Result.objects.update(asexual=0)
 
 
+@pytest.mark.parametrize("direction", ["to the erased", "from the erased"])
+def test_the_amendment_that_a_move_forced_on_another_patient_loses_its_reason(
+    site, admin, direction
+):
+    lab.analysed_field(site, admin, "S-KEPT", "kept")
+    kept = lab.signed_result(site, admin, "S-KEPT", "kept").slide
+    own = lab.analysed_field(site, admin, "S-OWN", "zawadi")
+    update_patient(own.slide.patient, admin, name="Zawadi Otieno")
+    if direction == "to the erased":
+        refiling.move_field(kept.fields.first(), admin, patient="zawadi", slide="S-OWN", reason="Z")
+    else:
+        refiling.move_field(own, admin, patient="kept", slide="S-KEPT", reason="Z")
+    lab.read(kept, admin, reason="Mixed up with the girl in bed 4")
+    for reason in ("Looked again", "It was OTIENO, after all"):
+        lab.sign(amendments.reopen(kept, admin), admin, reason=reason)
+    erasure.erase(Patient.objects.get(identity__code="zawadi"), admin)
+    assert [note.text for note in Note.objects.exclude(text="")] == ["Looked again"]
+
+
 @pytest.mark.embedded
 def test_other_patients_keep_their_text(zawadi, site, admin):
     slide = lab.analysed_slide(site, admin, "S-KEPT", "kept", infected=1)

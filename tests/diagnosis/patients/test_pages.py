@@ -69,13 +69,68 @@ def test_the_plot_follows_collection_and_never_draws_none_seen_as_zero(
 
     page = reviewer_client.get(reverse("patient", args=[site.code, clear.patient_id]))
     counted, preliminary, limit = page.context["points"]
-    assert (counted["kind"], counted["percent"]) == ("counted", heavy.percent)
-    assert counted["interval"] == [heavy.percent_low, heavy.percent_high]
+    assert (counted["kind"], counted["per_ul"]) == ("counted", heavy.per_ul)
+    assert counted["interval"] == [heavy.per_ul_low, heavy.per_ul_high]
     assert preliminary["kind"] == "preliminary"
     assert limit["kind"] == "limit"
-    assert limit["percent"] == pytest.approx(100 * 3 / clear.red_cells / 0.8)
+    assert limit["per_ul"] == clear.missed_per_ul > 0
     assert "Inconclusive" in page.text
     assert "<b>" not in page.text
+
+
+def counted(site, user, days_ago, asexual, patient="P1"):
+    """Sign a thick film of 200 white cells, so that each parasite is 40 per µL."""
+    slide = register.register_slide(site, patient, f"{patient}-{days_ago}", user)
+    details.update_slide(slide, user, collected_at=timezone.now() - timedelta(days=days_ago))
+    reading = readings.open_slide(slide, user)
+    count = {"fields": 100, "white_cells": 200, "asexual": asexual, "gametocytes": 0}
+    lab.act(reading, user, "thick_count", count=count)
+    if asexual:
+        lab.act(reading, user, "species", species=["falciparum"])
+    return lab.sign(reading, user)
+
+
+def test_a_severe_case_is_charted_from_its_thick_films(site, reviewer, reviewer_client):
+    for days_ago, asexual in [(5, 8000), (4, 60), (2, 8)]:
+        url = reverse(
+            "patient", args=[site.code, counted(site, reviewer, days_ago, asexual).patient_id]
+        )
+    page = reviewer_client.get(url)
+    assert [(p["kind"], p["per_ul"], p["day"], p["late"]) for p in page.context["points"]] == [
+        ("counted", 320_000, 0, False),
+        ("counted", 2400, 1, False),
+        ("counted", 320, 3, True),
+    ]
+    assert "Down 99.9% since the first smear" in page.text
+    assert "treatment may be failing" in page.text
+
+    counted(site, reviewer, 0, 0)
+    page = reviewer_client.get(url)
+    assert page.context["points"][-1]["kind"] == "clear"
+    assert "Down 100%" in page.text
+    assert "treatment may be failing" not in page.text
+
+
+def test_an_urgent_result_makes_a_follow_up_due_until_a_smear_is_taken(site, reviewer):
+    urgent = counted(site, reviewer, 1, 8000)
+    counted(site, reviewer, 1, 120, patient="P2")
+    (reminder,) = reminders.pending(site, reviewer)
+    assert (reminder.slide, reminder.is_follow_up, reminder.is_due) == (urgent.slide, True, True)
+    register.register_slide(site, "P1", "next", reviewer)
+    assert reminders.pending(site, reviewer) == []
+
+
+def test_a_dismissed_repeat_does_not_hide_the_follow_up_of_an_urgent_amendment(site, reviewer):
+    slide = counted(site, reviewer, 1, 0).slide
+    reminders.dismiss(slide, reviewer, "not_wanted")
+    reading = amendments.reopen(slide, reviewer)
+    count = {"fields": 3, "white_cells": 200, "asexual": 8000, "gametocytes": 0}
+    lab.act(reading, reviewer, "thick_count", count=count)
+    lab.act(reading, reviewer, "species", species=["falciparum"])
+    lab.sign(reading, reviewer, reason="Another slide was read")
+    assert [each.is_follow_up for each in reminders.pending(site, reviewer)] == [True]
+    reminders.dismiss(slide, reviewer, "elsewhere")
+    assert reminders.pending(site, reviewer) == []
 
 
 def test_an_amendment_replaces_the_point_and_ends_the_reminder(site, reviewer, reviewer_client):
@@ -141,7 +196,8 @@ def test_another_sites_patient_is_not_found_through_ones_own(site, reviewer, out
 
 def test_query_counts_do_not_grow(site, reviewer, reviewer_client):
     patient = lab.signed_result(site, reviewer).patient_id
-    urls = [reverse(name, args=[site.code]) for name in ("patients", "repeats", "practice")]
+    counted(site, reviewer, 1, 8000, "urgent")
+    urls = [reverse(name, args=[site.code]) for name in ("patients", "repeats", "today")]
     urls.append(reverse("patient", args=[site.code, patient]))
 
     def count(url):
@@ -153,5 +209,7 @@ def test_query_counts_do_not_grow(site, reviewer, reviewer_client):
     before = [count(url) for url in urls]
     for n in range(2):
         lab.signed_result(site, reviewer, f"own-{n}", "P1")
+        counted(site, reviewer, 1, 8000, f"urgent-{n}")
+        lab.upload(site, reviewer, f"waiting-{n}", f"W{n}")
         lab.signed_result(site, reviewer, f"other-{n}", f"Q{n}")
     assert [count(url) for url in urls] == before

@@ -1,0 +1,53 @@
+"""Matching people's names whatever their case, accents, punctuation and word order."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from functools import cache
+
+from django.db.models import Q
+
+ACCENTED_LATIN = [*range(0xC0, 0x250), *range(0x1E00, 0x1F00)]
+APOSTROPHES = "'’‘ʼ`´"
+COMBINING_ACCENTS = "\u0300-\u036f"
+# What a name may have between two letters without being another name.
+BETWEEN_LETTERS = f"[{COMBINING_ACCENTS}{APOSTROPHES}-]*"
+
+
+def matching(text: str, field: str = "name") -> Q:
+    """Matches names that contain every word of `text`. A text with no word matches none."""
+    found = [Q(**{f"{field}__regex": pattern(word)}) for word in set(words(text))]
+    return Q(*found) if found and "\0" not in text else Q(pk__in=[])
+
+
+def words(text: str) -> list[str]:
+    """The words of a name, without punctuation, and with Latin letters in plain lower case."""
+    text = re.sub(f"[{COMBINING_ACCENTS}{APOSTROPHES}]", "", unicodedata.normalize("NFC", text))
+    spaced = (" " if unicodedata.category(c)[0] in "PSZ" else _base(c) for c in text)
+    return "".join(spaced).split()
+
+
+def pattern(word: str) -> str:
+    """A regex that ignores case and accents, which the databases' own matching does in part."""
+    return BETWEEN_LETTERS.join(_any_form_of(letter) for letter in word)
+
+
+def _any_form_of(letter: str) -> str:
+    if not letter.isalpha():
+        return re.escape(letter)
+    base = _base(letter)
+    forms = {letter, letter.lower(), letter.upper(), base, base.upper(), *_accented().get(base, ())}
+    return f"[{''.join(sorted(form for form in forms if len(form) == 1))}]"
+
+
+def _base(letter: str) -> str:
+    is_latin = unicodedata.name(letter, "").startswith("LATIN")
+    return (unicodedata.normalize("NFD", letter)[0] if is_latin else letter).lower()
+
+
+@cache
+def _accented() -> dict[str, list[str]]:
+    forms = defaultdict(list)
+    for letter in map(chr, ACCENTED_LATIN):
+        forms[_base(letter)].append(letter)
+    return dict(forms)
