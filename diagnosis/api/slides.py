@@ -32,6 +32,8 @@ from diagnosis.models.slides import MAX_SEARCH_LENGTH, SlideQuerySet, blinded
 from diagnosis.reporting.fhir import bundle
 from diagnosis.results import amendments
 from diagnosis.review import readings
+from labsite.access import require_role
+from labsite.models import Role, User
 
 MAX_DENSITY = 10_000_000
 
@@ -62,6 +64,7 @@ class SlideSerializer(SlideSummary):
     blinded = serializers.BooleanField(help_text="Others' findings are kept from you for now.")
     result_id = serializers.SerializerMethodField(help_text="The latest signed result.")
     awaits_amendment = serializers.BooleanField()
+    is_void = serializers.BooleanField()
     thick_film = serializers.ChoiceField(Slide.ThickFilm.choices, allow_blank=True)
     rapid_test = serializers.ChoiceField(Slide.RapidTest.choices, allow_blank=True)
     setting = serializers.ChoiceField(Slide.Setting.choices, allow_blank=True)
@@ -71,7 +74,7 @@ class SlideSerializer(SlideSummary):
         fields = read_only_fields = (  # type: ignore[assignment]
             *SlideSummary.Meta.fields,
             *details.SLIDE_DETAILS,
-            *("blinded", "result_id", "awaits_amendment"),
+            *("blinded", "result_id", "awaits_amendment", "is_void"),
         )
 
     def get_result_id(self, slide: Slide) -> int | None:
@@ -124,6 +127,16 @@ class SlideMove(Reason):
     patient = code_field()
 
 
+class CallOff(Body):
+    discard_parasites = serializers.BooleanField(
+        required=False, help_text="Needed if the amendment has found parasites."
+    )
+
+
+class SlideVoid(Reason):
+    patient = code_field(required=False, help_text="The right patient's code.")
+
+
 class SlideFilters(SiteFilters):
     code = CodeFilter("code_key")
     patient = CodeFilter("patient__identity__code_key", help_text="The patient's code.")
@@ -141,6 +154,15 @@ class SlideFilters(SiteFilters):
         return slides.search(text, person(self.request))
 
 
+def slides_for(user: User) -> QuerySet[Slide]:
+    """The slides that `user` may see, with what `SlideSerializer` reads."""
+    return (
+        Slide.objects.visible_to(user)
+        .select_related("site", "patient__identity", "lease_holder")
+        .annotate(blinded=ExpressionWrapper(blinded(user), BooleanField()))
+    )
+
+
 class Slides(ReadOnlyModelViewSet):
     """One glass slide each, with its request and the tests entered by hand."""
 
@@ -150,12 +172,7 @@ class Slides(ReadOnlyModelViewSet):
     filterset_class = SlideFilters
 
     def get_queryset(self) -> QuerySet[Slide]:
-        user = person(self.request)
-        return (
-            Slide.objects.visible_to(user)
-            .select_related("site", "patient__identity", "lease_holder")
-            .annotate(blinded=ExpressionWrapper(blinded(user), BooleanField()))
-        )
+        return slides_for(person(self.request))
 
     @extend_schema(request=NewSlide, responses={200: SlideSerializer, 201: SlideSerializer})
     def create(self, request: Request) -> Response:
@@ -191,11 +208,11 @@ class Slides(ReadOnlyModelViewSet):
         """Start an amendment. The signed result stands until the amendment is signed."""
         return Response(review_of(amendments.reopen(self.get_object(), person(request))))
 
-    @extend_schema(request=None)
+    @extend_schema(request=CallOff)
     @action(detail=True, methods=["post"], url_path="call-off-amendment")
     def call_off_amendment(self, request: Request, pk: int) -> Response:
         """Leave the signed result as it is, after `reopen`."""
-        amendments.call_off(self.get_object(), person(request))
+        amendments.call_off(self.get_object(), person(request), **CallOff.read(request.data))
         return self.retrieve(request)
 
     @extend_schema(request=SlideMove)
@@ -204,6 +221,18 @@ class Slides(ReadOnlyModelViewSet):
         """Give a slide with no result to another patient."""
         refiling.move_slide(self.get_object(), person(request), **SlideMove.read(request.data))
         return self.retrieve(request)
+
+    @extend_schema(request=SlideVoid)
+    @action(detail=True, methods=["post"])
+    def void(self, request: Request, pk: int) -> Response:
+        """Void the result of a slide that was signed under the wrong patient, and free its code.
+
+        With `patient`, the answer is their new slide, which has this one's code and photos.
+        """
+        slide = self.get_object()
+        require_role(request.user, slide.site, Role.REVIEWER)
+        target = refiling.void_slide(slide, person(request), **SlideVoid.read(request.data))
+        return Response(SlideSerializer(self.get_queryset().get(pk=(target or slide).pk)).data)
 
     @extend_schema(request=Reason)
     @action(detail=True, methods=["post"])

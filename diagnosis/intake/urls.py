@@ -1,15 +1,20 @@
 from django.urls import include, path
 
-from diagnosis.intake.views import corrections, slides, upload
+from diagnosis.intake.views import corrections, requests, slides, today, upload
 
 of_site = [
+    path("today/", today.page, name="today"),
+    path("requests/new/", requests.new, name="new-request"),
+    path("requests/new/suggestions/", requests.suggestions, name="request-suggestions"),
     path("upload/", upload.page, name="upload"),
     path("upload/field/", upload.receive, name="upload-field"),
     path("upload/progress/", upload.progress, name="upload-progress"),
     path("slides/", slides.index, name="slides"),
     path("slides/<int:pk>/", slides.detail, name="slide"),
     path("slides/<int:pk>/details/", slides.edit, name="slide-edit"),
+    path("slides/<int:pk>/label/", requests.label, name="slide-label"),
     path("slides/<int:pk>/move/", corrections.move_slide, name="slide-move"),
+    path("slides/<int:pk>/void/", corrections.void, name="slide-void"),
     path("slides/<int:pk>/withdraw/", corrections.withdraw, name="slide-withdraw"),
     path("slides/fields/<int:pk>/retry/", corrections.retry, name="field-retry"),
     path("slides/fields/<int:pk>/move/", corrections.move_field, name="field-move"),

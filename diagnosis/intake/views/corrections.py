@@ -1,4 +1,4 @@
-"""Views that retry a field, move a field or slide, and withdraw a slide."""
+"""Views that retry a field, move a field or slide, and void or withdraw a slide."""
 
 from django.contrib import messages
 from django.forms import Form
@@ -9,12 +9,12 @@ from django.views.decorators.http import require_POST
 
 from diagnosis.analysis import jobs
 from diagnosis.intake import refiling
-from diagnosis.intake.forms import MoveFieldForm, MoveSlideForm, ReasonForm
+from diagnosis.intake.forms import MoveFieldForm, MoveSlideForm, ReasonForm, VoidForm
 from diagnosis.intake.views.slides import find_slide
 from diagnosis.models import Field, Slide
 from diagnosis.responses import refusal_as_message, refusal_on_form, refusals_as_json
 from labsite.access import SiteRequest, site_view
-from labsite.models import Site
+from labsite.models import Role, Site
 
 
 @site_view()
@@ -57,6 +57,25 @@ def move_slide(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
             return redirect("slide", site.code, pk)
     lead = _("Give the code of the patient whose blood this is. A new patient is created.")
     return _ask(request, slide, form, _("Move to another patient"), lead)
+
+
+@site_view(Role.REVIEWER)
+def void(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    slide = find_slide(request, pk)
+    form = VoidForm(request.POST or None)
+    if form.is_valid():
+        with refusal_on_form(form):
+            target = refiling.void_slide(slide, request.user, **form.cleaned_data)
+            messages.success(request, _("The result is void. Tell whoever received it."))
+            if target:
+                done = _("This is the right patient’s slide. Check its details, then read it.")
+                messages.info(request, done)
+            return redirect("slide", site.code, (target or slide).pk)
+    lead = _(
+        "For a slide that was signed under the wrong patient. Its result leaves this patient’s "
+        "history and every count. This cannot be undone."
+    )
+    return _ask(request, slide, form, _("Void the result"), lead)
 
 
 @site_view()

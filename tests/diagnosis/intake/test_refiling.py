@@ -6,7 +6,8 @@ from django.utils import timezone
 
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.intake import details, refiling
-from diagnosis.models import Patient, Result, Slide
+from diagnosis.models import Note, Patient, Result, Slide
+from diagnosis.patients import erasure, history, reminders
 from diagnosis.patients.details import update_patient
 from diagnosis.review import queue
 from labsite.models import AuditEntry
@@ -104,3 +105,35 @@ def test_nothing_goes_into_or_out_of_an_imported_slide(site, reviewer):
     ):
         with pytest.raises(Conflict, match="imported set"):
             attempt()
+
+
+def test_voiding_gives_the_right_patient_the_code_and_the_photos(site, reviewer, reviewer_client):
+    wrong = lab.signed_result(site, reviewer)
+    assert len(reminders.pending(site, reviewer)) == 1
+    url = f"/sites/kisumu/slides/{wrong.slide_id}/void/"
+    assert (
+        "already this patient" in reviewer_client.post(url, {"reason": "x", "patient": "p1"}).text
+    )
+    assert Result.objects.count() == 1
+
+    page = reviewer_client.post(url, {"reason": "Swapped", "patient": "P2"}, follow=True)
+    right = page.context["slide"]
+    assert (right.code, right.patient.code, right.fields_total) == ("S1", "P2", 1)
+    assert history.entries(wrong.patient, reviewer) == reminders.pending(site, reviewer) == []
+    assert list(queue.entries(site, reviewer)) == [right]
+    assert lab.read(right, reviewer).red_cells == 40
+    assert "Void" in reviewer_client.get(f"/sites/kisumu/slides/{wrong.slide_id}/").text
+
+
+def test_a_void_slide_stays_out_of_the_queue_whatever_is_done_to_it(
+    site, admin, settings, tmp_path
+):
+    settings.SMEARLAB_HOME = tmp_path
+    slide = lab.signed_result(site, admin).slide
+    refiling.void_slide(slide, admin, reason="It is Amina's")
+    with pytest.raises(Conflict, match="void"):
+        details.update_slide(slide, admin, requester="Dr Sow")
+    right = refiling.move_field(slide.fields.get(), admin, patient="Amina", slide="S1", reason="x")
+    assert list(queue.entries(site, admin)) == [right]
+    erasure.erase(right.patient, admin)
+    assert not Note.objects.exclude(text="").exists()

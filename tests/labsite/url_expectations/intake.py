@@ -10,6 +10,10 @@ OPEN_TO = {
         slide-withdraw field-retry field-move patients patient patient-edit repeats repeat-notice
         repeat-dismiss api-repeats api-dismiss-repeat api-patient-list api-patient-detail
         api-slide-list api-slide-detail api-slide-move api-slide-withdraw capture-check
+        today new-request request-suggestions slide-label
+    """,
+    "reviewer": """
+        slide-void api-slide-void
     """,
     "admin": """
         patient-erase

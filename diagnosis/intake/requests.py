@@ -1,0 +1,154 @@
+"""Registering a request: its patient, its slide and the next lab number, in one transaction."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
+
+from diagnosis import codes
+from diagnosis.exceptions import Conflict, Refused
+from diagnosis.intake import details, register
+from diagnosis.intake.models import LabNumberCounter, RequestKey
+from diagnosis.models import PatientIdentity, Slide
+from diagnosis.patients import ages, duplicates
+from diagnosis.patients.details import clean_text, update_patient
+from labsite.access import require_role
+from labsite.models import Role, Site, User
+
+OF_PATIENT = ("name", "sex", "born_on", "age", "age_unit")
+QUESTIONS = ("likely_duplicate", "other_details", "second_request", "order_number_used")
+SECOND_REQUEST_WITHIN = timedelta(hours=4)
+ORDER_NUMBERS_KEPT = timedelta(days=30)
+
+
+class NeedsConfirmation(Conflict):
+    """The request may be a mistake. It is accepted once `code` is among those confirmed."""
+
+    def __init__(self, code: str, message: str, patients: Sequence[PatientIdentity] = ()) -> None:
+        super().__init__(code, message)
+        self.patients = patients
+
+
+@transaction.atomic
+def create(
+    site: Site, user: User, *, key: str = "", confirmed: Collection[str] = (), **values: Any
+) -> tuple[Slide, bool]:
+    """Register a request, and return its slide and whether it is new.
+
+    `values` are the `patient` code and the slide's `code`, each made up if it is left out, and any
+    of `OF_PATIENT` and `details.SLIDE_DETAILS`. The same `key` and values give the same slide.
+    """
+    require_role(user, site, Role.MICROSCOPIST)
+    today = timezone.localdate(None, site.zone)
+    counter = _locked_counter(site, today.year)
+    entered = json.dumps([site.pk, user.pk, key, values], sort_keys=True, default=str)
+    digest = salted_hmac(__name__, entered, algorithm="sha256").hexdigest()
+    if key and (earlier := RequestKey.objects.filter(digest=digest).first()):
+        return earlier.slide, False
+
+    patient_code, code = values.pop("patient", ""), values.pop("code", "")
+    person = {name: values.pop(name) for name in OF_PATIENT if values.get(name) not in ("", None)}
+    values = {name: value for name, value in values.items() if name not in OF_PATIENT}
+    person["name"] = clean_text(person.get("name", ""))
+    if not patient_code and not person["name"]:
+        raise Refused("name", _("Give the patient’s name or code."))
+    if code and _slide_exists(site, codes.clean(code)):
+        raise Conflict("code", _("A slide with this number is already registered."))
+    known = register.find_patient(site, patient_code) if patient_code else None
+    identity = known.identity if known else None
+    for question in _questions(site, user, identity, person, values.get("order_number", ""), today):
+        if question.code not in confirmed:
+            raise question
+
+    if not (code and patient_code):
+        number = _next_number(counter)
+        code, patient_code = code or number, patient_code or f"P{number}"
+    slide = register.register_slide(site, patient_code, code, user)
+    update_patient(slide.patient, user, **_additions(identity, person, today))
+    if values.get("ward") and not values.get("setting"):
+        values["setting"] = Slide.Setting.WARD
+    slide = details.update_slide(slide, user, **values)
+    if key:
+        RequestKey.objects.create(site=site, slide=slide, digest=digest)
+    return slide, True
+
+
+def forget_keys(slides: list[Slide], **signal: Any) -> None:
+    """Delete the hashes of what was entered about a patient who is erased."""
+    RequestKey.objects.filter(slide__in=slides).delete()
+
+
+def _locked_counter(site: Site, year: int) -> LabNumberCounter:
+    """Its lock makes a site's requests take turns, so each sees the one before."""
+    return LabNumberCounter.objects.select_for_update().get_or_create(site=site, year=year)[0]
+
+
+def _next_number(counter: LabNumberCounter) -> str:
+    """Skips a number that someone has typed in as a slide's or a patient's code."""
+    while True:
+        counter.last += 1
+        number = f"{counter.year % 100:02}-{counter.last:05}"
+        site = counter.site
+        if not _slide_exists(site, number) and not register.find_patient(site, f"P{number}"):
+            counter.save(update_fields=["last"])
+            return number
+
+
+def _slide_exists(site: Site, code: str) -> bool:
+    return Slide.objects.filter(site=site, code_key=codes.key(code)).exists()
+
+
+def _birth(person: dict[str, Any], today: date) -> date | None:
+    age, unit = person.get("age"), person.get("age_unit", "years")
+    if "born_on" in person or age is None or age > ages.LARGEST[unit]:
+        return person.get("born_on")
+    return ages.estimate_birth(age, unit, today)
+
+
+def _questions(
+    site: Site,
+    user: User,
+    identity: PatientIdentity | None,
+    person: dict[str, Any],
+    order_number: str,
+    today: date,
+) -> Iterator[NeedsConfirmation]:
+    name, sex, born_on = person["name"], person.get("sex", ""), _birth(person, today)
+    slides, now = Slide.objects.filter(site=site).clinical(), timezone.now()
+    if identity is None:
+        if alike := duplicates.likely(site, user, name, sex, born_on):
+            message = _("This patient may be registered already: %(codes)s.")
+            listed = ", ".join(each.code for each in alike)
+            yield NeedsConfirmation("likely_duplicate", message % {"codes": listed}, alike)
+    else:
+        renamed = name and identity.name and not duplicates.same_name(name, identity.name)
+        if renamed or not duplicates.could_be(identity, sex, born_on):
+            message = _("Patient %(code)s is on record with another name, age or sex.")
+            yield NeedsConfirmation("other_details", message % {"code": identity.code}, [identity])
+        recent = slides.filter(created_at__gte=now - SECOND_REQUEST_WITHIN, result=None)
+        if waiting := recent.filter(patient=identity.patient_id).first():
+            message = _("This patient’s slide %(code)s is already waiting to be read.")
+            yield NeedsConfirmation("second_request", message % {"code": waiting.code})
+    if order_number := clean_text(order_number, "order_number"):
+        recent = slides.filter(created_at__gte=now - ORDER_NUMBERS_KEPT)
+        if used := recent.filter(order_number__iexact=order_number).first():
+            message = _("Slide %(code)s already has this order number.")
+            yield NeedsConfirmation("order_number_used", message % {"code": used.code})
+
+
+def _additions(
+    identity: PatientIdentity | None, person: dict[str, Any], today: date
+) -> dict[str, Any]:
+    """A request fills gaps in a known patient's record and sharpens an estimated age, no more."""
+    if identity is None:
+        return person
+    kept = {name for name in ("name", "sex") if getattr(identity, name)}
+    is_exact = identity.born_on and not identity.born_on_is_estimate
+    if is_exact or not duplicates.could_be(identity, "", _birth(person, today)):
+        kept |= {"born_on", "age", "age_unit"}
+    return {name: value for name, value in person.items() if name not in kept}

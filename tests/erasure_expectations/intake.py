@@ -1,0 +1,1 @@
+DELETED_BY_RECEIVER = "uploads.RequestKey"
