@@ -1,4 +1,4 @@
-"""Insertion and deletion: does a classifier's confidence follow the patches that a map favours?"""
+"""Measures a map's faithfulness by inserting and deleting the patches that it favours."""
 
 from collections.abc import Callable
 

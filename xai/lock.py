@@ -1,4 +1,4 @@
-"""One explainer for each home, so for each machine. This needs only the settings loaded."""
+"""The lock that allows one explainer for each home. It needs only the settings loaded."""
 
 from contextlib import AbstractContextManager, suppress
 

@@ -1,4 +1,4 @@
-"""Maps as they are stored and sent: small grey images."""
+"""Encodes maps as small grey PNG images."""
 
 import io
 

@@ -1,4 +1,4 @@
-"""Why a map should not be trusted. A map with no doubt against it is reliable."""
+"""Lists the reasons not to trust a map. A map with none is reliable."""
 
 from typing import NamedTuple
 

@@ -1,1 +1,1 @@
-"""Which pixels made a classifier say what it said. Only `maps` and `methods` need no torch."""
+"""Attribution methods: which pixels a classifier relied on."""

@@ -1,4 +1,4 @@
-"""Comparing two maps of one image."""
+"""Normalises and compares maps of one image."""
 
 import numpy as np
 

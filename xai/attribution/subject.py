@@ -1,4 +1,4 @@
-"""A model, with what the methods must know about it."""
+"""Wraps a torch model with the layers and baselines that the methods need."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The study's cells: whose they are, and the pixels that a network gets."""
+"""Reads the study's cells and their patients."""
 
 import hashlib
 import re

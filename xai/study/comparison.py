@@ -1,4 +1,4 @@
-"""Whether the models' accuracies differ: by ranks over the folds, and by resampling patients."""
+"""Tests whether the models' accuracies differ, by ranks over folds and by a patient bootstrap."""
 
 import math
 from itertools import combinations

@@ -1,4 +1,4 @@
-"""What one cell costs a network on the CPU, in float32."""
+"""Measures a network's parameters, FLOPs, latency and memory for one cell on the CPU."""
 
 import multiprocessing
 import platform

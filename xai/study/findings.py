@@ -1,4 +1,4 @@
-"""The two choices that a study is for. Neither is given the test cells."""
+"""Chooses the classifier and the explanation method, without the test cells."""
 
 from xai.attribution.methods import METHODS
 from xai.study.metrics import Figures

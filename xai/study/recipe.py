@@ -48,12 +48,16 @@ class Training(Table):
 
 
 class Model(Table):
+    # A CNN or a plain ViT, by its name in timm.
     backbone: str
     pretrained: bool = True
+    # The input, in pixels.
     side: int = Field(default=PAPER_CELL_WIDTH, ge=32, le=PAPER_CELL_WIDTH)
     # Without it the backbone is frozen, and only the last layer is fitted.
     training: Training | None = None
+    # How many cells to use. Without it, all.
     subset: PositiveInt | None = None
+    # bfloat16, which is slow on a processor that lacks it.
     mixed_precision: bool = False
     # How many cells get the four explanations.
     explain: NonNegativeInt = 100

@@ -1,4 +1,4 @@
-"""What the bench's page needs in order to show maps."""
+"""Gives the bench's template the settings and words for maps."""
 
 from typing import Any
 
