@@ -7,8 +7,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from diagnosis.analysis import flags
-from diagnosis.films.parasitaemia import Finding
-from diagnosis.models import Field, Label, Outcome, Reading, Species, Stage
+from diagnosis.api.findings import FindingSerializer
+from diagnosis.models import Field, Label, Reading, Species, Stage
 from diagnosis.results import signing, snapshot, wording
 from diagnosis.review import blockers, gallery, totals_cache
 from diagnosis.review.actions import ManualCount, ThickCount
@@ -30,36 +30,6 @@ class Flag(serializers.Serializer):
     code = serializers.CharField()
     name = serializers.CharField()
     advice = serializers.CharField(help_text="How to take a better photo.")
-
-
-class FindingSerializer(serializers.Serializer):
-    """Only cells that a reviewer confirmed count. The ranges are 95% intervals."""
-
-    outcome = serializers.ChoiceField(Outcome.choices)
-    headline = serializers.SerializerMethodField()
-    details = serializers.SerializerMethodField(help_text="Show these with the headline.")
-    urgent = serializers.BooleanField()
-    red_cells = serializers.IntegerField()
-    asexual = serializers.IntegerField()
-    gametocytes = serializers.IntegerField()
-    unsure = serializers.IntegerField()
-    percent = serializers.FloatField(allow_null=True)
-    percent_low = serializers.FloatField(allow_null=True)
-    percent_high = serializers.FloatField(allow_null=True)
-    per_ul = serializers.IntegerField(allow_null=True)
-    per_ul_low = serializers.IntegerField(allow_null=True)
-    per_ul_high = serializers.IntegerField(allow_null=True)
-    red_cells_per_ul = serializers.IntegerField()
-    missed_per_ul = serializers.IntegerField(
-        allow_null=True, help_text="With no parasite: the density that could have been missed."
-    )
-    inconclusive_because = serializers.CharField()
-
-    def get_headline(self, finding: Finding) -> str:
-        return wording.headline(finding)
-
-    def get_details(self, finding: Finding) -> list[str]:
-        return wording.details(finding)
 
 
 class ReviewCell(serializers.Serializer):

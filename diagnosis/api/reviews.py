@@ -57,6 +57,9 @@ class Signature(AsSeen):
     reason = serializers.CharField(
         max_length=Note.MAX_LENGTH, required=False, help_text="Required for an amendment."
     )
+    told = serializers.CharField(
+        max_length=Note.MAX_LENGTH, required=False, help_text="Who was told of an urgent result."
+    )
 
 
 class Preliminary(AsSeen):

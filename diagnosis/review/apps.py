@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_delete, post_save
 from django.utils.translation import gettext_lazy as _
 
 ACTION_NAMES = {
@@ -26,11 +25,10 @@ class ReviewConfig(AppConfig):
         from diagnosis import signals
         from diagnosis.review import leases, totals_cache
         from labsite import audit, frame
-        from labsite.models import Membership
+        from labsite.signals import person_removed
 
         signals.reading_finished.connect(totals_cache.forget)
-        post_save.connect(leases.release_if_removed, Membership)
-        post_delete.connect(leases.release_if_removed, Membership)
+        person_removed.connect(leases.release_at_site)
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         frame.add_tab(frame.Tab(_("Queue"), "queue", order=10))

@@ -7,7 +7,7 @@ from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL
 
 SUSPECT, DOUBTFUL, OTHER, MARKED = GROUPS = ("suspect", "doubtful", "other", "marked")
 # A slide with fewer doubtful cells is topped up with the next most likely ones.
-LEAST_DOUBTFUL = 12
+LEAST_DOUBTFUL = 24
 
 
 class Entry(NamedTuple):

@@ -8,8 +8,7 @@ from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Conflict
 from diagnosis.models import Slide
-from labsite.access import has_role
-from labsite.models import Membership, Role, User
+from labsite.models import Site, User
 
 LIFE = timedelta(minutes=5)
 # Servers' clocks differ a little. A lease that ends later still was taken under a wrong clock.
@@ -44,7 +43,6 @@ def release_all(slides: QuerySet[Slide], user: User) -> None:
     slides.filter(lease_holder=user).update(lease_holder=None, lease_expires_at=None)
 
 
-def release_if_removed(instance: Membership, **kwargs: object) -> None:
-    """Free a person's slides when they leave a site, or get a role that cannot review."""
-    if not kwargs.get("raw") and not has_role(instance.user, instance.site, Role.MICROSCOPIST):
-        release_all(Slide.objects.filter(site=instance.site).in_queue(), instance.user)
+def release_at_site(user: User, site: Site, **kwargs: object) -> None:
+    """Free the slides of a person who can no longer review at a site."""
+    release_all(Slide.objects.filter(site=site).in_queue(), user)

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from diagnosis import films
-from diagnosis.films import parasitaemia
 from diagnosis.models import Analysis, Field, Label, Reading, Stage, Verdict
 from diagnosis.review import totals
 from diagnosis.review.totals import FieldTotal, Totals
@@ -100,7 +99,7 @@ class ReadField:
             unsure=sum(cell.name == UNSURE for cell in confirmed),
             undecided=sum(cell.is_undecided for cell in cells),
             confirmed_singly=sum(cell.singly for cell in parasites),
-            sensitivity=self.analysis.bundle.sensitivity if self.analysis else 1.0,
+            sensitivity=self.analysis.sensitivity if self.analysis else 1.0,
         )
 
 
@@ -161,7 +160,7 @@ class ReviewState:
         return self.totals.conditions
 
     @property
-    def finding(self) -> parasitaemia.Finding:
+    def finding(self) -> films.Finding:
         return self.totals.finding
 
 

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from diagnosis import films
-from diagnosis.films import parasitaemia
 from diagnosis.models import Reading
 
 WAITING, FAILED, FLAGGED, REJECTED, CHECKED = "waiting", "failed", "flagged", "rejected", "checked"
@@ -90,17 +89,7 @@ class Totals:
         )
 
     @cached_property
-    def slide_finding(self) -> films.Finding:
+    def finding(self) -> films.Finding:
         return films.assess(
             self.conditions, thin=self.thin, thick=self.thick, species=self.reading.species
-        )
-
-    @cached_property
-    def finding(self) -> parasitaemia.Finding:
-        return parasitaemia.assess(
-            parasitaemia.Counts(**vars(self.thin)),
-            minimum_cells=self.slide.site.minimum_cells,
-            urgent_percent=self.slide.site.urgent_percent,
-            sensitivity=self.sensitivity,
-            red_cells_per_ul=self.slide.red_cells_per_ul,
         )

@@ -4,11 +4,7 @@ from diagnosis.review.views import bench, queue
 
 of_reading = [
     path("", bench.page, name="bench"),
-    path("sheet/", bench.sheet, name="bench-sheet"),
-    path("actions/", bench.act, name="bench-act"),
-    path("lease/", bench.renew, name="bench-lease"),
-    path("sign/", bench.sign, name="bench-sign"),
-    path("preliminary/", bench.send_preliminary, name="bench-preliminary"),
+    path("done/", bench.done, name="bench-done"),
     path("leave/", bench.leave, name="bench-leave"),
 ]
 

@@ -36,15 +36,20 @@ def upload(site, user, slide="S1", patient="P1") -> Field:
 
 
 def analysed_field(
-    site, user, slide="S1", patient="P1", *, red_cells=40, infected=0, false_alarms=0, flags=()
+    site, user, slide="S1", patient="P1", *, false_alarms=0, doubtful=0, flags=(), **drawing
 ) -> Field:
-    drawn = draw_field(next(_seeds), red_cells=red_cells, infected=infected, cell_size=24)
-    data = encode(drawn.pixels)
-    field = photos.receive(site, user, patient=patient, slide=slide, data=data).field
+    drawn = draw_field(next(_seeds), **{"red_cells": 40, "cell_size": 24, **drawing})
     cells = [replace(c, p_infected=0.95 if c.label == INFECTED else 0.01) for c in drawn.cells]
     healthy = [index for index, cell in enumerate(cells) if cell.label == UNINFECTED]
     for index in healthy[:false_alarms]:
         cells[index] = replace(cells[index], label=INFECTED, p_infected=0.6)
+    for index in healthy[false_alarms : false_alarms + doubtful]:
+        cells[index] = replace(cells[index], p_infected=0.3)
+    return store_drawing(site, user, drawn.pixels, cells, slide, patient, flags)
+
+
+def store_drawing(site, user, pixels, cells, slide="S1", patient="P1", flags=()) -> Field:
+    field = photos.receive(site, user, patient=patient, slide=slide, data=encode(pixels)).field
     found = Analysis(field.width, field.height, bundle().name, tuple(cells), tuple(flags))
     jobs.store_analysis(field, crops.open_picture(field), found, bundle())
     return Field.objects.get(pk=field.pk)

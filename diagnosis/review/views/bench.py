@@ -1,25 +1,22 @@
-"""The bench's page, and the JSON calls that its script makes."""
+"""The bench's page. Its script reads and writes through the REST API."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from django.contrib import messages
-from django.db import transaction
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
-from rest_framework import serializers
 
-from diagnosis.exceptions import Refused
+from diagnosis import films
+from diagnosis.analysis import crops
 from diagnosis.models import Label, Reading, Rejection, Slide, Species, Stage
-from diagnosis.responses import refusal_as_message, refusals_as_json
-from diagnosis.results import signing
-from diagnosis.review import labelling, leases, readings
-from diagnosis.review.state import ReviewState
-from diagnosis.review.views import bench_data, bench_text
+from diagnosis.responses import refusal_as_message
+from diagnosis.review import label_actions, leases, readings
+from diagnosis.review.totals import Totals
+from diagnosis.review.views import bench_text
 from labsite.access import SiteRequest, site_view
 from labsite.models import Site
 
@@ -30,38 +27,31 @@ ELSEWHERE: dict[str, tuple[str, str]] = {
     Kind.PRACTICE: ("practice", "practice-score"),
     Kind.FIELD_CHECK: ("field-checks", "field-check-done"),
 }
-ANONYMOUS = (Kind.CROSS_CHECK, Kind.PRACTICE)
 STATIC = Path(__file__).parents[1] / "static"
 MODULES = sorted(path.relative_to(STATIC).as_posix() for path in STATIC.glob("review/bench/*.js"))
-
-
-class Seen(serializers.Serializer):
-    version = serializers.IntegerField()
-    revision = serializers.IntegerField()
-
-
-class Signature(Seen):
-    gametocytes_seen = serializers.BooleanField(allow_null=True, default=None)
-    reason = serializers.CharField(allow_blank=True, default="")
-
-
-class Preliminary(Seen):
-    told = serializers.CharField(allow_blank=True)
+LIMITS = {
+    "singles": label_actions.SINGLES_BEFORE_MANY,
+    "minSide": label_actions.MIN_BOX_SIDE,
+    "tileSide": crops.SIDE,
+    "tileContext": crops.CONTEXT,
+    "tileColumns": crops.COLUMNS,
+}
 
 
 @site_view()
 @require_safe
 def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     reading = _reading(request, pk)
-    readings.record_viewer(reading, request.user)
     confirms = readings.may_confirm(reading, request.user)
-    urls = ("sheet", "act", "lease", "sign", "preliminary")
     context = {
         "site": site,
         "reading": reading,
-        "slide": None if reading.kind in ANONYMOUS else reading.slide,
+        "slide": None if reading.kind in Reading.ANONYMOUS else reading.slide,
         "confirms": confirms,
         "is_amendment": reading.kind == Kind.FIRST and reading.slide.awaits_amendment,
+        "is_field_check": reading.kind == Kind.FIELD_CHECK,
+        # These readers search the field itself, so it comes first and gets more room.
+        "field_first": reading.kind in (Kind.FIELD_CHECK, Kind.PRACTICE),
         "modules": MODULES,
         "keys": bench_text.keys(),
         "names": Label.Name,
@@ -70,13 +60,17 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "rejections": Rejection,
         "setup": {
             "reading": reading.pk,
+            "kind": reading.kind,
+            "user": str(request.user),
             # Unsaved work is kept under this name, so it follows the slide into a new round.
-            "outbox": f"{request.user.pk}:{reading.slide_id}:{reading.kind}",
+            "outbox": _outbox_name(request, reading),
             "confirms": confirms,
-            "urls": {name: reverse(f"bench-{name}", args=[site.code, pk]) for name in urls},
-            "limits": bench_data.LIMITS,
+            "diagnostic": reading.is_diagnostic,
+            "urls": _urls(site, reading),
+            "limits": LIMITS,
+            "stoppingRule": films.THIN.stopping_rule(Totals(reading, []).conditions),
             "text": bench_text.text(),
-            "sheet": bench_data.whole(ReviewState(reading)),
+            "names": bench_text.names(),
         },
     }
     return render(request, "review/bench/page.html", context)
@@ -84,55 +78,21 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
 
 @site_view()
 @require_safe
-def sheet(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    return JsonResponse(bench_data.whole(ReviewState(_reading(request, pk))))
-
-
-@site_view()
-@require_POST
-@refusals_as_json
-def act(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    reading = labelling.apply(_reading(request, pk), request.user, _body(request)).reading
-    return JsonResponse(bench_data.state(ReviewState(reading)))
-
-
-@site_view()
-@require_POST
-@refusals_as_json
-def renew(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    """Keep the lease, and say whether the bench is still up to date."""
-    with transaction.atomic():
-        reading = readings.lock_for_writing(_reading(request, pk), request.user)
-    return JsonResponse({"version": reading.version, "revision": reading.slide.revision})
-
-
-@site_view()
-@require_POST
-@refusals_as_json
-def sign(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+def done(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    """Send a reader on to whatever follows from a signed reading."""
     reading = _reading(request, pk)
-    result = signing.sign(reading, request.user, **_parse(Signature, request))
-    if result:
-        url = reverse("result", args=[site.code, result.pk])
-    elif reading.kind in ELSEWHERE:
-        url = reverse(ELSEWHERE[reading.kind][1], args=[site.code, pk])
-    else:
-        url = reverse("slide", args=[site.code, reading.slide_id])
-        state = Slide.objects.get(pk=reading.slide_id).state
-        if state == Slide.State.THIRD:
-            messages.warning(request, _("The two readings disagree, so a third reader decides."))
-        else:
-            messages.success(request, _("Your reading is signed."))
-    return JsonResponse({"url": url})
-
-
-@site_view()
-@require_POST
-@refusals_as_json
-def send_preliminary(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    reading = _reading(request, pk)
-    result = signing.send_preliminary(reading, request.user, **_parse(Preliminary, request))
-    return JsonResponse({"url": reverse("result", args=[site.code, result.pk])})
+    slide = reading.slide
+    if not reading.finished_at:
+        return redirect("bench", site.code, pk)
+    if reading.kind in ELSEWHERE:
+        return redirect(ELSEWHERE[reading.kind][1], site.code, pk)
+    if slide.state == Slide.State.SIGNED:
+        return redirect("result", site.code, slide.result_id)
+    if slide.state == Slide.State.THIRD:
+        messages.warning(request, _("The two readings disagree, so a third reader decides."))
+    elif reading.finished_by == request.user:
+        messages.success(request, _("Your reading is signed."))
+    return redirect("slide", site.code, slide.pk)
 
 
 @site_view()
@@ -157,15 +117,22 @@ def _reading(request: SiteRequest, pk: int) -> Reading:
     return get_object_or_404(visible, site=request.site, pk=pk)
 
 
-def _body(request: SiteRequest) -> Any:
-    try:
-        return json.loads(request.body)
-    except (ValueError, RecursionError) as error:
-        raise Refused("invalid_request", _("The request could not be read.")) from error
+def _outbox_name(request: SiteRequest, reading: Reading) -> str:
+    subject = f"r{reading.pk}" if reading.kind in ELSEWHERE else reading.slide_id
+    return f"{request.user.pk}:{subject}:{reading.kind}"
 
 
-def _parse(shape: type[serializers.Serializer], request: SiteRequest) -> dict[str, Any]:
-    parsed = shape(data=_body(request))
-    if not parsed.is_valid():
-        raise Refused("invalid_request", _("The request could not be read."))
-    return dict(parsed.validated_data)
+def _urls(site: Site, reading: Reading) -> dict[str, Any]:
+    """Return the script's addresses. Where the id is 0, the script fills it in."""
+    urls = {
+        "review": reverse("api-review-detail", args=[reading.pk]),
+        "done": reverse("bench-done", args=[site.code, reading.pk]),
+        "retry": reverse("api-field-retry", args=[0]),
+        "bench": reverse("bench", args=[site.code, 0]),
+        "result": reverse("result", args=[site.code, 0]),
+    }
+    for name in ("photo", "preview", "tiles"):
+        urls[name] = reverse(f"field-{name}", args=[site.code, 0])
+    if reading.kind == Kind.FIRST:
+        urls["slide"] = reverse("api-slide-detail", args=[reading.slide_id])
+    return urls

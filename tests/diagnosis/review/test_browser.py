@@ -1,365 +1,237 @@
-"""The pages in Chromium, against the real server, worker and starter bundle."""
-
-import itertools
-import re
+"""The bench in Chromium. The models' answers are the drawn truth, so no bundle is needed."""
 
 import cv2
-import numpy as np
 import pytest
-import requests
 from playwright.sync_api import expect
 
-from benchmarks.harness.installation import wait_for
-from diagnosis.vision.images import encode
+from diagnosis.intake import refiling
+from diagnosis.models import Label, Note, Reading, Result
+from diagnosis.review import readings
 from diagnosis.vision.synthetic import draw_field
-
-numbers = itertools.count(1)
-
-
-def drawn(infected=0, red_cells=120):
-    return draw_field(next(numbers), red_cells=red_cells, infected=infected).pixels
+from tests.diagnosis import lab
+from tests.diagnosis.review.bench import button, finish_pages, saved, tap
 
 
-class Lab:
-    """A site on the shared server, with the reviewers ada and ben and the microscopist mia."""
-
-    def __init__(self, server):
-        self.server, self.url = server, f"{server.url}/sites/bench"
-        server.run("add-site", "bench")
-        self.token = server.add_user("ada", "bench", "reviewer")
-        server.add_user("ben", "bench", "reviewer")
-        server.add_user("mia", "bench", "microscopist")
-
-    def send(self, slide, pixels):
-        api, headers = (
-            f"{self.server.url}/api/v1/fields/",
-            {"Authorization": f"Bearer {self.token}"},
-        )
-        codes = {"site": "bench", "patient": f"P-{slide}", "slide": slide}
-        sent = requests.post(api, codes, files={"image": encode(pixels)}, headers=headers).json()
-        url = f"{api}{sent['id']}/"
-        wait_for(lambda: requests.get(url, headers=headers).json()["status"] == "done", "analysis")
-
-    def open(self, page, name, slide):
-        self.server.sign_in(page, name)
-        page.goto(f"{self.url}/queue/?q={slide}")
-        page.get_by_role("button", name=re.compile(f"(Review|Continue) {slide}")).click()
-        expect(page.locator(".tile[data-drawn]").first).to_be_visible()
-
-
-@pytest.fixture(scope="module")
-def lab(server):
-    return Lab(server)
-
-
-def saved(page):
-    expect(page.locator("#save-state")).to_have_text("Saved")
-
-
-def finish_pages(page, command, press):
-    """Decide page after page, each once its cells have been on screen."""
-    while page.locator("#undecided").inner_text() != "All decided":
-        expect(page.locator(f"[data-command={command}]")).to_have_attribute(
-            "aria-disabled", "false"
-        )
-        press()
-
-
-def test_from_upload_to_signature(lab, page, assert_accessible):
-    lab.server.sign_in(page, "ada")
-    page.get_by_role("link", name="Upload", exact=True).click()
-    page.get_by_label("Patient code").fill("<i>P1")
-    page.get_by_label("Slide code").fill("UP")
-    good = encode(drawn(infected=5))
-    files = {
-        "good.jpg": good,
-        "report.jpg": b"%PDF-1.7",
-        "again.jpg": good,
-        "blank.jpg": encode(np.full((480, 640, 3), 225, np.uint8)),
-    }
-    page.get_by_label("Photos").set_input_files(
-        [{"name": name, "mimeType": "image/jpeg", "buffer": data} for name, data in files.items()]
-    )
-    page.get_by_role("button", name="Upload", exact=True).click()
-    batch = page.locator(".batch")
-    expect(batch).to_contain_text("Analysed: 3 of 4. Need attention: 2.")
-    for words in ("patient <i>P1", "The file is not an image", "counted once", "No red cells"):
-        expect(batch).to_contain_text(words)
-    expect(page.get_by_label("Patient code")).to_be_empty()
-    assert_accessible(page)
-
-    page.get_by_role("link", name="Open the slide").click()
-    expect(page.locator(".field-cards > li")).to_have_count(2)
-    assert_accessible(page)
-    page.get_by_role("button", name="Review").click()
-    saved(page)
-    page.get_by_role("button", name="Ring").click()
-    expect(page.locator("#headline")).to_contain_text("Parasitaemia 0.8")
-    finish_pages(page, "dismiss", page.get_by_role("button", name="Dismiss page").click)
-
-    page.get_by_role("button", name="Sign").click()
-    expect(page.locator("#sign-blockers")).to_contain_text("1 field is flagged")
-    page.get_by_role("button", name="Show").click()
-    page.get_by_role("button", name="Reject").click()
-    page.get_by_role("button", name="Not a thin smear").click()
-    expect(page.locator("#field-notes")).to_contain_text("Rejected")
-    page.get_by_role("button", name="Sign").click()
-    page.get_by_role("button", name="No gametocytes: sign").click()
-    expect(page.locator("#sign-error")).to_contain_text("Choose the species")
-    page.get_by_label("P. vivax").check()
-    page.get_by_role("button", name="No gametocytes: sign").click()
-
-    expect(page.locator(".card.finding")).to_contain_text(re.compile(r"1 of 1[12]\d red cells"))
-    expect(page.locator(".report")).to_contain_text("used: 1, rejected: 1")
-    expect(page.locator(".examples img")).to_have_js_property("naturalWidth", 192)
-    assert_accessible(page)
-
-
-def test_the_demo_by_keyboard_alone(lab, page, assert_accessible):
-    lab.server.sign_in(page, "ben")
-    page.goto(f"{lab.url}/upload/")
-    page.get_by_role("button", name="Load a demo").press("Enter")
-    expect(page.locator(".banner.demo")).to_be_visible()
-    expect(page.locator(".queue tbody tr")).to_have_count(3)
-    expect(page.locator(".queue")).not_to_contain_text("in analysis")
-    assert_accessible(page)
+def test_from_suspects_to_signature_by_keyboard(sit, site, reviewer, page, assert_accessible):
+    lab.analysed_field(site, reviewer, infected=9, doubtful=3, white_cells=1)
+    slide = lab.analysed_slide(site, reviewer, white_cells=0, flags=["blurred"])
+    sit(page, reviewer, slide)
     press = page.keyboard.press
-
-    def next_slide(code):
-        page.wait_for_load_state()
-        press("n")
-        expect(page.locator("h1")).to_have_text(code)
-        expect(page.locator("#gallery")).to_be_focused()
-
-    def sign(*keys):
-        press("s")
-        expect(page.locator("#sign-dialog")).to_be_visible()
-        for key in (*keys, "Enter"):
-            press(key)
-        page.wait_for_url("**/results/**")
-
-    next_slide("DEMO-S003")
+    expect(page.locator("#gallery")).to_be_focused()
+    expect(page.locator("#headline")).to_have_text("No parasite confirmed yet")
+    expect(page.locator("#other-cells .tile")).to_have_text(["White cell?"])
     press("Shift+A")
     expect(page.locator("#toast")).to_contain_text("Confirm three parasites")
     for _ in range(3):
         page.keyboard.down("i")  # Held down, it still confirms one cell.
     page.keyboard.up("i")
     expect(page.locator(".tile.infected")).to_have_count(1)
-    press("i")
-    press("i")
+    for key in ("Shift+ArrowRight", "q"):
+        press(key)
+    expect(page.locator(".tile.unsure")).to_have_count(2)
+    for key in "zii":
+        press(key)
     finish_pages(page, "accept", lambda: press("Shift+A"))
     expect(page.locator("#urgent")).to_be_visible()
+
+    # One more key decides the doubtful cells and the white cell, and nothing else.
+    shown = page.locator(".tile:is(.doubtful, .other)").count()
+    expect(page.locator("[data-command=dismiss] .count")).to_have_text(str(shown))
+    press("d")
+    saved(page)
+    others = Label.objects.exclude(name="infected")
+    assert (others.count(), {label.how for label in others}) == (shown, {"batch"})
+    assert others.filter(name="white_cell").count() == 1
     assert_accessible(page)
-    press("?")
-    assert_accessible(page)
-    press("Escape")
+
     press("s")
-    expect(page.get_by_role("button", name="Show")).to_be_focused()
-    press("Enter")
-    press("r")
-    press("Enter")
+    expect(button(page, "Show")).to_be_focused()
+    for key in ("Enter", "r", "Enter"):
+        press(key)
     expect(page.locator("#field-notes")).to_contain_text("Out of focus")
-    sign("1")
-    expect(page.locator(".card.finding")).to_contain_text(re.compile("Urgent.*P. falciparum", re.S))
-
-    next_slide("DEMO-S001")
-    press("Shift+ArrowRight")
-    press("q")
-    expect(page.locator(".tile.unsure")).to_have_count(2)
-    press("z")
-    expect(page.locator(".tile.unsure")).to_have_count(0)
-    press("4")
-    finish_pages(page, "dismiss", lambda: press("d"))
-    sign("1")
-    expect(page.locator(".card.finding")).to_contain_text("Gametocytes only")
-
-    next_slide("DEMO-S002")
-    finish_pages(page, "dismiss", lambda: press("d"))
-    sign()
-    expect(page.locator(".card.finding")).to_contain_text("No parasites seen in 1,3")
-    page.wait_for_load_state()
-    press("n")
-    expect(page.locator("main")).to_contain_text("All done")
+    press("s")
+    expect(page.locator("#sign-cautions")).to_contain_text("Field 2 is rejected")
+    button(page, "No gametocytes: sign").click()
+    expect(page.locator("#sign-error")).to_contain_text("Choose the species")
+    for key in "12":
+        page.get_by_label("P. ovale", exact=False).first.focus()
+        press(key)
+    page.get_by_role("group", name="Stages of P. vivax").get_by_label("Schizont").check()
+    page.get_by_label("Comment").fill("Pigment seen")
+    assert_accessible(page)
+    page.get_by_label("Who did you tell?").fill("Sister Awino")
+    press("Enter")
+    page.wait_for_url("**/results/**")
+    result = Result.objects.get()
+    assert (result.asexual, result.species) == (9, ["falciparum", "vivax"])
+    assert result.reading.stages == {"vivax": ["schizont"]}
+    assert {note.text for note in Note.objects.all()} == {"Pigment seen", "Sister Awino"}
 
 
-def test_boxes_by_mouse_and_keyboard(lab, page):
-    pixels = drawn(infected=2)
-    height, width = pixels.shape[:2]
-    pixels = pixels.copy()
-    cv2.circle(pixels, (width // 2, height // 2), 70, np.median(pixels[:8], (0, 1)).tolist(), -1)
-    lab.send("BOX", pixels)
-    lab.open(page, "ada", "BOX")
+def test_boxes_by_mouse_and_keyboard(sit, site, reviewer, page):
+    drawn = draw_field(1, red_cells=12, cell_size=40)
+    height, width = drawn.pixels.shape[:2]
+    drawn.pixels[:, : width // 8] = 5
+    cv2.circle(drawn.pixels, (width // 2, height // 2), 30, (220, 220, 220), -1)
+    field = lab.store_drawing(site, reviewer, drawn.pixels, cells=[])
+    reading = sit(page, reviewer, field.slide)
 
-    def state():
+    def added():
         saved(page)
-        return page.request.get(f"{page.url}sheet/").json()["state"]
-
-    def added_box():
-        return next(label["box"] for ref, label in state()["labels"].items() if ":a" in ref)
-
-    before = state()["tally"]["red_cells"]
-    page.get_by_role("button", name="Whole field").click()
-    page.locator("#viewer").click()
-    assert (state()["tally"]["red_cells"], state()["tally"]["positive"]) == (before + 1, False)
-    x0, y0, x1, y1 = added_box()
-    assert ((x0 + x1) / 2, (y0 + y1) / 2) == pytest.approx((width / 2, height / 2), abs=4)
+        return [cell for cell in lab.state(reading).cells if cell.name != "removed"]
 
     frame = page.locator("#viewer").bounding_box()
     x, y = frame["x"] + frame["width"] / 2, frame["y"] + frame["height"] / 2
+    page.wait_for_load_state("networkidle")
+    page.mouse.click(x - 0.45 * width * min(frame["width"] / width, frame["height"] / height), y)
+    page.mouse.click(x, y)
+    expect(page.locator("#toast")).to_contain_text("Added as uninfected")
+    [cell] = added()  # The click on the black surround added nothing.
+    x0, y0, x1, y1 = cell.box
+    assert ((x0 + x1) / 2, (y0 + y1) / 2) == pytest.approx((width / 2, height / 2), abs=4)
+
     page.mouse.move(x - 4, y - 4)
     page.mouse.down()
     page.mouse.move(x + 4, y - 4, steps=3)
     page.mouse.up()
-    moved = added_box()
+    moved = added()[0].box
     assert (moved[0] > x0, moved[1], moved[2] - moved[0]) == (True, y0, x1 - x0)
     page.keyboard.press("Control+ArrowDown")
-    assert (added_box()[:3], added_box()[3] > y1) == (moved[:3], True)
-
+    assert (added()[0].box[:3], added()[0].box[3] > y1) == (moved[:3], True)
     page.keyboard.press("i")
-    expect(page.locator("#marked .tile.infected[data-drawn]")).to_have_count(1)
-    page.keyboard.press("Delete")
-    assert state()["tally"]["red_cells"] == before
-    page.keyboard.press("Enter")
-    page.keyboard.press("c")
-    assert state()["tally"]["red_cells"] == before + 1
-    assert [verdict["name"] for verdict in state()["verdicts"].values()] == ["checked"]
+    expect(page.locator("#marked-cells .tile.infected[data-drawn]")).to_have_count(1)
+    for key in "zzzz":
+        page.keyboard.press(key)
+    assert added() == []
 
 
-def test_by_touch_from_microscopist_to_reviewer(lab, phone, assert_accessible):
-    lab.send("TAP", drawn(infected=9))
-
-    def tap(name):
-        phone.get_by_role("button", name=name).first.tap()
-
-    lab.open(phone, "mia", "TAP")
-    tap("Select")
+def test_by_touch_from_microscopist_to_reviewer(sit, site, microscopist, reviewer, phone):
+    slide = lab.analysed_slide(site, reviewer, infected=9)
+    sit(phone, microscopist, slide)
+    tap(phone, "Select")
     for place in (0, 1):
         phone.locator(".tile").nth(place).tap()
-    tap("Ring")
+    tap(phone, "Ring")
     expect(phone.locator(".tile.proposed")).to_have_count(2)
-    saved(phone)
-    expect(phone.locator("#headline")).to_have_text("No parasite confirmed yet")
-    assert_accessible(phone)
-    tap("Hand over")
+    tap(phone, "Hand over")
     expect(phone.locator("main")).to_contain_text("Labelled; awaits a reviewer")
-    assert_accessible(phone)
 
-    phone.context.clear_cookies()
-    lab.open(phone, "ada", "TAP")
-    for _ in range(3):
-        tap("Ring")
-    finish_pages(phone, "accept", lambda: tap("Accept page"))
-    tap("Field")
-    expect(phone.locator("#viewer")).to_be_visible()
-    assert_accessible(phone)
-    tap("Urgent")
-    phone.get_by_label("P. falciparum").tap()
+    sit(phone, reviewer, slide)
+    button(phone, "Ring").evaluate("(ring) => { ring.click(); ring.click(); }")
+    expect(phone.locator(".tile.infected:not(.proposed)")).to_have_count(1)
+    tap(phone, "Ring")
+    tap(phone, "Ring")
+    finish_pages(phone, "accept", lambda: tap(phone, "All infected"))
+    tap(phone, "Urgent")
     phone.get_by_label("Who was told").fill("Ward 3, by phone")
-    assert_accessible(phone)
-    tap("Record the preliminary result")
-    expect(phone.locator(".report")).to_contain_text("Ward 3, by phone")
-    tap("Continue")
-    saved(phone)
-    tap("Sign")
-    tap("No gametocytes: sign")
-    expect(phone.locator(".page-head")).to_contain_text("Final result, version 2")
-    assert_accessible(phone)
+    tap(phone, "Record the preliminary result")
+    phone.wait_for_url("**/results/**")
+    assert (Result.objects.get().status, Result.objects.get().asexual) == ("preliminary", 9)
 
 
-def test_a_dropped_connection_shows_and_loses_nothing(lab, page):
-    lab.send("DROP", drawn(infected=5))
-    lab.open(page, "ada", "DROP")
-    page.context.set_offline(True)
-    for key in "iiuz":
-        page.keyboard.press(key)
-    expect(page.locator("#trouble")).to_contain_text("No connection")
-    expect(page.locator("#save-state")).to_have_text("Not saved: 4")
-    expect(page.locator(".tile.infected")).to_have_count(2)
-
-    # Now each save arrives but its answer does not, and then the page is reloaded.
-    def lose_the_answer(route):
-        route.fetch()
-        route.abort()
-
-    page.route("**/actions/", lose_the_answer)
-    with page.expect_event("requestfailed", lambda request: "actions" in request.url):
-        page.context.set_offline(False)
-    page.on("dialog", lambda dialog: dialog.accept())
-    page.reload()
-    expect(page.locator("#save-state")).to_have_text("Not saved: 4")
-    page.unroute_all(behavior="wait")
+def test_a_double_press_keeps_one_field(sit, site, reviewer, page):
+    for _ in range(2):
+        slide = lab.analysed_slide(site, reviewer, red_cells=12, flags=["blurred"])
+    reading = sit(page, reviewer, slide)
+    page.evaluate(
+        """() => [0, 1].forEach(() =>
+            document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "k", bubbles: true})))"""
+    )
     saved(page)
-    state = page.request.get(f"{page.url}sheet/").json()["state"]
-    assert [label["name"] for label in state["labels"].values()] == ["infected"] * 2
-    assert state["version"] == 4
+    assert reading.verdicts.count() == 1
 
 
-def test_two_reviewers_at_once(lab, new_page):
-    lab.send("TWO", drawn(infected=5))
-    ada, ben = new_page(), new_page()
-    lab.open(ada, "ada", "TWO")
-    lab.server.sign_in(ben, "ben")
-    ben.goto(f"{lab.url}/queue/?q=TWO")
-    expect(ben.locator(".queue")).to_contain_text("With ada")
-    ben.goto(ada.url)
-    expect(ben.locator("#trouble")).to_contain_text("ada is working on this slide")
-    expect(ben.get_by_role("group", name="Labels")).to_be_hidden()
-
-    # Ada works on with no connection, and meanwhile gives the slide up from another tab.
-    ada.route(re.compile("/(actions|lease)/"), lambda route: route.abort())
-    ada.keyboard.press("i")
-    expect(ada.locator("#save-state")).to_have_text("Not saved: 1")
-    token = ada.locator("meta[name=csrf-token]").get_attribute("content")
-    ada.request.post(f"{ada.url}leave/", headers={"X-CSRFToken": token})
-    expect(ben.locator("#trouble")).to_be_hidden()
-    ben.keyboard.press("ArrowRight")
-    ben.keyboard.press("w")
-    saved(ben)
-    ben.get_by_role("button", name="Leave the bench").click()
-    ben.wait_for_url("**/queue/")
-
-    ada.unroute_all(behavior="wait")
-    expect(ada.locator("#trouble")).to_contain_text("changed elsewhere")
-    ada.get_by_role("button", name="Apply my changes").click()
-    saved(ada)
-    ada.reload()
-    expect(ada.locator(".tile.infected")).to_have_count(1)
-    expect(ada.locator(".tile.white_cell")).to_have_count(1)
+def test_a_large_gallery_draws_only_what_is_in_view(sit, site, reviewer, page):
+    slide = lab.analysed_slide(site, reviewer, red_cells=300, false_alarms=290)
+    sit(page, reviewer, slide)
+    expect(page.locator("#undecided")).to_have_text("Undecided: 290")
+    assert page.locator(".tile").count() < 60
+    count = page.locator("[data-command=dismiss] .count")
+    expect(count).not_to_have_text("0")
+    page.locator("#gallery").evaluate("(gallery) => (gallery.scrollTop = gallery.scrollHeight)")
+    expect(page.locator("#doubtful-cells .tile[data-drawn]").first).to_be_in_viewport()
+    page.keyboard.press("d")
+    saved(page)
+    assert 0 < Label.objects.count() < 80  # The cells that were scrolled past were never seen.
 
 
-def test_a_manual_count_on_a_slide_without_photos(lab, phone, assert_accessible):
-    lab.server.sign_in(phone, "ada")
-    phone.goto(f"{lab.url}/upload/")
-    phone.get_by_label("Patient code").fill("P-HAND")
-    phone.get_by_label("Slide code").fill("HAND")
-    phone.get_by_role("button", name="Register the slide without photos").tap()
-    phone.get_by_role("link", name="Edit").tap()
-    phone.wait_for_url("**/details/")
-    phone.get_by_label("Rapid test").select_option("falciparum")
-    assert_accessible(phone)
-    phone.get_by_role("button", name="Save").tap()
-    phone.get_by_role("button", name="Manual count").tap()
-    for label, count in [("Red cells counted", "2000"), ("asexual", "0"), ("Gametocytes", "0")]:
-        phone.get_by_label(label).fill(count)
-    assert_accessible(phone)
-    phone.get_by_role("button", name="Save").tap()
-    expect(phone.locator("#headline")).to_have_text("No parasites seen in 2,000 red cells")
-    phone.locator("#finish").tap()
-    phone.locator("#sign-confirm").tap()
-    for words in ("7,500 parasites per µL", "Manual count", "The rapid test was reactive"):
-        expect(phone.locator(".card.finding")).to_contain_text(words)
-    phone.get_by_role("link", name="Slides").tap()
-    phone.wait_for_url("**/slides/")
-    assert_accessible(phone)
+def test_a_manual_count_survives_a_refusal_and_owns_up_to_late_parasites(sit, site, reviewer, page):
+    slide = lab.analysed_slide(site, reviewer, infected=1)
+    sit(page, reviewer, slide)
+    page.keyboard.press("m")
+    for label, count in [("Red cells counted", "2000"), ("asexual", "3000"), ("Gametocytes", "0")]:
+        page.get_by_role("spinbutton", name=label).fill(count)
+    button(page, "Save").click()
+    expect(page.get_by_label("asexual")).to_have_value("3000")
+    page.get_by_label("asexual").fill("0")
+    button(page, "Save").click()
+    expect(page.locator("#progress-text")).to_contain_text("2,000 of")
+    page.keyboard.press("i")
+    expect(page.locator("#headline")).to_have_text("Confirmed parasites not counted: 1")
+    button(page, "Count from photos").click()
+    expect(page.locator("#headline")).to_have_text("Positive")
 
 
-def test_the_bench_fits_a_phone_in_french(lab, new_page, assert_accessible):
-    lab.send("FR", drawn(infected=2))
-    phone = new_page(viewport={"width": 360, "height": 740}, has_touch=True, locale="fr")
-    lab.server.sign_in(phone, "ada")
-    phone.goto(f"{lab.url}/queue/?q=FR")
-    phone.get_by_role("button", name="Lire FR").tap()
-    expect(phone.locator("#save-state")).to_have_text("Enregistré")
-    phone.get_by_role("button", name="Anneau").tap()
-    expect(phone.locator("#headline")).to_contain_text("Parasitémie 0,8")
+def test_a_heavy_infection_says_when_to_stop(sit, site, reviewer, page):
+    reading = readings.open_slide(lab.analysed_slide(site, reviewer), reviewer)
+    count = {"red_cells": 1200, "asexual": 90, "gametocytes": 0}
+    lab.act(reading, reviewer, "manual_count", count=count)
+    sit(page, reviewer, reading=reading)
+    expect(page.locator("#progress-text")).to_contain_text("no more photos needed")
+
+
+def test_a_moved_slide_is_signed_under_the_patient_shown(sit, site, reviewer, page):
+    slide = lab.analysed_slide(site, reviewer)
+    sit(page, reviewer, slide)
+    page.keyboard.press("s")
+    expect(page.locator("#sign-subject")).to_have_text("Slide S1, patient P1")
+    refiling.move_slide(slide, reviewer, patient="P2", reason="Wrong tube")
+    page.locator("#sign-confirm").click()
+    expect(page.locator("#news")).to_contain_text("now belongs to patient P2. It was under P1")
+    assert not Result.objects.exists()
+
+    # The signature now arrives, but its answer does not.
+    page.route("**/sign/", lambda route: (route.fetch(), route.abort()))
+    page.keyboard.press("s")
+    expect(page.locator("#sign-subject")).to_have_text("Slide S1, patient P2")
+    page.locator("#sign-confirm").click()
+    page.wait_for_url("**/results/**")
+    assert Result.objects.get().patient.code == "P2"
+
+
+def test_a_field_check_shows_no_result(sit, site, reviewer, page):
+    result = lab.signed_result(site, reviewer, infected=2)
+    fields = result.snapshot["counted_fields"]
+    check = readings.start(result.slide, Reading.Kind.FIELD_CHECK, reviewer, fields)
+    sit(page, reviewer, reading=check)
+    for key in "iis":
+        page.locator("#gallery").press(key)
+    saved(page)
+    for absent in ("#tally", "#finish", "#sign-dialog", "[data-command=manual]"):
+        expect(page.locator(absent)).to_be_hidden()
+    button(page, "All cells checked").click()
+    button(page, "Sign").click()
+    expect(page.locator("#sign-headline")).to_have_text("Sign your check of this field")
+    expect(page.locator("#species")).to_be_hidden()
+
+
+def test_everything_is_in_reach_on_a_small_phone_in_french(
+    sit, site, reviewer, new_page, assert_accessible
+):
+    field = lab.analysed_field(site, reviewer, infected=3, flags=["blurred", "dark"])
+    phone = new_page(viewport={"width": 360, "height": 640}, has_touch=True, locale="fr")
+    sit(phone, reviewer, field.slide)
+    phone.context.set_offline(True)
+    phone.locator("[data-stage=trophozoite]").tap()
+    expect(phone.locator("#trouble")).to_be_visible()
+    is_cut = "(each) => each.scrollWidth > each.clientWidth"
+    assert not any(caption.evaluate(is_cut) for caption in phone.locator(".caption").all())
+    phone.locator("[data-command=showField]").tap()
+    is_on_top = """(button) => {
+        const { x, y, width, height } = button.getBoundingClientRect();
+        return [0.1, 0.9].every((down) =>
+            button.contains(document.elementFromPoint(x + width / 2, y + down * height)));
+    }"""
+    for each in phone.locator(":is(.labels, .toolbar, .zoom) button:visible").all():
+        assert each.evaluate(is_on_top), each.inner_text()
     assert_accessible(phone)

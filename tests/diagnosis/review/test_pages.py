@@ -19,8 +19,8 @@ def url(name, *arguments, code="kisumu"):
     return reverse(name, args=[code, *arguments])
 
 
-def test_home_leads_to_the_queue_or_offers_a_demo(reviewer_client, network_admin_client):
-    assert reviewer_client.get("/").url == url("queue")
+def test_home_leads_to_the_days_work_or_offers_a_demo(reviewer_client, network_admin_client):
+    assert reviewer_client.get("/").url == url("today")
     assert "Load a demo" in network_admin_client.get("/").text
 
 
@@ -44,8 +44,9 @@ def test_query_counts_do_not_grow(site, reviewer, reviewer_client):
             (url("slides"), None),
             (url("slide", slide.pk), None),
             (url("bench", reading.pk), None),
-            (url("bench-act", reading.pk), dismissal),
-            (url("bench-sign", reading.pk), signature),
+            (f"/api/v1/reviews/{reading.pk}/", None),
+            (f"/api/v1/reviews/{reading.pk}/actions/", dismissal),
+            (f"/api/v1/reviews/{reading.pk}/sign/", signature),
         ]
         found = []
         for address, body in requests:
@@ -102,22 +103,7 @@ def test_a_repeat_upload_says_where_the_photo_is(microscopist_client):
     assert send("S2").json()["repeat"] == "Already field 1 of slide S1: counted once."
 
 
-def test_a_half_read_slide_never_looks_clear(site, reviewer, reviewer_client):
-    site.minimum_cells = 10
-    site.save()
-    reading = readings.open_slide(lab.analysed_slide(site, reviewer, false_alarms=1), reviewer)
-
-    def headline():
-        return reviewer_client.get(url("bench-sheet", reading.pk)).json()["state"]["tally"][
-            "headline"
-        ]
-
-    assert headline() == "No parasite confirmed yet"
-    lab.decide(reading, reviewer)
-    assert headline() == "No parasites seen in 40 red cells"
-
-
-def test_the_result_shows_hand_entered_tests_and_their_discord(site, reviewer, reviewer_client):
+def test_the_result_shows_what_was_entered_on_the_slide(site, reviewer, reviewer_client):
     site.minimum_cells = 10
     site.save()
     slide = lab.analysed_slide(site, reviewer)
@@ -134,9 +120,8 @@ def test_the_result_shows_hand_entered_tests_and_their_discord(site, reviewer, r
     assert Slide.objects.get().collected_at == datetime(2020, 3, 1, 5, 30, tzinfo=UTC)
     page = reviewer_client.get(url("result", lab.read(slide, reviewer).pk)).text
     for words in (
-        "No parasites seen in 40 red cells",
-        "Parasites were seen in the thick film.",
-        "Thick film (entered by hand)",
+        "Positive",
+        "120 parasites per µL",
         "18 months",
         "1 Mar 2020, 08:30",
     ):
@@ -165,13 +150,13 @@ def test_a_replaced_result_says_so(site, reviewer, reviewer_client):
     assert "/readings/" in reviewer_client.post(url("slide-amend", first.slide_id)).url
     assert "Amendment pending" in reviewer_client.get(url("result", first.pk)).text
     lab.read(first.slide, reviewer, reason="Second look")
-    assert "This version was replaced" in reviewer_client.get(url("result", first.pk)).text
+    assert "REPLACED by version" in reviewer_client.get(url("result", first.pk)).text
 
 
 def test_a_microscopist_can_neither_sign_nor_amend(site, microscopist, microscopist_client):
     slide = lab.analysed_slide(site, microscopist)
     reading = readings.open_slide(slide, microscopist)
-    signature = (url("bench-sign", reading.pk), lab.as_seen(reading), "application/json")
+    signature = (f"/api/v1/reviews/{reading.pk}/sign/", lab.as_seen(reading), "application/json")
     assert microscopist_client.post(*signature).status_code == 403
     assert microscopist_client.post(url("slide-amend", slide.pk)).status_code == 403
 
@@ -185,7 +170,7 @@ def test_no_page_unblinds_a_second_reader(site, reviewer, admin_client):
     sent = signing.send_preliminary(first, reviewer, told="Ward 3", **lab.as_seen(first))
     for address in (
         url("bench", first.pk),
-        url("bench-sheet", first.pk),
+        f"/api/v1/reviews/{first.pk}/",
         url("result", sent.pk),
         url("result-example", sent.pk, 0),
     ):
@@ -217,9 +202,10 @@ def test_images_are_authorised_again_on_each_use(site, reviewer, reviewer_client
 @pytest.mark.parametrize("body", [b"", b"[1", b"[]", b'{"type": []}', b"\xff"])
 def test_an_unreadable_request_gets_a_clear_refusal(site, reviewer, reviewer_client, body):
     reading = readings.open_slide(lab.analysed_slide(site, reviewer), reviewer)
-    for name in ("bench-act", "bench-sign", "bench-preliminary"):
-        response = reviewer_client.post(url(name, reading.pk), body, "application/json")
-        assert (response.status_code, set(response.json())) == (400, {"code", "detail"})
+    for name in ("actions", "sign", "preliminary"):
+        address = f"/api/v1/reviews/{reading.pk}/{name}/"
+        response = reviewer_client.post(address, body, "application/json")
+        assert (response.status_code, bool(response.json()["detail"])) == (400, True)
 
 
 def test_imported_slides_are_listed_only_when_asked_for(site, reviewer, reviewer_client):
@@ -237,12 +223,12 @@ def test_two_readers_disagree_through_the_pages(site, reviewer, admin, client_fo
         client = client_for(user)
         bench = client.post(url("queue-next"), follow=True)
         reading = bench.context["reading"]
-        assert bench.context["setup"]["sheet"]["state"]["labels"] == {}
+        assert not reading.labels.exists()
         lab.decide(reading, user, parasites)
-        signature = lab.as_seen(reading) | {"gametocytes_seen": False}
-        signed = client.post(url("bench-sign", reading.pk), signature, "application/json")
-        assert signed.json()["url"] == url("slide", slide.pk)
-        assert news in client.get(signed.json()["url"]).text
+        lab.sign(reading, user)
+        after = client.get(url("bench-done", reading.pk), follow=True)
+        assert after.redirect_chain == [(url("slide", slide.pk), 302)]
+        assert news in after.text
 
 
 def test_a_failed_field_shows_why_and_is_retried(site, microscopist, microscopist_client):

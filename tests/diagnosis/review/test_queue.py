@@ -7,10 +7,13 @@ from django.utils import timezone
 
 from diagnosis import rounds
 from diagnosis.exceptions import Conflict
+from diagnosis.intake import register
 from diagnosis.models import Slide
 from diagnosis.review import queue, readings
+from labsite.accounts import people
 from labsite.models import Role
 from tests.diagnosis import lab
+from tests.diagnosis.api import calls
 
 
 def waited(slide, **time):
@@ -100,3 +103,26 @@ def test_search_takes_text_as_text(site, reviewer):
     for text in ("%", " éMI"):
         assert [slide.code for slide in Slide.objects.search(text, reviewer)] == ["50%"]
     assert not Slide.objects.search("\0", reviewer)
+
+
+def test_an_urgent_request_comes_first_with_or_without_photos(site, reviewer, reviewer_api):
+    lab.analysed_slide(site, reviewer, "heavy", infected=8)
+    register.register_slide(site, "P2", "routine", reviewer)
+    urgent = register.register_slide(site, "P3", "urgent", reviewer)
+    Slide.objects.filter(pk=urgent.pk).update(priority="urgent")
+    listed = calls.get(reviewer_api, "queue", site=site.code)["results"]
+    assert [each["code"] for each in listed] == ["urgent", "heavy", "routine"]
+    assert [slide.code for slide in queue.available(site, reviewer)] == order(site, reviewer)
+    assert queue.take_next(site, reviewer).slide == urgent
+
+
+def test_a_lease_taken_under_a_wrong_clock_holds_nobody_up(site, reviewer, admin):
+    slide = readings.open_slide(lab.analysed_slide(site, reviewer), reviewer).slide
+    Slide.objects.update(lease_expires_at=timezone.now() + timedelta(days=365))
+    assert queue.take_next(site, admin).slide == slide
+
+
+def test_a_removed_person_gives_up_their_slide(site, reviewer, admin):
+    slide = readings.open_slide(lab.analysed_slide(site, reviewer), reviewer).slide
+    people.remove(reviewer.memberships.get(), actor=admin)
+    assert queue.take_next(site, admin).slide == slide

@@ -1,27 +1,38 @@
 // Every command, by the name that buttons and keys share.
 
-import { byId } from "../../diagnosis/dom.js";
+import { byId, closestTo } from "../../diagnosis/dom.js";
 import { call } from "../../diagnosis/server.js";
+import { reload } from "./api.js";
+import { decideClashes } from "./clashes.js";
+import { ask, buttonsFor } from "./controls.js";
 import { advanceFrom, choose, cursor, showField, shownField } from "./cursor.js";
 import * as edits from "./edits.js";
 import { needAttention, standingOf, stepField } from "./fields.js";
 import { page, scrollChosenToTop } from "./gallery.js";
 import { commitDraft } from "./gestures.js";
-import { discard, reapply, reload, settle } from "./outbox.js";
-import { confirms, text } from "./setup.js";
+import { askManualCount, countFromPhotos } from "./manual_count.js";
+import { settle } from "./outbox.js";
+import { confirms, text, urlOf, urls } from "./setup.js";
 import { openSigning } from "./signing.js";
 import { announce, groups, store, verdictOf } from "./store.js";
 import { toast } from "./toast.js";
+import { carryOver, closeNotices, discard } from "./trouble.js";
 import { canvas, fit, redraw, view, zoom } from "./viewer.js";
 
 const ZOOM_STEP = 1.5;
-const button = (command) => document.querySelector(`[data-command=${command}]`);
+// These move on to another cell or field, which a second tap so soon would judge unseen.
+const MOVING_ON = ["label", "dismiss", "accept", "keep"];
+const DOUBLE_TAP_MS = 350;
+/** @param {string} command */
+const button = (command) => buttonsFor(command)[0];
 let pane = "gallery";
+let movedOnAt = -Infinity;
 
+/** @typedef {(details: Record<string, string>) => unknown} Command */
+
+/** @type {Record<string, Command>} These work even when the reading is locked. */
 const looking = {
-  help: () => byId("help-dialog").showModal(),
-  sign: () => (confirms ? openSigning() : run("handOver")),
-  preliminary: () => confirms && openSigning({ preliminary: true }),
+  help: () => byId("help-dialog", HTMLDialogElement).showModal(),
   showGallery: () => showPane("gallery"),
   showField: () => showPane("field"),
   switchPane: () => showPane(pane === "gallery" ? "field" : "gallery"),
@@ -32,7 +43,7 @@ const looking = {
   zoomFit: fit,
   overlay() {
     view.boxes = !view.boxes;
-    button("overlay").setAttribute("aria-pressed", !view.boxes);
+    button("overlay").ariaPressed = String(!view.boxes);
     redraw();
   },
   selectMany() {
@@ -49,11 +60,16 @@ const looking = {
     cursor.selection.clear();
     announce();
   },
-  reapply,
+  compare: decideClashes,
+  carryOver,
   discard,
+  closeNotices,
 };
 
+/** @type {Record<string, Command>} */
 const editing = {
+  sign: () => byId("finish").hidden || (confirms ? openSigning() : run("handOver")),
+  preliminary: () => confirms && openSigning({ preliminary: true }),
   // In the field the cell stays chosen, so that the view does not leap away.
   label: ({ name, stage }) => edits.label(name, stage, { advance: pane === "gallery" }),
   dismiss: () => turnPage(edits.dismiss),
@@ -67,35 +83,54 @@ const editing = {
     edits.setVerdict(field, verdictOf(field) === "checked" ? "" : "checked");
   }),
   reject: onField("reject", async (field) => {
-    const reason = await ask(byId("reject-dialog"));
+    const reason = await ask(byId("reject-dialog", HTMLDialogElement));
     if (!reason) return;
     edits.setVerdict(field, "rejected", reason);
     showNextInNeed();
   }),
   retry: onField("retry", async (field) => {
-    const answer = await call(field.retry, {});
+    const answer = await call(urlOf("retry", field.id), {});
     if (!answer.ok) toast(answer.body.detail ?? text.unreachable, "warning");
     await reload();
   }),
-  async manual() {
-    byId("sign-dialog").close();
-    const inputs = [...byId("manual-dialog").querySelectorAll("input")];
-    for (const input of inputs) input.value = store.reading.manual_count?.[input.name] ?? "";
-    const choice = await ask(byId("manual-dialog"));
-    const count = Object.fromEntries(inputs.map((input) => [input.name, input.valueAsNumber]));
-    if (choice) edits.setManualCount(choice === "save" ? count : null);
+  manual() {
+    byId("sign-dialog", HTMLDialogElement).close();
+    askManualCount();
   },
-  async handOver() {
-    if (await settle()) byId("hand-over").click();
-    else toast(text.saveFirst, "warning");
-  },
+  countFromPhotos,
+  eyepiece: () => urls.eyepiece && onceSaved(() => location.assign(urls.eyepiece)),
+  handOver: () => onceSaved(() => byId("hand-over").click()),
 };
 
-// For another app's part of the bench. It must change no reading, since it works when locked too.
+/**
+ * Add a command of another app. It must change no reading, since it works when locked too.
+ * @param {string} name
+ * @param {Command} act
+ */
 export function addCommand(name, act) {
   looking[name] = act;
 }
 
+/**
+ * Run a command that a key or a tap asked for, unless it is the second half of a double press.
+ * Keys may label quickly, since the gallery shows the next cells; the next field is not on show.
+ * @param {UIEvent} event
+ * @param {string} command
+ * @param {Record<string, string>} [details]
+ */
+export function press(event, command, details) {
+  if (MOVING_ON.includes(command)) {
+    const isGuarded = event.type === "click" || command === "keep";
+    if (isGuarded && event.timeStamp - movedOnAt < DOUBLE_TAP_MS) return;
+    if (isGuarded) movedOnAt = event.timeStamp;
+  }
+  run(command, details);
+}
+
+/**
+ * @param {string} command
+ * @param {Record<string, string>} [details]
+ */
 export function run(command, details = {}) {
   commitDraft();
   if (command in looking) looking[command](details);
@@ -108,9 +143,9 @@ export function startCommands() {
     canvas.addEventListener(type, () => (pane = "field"));
   }
   document.addEventListener("click", (event) => {
-    const source = event.target.closest("[data-command]");
-    if (source) run(source.dataset.command, source.dataset);
-    if (event.target.closest("[data-close]")) event.target.closest("dialog").close();
+    const source = closestTo(event, "[data-command]");
+    if (source) press(event, source.dataset.command, source.dataset);
+    closestTo(event, "[data-close]")?.closest("dialog").close();
   });
 }
 
@@ -118,23 +153,34 @@ export function activePane() {
   return pane;
 }
 
-export function showBlocker({ code, field }) {
-  if (field) showField(store.fields.get(field));
-  else if (code === "undecided") advanceFrom(null);
-  else choose(groups().all.find((cell) => cell.parasite && !cell.singly));
-  showPane(field ? "field" : "gallery");
+/** @param {{code: string, field_id: number | null}} blocker */
+export function showBlocker({ code, field_id }) {
+  showPane(field_id ? "field" : "gallery");
+  if (field_id) showField(store.fields.get(field_id));
+  else if (code === "confirm_singly") choose(groups().all.find((cell) => cell.parasite && !cell.singly));
+  else advanceFrom(null);
+  scrollChosenToTop();
 }
 
+/** @param {() => void} go */
+async function onceSaved(go) {
+  if (await settle()) go();
+  else toast(text.saveFirst, "warning");
+}
+
+/** @param {string} name */
 function showPane(name) {
   pane = byId("panes").dataset.shown = name;
-  button("showGallery").setAttribute("aria-pressed", name === "gallery");
-  button("showField").setAttribute("aria-pressed", name === "field");
+  button("showGallery").ariaPressed = String(name === "gallery");
+  button("showField").ariaPressed = String(name === "field");
   (name === "field" ? canvas : byId("gallery")).focus({ preventScroll: true });
 }
 
+/** @param {(cells: import("./types").Cell[]) => void} decide */
 function turnPage(decide) {
-  decide(page());
-  scrollChosenToTop();
+  const cells = page();
+  decide(cells);
+  if (cells.length) scrollChosenToTop();
 }
 
 function showNextInNeed() {
@@ -142,15 +188,11 @@ function showNextInNeed() {
   if (next) showField(next);
 }
 
-// A key does nothing where its button is not offered.
+/**
+ * Make a command for the field on show. Its key does nothing where its button is not offered.
+ * @param {string} command
+ * @param {(field: import("./types").Field) => void} act
+ */
 function onField(command, act) {
   return () => button(command).hidden || act(shownField());
-}
-
-function ask(dialog) {
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true });
-  });
 }

@@ -1,10 +1,15 @@
 // Where the reviewer is: the chosen cell, the selection, and the field on show.
 
+/** @import { Cell, Field } from "./types" */
+
 import { announce, cellAt, groups, isCounted, store } from "./store.js";
 
 export const cursor = {
+  /** @type {string | null} */
   ref: null,
+  /** @type {number | null} */
   fieldId: null,
+  /** @type {Set<string>} */
   selection: new Set(),
   // Taps add to the selection, for want of a Ctrl key.
   selecting: false,
@@ -13,20 +18,22 @@ export const cursor = {
 };
 
 export function chosenCell() {
-  const cell = cursor.ref && cellAt(cursor.ref);
+  const cell = cellAt(cursor.ref);
   return cell && isCounted(cell.field) ? cell : null;
 }
 
+/** @returns {Field | null} */
 export function shownField() {
   return store.fields.get(cursor.fieldId) ?? store.fields.values().next().value ?? null;
 }
 
-// What a label applies to.
+/** The cells that a label applies to. */
 export function targets() {
   if (!cursor.selection.size) return [chosenCell()].filter(Boolean);
   return [...cursor.selection].map(cellAt).filter((cell) => cell && isCounted(cell.field));
 }
 
+/** @param {Cell | null | undefined} cell */
 export function choose(cell, { visit = true, keepSelection = false } = {}) {
   if (!keepSelection) cursor.selection.clear();
   cursor.ref = cell?.ref ?? null;
@@ -35,16 +42,19 @@ export function choose(cell, { visit = true, keepSelection = false } = {}) {
   announce();
 }
 
+/** @param {Field} field */
 export function showField(field) {
   cursor.fieldId = field.id;
   choose(null);
 }
 
+/** @param {Cell} cell */
 export function toggle(cell) {
   if (!cursor.selection.delete(cell.ref)) cursor.selection.add(cell.ref);
   choose(cell, { keepSelection: true });
 }
 
+/** @param {Cell} cell */
 export function extendTo(cell) {
   const { all } = groups();
   const ends = [all.indexOf(chosenCell()), all.indexOf(cell)].filter((place) => place >= 0);
@@ -53,13 +63,15 @@ export function extendTo(cell) {
   choose(cell, { keepSelection: true });
 }
 
-// The next cell to decide after `ref`. With none left, the one that follows it.
+/**
+ * Choose the next suspect to decide after `ref`, or else the next cell that has no label.
+ * @param {string | null} ref
+ */
 export function advanceFrom(ref) {
-  const { all, doubtful } = groups();
-  const place = all.findIndex((cell) => cell.ref === ref);
-  const later = all.slice(place + 1);
-  const following = later[0]?.source === "model" ? later[0] : null;
-  const open = later.find((cell) => cell.open) ?? all.find((cell) => cell.open);
-  const start = place < 0 || all[place].suspect ? doubtful[0] : null;
-  choose(open ?? following ?? start ?? all[place] ?? all[0]);
+  const { all } = groups();
+  const place = all.indexOf(cellAt(ref));
+  /** @param {(cell: Cell) => boolean} test */
+  const next = (test) => all.find((cell, index) => index > place && test(cell));
+  const open = next((cell) => cell.open) ?? all.find((cell) => cell.open);
+  choose(open ?? next((cell) => cell.source === "model") ?? all[place] ?? chosenCell() ?? all[0]);
 }

@@ -1,18 +1,23 @@
 // What the reviewer can do to a reading. Each shows at once; the server has the last word.
 
+/** @import { Box, Cell, Field, Mark } from "./types" */
+
 import { fill } from "../../diagnosis/dom.js";
+import { randomId } from "./api.js";
 import { advanceFrom, choose, chosenCell, cursor, showField, targets } from "./cursor.js";
+import { verdictStep } from "./merge.js";
 import * as outbox from "./outbox.js";
-import { confirms, limits, text } from "./setup.js";
-import { cellAt, cellsOf, confirmedSingly, groups, isCounted, store } from "./store.js";
+import { confirms, limits, names, text } from "./setup.js";
+import { cellAt, cellsOf, countCells, groups, isCounted, markOf, store } from "./store.js";
 import { toast } from "./toast.js";
 
 const SOURCE = confirms ? "reviewer" : "microscopist";
 
 export function mayAcceptMany() {
-  return !confirms || confirmedSingly() >= limits.singles;
+  return !confirms || countCells((cell) => cell.parasite && cell.singly) >= limits.singles;
 }
 
+/** @param {string} name */
 export function label(name, stage = "", { advance = true } = {}) {
   const cells = targets();
   const alone = cells.length === 1;
@@ -21,58 +26,78 @@ export function label(name, stage = "", { advance = true } = {}) {
   if (name === "infected" && !alone && !cells.every((c) => c.parasite) && !mayAcceptMany()) {
     return toast(text.singlesFirst, "warning");
   }
-  const refs = cells.map((cell) => cell.ref);
-  const inGallery = groups().all.some((cell) => cell.ref === cursor.ref);
-  const labels = cells.map((cell) => labelled(cell, name, stage, alone));
-  outbox.submit({ type: "label", cells: refs, name, stage }, { labels: Object.fromEntries(labels) });
-  toast(fill(text.labelled, { label: text.names[stage || name], n: cells.length }));
+  const inGallery = groups().all.includes(chosenCell());
+  const labels = Object.fromEntries(cells.map((cell) => [cell.ref, relabelled(cell, name, stage, alone)]));
+  outbox.submit({ action: { type: "label", cells: Object.keys(labels), name, stage }, change: { labels } });
+  toast(fill(text.labelled, { label: names[stage || name], n: cells.length }));
   cursor.selecting = false;
   if (advance && inGallery) advanceFrom(cursor.ref);
   else choose(chosenCell(), { visit: false });
 }
 
-// A microscopist's "infected" or "unsure" is never dismissed with a page, only on its own.
+/**
+ * A microscopist's "infected" or "unsure" is never dismissed with a page, only on its own.
+ * @param {Cell[]} page
+ */
 export function dismissible(page) {
-  const proposed = (cell) => cell.source !== "model" && ["infected", "unsure"].includes(cell.name);
-  return page.filter((cell) => !proposed(cell));
+  return page.filter((cell) => cell.source === "model" || !["infected", "unsure"].includes(cell.name));
 }
 
+/** @param {Cell[]} page */
 export function acceptable(page) {
   return page.filter((cell) => cell.name === "infected");
 }
 
+/** @param {Cell[]} page */
 export function dismiss(page) {
-  const asNamed = (cell) => labelled(cell, cell.name === "infected" ? "uninfected" : cell.name, "");
+  /** @param {Cell} cell */
+  const asNamed = (cell) => relabelled(cell, cell.name === "infected" ? "uninfected" : cell.name, "");
   decidePage("dismiss", dismissible(page), asNamed, text.dismissed);
 }
 
+/** @param {Cell[]} page */
 export function accept(page) {
   if (!mayAcceptMany()) return toast(text.singlesFirst, "warning");
-  const asInfected = (cell) => labelled(cell, "infected", cell.stage);
+  /** @param {Cell} cell */
+  const asInfected = (cell) => relabelled(cell, "infected", cell.stage);
   decidePage("accept", acceptable(page), asInfected, text.accepted);
 }
 
-// As uninfected, so that a stray click can never make a slide positive.
+/**
+ * Add a missed cell. It starts as uninfected, so that a stray click never makes a slide positive.
+ * @param {Field} field
+ * @param {number} x
+ * @param {number} y
+ */
 export function add(field, x, y) {
   if (!isCounted(field)) return;
   const half = typicalSide(field) / 2;
   const box = fitBox(field, [x - half, y - half, x + half, y + half]);
-  const ref = `${field.id}:a${outbox.randomId()}`;
-  const added = { name: "uninfected", stage: "", box, source: SOURCE, singly: false };
-  outbox.submit({ type: "add", cell: ref, box, name: added.name }, { labels: { [ref]: added } });
+  const ref = `${field.id}:a${randomId()}`;
+  const added = { name: "uninfected", stage: "", box, source: SOURCE, singly: false, how: "single" };
+  const action = { type: "add", cell: ref, box, name: added.name };
+  outbox.submit({ action, change: { labels: { [ref]: added } } });
   choose(cellAt(ref), { visit: false });
   toast(text.added);
 }
 
+/**
+ * @param {Cell} cell
+ * @param {Box} box
+ */
 export function setBox(cell, box) {
   if (box.join() === cell.box.join()) return;
-  const { name, stage, source, singly } = cell;
-  const labels = { [cell.ref]: { name, stage, source, singly, box } };
-  outbox.submit({ type: "box", cell: cell.ref, box }, { labels });
+  const labels = { [cell.ref]: { ...markOf(cell), box } };
+  outbox.submit({ action: { type: "box", cell: cell.ref, box }, change: { labels } });
 }
 
-// Whole pixels, inside the photo, and not too small.
+/**
+ * Round a box to whole pixels, keep it inside the photo, and make it large enough.
+ * @param {Field} field
+ * @param {Box} box
+ */
 export function fitBox(field, [x0, y0, x1, y1]) {
+  /** @type {(from: number, to: number, limit: number) => number[]} */
   const span = (from, to, limit) => {
     const length = Math.min(limit, Math.max(limits.minSide, Math.round(to - from)));
     const start = Math.min(limit - length, Math.max(0, Math.round(from)));
@@ -83,18 +108,13 @@ export function fitBox(field, [x0, y0, x1, y1]) {
   return [left, top, right, bottom];
 }
 
+/**
+ * @param {Field} field
+ * @param {string} name
+ */
 export function setVerdict(field, name, reason = "") {
-  const verdicts = { [field.id]: name ? { name, reason } : null };
-  outbox.submit({ type: "verdict", field: field.id, name, reason }, { verdicts });
-  if (name) toast(`${fill(text.field, field)} · ${text.verdicts[name]}`);
-}
-
-export function setSpecies(species) {
-  outbox.submit({ type: "species", species }, { reading: { species } });
-}
-
-export function setManualCount(count) {
-  outbox.submit({ type: "manual_count", count }, { reading: { manual_count: count } });
+  outbox.submit(verdictStep(field.id, name, reason));
+  if (name) toast(`${fill(text.field, field)} · ${names[name]}`);
 }
 
 export function undo() {
@@ -107,19 +127,22 @@ export function undo() {
   toast(text.undone);
 }
 
-function labelled(cell, name, stage, alone = false) {
+/** @type {(cell: Cell, name: string, stage: string, alone?: boolean) => Mark} */
+function relabelled(cell, name, stage, alone = false) {
   const singly = confirms && name === "infected" && (alone || cell.singly);
-  return [cell.ref, { name, stage, singly, source: SOURCE, box: cell.moved ? cell.box : null }];
+  return { name, stage, source: SOURCE, box: cell.box, singly, how: alone ? "single" : "batch" };
 }
 
+/** @type {(type: string, cells: Cell[], relabel: (cell: Cell) => Mark, message: string) => void} */
 function decidePage(type, cells, relabel, message) {
   if (!cells.length) return toast(text.emptyPage);
-  const labels = Object.fromEntries(cells.map(relabel));
-  outbox.submit({ type, cells: Object.keys(labels) }, { labels });
+  const labels = Object.fromEntries(cells.map((cell) => [cell.ref, relabel(cell)]));
+  outbox.submit({ action: { type, cells: Object.keys(labels) }, change: { labels } });
   toast(fill(message, { n: cells.length }));
   advanceFrom(null);
 }
 
+/** @param {Field} field */
 function typicalSide(field) {
   const sides = cellsOf(field).map(({ box }) => (box[2] - box[0] + box[3] - box[1]) / 2);
   return sides.sort((a, b) => a - b)[sides.length >> 1] ?? Math.min(field.width, field.height) / 20;

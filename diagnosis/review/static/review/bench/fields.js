@@ -1,23 +1,30 @@
 // The strip of fields, and what is wrong with the one on show.
 
-import { byId, element, fill, flagItem, setText } from "../../diagnosis/dom.js";
+/** @import { Field } from "./types" */
+
+import { byId, closestTo, element, fill, flagItem, setText } from "../../diagnosis/dom.js";
+import { buttonsFor } from "./controls.js";
 import { showField, shownField } from "./cursor.js";
-import { confirms, text } from "./setup.js";
+import { confirms, names, text } from "./setup.js";
 import { onChange, store, verdictOf } from "./store.js";
 
+/** @type {Record<string, string>} */
 const SIGNS = { rejected: "×", checked: "✓", flagged: "!", failed: "!", waiting: "…" };
 const strip = byId("strip");
-const button = (command) => document.querySelector(`.field-pane [data-command=${command}]`);
-let rendered = "";
+/** @param {string} command */
+const button = (command) => buttonsFor(command)[0];
+let stripSignature = "";
+let fieldSignature = "";
 
 export function startFields() {
   strip.addEventListener("click", (event) => {
-    const id = event.target.closest("button")?.value;
+    const id = closestTo(event, "button")?.dataset.id;
     if (id) showField(store.fields.get(Number(id)));
   });
   onChange(render);
 }
 
+/** @param {Field} field */
 export function standingOf(field) {
   const verdict = verdictOf(field);
   if (verdict) return verdict;
@@ -29,10 +36,12 @@ export function needAttention() {
   return [...store.fields.values()].filter((f) => ["flagged", "failed"].includes(standingOf(f)));
 }
 
+/** @param {Field} field */
 export function namesOfWarnings(field) {
   return field.warnings.map((warning) => warning.name);
 }
 
+/** @param {number} direction */
 export function stepField(direction) {
   const fields = [...store.fields.values()];
   if (fields.length) showField(fields.at((fields.indexOf(shownField()) + direction) % fields.length));
@@ -41,50 +50,59 @@ export function stepField(direction) {
 function render() {
   const fields = [...store.fields.values()];
   const field = shownField();
-  const signature = JSON.stringify([field?.id, store.verdicts, fields.map((f) => [f.id, f.status])]);
-  if (signature === rendered) return;
-  rendered = signature;
-
+  const standing = field ? standingOf(field) : "";
   const hadFocus = strip.contains(document.activeElement);
-  strip.replaceChildren(...fields.map((each) => chip(each, each === field)));
-  const current = strip.querySelector("[aria-current]");
-  if (current) strip.scrollLeft = current.offsetLeft - strip.clientWidth / 2;
-  if (hadFocus) current?.focus();
+  const all = fields.map((each) => `${each.id}${standingOf(each)}`).join();
+  const shown = JSON.stringify([all, field?.id, store.verdicts[field?.id]]);
+  if (all !== stripSignature) renderStrip(fields);
+  if (shown !== fieldSignature) renderField(field, standing, hadFocus);
+  [stripSignature, fieldSignature] = [all, shown];
+}
 
+/** @param {Field[]} fields */
+function renderStrip(fields) {
+  strip.replaceChildren(...fields.map(chip));
   const attention = needAttention().length;
   setText(byId("fields-attention"), `! ${attention}`);
   byId("fields-attention").hidden = !attention;
+}
 
-  const standing = field ? standingOf(field) : "";
+/** @type {(field: Field | null, standing: string, hadFocus: boolean) => void} */
+function renderField(field, standing, hadFocus) {
+  // The strip is one stop for Tab; B and N reach the other fields.
+  Object.assign(strip.querySelector("[aria-current]") ?? {}, { tabIndex: -1, ariaCurrent: null });
+  const current = /** @type {HTMLElement | null} */ (strip.querySelector(`[data-id="${field?.id}"]`));
+  if (current) {
+    Object.assign(current, { tabIndex: 0, ariaCurrent: "true" });
+    strip.scrollLeft = current.offsetLeft - strip.clientWidth / 2;
+    if (hadFocus) current.focus();
+  }
   byId("field-notes").replaceChildren(...(field ? notesOn(field, standing) : []));
   button("retry").hidden = standing !== "failed";
   button("keep").hidden = standing !== "rejected" && !(confirms && standing === "flagged");
   button("reject").hidden = !field || standing === "rejected";
   button("check").hidden = !confirms || field?.status !== "done" || standing === "rejected";
-  button("check").setAttribute("aria-pressed", standing === "checked");
+  button("check").ariaPressed = String(standing === "checked");
 }
 
-function chip(field, isCurrent) {
+/** @param {Field} field */
+function chip(field) {
   const standing = standingOf(field);
-  const said = text.verdicts[standing] ?? text[standing];
-  const name = [fill(text.field, field), said, ...namesOfWarnings(field)].filter(Boolean);
-  const label = `${field.number}${SIGNS[standing] ?? ""}`;
-  const made = element("button", { value: field.id, className: standing }, label);
-  made.title = name.join(", ");
-  made.setAttribute("aria-label", made.title);
-  // One stop for Tab; B and N reach the others.
-  made.tabIndex = isCurrent ? 0 : -1;
-  if (isCurrent) made.setAttribute("aria-current", "true");
+  const name = [fill(text.field, field), names[standing], ...namesOfWarnings(field)].filter(Boolean);
+  const made = element("button", { className: standing, tabIndex: -1 }, `${field.number}${SIGNS[standing] ?? ""}`);
+  made.dataset.id = String(field.id);
+  made.title = made.ariaLabel = name.join(", ");
   return made;
 }
 
+/** @type {(field: Field, standing: string) => HTMLElement[]} */
 function notesOn(field, standing) {
   const notes = field.warnings.map((warning) => flagItem(warning));
-  if (field.failure) notes.push(flagItem({ name: text.failed, advice: field.failure }, "danger"));
-  if (standing === "waiting") notes.push(flagItem({ name: text.waiting, advice: "" }, "info"));
+  if (field.failure) notes.push(flagItem({ name: names.failed, advice: field.failure }, "danger"));
+  if (standing === "waiting") notes.push(flagItem({ name: names.waiting, advice: "" }, "info"));
   if (standing === "rejected") {
-    const advice = text.reasons[store.verdicts[field.id].reason];
-    notes.push(flagItem({ name: text.verdicts.rejected, advice }, "danger"));
+    const advice = names[store.verdicts[field.id].reason];
+    notes.unshift(flagItem({ name: names.rejected, advice }, "danger"));
   }
   return notes;
 }

@@ -1,78 +1,126 @@
-// One gallery of the slide's cells across all its fields.
+// One gallery of the slide's cells across all its fields. Only the rows in or near view have tiles.
 
-import { byId, element, fill, setText } from "../../diagnosis/dom.js";
+/** @import { Cell, Group } from "./types" */
+
+import { byId, closestTo } from "../../diagnosis/dom.js";
 import { choose, chosenCell, cursor, extendTo, toggle } from "./cursor.js";
-import { lookOf } from "./looks.js";
-import { cropOf, loadSmall } from "./pictures.js";
-import { limits, text } from "./setup.js";
-import { announce, cellAt, groups, onChange, store } from "./store.js";
+import { announce, cellAt, groups, onChange } from "./store.js";
+import { Tile } from "./tile.js";
 
-// A cell joins the page once its picture has been on screen this long, so that a double
-// key press cannot dismiss cells which nobody saw.
+/**
+ * @typedef {object} Grid One group's place in the gallery, in pixels.
+ * @property {Cell[]} cells
+ * @property {HTMLElement} list
+ * @property {number} top
+ * @property {number} columns
+ * @property {number} height Of a tile.
+ * @property {number} pitch From one row to the next.
+ */
+
+/** @type {Group[]} */
+const GROUPS = ["suspect", "doubtful", "other", "marked"];
+const CAPTION_HEIGHT = 20;
+const TITLE_ROOM = 40;
+const ROWS_AHEAD = 1;
+const MOSTLY = 0.7;
+// A cell joins the page once its picture has been on screen this long, so that a double key press
+// cannot dismiss cells which nobody saw. A doubtful cell's time starts after the last suspect.
 const GLANCE_MS = 200;
-const RETRY_MS = 3000;
+const DOUBTFUL_GLANCE_MS = 600;
 
 const gallery = byId("gallery");
-const tiles = new Map();
-const percent = new Intl.NumberFormat(document.documentElement.lang, { style: "percent" });
-const nearby = new IntersectionObserver(onNearby, { root: gallery, rootMargin: "600px" });
-const onScreen = new IntersectionObserver(onScreenChange, { root: gallery, threshold: [0, 0.7] });
+/** @type {Map<string, Tile>} */
+let tiles = new Map();
+/** @type {Grid[]} */
+let grids = [];
+/** @type {object | null} The groups that `grids` was measured for. */
+let measured = null;
+/** @type {Set<string>} */
+const seen = new Set();
+/** @type {Map<string, number>} */
+const glances = new Map();
 let visits = 0;
 let announcing = false;
 
 export function startGallery() {
   gallery.addEventListener("click", onClick);
+  gallery.addEventListener("scroll", announceSoon, { passive: true });
+  new ResizeObserver(() => {
+    measured = null;
+    announceSoon();
+  }).observe(gallery);
   onChange(render);
 }
 
-// Fetch every field's tiles now, so that the gallery still works if the connection drops.
-export async function preloadTiles() {
-  for (const field of [...store.fields.values()].slice(0, 60)) {
-    if (field.tiles) await loadSmall(field.tiles).catch(() => {});
-  }
-}
-
-// The undecided cells that the reviewer has seen, down to the last row now on screen.
+/**
+ * The cells that one key decides: those seen so far, down to the last row on screen.
+ * They are the undecided suspects or, once there are none, the cells that have no label.
+ */
 export function page() {
   const { all } = groups();
-  const last = all.findLastIndex((cell) => tiles.get(cell.ref)?.visible);
-  return all.slice(0, last + 1).filter((cell) => cell.open && tiles.get(cell.ref).seen);
+  const last = [...tiles.values()].findLast((tile) => tile.shown >= MOSTLY);
+  const isDue = dueTest();
+  return all.slice(0, all.indexOf(last?.cell) + 1).filter((cell) => isDue(cell) && seen.has(cell.ref));
 }
 
-// Each with its `ref` and `node`, wholly or partly in view.
+/** The tiles that are wholly or partly in view. */
 export function tilesOnScreen() {
-  return groups().all.map((cell) => tiles.get(cell.ref)).filter((tile) => tile?.peeping);
+  return [...tiles.values()].filter((tile) => tile.shown > 0);
 }
 
+/**
+ * Move the cursor by one column or one row.
+ * @param {number} dx
+ * @param {number} dy
+ * @param {boolean} extend
+ */
 export function step(dx, dy, extend) {
   const { all } = groups();
   const place = all.indexOf(chosenCell());
-  const target = place < 0 ? all[0] : dx ? all[place + dx] : vertically(all, place, dy);
+  const target = place < 0 ? all[0] : dx ? all[place + dx] : vertically(all[place], dy);
   if (target && extend) extendTo(target);
   else if (target) choose(target, { keepSelection: true });
 }
 
+/** Start the next page at the chosen cell. */
 export function scrollChosenToTop() {
-  const tile = tiles.get(cursor.ref);
-  if (tile && !tile.visible) tile.node.scrollIntoView({ block: "start" });
+  const place = placeOf(chosenCell());
+  if (place) gallery.scrollTop = place.top - (place.row ? 4 : TITLE_ROOM);
+  announce();
 }
 
-function vertically(all, place, direction) {
-  const rectOf = (index) => tiles.get(all[index].ref).node.getBoundingClientRect();
-  const from = rectOf(place);
-  let best = null;
-  for (let index = place + direction; all[index]; index += direction) {
-    const { top, left } = rectOf(index);
-    if (top === from.top) continue;
-    if (best && top !== best.top) break;
-    const distance = Math.abs(left - from.left);
-    if (!best || distance < best.distance) best = { top, distance, cell: all[index] };
+/** @returns {(cell: Cell) => boolean} */
+function dueTest() {
+  const hasOpen = groups().all.some((cell) => cell.open);
+  return hasOpen ? (cell) => cell.open : (cell) => cell.source === "model";
+}
+
+/** @param {Cell | null} cell */
+function placeOf(cell) {
+  const grid = grids.find(({ cells }) => cells.includes(cell));
+  if (!grid) return null;
+  const index = grid.cells.indexOf(cell);
+  const row = Math.floor(index / grid.columns);
+  return { grid, index, row, column: index % grid.columns, top: grid.top + row * grid.pitch };
+}
+
+/** @type {(cell: Cell, direction: number) => Cell | undefined} */
+function vertically(cell, direction) {
+  const place = placeOf(cell);
+  if (!place) return undefined;
+  const lastRow = (/** @type {Grid} */ { cells, columns }) => Math.floor((cells.length - 1) / columns);
+  let [grid, row] = [place.grid, place.row + direction];
+  if (row < 0 || row > lastRow(grid)) {
+    grid = grids[grids.indexOf(grid) + direction];
+    if (!grid) return undefined;
+    row = direction > 0 ? 0 : lastRow(grid);
   }
-  return best?.cell;
+  return grid.cells[row * grid.columns + place.column] ?? grid.cells.at(-1);
 }
 
+/** @param {MouseEvent} event */
 function onClick(event) {
-  const ref = event.target.closest(".tile")?.dataset.ref;
+  const ref = closestTo(event, ".tile")?.dataset.ref;
   if (!ref) return;
   if (event.shiftKey) return extendTo(cellAt(ref));
   const adding = event.ctrlKey || event.metaKey;
@@ -84,106 +132,92 @@ function onClick(event) {
 }
 
 function render() {
-  const { all, ...named } = groups();
-  for (const [id, cells] of Object.entries(named)) {
-    const list = byId(id).querySelector(".tiles");
-    const nodes = cells.map(update);
-    if (nodes.length !== list.children.length || nodes.some((n, i) => n !== list.children[i])) {
-      list.replaceChildren(...nodes);
-    }
-    byId(id).hidden = !cells.length;
+  if (measured !== groups()) measure();
+  const place = placeOf(chosenCell());
+  if (place && visits !== cursor.visits) {
+    const lowest = place.top + place.grid.pitch - gallery.clientHeight;
+    gallery.scrollTop = Math.min(place.top - (place.row ? 4 : TITLE_ROOM), Math.max(gallery.scrollTop, lowest));
+    visits = cursor.visits;
   }
-  gallery.hidden = !all.length;
-  byId("no-cells").hidden = all.length > 0;
+  const [before, top, height] = [tiles, gallery.scrollTop, gallery.clientHeight];
+  tiles = new Map();
+  for (const grid of grids) mount(grid, before, top, top + height, place?.grid === grid ? place.index : -1);
 
-  const current = tiles.get(chosenCell()?.ref)?.node;
-  if (current?.isConnected) gallery.setAttribute("aria-activedescendant", current.id);
+  if (place) gallery.setAttribute("aria-activedescendant", tiles.get(cursor.ref).node.id);
   else gallery.removeAttribute("aria-activedescendant");
-  if (visits !== cursor.visits) current?.scrollIntoView({ block: "nearest" });
-  visits = cursor.visits;
+  timeGlances();
 }
 
-function update(cell) {
-  const tile = tiles.get(cell.ref) ?? create(cell);
-  const current = cell.ref === cursor.ref;
-  const selected = cursor.selection.has(cell.ref);
-  const { kind, proposed, sign, word, suggestion } = lookOf(cell);
-  const targeted = selected || (current && !cursor.selection.size);
-  const signature = [word, kind, current, selected, targeted].join();
-  if (signature !== tile.signature) {
-    tile.signature = signature;
-    const states = Object.entries({ proposed, current, selected }).filter(([, on]) => on);
-    tile.node.className = ["tile", kind, ...states.map(([name]) => name)].join(" ");
-    tile.node.setAttribute("aria-selected", targeted);
-    const label = [word, suggestion].filter(Boolean).join(", ");
-    tile.node.title = fill(text.cell, { label, number: cell.field.number });
-    tile.node.setAttribute("aria-label", tile.node.title);
-    setText(tile.word, `${sign} ${word}`);
-    setText(tile.hint, suggestion);
-    setText(tile.score, cell.source === "model" ? percent.format(cell.p) : "");
-  }
-  if (tile.painted && tile.painted !== cell.box.join()) paint(tile);
-  return tile.node;
-}
-
-function create(cell) {
-  // Sized when first painted, since a heavy infection has thousands.
-  const canvas = element("canvas", { width: 1, height: 1 });
-  const [word, score] = [element("span"), element("span")];
-  const caption = element("div", { className: "caption" }, word, score);
-  const hint = element("span", { className: "suggestion" });
-  const node = element("div", { id: `cell-${cell.ref}` }, canvas, hint, caption);
-  node.setAttribute("role", "option");
-  node.dataset.ref = cell.ref;
-  const tile = { ref: cell.ref, node, canvas, hint, word, score };
-  tiles.set(cell.ref, tile);
-  nearby.observe(node);
-  onScreen.observe(node);
-  return tile;
-}
-
-async function paint(tile) {
-  const cell = cellAt(tile.ref);
-  if (!cell || tile.painted === cell.box.join()) return;
-  const painted = (tile.painted = cell.box.join());
-  try {
-    const crop = await cropOf(cell);
-    if (tile.painted !== painted) return;
-    tile.canvas.width = tile.canvas.height = limits.tileSide;
-    const context = tile.canvas.getContext("2d");
-    context.imageSmoothingQuality = "high";
-    context.drawImage(...crop, 0, 0, limits.tileSide, limits.tileSide);
-    tile.node.dataset.drawn = "";
-    glance(tile);
-  } catch {
-    tile.painted = null;
-    setTimeout(() => paint(tile), RETRY_MS);
+/** Give each group the height of all its rows. On a phone the gallery may be hidden, and have none. */
+function measure() {
+  const named = groups();
+  measured = named;
+  gallery.hidden = !named.all.length;
+  byId("no-cells").hidden = named.all.length > 0;
+  grids = [];
+  for (const name of GROUPS) {
+    const [group, cells] = [byId(`${name}-cells`), named[name]];
+    const list = /** @type {HTMLElement} */ (group.lastElementChild);
+    group.hidden = !cells.length;
+    // A tile left in a column that no longer exists would keep that column alive.
+    for (const tile of /** @type {HTMLCollectionOf<HTMLElement>} */ (list.children)) tile.style.gridArea = "";
+    if (!cells.length) list.replaceChildren();
+    if (!cells.length || !gallery.clientWidth) continue;
+    const style = getComputedStyle(list);
+    const widths = style.gridTemplateColumns.split(" ").map(parseFloat);
+    const [columns, height] = [widths.length, widths[0] + CAPTION_HEIGHT];
+    list.style.gridTemplateRows = `repeat(${Math.ceil(cells.length / columns)}, ${height}px)`;
+    grids.push({ cells, list, columns, height, top: list.offsetTop, pitch: height + parseFloat(style.rowGap) });
   }
 }
 
-function onNearby(entries) {
-  for (const { target, isIntersecting } of entries) {
-    if (isIntersecting) paint(tiles.get(target.dataset.ref));
+/**
+ * Put tiles in the rows between `top` and `bottom`, and on the chosen cell wherever it is.
+ * @param {Grid} grid
+ * @param {Map<string, Tile>} before
+ * @param {number} top
+ * @param {number} bottom
+ * @param {number} chosen
+ */
+function mount(grid, before, top, bottom, chosen) {
+  const { cells, list, columns, pitch, height } = grid;
+  const from = Math.max(0, (Math.floor((top - grid.top) / pitch) - ROWS_AHEAD) * columns);
+  const to = Math.min(cells.length, (Math.ceil((bottom - grid.top) / pitch) + ROWS_AHEAD) * columns);
+  const indices = new Set(Array.from({ length: Math.max(0, to - from) }, (_, n) => from + n));
+  if (chosen >= 0) indices.add(chosen);
+  const nodes = [...indices].sort((a, b) => a - b).map((index) => {
+    const cell = cells[index];
+    const known = before.get(cell.ref);
+    const tile = known?.cell === cell ? known : new Tile(cell, announceSoon);
+    const row = Math.floor(index / columns);
+    const y = grid.top + row * pitch;
+    tile.shown = Math.max(0, Math.min(bottom, y + height) - Math.max(top, y)) / Math.min(height, bottom - top);
+    tile.node.style.gridArea = `${row + 1} / ${(index % columns) + 1}`;
+    tile.update();
+    tiles.set(cell.ref, tile);
+    return tile.node;
+  });
+  if (nodes.length !== list.children.length || nodes.some((node, i) => node !== list.children[i])) {
+    list.replaceChildren(...nodes);
   }
 }
 
-function onScreenChange(entries) {
-  for (const { target, intersectionRatio } of entries) {
-    const tile = tiles.get(target.dataset.ref);
-    tile.peeping = intersectionRatio > 0;
-    tile.visible = intersectionRatio >= 0.7;
-    glance(tile);
+function timeGlances() {
+  const isDue = dueTest();
+  const inView = (/** @type {Tile | undefined} */ tile) => tile?.shown >= MOSTLY && tile.isDrawn && isDue(tile.cell);
+  for (const [ref, timer] of glances) {
+    if (inView(tiles.get(ref))) continue;
+    clearTimeout(timer);
+    glances.delete(ref);
   }
-  announceSoon();
-}
-
-function glance(tile) {
-  clearTimeout(tile.timer);
-  if (tile.seen || !tile.visible || !("drawn" in tile.node.dataset)) return;
-  tile.timer = setTimeout(() => {
-    tile.seen = true;
-    announceSoon();
-  }, GLANCE_MS);
+  for (const [ref, tile] of tiles) {
+    if (seen.has(ref) || glances.has(ref) || !inView(tile)) continue;
+    const markSeen = () => {
+      seen.add(ref);
+      announceSoon();
+    };
+    glances.set(ref, setTimeout(markSeen, tile.cell.open ? GLANCE_MS : DOUBTFUL_GLANCE_MS));
+  }
 }
 
 function announceSoon() {

@@ -1,16 +1,23 @@
 // Mouse, touch and arrow keys on the field.
 
+/** @import { Box, Cell } from "./types" */
+
+import { loadField } from "./api.js";
 import { choose, chosenCell, shownField } from "./cursor.js";
 import { add, fitBox, setBox } from "./edits.js";
 import { HANDLE } from "./overlay.js";
+import { text } from "./setup.js";
 import { cellsOf, isCounted, store } from "./store.js";
-import { canvas, pan, redraw, toPhoto, view, zoom } from "./viewer.js";
+import { toast } from "./toast.js";
+import { canvas, isLit, pan, redraw, toPhoto, view, zoom } from "./viewer.js";
 
 // A finger that moves less than this many pixels is tapping.
 const TAP_SLACK = 6;
 const KEY_PAN = 24;
 
+/** @type {Map<number, [number, number]>} */
 const pointers = new Map();
+/** @type {{how: string, x: number, y: number, moved: boolean} | null} */
 let drag = null;
 
 export function startGestures() {
@@ -24,18 +31,28 @@ export function startGestures() {
   canvas.addEventListener("blur", commitDraft);
 }
 
-// Choose the cell at a point of the photo, or add the one that was missed there.
-export function pick(x, y) {
+/**
+ * Choose the cell at a point of the photo, or add the one that was missed there.
+ * @param {number} x
+ * @param {number} y
+ */
+export async function pick(x, y) {
   const field = shownField();
   if (!field || !isCounted(field) || !view.boxes) return;
+  // Without the field's own boxes, a cell that has one would be added a second time.
+  const hasBoxes = await loadField(field);
+  if (field.id !== shownField().id) return;
+  /** @param {Cell} cell */
   const distance = ({ box }) => Math.hypot(box[0] + box[2] - 2 * x, box[1] + box[3] - 2 * y);
   const [cell] = cellsOf(field)
     .filter((each) => each.name !== "removed" && holds(each.box, x, y))
     .sort((a, b) => distance(a) - distance(b));
   if (cell) choose(cell, { visit: false });
-  else if (!store.locked && holds([0, 0, field.width, field.height], x, y)) add(field, x, y);
+  else if (!hasBoxes) toast(text.unreachable, "warning");
+  else if (!store.locked && holds([0, 0, field.width, field.height], x, y) && isLit(x, y)) add(field, x, y);
 }
 
+/** @type {(dx: number, dy: number, event: KeyboardEvent) => void} */
 export function arrow(dx, dy, { shiftKey, ctrlKey, altKey }) {
   if (!shiftKey && !ctrlKey && !altKey) return pan(dx * KEY_PAN, dy * KEY_PAN);
   const cell = editableCell();
@@ -51,6 +68,7 @@ export function commitDraft() {
   redraw();
 }
 
+/** @type {(box: Box, x: number, y: number) => boolean} */
 function holds([x0, y0, x1, y1], x, y) {
   return x0 <= x && x <= x1 && y0 <= y && y <= y1;
 }
@@ -60,12 +78,14 @@ function editableCell() {
   return view.boxes && !store.locked && cell && cell.name !== "removed" ? cell : null;
 }
 
+/** @type {(cell: Cell, box: Box, how: string, dx: number, dy: number) => void} */
 function reshape(cell, [x0, y0, x1, y1], how, dx, dy) {
   const corner = how === "move" ? [x0 + dx, y0 + dy] : [x0, y0];
   view.draft = fitBox(cell.field, [...corner, x1 + dx, y1 + dy]);
   redraw();
 }
 
+/** @param {PointerEvent} event */
 function grip(event) {
   const cell = editableCell();
   if (!cell) return "pan";
@@ -75,6 +95,7 @@ function grip(event) {
   return holds(cell.box, x, y) ? "move" : "pan";
 }
 
+/** @param {PointerEvent} event */
 function press(event) {
   if (event.button) return;
   canvas.setPointerCapture(event.pointerId);
@@ -84,8 +105,10 @@ function press(event) {
   drag = { how: pinching ? "pan" : grip(event), x: event.clientX, y: event.clientY, moved: pinching };
 }
 
+/** @param {PointerEvent} event */
 function move(event) {
   const last = pointers.get(event.pointerId);
+  /** @type {[number, number]} */
   const now = [event.clientX, event.clientY];
   if (!last) {
     canvas.dataset.grip = grip(event);
@@ -98,6 +121,7 @@ function move(event) {
   const [, other] = [...pointers].find(([id]) => id !== event.pointerId) ?? [];
   const cell = editableCell();
   if (other) {
+    /** @param {number[]} point */
     const apart = ([x, y]) => Math.max(1, Math.hypot(x - other[0], y - other[1]));
     zoom(apart(now) / apart(last), toPhoto(...other));
   } else if (drag.how === "pan" || !cell) {
@@ -107,6 +131,7 @@ function move(event) {
   }
 }
 
+/** @param {PointerEvent} event */
 function release(event) {
   if (!pointers.delete(event.pointerId)) return;
   if (event.type === "pointercancel") view.draft = null;
@@ -114,6 +139,7 @@ function release(event) {
   commitDraft();
 }
 
+/** @param {WheelEvent} event */
 function wheel(event) {
   event.preventDefault();
   const pixels = event.deltaMode ? 30 * event.deltaY : event.deltaY;

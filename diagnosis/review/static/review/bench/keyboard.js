@@ -1,11 +1,12 @@
-// The keys. The help sheet that lists them is in pages/bench_text.py.
+// The keys. The help sheet that lists them is in views/bench_text.py.
 
-import { activePane, run } from "./commands.js";
+import { activePane, press } from "./commands.js";
 import { chosenCell, toggle } from "./cursor.js";
 import { step } from "./gallery.js";
 import { arrow, pick } from "./gestures.js";
 import { canvas, view } from "./viewer.js";
 
+/** @type {Record<string, number[]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const STAGES = { 1: "ring", 2: "trophozoite", 3: "schizont", 4: "gametocyte" };
 const LABELS = {
@@ -22,6 +23,7 @@ const COMMANDS = {
   z: "undo",
   s: "sign",
   m: "manual",
+  t: "eyepiece",
   f: "switchPane",
   h: "overlay",
   b: "previousField",
@@ -37,6 +39,10 @@ const COMMANDS = {
   escape: "clearSelection",
 };
 
+/**
+ * @param {string} key
+ * @param {string} command
+ */
 export function addKey(key, command) {
   COMMANDS[key] = command;
 }
@@ -54,11 +60,18 @@ export function startKeyboard() {
   });
 }
 
+/**
+ * @param {KeyboardEvent} event
+ * @returns {(() => void) | null | undefined}
+ */
 function meaningOf(event) {
+  const target = /** @type {HTMLInputElement} */ (event.target);
+  /** @type {(command: string, details?: Record<string, string>) => () => void} */
+  const running = (command, details) => () => press(event, command, details);
   const key = event.key.toLowerCase();
   const inField = activePane() === "field";
   if (event.key in ARROWS) {
-    if (event.target.type === "range") return null;
+    if (target.type === "range") return null;
     const [dx, dy] = ARROWS[event.key];
     if (!inField) return event.altKey ? null : () => step(dx, dy, event.shiftKey);
     return () => {
@@ -68,16 +81,16 @@ function meaningOf(event) {
   }
   if (event.ctrlKey || event.metaKey) {
     const command = { a: "selectPage", z: "undo" }[key];
-    return command && !event.shiftKey && (() => run(command));
+    return command && !event.shiftKey ? running(command) : null;
   }
   if (event.altKey) return null;
   if (key === "enter" && event.target === canvas) return () => pick(view.x, view.y);
-  if (key === " " && event.target.id === "gallery") return () => chosenCell() && toggle(chosenCell());
-  if (key === "a" && event.shiftKey) return () => run("accept");
+  if (key === " " && target.id === "gallery") return () => chosenCell() && toggle(chosenCell());
+  if (key === "a" && event.shiftKey) return running("accept");
   // By position, since French keyboards need Shift for digits.
   const digit = event.code.match(/^Digit(\d)$/)?.[1] ?? key;
-  if (digit in STAGES) return () => run("label", { name: "infected", stage: STAGES[digit] });
-  if (key in LABELS) return () => run("label", { name: LABELS[key] });
+  if (digit in STAGES) return running("label", { name: "infected", stage: STAGES[digit] });
+  if (key in LABELS) return running("label", { name: LABELS[key] });
   const command = COMMANDS[key] ?? COMMANDS[digit];
-  return command && (() => run(command));
+  return command && running(command);
 }

@@ -1,8 +1,9 @@
 // Keeps the slide while its reviewer is at work, and notices when it changes elsewhere.
 
-import { call, isSignedOut } from "../../diagnosis/server.js";
-import { forgetHistory, outbox, reload } from "./outbox.js";
-import { text, urls } from "./setup.js";
+import { call, request } from "../../diagnosis/server.js";
+import { reload, troubleOf } from "./api.js";
+import { forgetHistory, outbox } from "./outbox.js";
+import { urls } from "./setup.js";
 import { announce, store } from "./store.js";
 
 const CALM_MS = 20_000;
@@ -10,17 +11,18 @@ const WATCHFUL_MS = 2000;
 // A bench that was walked away from lets its lease run out.
 const IDLE_MS = 120_000;
 
-let activeAt = Date.now();
+// These are read from `performance.now()`, which setting the clock does not move.
+let activeAt = 0;
 let renewedAt = 0;
 let renewing = false;
 
 export function holdLease() {
-  if (store.state.finished) {
+  if (store.review.finished_at) {
     store.locked = true;
-    return;
+    return announce();
   }
   for (const type of ["pointerdown", "pointermove", "keydown", "wheel"]) {
-    addEventListener(type, () => (activeAt = Date.now()), { passive: true });
+    addEventListener(type, () => (activeAt = performance.now()), { passive: true });
   }
   addEventListener("offline", renew);
   addEventListener("online", renew);
@@ -31,34 +33,31 @@ export function holdLease() {
 function renewIfDue() {
   const waiting = [...store.fields.values()].some((f) => ["queued", "running"].includes(f.status));
   const pause = waiting || outbox.trouble ? WATCHFUL_MS : CALM_MS;
-  if (Date.now() - activeAt < IDLE_MS && Date.now() - renewedAt >= pause) renew();
+  const now = performance.now();
+  if (now - activeAt < IDLE_MS && now - renewedAt >= pause) renew();
 }
 
 async function renew() {
   // A save renews the lease too, and reports its own trouble.
-  if (renewing || outbox.entries.length || store.state.finished) return;
+  if (renewing || outbox.entries.length || store.review.finished_at) return;
   renewing = true;
   const count = outbox.count;
-  const answer = await call(urls.lease, {});
+  const lease = await request("PUT", `${urls.review}lease/`);
+  const answer = lease.ok ? await call(`${urls.review}progress/`) : lease;
   if (count === outbox.count) await heed(answer);
-  renewedAt = Date.now();
+  renewedAt = performance.now();
   renewing = false;
 }
 
+/** @param {import("../../diagnosis/server.js").Answer} answer */
 async function heed(answer) {
-  const { ok, status, body } = answer;
-  if (ok) {
-    store.locked = false;
-    outbox.trouble = null;
-    if (body.version !== store.state.version) forgetHistory();
-    if (body.version !== store.state.version || body.revision !== store.revision) await reload();
-  } else if (status === 409 || status === 404) {
-    store.locked = true;
-    outbox.trouble = { kind: "locked", message: body.detail ?? text.closed };
-    if (body.code === "finished") await reload();
-  } else {
-    const kind = isSignedOut(answer) ? "signedOut" : "offline";
-    outbox.trouble = { kind, message: text[kind] };
+  const { ok, body } = answer;
+  outbox.trouble = ok ? null : (troubleOf(answer) ?? { kind: "closed", message: body.detail });
+  if (ok || ["leased", "closed"].includes(outbox.trouble.kind)) store.locked = !ok;
+  const hasNewLabels = ok && body.version !== store.version;
+  if (hasNewLabels) forgetHistory();
+  if (hasNewLabels || (ok && body.revision !== store.review.revision) || body.code === "finished") {
+    await reload();
   }
   announce();
 }

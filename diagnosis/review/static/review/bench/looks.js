@@ -1,11 +1,14 @@
 // How a cell's state shows: always a sign and a word as well as a colour.
 
 import { fill } from "../../diagnosis/dom.js";
-import { text } from "./setup.js";
+import { names, text } from "./setup.js";
+import { groupOf } from "./store.js";
 
-const SIGNS = {
+/** @type {Record<string, string>} */
+export const SIGNS = {
   suspect: "?",
   doubtful: "",
+  other: "",
   infected: "+",
   uninfected: "✓",
   white_cell: "W",
@@ -14,16 +17,23 @@ const SIGNS = {
   removed: "×",
 };
 
+/** @param {import("./types").Cell} cell */
 export function lookOf(cell) {
-  const judged = cell.source !== "model";
-  const kind = judged ? cell.name : cell.suspect ? "suspect" : "doubtful";
-  const word = judged ? text.names[cell.stage || cell.name] : text[kind];
-  const proposed = judged && cell.undecided;
+  if (cell.source === "model") {
+    const kind = cell.suspect ? "suspect" : groupOf(cell.ref) === "other" ? "other" : "doubtful";
+    const word = kind === "other" && cell.name === "white_cell" ? guess(cell.name) : text[kind];
+    const suggestion = cell.suggestion && guess(cell.suggestion);
+    return { kind, word, proposed: false, sign: SIGNS[kind], suggestion: suggestion === word ? "" : suggestion };
+  }
+  const [word, proposed] = [names[cell.stage || cell.name], cell.undecided];
   return {
-    kind,
-    proposed,
-    suggestion: cell.suggestion && fill(text.suggested, { label: text.names[cell.suggestion] }),
-    sign: SIGNS[kind] + (proposed ? "?" : ""),
+    kind: cell.name,
     word: proposed ? fill(text.proposed, { label: word }) : word,
+    proposed,
+    sign: SIGNS[cell.name] + (proposed ? "?" : ""),
+    suggestion: "",
   };
 }
+
+/** @param {string} name */
+const guess = (name) => fill(text.suggested, { label: names[name] });

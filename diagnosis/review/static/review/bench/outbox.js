@@ -1,115 +1,120 @@
 // Saves actions in order. Each stays in the browser's storage until the server has it.
 
-import { call, isSignedOut } from "../../diagnosis/server.js";
-import { setup, text, urls } from "./setup.js";
-import { announce, layOver, loadSheet, reversalOf, store } from "./store.js";
+/** @import { Entry, Step, Trouble } from "./types" */
+
+import { fill } from "../../diagnosis/dom.js";
+import { loadField, randomId, reload, send, troubleOf } from "./api.js";
+import { fieldsOf, findClashes, isFinding, netEdits, stepsFor } from "./merge.js";
+import { setup, text } from "./setup.js";
+import { announce, commit, fieldIdOf, layOver, reversalOf, saved, store } from "./store.js";
 import { toast } from "./toast.js";
 
 const PREFIX = `smearlab-outbox:${setup.outbox}:`;
 const RETRY_MS = 2000;
 
 export const outbox = {
+  /** @type {Entry[]} */
   entries: [],
-  // What holds saving up: null, or {kind, message} of kind "offline", "signedOut" or "conflict".
+  /** @type {Trouble | null} What holds saving up. */
   trouble: null,
+  /** @type {string[]} News that stays on show until the reviewer closes it. */
+  notices: [],
   // Goes up with each action, so that an answer asked for before it can be told from a later one.
   count: 0,
 };
 
+/** @type {Entry[]} What Undo can take back, oldest first. */
 let history = [];
+/** @type {Promise<void> | null} */
 let sending = null;
-let retryTimer;
+let retryTimer = 0;
 
-// crypto.randomUUID is missing on plain HTTP.
-export function randomId() {
-  return [...crypto.getRandomValues(new Uint32Array(3))].map((n) => n.toString(36)).join("");
+/** @param {Step} step */
+export function submit(step) {
+  history.push(enqueue(step));
+  flush();
 }
 
-export function submit(action, change) {
-  const reversal = reversalOf(change);
-  history.push({ id: enqueue(action, change), reversal });
-}
+export const canUndo = () => history.length > 0;
 
-export function canUndo() {
-  return history.length > 0;
-}
-
-// Gives the change that was taken back.
+/** Take back the latest action, and give the change that does so. */
 export function undo() {
-  const { id, reversal } = history.pop();
-  enqueue({ type: "undo", of: id }, reversal);
-  return reversal;
+  const { action, before } = history.pop();
+  enqueue({ action: { type: "undo", of: action.id }, change: before });
+  flush();
+  return before;
 }
 
 export function forgetHistory() {
   history = [];
 }
 
-// Whether everything is saved, after one more try.
+/** Try once more to save everything, and say whether that worked. */
 export async function settle() {
   await flush();
   return outbox.entries.length === 0;
 }
 
-export async function reload() {
-  const answer = await call(urls.sheet);
-  if (answer.ok) loadSheet(answer.body);
-  return answer.ok;
-}
-
-// After a conflict: send the kept changes again, on top of what is there now.
-export async function reapply() {
-  if (!(await reload())) return toast(text.unreachable);
-  renumber(store.state.version);
-  outbox.trouble = null;
+/**
+ * Put `steps` in the place of all unsaved actions.
+ * @param {Step[]} steps
+ */
+export function replaceWith(steps) {
+  const old = outbox.entries;
+  Object.assign(outbox, { entries: [], trouble: null });
+  show();
+  history = steps.map(enqueue);
+  old.forEach(unstore);
   flush();
 }
 
-export async function discard() {
-  while (outbox.entries.length) dropFirst();
-  forgetHistory();
-  outbox.trouble = null;
-  show();
-  await reload();
+/** How many of the unsaved labels are of a parasite, or of a cell that may hold one. */
+export function unsavedFindings() {
+  return [...netEdits(outbox.entries).labels.values()].filter(({ mine }) => isFinding(mine)).length;
 }
 
-// Take up what an earlier visit could not send.
+/** @param {string} message */
+export function notify(message) {
+  if (!outbox.notices.includes(message)) outbox.notices.push(message);
+  announce();
+}
+
+/** Take up what an earlier visit could not send. */
 export function resume() {
   try {
     outbox.entries = Object.keys(localStorage)
       .filter((key) => key.startsWith(PREFIX))
       .map((key) => JSON.parse(localStorage.getItem(key)))
-      .sort((a, b) => a.at - b.at || a.action.version - b.action.version);
+      .sort((a, b) => a.action.version - b.action.version || a.at - b.at);
   } catch {
     toast(text.noStorage);
   }
-  if (outbox.entries.some((entry) => entry.reading !== setup.reading)) {
-    outbox.trouble = { kind: "conflict", message: text.changed };
-  }
+  addEventListener("online", () => flush());
   show();
   flush();
 }
 
-addEventListener("online", () => flush());
-
-addEventListener("beforeunload", (event) => {
-  if (outbox.entries.length) event.preventDefault();
-});
-
-function enqueue(action, change) {
+/** @param {Step} step */
+function enqueue({ action, change }) {
   const last = outbox.entries.at(-1);
-  const version = last ? last.action.version + 1 : store.state.version;
-  const entry = { action: { ...action, id: randomId(), version }, change, at: Date.now() };
+  const version = last ? last.action.version + 1 : store.version;
+  /** @type {Entry} */
+  const entry = {
+    action: { ...action, id: randomId(), version },
+    change,
+    before: reversalOf(change),
+    reading: last?.reading ?? setup.reading,
+    at: Date.now(),
+  };
   outbox.entries.push(entry);
   outbox.count += 1;
   keep(entry);
   show();
-  flush();
-  return entry.action.id;
+  return entry;
 }
 
+/** @param {Entry} entry */
 function keep(entry) {
-  entry.reading = setup.reading;
   try {
     localStorage.setItem(PREFIX + entry.action.id, JSON.stringify(entry));
   } catch {
@@ -117,27 +122,17 @@ function keep(entry) {
   }
 }
 
-function dropFirst() {
-  const { action } = outbox.entries.shift();
+/** @param {Entry} entry */
+function unstore(entry) {
   try {
-    localStorage.removeItem(PREFIX + action.id);
+    localStorage.removeItem(PREFIX + entry.action.id);
   } catch {
     // Nothing was stored.
   }
 }
 
-function renumber(version) {
-  outbox.entries.forEach((entry, place) => {
-    entry.action.version = version + place;
-    keep(entry);
-  });
-}
-
-function show(state) {
-  layOver(
-    outbox.entries.map((entry) => entry.change),
-    state,
-  );
+function show() {
+  layOver(outbox.entries.map((entry) => entry.change));
 }
 
 function flush() {
@@ -147,32 +142,82 @@ function flush() {
 
 async function sendAll() {
   clearTimeout(retryTimer);
-  while (outbox.entries.length && outbox.trouble?.kind !== "conflict") {
-    const { action } = outbox.entries[0];
-    const answer = await call(urls.act, action);
-    if (answer.ok || answer.body.code === "already_applied") {
-      outbox.trouble = null;
-      dropFirst();
-      show(answer.ok ? answer.body : undefined);
-      if (!answer.ok || store.state.revision !== store.revision) await reload();
-    } else if (answer.status === 409 || answer.status === 404) {
-      await reload();
-      outbox.trouble = { kind: "conflict", message: answer.body.detail ?? text.closed };
-      announce();
-    } else if (answer.status && answer.body.code) {
-      // Against the rules, so sending it again cannot help.
-      outbox.trouble = null;
-      dropFirst();
-      history = history.filter(({ id }) => id !== action.id);
-      renumber(action.version);
-      show();
-      toast(answer.body.detail, "danger");
-    } else {
-      const kind = isSignedOut(answer) ? "signedOut" : "offline";
-      outbox.trouble = { kind, message: text[kind] };
-      announce();
+  // `sending` must be set before a merge can call `flush` again.
+  await Promise.resolve();
+  while (outbox.entries.length && !["clash", "closed"].includes(outbox.trouble?.kind)) {
+    const [entry] = outbox.entries;
+    outbox.trouble = entry.reading === setup.reading ? await sendFirst() : await merge();
+    announce();
+    if (outbox.trouble) {
       retryTimer = setTimeout(flush, RETRY_MS);
       return;
     }
   }
+}
+
+/** @returns {Promise<Trouble | null>} */
+async function sendFirst() {
+  const [entry] = outbox.entries;
+  const answer = await send(entry.action);
+  if (entry !== outbox.entries[0]) return null; // It was discarded meanwhile.
+  if (answer.body.code === "stale") return merge();
+  const trouble = answer.ok ? null : troubleOf(answer);
+  if (trouble) return trouble.kind === "closed" ? closed(trouble) : trouble;
+
+  // The review lists no cells of a rejected field, so one that is kept again needs a reload.
+  const keepsField = Object.keys(entry.change.verdicts ?? {}).some((id) => saved.verdicts[id]?.name === "rejected");
+  unstore(outbox.entries.shift());
+  if (answer.ok) commit(entry.change, answer.body);
+  else if (answer.body.code !== "already_applied") refuse(entry, answer.body.detail);
+  show();
+  if (!answer.ok || keepsField || answer.body.revision !== store.review.revision) await reload();
+  return null;
+}
+
+/**
+ * Drop an action that broke a rule, since sending it again cannot help.
+ * @param {Entry} refused
+ * @param {string} why
+ */
+function refuse(refused, why) {
+  history = history.filter((entry) => entry !== refused);
+  outbox.entries.forEach((entry, place) => {
+    entry.action.version = refused.action.version + place;
+    keep(entry);
+  });
+  const n = Object.values(refused.change.labels ?? {}).filter(isFinding).length;
+  notify(n ? `${fill(text.findingsNotSaved, { n })} ${why}` : `${text.notSaved} ${why}`);
+}
+
+/**
+ * Fetch what the server has now, and merge with it unless there is a clash to decide.
+ * @returns {Promise<Trouble | null>}
+ */
+async function merge() {
+  const answer = await reload();
+  if (!answer.ok) return troubleOf(answer) ?? { kind: "offline", message: text.offline };
+  if (store.review.finished_at) return closed({ kind: "closed", message: text.closed });
+  const touched = [...fieldsOf(netEdits(outbox.entries))].map((id) => store.fields.get(id));
+  const rejected = touched.filter((field) => field?.verdict === "rejected");
+  if ((await Promise.all(rejected.map(loadField))).includes(false)) {
+    return { kind: "offline", message: text.offline };
+  }
+  const edits = netEdits(outbox.entries);
+  const gone = [...edits.labels].filter(([ref, e]) => !store.fields.has(fieldIdOf(ref)) && isFinding(e.mine));
+  if (gone.length) notify(`${fill(text.findingsNotSaved, { n: gone.length })} ${text.fieldGone}`);
+  if (findClashes(edits).length) return { kind: "clash", message: text.clash };
+  replaceWith(stepsFor(edits));
+  notify(text.merged);
+  return null;
+}
+
+/**
+ * The reading was signed or replaced. Keep only the changes that it lacks.
+ * @param {Trouble} trouble
+ */
+async function closed(trouble) {
+  const { ok } = await reload();
+  store.locked = true;
+  if (ok && Object.values(netEdits(outbox.entries)).every((edits) => !edits.size)) replaceWith([]);
+  return trouble;
 }

@@ -1,10 +1,14 @@
 // The boxes over the field. Line and sign tell the labels apart without their colour.
 
+/** @import { Box, Cell, Field } from "./types" */
+/** @typedef {[number, number, number, number]} Rect */
+
 import { chosenCell } from "./cursor.js";
-import { lookOf } from "./looks.js";
+import { SIGNS, lookOf } from "./looks.js";
 import { cellsOf } from "./store.js";
 
 export const HANDLE = 12;
+/** @type {Record<string, string>} */
 const COLOURS = {
   suspect: "#ffb020",
   infected: "#ff4d6d",
@@ -15,9 +19,15 @@ const COLOURS = {
 };
 const INK = "#17121f";
 
-// `draft` is the chosen cell's box while it is being dragged.
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Field} field
+ * @param {import("./viewer.js").ToScreen} toScreen
+ * @param {Box | null} draft The chosen cell's box while it is being dragged.
+ */
 export function drawBoxes(context, field, toScreen, draft) {
   const chosen = chosenCell();
+  /** @type {(box: Box) => Rect} */
   const rectOf = (box) => {
     const [[left, top], [right, bottom]] = [toScreen(box[0], box[1]), toScreen(box[2], box[3])];
     return [left, top, right - left, bottom - top];
@@ -46,6 +56,7 @@ export function drawBoxes(context, field, toScreen, draft) {
   }
 }
 
+/** @type {(context: CanvasRenderingContext2D, x: number, y: number) => void} */
 export function drawCross(context, x, y) {
   context.beginPath();
   for (const [dx, dy] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
@@ -55,10 +66,11 @@ export function drawCross(context, x, y) {
   stroke(context, "#fff", 2);
 }
 
+/** @type {(context: CanvasRenderingContext2D, cell: Cell, rect: Rect) => void} */
 function drawMarked(context, cell, [left, top, width, height]) {
   // The models' own "white cell" or "artefact" shows under that name.
   const named = cell.source === "model" && !cell.suspect && cell.name !== "uninfected";
-  const { kind, sign } = lookOf(named ? { ...cell, source: "named" } : cell);
+  const { kind, sign } = named ? { kind: cell.name, sign: SIGNS[cell.name] } : lookOf(cell);
   const colour = COLOURS[kind] ?? "#fff";
   context.beginPath();
   context.rect(left, top, width, height);
@@ -74,7 +86,12 @@ function drawMarked(context, cell, [left, top, width, height]) {
   context.fillText(sign, left + 4, top - 9);
 }
 
-// Over a dark line, so that it shows on any stain.
+/**
+ * Stroke the path over a dark line, so that it shows on any stain.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} colour
+ * @param {number} width
+ */
 function stroke(context, colour, width, under = "rgb(23 18 31 / 55%)") {
   Object.assign(context, { strokeStyle: under, lineWidth: width + 1.5 });
   context.stroke();

@@ -1,140 +1,196 @@
-// The dialog for species, a preliminary result and the signature.
+// The dialog for a preliminary result and the signature.
+
+/** @import { Blocker } from "./types" */
 
 import { byId, element, fill, setText } from "../../diagnosis/dom.js";
 import { call, isSignedOut } from "../../diagnosis/server.js";
-import { setSpecies } from "./edits.js";
+import { randomId, reload, send } from "./api.js";
 import { namesOfWarnings, needAttention } from "./fields.js";
-import { outbox, reload, settle } from "./outbox.js";
-import { text, urls } from "./setup.js";
-import { onChange, store } from "./store.js";
+import { forgetHistory, outbox, settle } from "./outbox.js";
+import { isFieldCheck, names, setup, text, urlOf, urls } from "./setup.js";
+import { renderSpecies, speciesBoxes, startSpecies } from "./species.js";
+import { commit, groups, onChange, store } from "./store.js";
 import { toast } from "./toast.js";
 
-const dialog = byId("sign-dialog");
-const species = [...byId("species").querySelectorAll("input")];
+const dialog = byId("sign-dialog", HTMLDialogElement);
+/** @type {(blocker: Pick<Blocker, "code" | "field_id">) => void} */
 let showBlocker;
-let shown = null;
+let shown = "";
+let shownVersion = 0;
 let busy = false;
 
+/** @param {typeof showBlocker} onBlocker */
 export function startSigning(onBlocker) {
   showBlocker = onBlocker;
-  byId("species").addEventListener("change", ({ target }) => changeSpecies(target));
+  byId("comment", HTMLInputElement).value = store.review.comment;
+  startSpecies(() => {
+    byId("sign-error").hidden = true;
+    shownVersion += 1;
+  });
   byId("sign-form").addEventListener("submit", sign);
   byId("preliminary-form").addEventListener("submit", sendPreliminary);
   dialog.addEventListener("keydown", onKey);
   onChange(onStoreChange);
 }
 
+/** Open the dialog on a fresh copy of the review, so that it names the slide's present patient. */
 export async function openSigning({ preliminary = false } = {}) {
   if (!(await settle())) return toast(text.saveFirst, "warning");
-  if (dialog.open) return;
-  shown = summary();
+  const commentBefore = store.review.comment;
+  if (!(await reload()).ok) return toast(text.unreachable, "warning");
+  if (document.querySelector("dialog[open]") || outbox.entries.length || store.review.finished_at) return;
+  if (store.review.comment !== commentBefore) byId("comment", HTMLInputElement).value = store.review.comment;
+  [shown, shownVersion] = [summary(), store.version];
+  renderLists();
   render();
-  byId("preliminary").open = preliminary;
+  byId("sign-error").hidden = true;
+  byId("preliminary").toggleAttribute("open", preliminary);
   dialog.showModal();
-  const needsSpecies = store.state.tally.positive && !store.reading.species.length;
   const wanted = [
-    preliminary && byId("told"),
+    preliminary && byId("preliminary-told"),
     dialog.querySelector("#sign-blockers button"),
-    needsSpecies && species[0],
-    byId("reason"),
-    byId("sign-confirm"),
-    byId("sign-back"),
+    !store.reading.species.length && speciesBoxes[0],
   ];
-  wanted.find((target) => target && target.offsetParent && !target.disabled)?.focus();
+  focusFirst(wanted);
 }
 
-// All that the signer was shown, but the species, which they set here.
+/** @param {(Element | false | null)[]} [preferred] */
+function focusFirst(preferred = []) {
+  const rest = ["reason", "told", "sign-confirm", "sign-back"].map((id) => byId(id));
+  const targets = /** @type {HTMLElement[]} */ ([...preferred, ...rest]);
+  targets.find((target) => target && target.offsetParent)?.focus();
+}
+
+/** What the signer was shown, apart from what follows from the species, which they set here. */
 function summary() {
-  return JSON.stringify([store.revision, store.state.tally, store.state.blockers]);
+  const { outcome, per_ul, red_cells, asexual, gametocytes } = store.finding;
+  const { revision, patient, blockers, finished_at } = store.review;
+  return JSON.stringify([revision, patient, blockers, finished_at, outcome, per_ul, red_cells, asexual, gametocytes]);
 }
 
 function onStoreChange() {
   if (!dialog.open) return;
-  if (summary() === shown) return renderSpecies();
+  // A colleague's labels that a reload brought in must be looked at, even if the count is the same.
+  if (summary() === shown && store.review.version <= shownVersion) return render();
   dialog.close();
-  toast(text.changed, "warning");
+  if (!store.review.finished_at) toast(text.changed, "warning");
+}
+
+function renderLists() {
+  const { finding, review } = store;
+  const isSettled = finding.outcome === "positive" || !review.blockers.length;
+  const rejections = [...store.fields.values()]
+    .filter((field) => field.verdict === "rejected")
+    .map((field) => fill(text.rejectedField, { ...field, reason: names[field.reason], n: field.undecided }));
+  const cautions = isFieldCheck ? [] : [...outbox.notices, ...review.cautions, ...rejections];
+  const items = (/** @type {string[]} */ lines) => lines.map((line) => element("li", {}, line));
+  byId("sign-finding").className = `finding ${isSettled && !isFieldCheck ? finding.tone : ""}`;
+  setText(byId("sign-subject"), review.patient ? fill(text.subject, review) : "");
+  setText(byId("sign-headline"), isFieldCheck ? text.signCheck : isSettled ? finding.headline : text.noneYet);
+  byId("sign-details").replaceChildren(...items(isSettled && !isFieldCheck ? finding.details : []));
+  byId("sign-cautions").replaceChildren(...items(cautions), ...doubtfulReminder());
+  byId("sign-blockers").replaceChildren(...review.blockers.map(blockerItem));
 }
 
 function render() {
-  const { tally, blockers } = store.state;
-  const items = (lines) => lines.map((line) => element("li", {}, line));
-  byId("sign-finding").className = `finding ${tally.tone}`;
-  setText(byId("sign-headline"), tally.headline);
-  byId("sign-details").replaceChildren(...items(tally.details));
-  byId("sign-cautions").replaceChildren(...items(tally.cautions));
-  byId("sign-blockers").replaceChildren(...blockers.map(blockerItem));
-  byId("sign-error").hidden = true;
-  byId("species").hidden = !tally.positive;
-  byId("species").disabled = store.locked;
-  byId("preliminary").hidden = !tally.positive || "unavailable" in byId("preliminary").dataset;
+  const { finding, review } = store;
+  const positive = finding.outcome === "positive" && !isFieldCheck;
+  const signable = !review.blockers.length && !store.locked;
+  byId("species").hidden = !positive;
   renderSpecies();
+  byId("preliminary").hidden = !positive || !setup.diagnostic;
+  byId("told-field").hidden = !(signable && finding.urgent && setup.diagnostic);
 
-  const signable = !blockers.length && !store.locked;
-  const asks = signable && tally.positive;
-  const n = tally.gametocytes;
+  const asks = signable && positive;
+  const question = finding.has_gametocytes ? text.gametocytesMarked : text.gametocytesNone;
   byId("gametocyte-question").hidden = !asks;
-  setText(byId("gametocyte-question"), fill(n ? text.gametocytesMarked : text.gametocytesNone, { n }));
+  setText(byId("gametocyte-question"), question);
   setText(byId("sign-back"), asks ? text.backToMark : text.back);
-  setText(byId("sign-confirm"), !asks ? text.sign : n ? text.signWith : text.signWithout);
-  byId("sign-confirm").hidden = byId("sign-confirm").disabled = !signable;
+  setText(byId("sign-confirm"), !asks ? text.sign : finding.has_gametocytes ? text.signWith : text.signWithout);
+  Object.assign(byId("sign-confirm"), { hidden: !signable, disabled: !signable });
 }
 
+/** Doubtful cells never block signing, but a lab that is new to the model has parasites among them. */
+function doubtfulReminder() {
+  const { doubtful } = groups();
+  if (!doubtful.length || doubtful.some((cell) => cell.confirmed) || store.review.blockers.length) return [];
+  return [blockerItem({ code: "doubtful", message: text.doubtfulUnseen, field_id: null })];
+}
+
+/** @param {Blocker} blocker */
 function blockerItem(blocker) {
   const button = element("button", { className: "link" }, text.show);
   button.addEventListener("click", () => {
     dialog.close();
     showBlocker(blocker);
   });
-  const names = blocker.code === "flagged" ? new Set(needAttention().flatMap(namesOfWarnings)) : [];
-  const badges = [...names].flatMap((name) => [element("span", { className: "badge warning" }, name), " "]);
+  const warnings = blocker.code === "flagged" ? new Set(needAttention().flatMap(namesOfWarnings)) : [];
+  const badges = [...warnings].flatMap((name) => [element("span", { className: "badge warning" }, name), " "]);
   return element("li", {}, blocker.message, " ", ...badges, button);
 }
 
-function renderSpecies() {
-  for (const box of species) box.checked = store.reading.species.includes(box.value);
-}
-
-function changeSpecies(changed) {
-  const fits = (box) => box === changed || ![box.value, changed.value].includes("undetermined");
-  byId("sign-error").hidden = true;
-  setSpecies(species.filter((box) => box.checked && fits(box)).map((box) => box.value));
-}
-
+/** @param {KeyboardEvent} event */
 function onKey(event) {
-  const box = species[event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1] - 1];
-  if (!box?.offsetParent || event.repeat || event.target.type === "text") return;
+  const box = speciesBoxes[Number(event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1]) - 1];
+  const isTyping = /** @type {HTMLInputElement} */ (event.target).type === "text";
+  if (!box?.offsetParent || event.repeat || isTyping) return;
   event.preventDefault();
   box.click();
-  (byId("reason") ?? byId("sign-confirm")).focus();
+  focusFirst();
 }
 
-function sign(event) {
-  const gametocytes_seen = store.state.tally.gametocytes > 0;
-  send(event, urls.sign, { gametocytes_seen, reason: byId("reason")?.value ?? "" });
-}
-
-function sendPreliminary(event) {
-  send(event, urls.preliminary, { told: byId("told").value });
-}
-
-async function send(event, url, answers) {
+/** @param {SubmitEvent} event */
+async function sign(event) {
   event.preventDefault();
-  if (busy) return;
+  const typed = (/** @type {string} */ id) => (byId(id, HTMLInputElement)?.offsetParent && byId(id, HTMLInputElement).value.trim()) || undefined;
+  const answers = { gametocytes_seen: store.finding.has_gametocytes, reason: typed("reason"), told: typed("told") };
+  if (await finish("sign", answers)) location.assign(urls.done);
+}
+
+/** @param {SubmitEvent} event */
+async function sendPreliminary(event) {
+  event.preventDefault();
+  const result = await finish("preliminary", { told: byId("preliminary-told", HTMLInputElement).value });
+  if (result) location.assign(result.id ? urlOf("result", result.id) : urls.done);
+}
+
+/**
+ * Save what is pending, then sign or send. Gives the answer's body, or null after saying why not.
+ * @param {"sign" | "preliminary"} endpoint
+ * @param {object} answers
+ */
+async function finish(endpoint, answers) {
+  if (busy) return null;
   busy = true;
-  const saved = await settle();
-  const seen = { version: store.state.version, revision: store.revision };
-  const answer = saved && dialog.open ? await call(url, { ...seen, ...answers }) : null;
-  if (answer?.ok) return location.assign(answer.body.url);
-  busy = false;
-  const message = !answer
-    ? (outbox.trouble?.message ?? text.saveFirst)
-    : (answer.body.detail ?? (isSignedOut(answer) ? text.signedOut : text.unreachable));
-  if (answer?.status === 409) {
-    dialog.close();
-    await reload();
-    toast(message, "warning");
-  } else {
-    setText(byId("sign-error"), message);
-    byId("sign-error").hidden = false;
+  let answer = (await settle()) && dialog.open ? await saveComment() : null;
+  if (answer?.ok) {
+    const seen = { version: store.version, revision: store.review.revision };
+    answer = await call(`${urls.review}${endpoint}/`, { ...seen, ...answers });
   }
+  if (answer?.ok) return answer.body;
+  const isUnknown = answer && (answer.status === 409 || !answer.status || answer.status >= 500);
+  // The signature may have arrived although its answer did not.
+  if (isUnknown) await reload();
+  if (store.review.finished_by === setup.user) return {};
+  busy = false;
+  const why = answer && (isSignedOut(answer) ? text.signedOut : (answer.body.detail ?? text.unreachable));
+  const message = why ?? outbox.trouble?.message ?? text.saveFirst;
+  if (!dialog.open) toast(message, "warning");
+  setText(byId("sign-error"), message);
+  byId("sign-error").hidden = false;
+  return null;
+}
+
+/** Sent directly, because free text may name the patient and must not stay in the browser's storage. */
+async function saveComment() {
+  const comment = byId("comment", HTMLInputElement).value.trim();
+  if (comment === store.review.comment) return { ok: true, status: 200, body: {} };
+  const answer = await send({ type: "comment", text: comment, id: randomId(), version: store.version });
+  if (answer.ok) {
+    commit({}, answer.body);
+    shownVersion += 1;
+    store.review.comment = comment;
+    forgetHistory();
+  }
+  return answer;
 }

@@ -1,48 +1,74 @@
-// The running result, the state of saving, and which buttons can be used.
+// The header and toolbars: whose slide it is, the running result, and which buttons can be used.
 
 import { byId, fill, setText } from "../../diagnosis/dom.js";
+import { buttonsFor } from "./controls.js";
 import { cursor } from "./cursor.js";
 import { acceptable, dismissible, mayAcceptMany } from "./edits.js";
+import { standingOf } from "./fields.js";
 import { page } from "./gallery.js";
-import { canUndo, outbox } from "./outbox.js";
-import { confirms, text } from "./setup.js";
-import { groups, onChange, store } from "./store.js";
+import { canUndo, notify, outbox } from "./outbox.js";
+import { confirms, isFieldCheck, setup, text } from "./setup.js";
+import { countCells, onChange, store } from "./store.js";
 
-const buttons = (command) => document.querySelectorAll(`[data-command=${command}]`);
+const number = new Intl.NumberFormat(document.documentElement.lang);
+/** @type {string | null | undefined} */
+let patient;
 
 export function startStatus() {
-  onChange(renderTally);
-  onChange(renderSaving);
+  onChange(renderPatient);
+  if (!isFieldCheck) onChange(renderTally);
   onChange(renderButtons);
 }
 
-function renderTally() {
-  const { tally } = store.state;
-  const behind = outbox.trouble && outbox.entries.length;
-  byId("tally").className = `tally ${tally.tone} ${behind ? "behind" : ""}`;
-  setText(byId("headline"), tally.headline);
-  setText(byId("tally-details"), tally.brief);
-  setText(byId("progress-text"), tally.progress);
-  Object.assign(byId("progress"), { max: tally.target, value: tally.red_cells });
-  byId("urgent").hidden = !tally.urgent;
+/** Whether every suspect and field is decided. The server has the last word, at signing. */
+export function isComplete() {
+  const standings = [...store.fields.values()].map(standingOf);
+  if (isFieldCheck && !standings.every((each) => ["checked", "rejected"].includes(each))) return false;
+  const isPending = standings.some((each) => ["waiting", "failed", "flagged"].includes(each));
+  return !isPending && !countCells((cell) => cell.undecided);
 }
 
-function renderSaving() {
-  const { entries, trouble } = outbox;
-  const state = !entries.length ? "saved" : trouble ? "unsaved" : "saving";
-  byId("save-state").className = state;
-  byId("save-state").hidden = store.state.finished && !entries.length;
-  setText(byId("save-state"), fill(text[state], { n: entries.length }));
+function renderPatient() {
+  const [before, now] = [patient, store.review.patient];
+  if (before === now) return;
+  patient = now;
+  if (!now) return;
+  setText(byId("patient"), now);
+  if (before) notify(fill(text.moved, { before, now }));
+}
 
-  const conflict = trouble?.kind === "conflict";
-  const message = trouble?.message ?? (store.state.finished ? text.closed : "");
-  byId("trouble").hidden = !message;
-  byId("conflict-actions").hidden = !conflict;
-  setText(byId("trouble-text"), conflict ? `${message} ${text.kept}` : message);
+function renderTally() {
+  const { finding, reading } = store;
+  const uncounted = reading.manual_count ? countCells((cell) => cell.parasite) : 0;
+  const positive = finding.outcome === "positive";
+  let { headline, brief, tone } = finding;
+  if (uncounted && !positive) {
+    [headline, brief, tone] = [fill(text.uncounted, { n: uncounted }), text.manualReplaces, "warning"];
+  } else if (!positive && !isComplete()) {
+    // A slide that is half read must not look clear.
+    [headline, brief, tone] = [text.noneYet, text.keepGoing, ""];
+  }
+  const behind = outbox.trouble && outbox.entries.length;
+  byId("tally").className = `tally ${tone} ${behind ? "behind" : ""}`;
+  setText(byId("headline"), headline);
+  setText(byId("tally-details"), brief);
+  byId("urgent").hidden = !finding.urgent || !setup.diagnostic;
+  byId("uncounted").hidden = !uncounted;
+  setText(byId("uncounted-text"), fill(text.uncountedNotice, { n: uncounted }));
+  renderProgress();
+}
+
+function renderProgress() {
+  const { red_cells, asexual } = store.finding;
+  const { minimum_cells, target_cells, parasites } = setup.stoppingRule;
+  const isPrecise = red_cells >= minimum_cells && asexual >= parasites;
+  const figures = { n: number.format(red_cells), target: number.format(target_cells) };
+  setText(byId("progress-text"), fill(isPrecise ? text.precise : text.progress, figures));
+  Object.assign(byId("progress"), { max: target_cells, value: isPrecise ? target_cells : red_cells });
 }
 
 function renderButtons() {
-  const open = groups().all.filter((cell) => cell.open).length;
+  const open = countCells((cell) => cell.open);
   const n = cursor.selection.size;
   const left = open ? fill(text.undecided, { n: open }) : text.allDecided;
   setText(byId("undecided"), n ? fill(text.selected, { n }) : left);
@@ -50,13 +76,19 @@ function renderButtons() {
   const onPage = page();
   const counts = { dismiss: dismissible(onPage).length, accept: acceptable(onPage).length };
   for (const [command, count] of Object.entries(counts)) {
-    const [button] = buttons(command);
+    const [button] = buttonsFor(command);
     setText(button.querySelector(".count"), String(count));
-    // Still pressable, so that it can say why not.
-    button.setAttribute("aria-disabled", !count || (command === "accept" && !mayAcceptMany()));
+    // It can still be pressed, so that it can say why it does nothing.
+    button.ariaDisabled = String(!count || (command === "accept" && !mayAcceptMany()));
   }
-  for (const button of buttons("undo")) button.setAttribute("aria-disabled", !canUndo());
-  buttons("selectMany")[0].setAttribute("aria-pressed", cursor.selecting);
-  byId("finish")?.classList.toggle("primary", confirms ? !store.state.blockers.length : !open);
-  for (const tools of document.querySelectorAll("[data-edits]")) tools.hidden = store.locked;
+  buttonsFor("accept")[0].hidden = !open;
+  for (const button of buttonsFor("undo")) button.ariaDisabled = String(!canUndo());
+  buttonsFor("selectMany")[0].ariaPressed = String(cursor.selecting);
+
+  const finish = byId("finish");
+  finish.classList.toggle("primary", confirms ? isComplete() : !open);
+  finish.hidden = store.locked || (isFieldCheck && !isComplete());
+  for (const tools of document.querySelectorAll("[data-edits]")) {
+    tools.toggleAttribute("hidden", store.locked);
+  }
 }

@@ -1,142 +1,241 @@
 // The reading as the reviewer sees it: the server's state, with unsaved changes laid over it.
 //
-// A change has the server's shape: {labels: {"FIELD:KEY": label}, verdicts: {FIELD: verdict},
-// reading: {...}}, where null deletes.
+// A change updates only the cells that it names, so a label costs the same on any slide.
 
-import { confirms, setup } from "./setup.js";
+/** @import { Answers, ApiCell, ApiProgress, ApiReview, Cell, Change } from "./types" */
+/** @import { Field, Finding, Group, Mark, Verdict } from "./types" */
 
-const PARTS = ["labels", "verdicts", "reading"];
-const LEAST_DOUBTFUL = 12;
-const listeners = [];
-let unsaved = [];
-let cache = new Map();
+import { confirms } from "./setup.js";
+
+/** @type {(keyof Change)[]} */
+export const PARTS = ["labels", "verdicts", "reading"];
+
+/** What the server has. */
+export const saved = {
+  /** @type {Map<string, ApiCell>} */
+  cells: new Map(),
+  /** @type {Record<string, Verdict | null>} */
+  verdicts: {},
+  /** @type {Answers} */
+  reading: { species: [], stages: {}, manual_count: null },
+};
 
 export const store = {
+  /** @type {ApiReview} The last whole review. Its blockers and cautions age with each action. */
+  review: null,
+  version: -1,
+  /** @type {Finding} */
+  finding: null,
+  /** @type {Map<number, Field>} */
   fields: new Map(),
-  state: null,
-  labels: {},
-  verdicts: {},
-  reading: {},
+  verdicts: saved.verdicts,
+  reading: saved.reading,
   // Someone else holds the slide, or the reading is closed.
   locked: false,
 };
 
+/** @type {(() => void)[]} */
+const listeners = [];
+/** @type {Map<string, Cell>} */
+const cells = new Map();
+/** @type {Map<number, Map<string, Cell>>} */
+const cellsByField = new Map();
+/** @type {Map<string, Group>} The cells that the model put in the gallery, in order. */
+let listed = new Map();
+/** @type {Set<Cell>} Other cells that a person called infected or unsure. */
+const marked = new Set();
+/** @type {Change[]} */
+let unsaved = [];
+/** @type {Record<string, Mark | null>} */
+let unsavedLabels = {};
+/** @type {Record<Group | "all", Cell[]> | null} */
+let grouped = null;
+
+/** @param {() => void} listener */
 export function onChange(listener) {
   listeners.push(listener);
 }
 
 export function announce() {
-  for (const listener of listeners) listener();
+  if (store.review) for (const listener of listeners) listener();
 }
 
-export function loadSheet({ fields, state }) {
-  if (store.state && state.version < store.state.version) state = store.state;
+/** @param {ApiReview} review */
+export function loadReview(review) {
+  if (review.version < store.version) return;
+  const fields = review.field_verdicts;
+  Object.assign(store, { review, version: review.version, finding: review.finding });
   store.fields = new Map(fields.map((field) => [field.id, field]));
-  store.state = state;
-  // What a signature would cover. It moves only here, with the fields that it stands for.
-  store.revision = state.revision;
-  layOver(unsaved);
+  // A review lists every labelled cell, so the unlabelled ones that were fetched still hold.
+  const plain = [...saved.cells.values()].filter((cell) => cell.source === "model");
+  saved.cells = new Map([...plain, ...review.cells].map((cell) => [cell.id, cell]));
+  saved.verdicts = Object.fromEntries(
+    fields.map(({ id, verdict, reason }) => [id, verdict ? { name: verdict, reason } : null]),
+  );
+  const { species, stages, manual_count } = review;
+  saved.reading = { species, stages, manual_count };
+  const byModel = review.cells.filter((cell) => cell.group && cell.group !== "marked");
+  listed = new Map(byModel.map((cell) => [cell.id, /** @type {Group} */ (cell.group)]));
+  grouped = null;
+  layOver(unsaved, [...cells.keys(), ...saved.cells.keys()]);
 }
 
-export function layOver(changes, state = store.state) {
-  unsaved = changes;
-  if (state.version >= store.state.version) store.state = state;
-  for (const part of PARTS) {
-    store[part] = Object.assign({}, store.state[part], ...changes.map((change) => change[part]));
+/**
+ * Take in every cell of one field.
+ * @param {{version: number, cells: ApiCell[]}} answer
+ */
+export function loadCells({ version, cells: fetched }) {
+  const isSafe = (/** @type {ApiCell} */ cell) => !saved.cells.has(cell.id) && cell.source === "model";
+  const taken = version === store.version ? fetched : fetched.filter(isSafe);
+  for (const cell of taken) saved.cells.set(cell.id, cell);
+  layOver(unsaved, taken.map((cell) => cell.id));
+}
+
+/**
+ * Record that the server has applied a change. Call `layOver` afterwards.
+ * @param {Change} change
+ * @param {ApiProgress} answer
+ */
+export function commit(change, answer) {
+  if (answer.version < store.version) return;
+  Object.assign(store, { version: answer.version, finding: answer.finding });
+  for (const cell of answer.cells) {
+    if (cell.name === "removed" && cell.source === "model") saved.cells.delete(cell.id);
+    else saved.cells.set(cell.id, cell);
   }
-  cache = new Map();
+  Object.assign(saved.verdicts, change.verdicts);
+  Object.assign(saved.reading, change.reading);
+}
+
+/**
+ * Show `changes` on top of what is saved.
+ * @param {Change[]} changes
+ * @param {string[]} [refreshed] Cells whose saved state has just changed.
+ */
+export function layOver(changes, refreshed = []) {
+  const merged = (/** @type {keyof Change} */ part, base = {}) =>
+    Object.assign({}, base, ...changes.map((change) => change[part]));
+  const [labelsBefore, verdictsBefore] = [unsavedLabels, store.verdicts];
+  unsaved = changes;
+  unsavedLabels = merged("labels");
+  store.verdicts = merged("verdicts", saved.verdicts);
+  store.reading = merged("reading", saved.reading);
+  const touched = [...refreshed, ...Object.keys(labelsBefore), ...Object.keys(unsavedLabels)];
+  for (const ref of new Set(touched)) refresh(ref);
+  if (Object.keys(store.verdicts).some((id) => store.verdicts[id] !== verdictsBefore[id])) {
+    grouped = null;
+  }
   announce();
 }
 
+/**
+ * The change that takes `change` back.
+ * @param {Change} change
+ * @returns {Change}
+ */
 export function reversalOf(change) {
-  const before = (part) => Object.keys(change[part] ?? {}).map((k) => [k, store[part][k] ?? null]);
-  return Object.fromEntries(PARTS.map((part) => [part, Object.fromEntries(before(part))]));
+  const now = {
+    labels: (/** @type {string} */ ref) => markOf(cellAt(ref)),
+    verdicts: (/** @type {string} */ id) => store.verdicts[id] ?? null,
+    reading: (/** @type {string} */ name) => store.reading[name],
+  };
+  const before = (/** @type {keyof Change} */ part) =>
+    Object.fromEntries(Object.keys(change[part] ?? {}).map((key) => [key, now[part](key)]));
+  return Object.fromEntries(PARTS.map((part) => [part, before(part)]));
 }
 
-function remember(key, compute) {
-  if (!cache.has(key)) cache.set(key, compute());
-  return cache.get(key);
+/**
+ * @param {Mark | null | undefined} cell
+ * @returns {Mark | null}
+ */
+export function markOf(cell) {
+  if (!cell) return null;
+  const { name, stage, source, box, singly, how } = cell;
+  return { name, stage, source, box, singly, how };
 }
 
-export function cellAt(ref) {
-  return remember(ref, () => {
-    const [id, key] = ref.split(":");
-    const field = store.fields.get(Number(id));
-    const row = field?.cells[key];
-    const label = store.labels[ref];
-    if (!field || (!row && !label?.box)) return null;
-    const source = label?.source ?? "model";
-    const name = label?.name ?? row[4];
-    const confirmed = source === "reviewer" || source === "import";
-    const suspect = row?.[4] === "infected";
-    const undecided = !confirmed && (suspect || name === "infected" || name === "unsure");
-    return {
-      ref,
-      key,
-      field,
-      name,
-      source,
-      confirmed,
-      suspect,
-      undecided,
-      box: label?.box ?? row.slice(0, 4),
-      moved: Boolean(label?.box),
-      p: row?.[5] ?? null,
-      suggestion: source === "model" ? (row[6] ?? "") : "",
-      stage: label?.stage ?? "",
-      singly: label?.singly ?? false,
-      parasite: confirmed && name === "infected",
-      // Still to do for this person: a microscopist is done with a cell once it has a proposal.
-      open: undecided && (confirms || source === "model"),
-    };
+/** @param {Mark | null} mark */
+export const isConfirmed = (mark) => ["reviewer", "import"].includes(mark?.source);
+
+/** @param {string} ref */
+export const fieldIdOf = (ref) => Number(ref.split(":")[0]);
+
+/** @param {string} ref */
+function refresh(ref) {
+  const field = store.fields.get(fieldIdOf(ref));
+  const base = saved.cells.get(ref);
+  const mark = ref in unsavedLabels ? unsavedLabels[ref] : markOf(base);
+  const box = mark?.box ?? base?.box;
+  if (!field || !mark || !box) return forget(ref);
+  const confirmed = isConfirmed(mark);
+  const suspect = base?.model_name === "infected";
+  const isFound = mark.name === "infected" || mark.name === "unsure";
+  const undecided = !confirmed && (suspect || isFound);
+  /** @type {Cell} The same object as before, so that the gallery's lists stay valid. */
+  const cell = Object.assign(cells.get(ref) ?? {}, mark, {
+    ref,
+    field,
+    box,
+    confirmed,
+    suspect,
+    undecided,
+    p: base?.p_infected ?? null,
+    suggestion: mark.source === "model" ? (base?.suggestion ?? "") : "",
+    tile: base?.box.join() === box.join() ? base.tile : null,
+    parasite: confirmed && mark.name === "infected",
+    open: undecided && (confirms || mark.source === "model"),
   });
+  cells.set(ref, cell);
+  if (!cellsByField.has(field.id)) cellsByField.set(field.id, new Map());
+  cellsByField.get(field.id).set(ref, cell);
+  setMarked(cell, isFound && !listed.has(ref));
 }
 
-export function cellsOf(field) {
-  return remember(`field ${field.id}`, () => {
-    const added = Object.keys(store.labels).filter((ref) => ref.startsWith(`${field.id}:a`));
-    const refs = [...field.cells.map((_, index) => `${field.id}:${index}`), ...added];
-    return refs.map(cellAt).filter(Boolean);
-  });
+/** @param {string} ref */
+function forget(ref) {
+  setMarked(cells.get(ref), false);
+  cells.delete(ref);
+  cellsByField.get(fieldIdOf(ref))?.delete(ref);
 }
 
-export function verdictOf(field) {
-  return store.verdicts[field.id]?.name ?? "";
+/**
+ * @param {Cell} cell
+ * @param {boolean} isMarked
+ */
+function setMarked(cell, isMarked) {
+  if (isMarked === marked.has(cell)) return;
+  if (isMarked) marked.add(cell);
+  else marked.delete(cell);
+  grouped = null;
 }
 
-export function isCounted(field) {
-  return field.status === "done" && verdictOf(field) !== "rejected";
-}
+/** @param {string} ref */
+export const cellAt = (ref) => cells.get(ref) ?? null;
 
-// The gallery's cells. Labelling never reorders them, so nothing jumps under the hand.
+/** @param {string} ref */
+export const groupOf = (ref) => listed.get(ref) ?? "marked";
+
+/** @param {Field} field */
+export const cellsOf = (field) => [...(cellsByField.get(field.id)?.values() ?? [])];
+
+/** @param {Field} field */
+export const verdictOf = (field) => store.verdicts[field.id]?.name ?? "";
+
+/** @param {Field} field */
+export const isCounted = (field) => field.status === "done" && verdictOf(field) !== "rejected";
+
+/** The gallery's cells. Labelling never reorders them, so nothing jumps under the hand. */
 export function groups() {
-  return remember("groups", () => {
-    const suspects = [];
-    const below = [];
-    for (const field of [...store.fields.values()].filter(isCounted)) {
-      const tiled = new Set(field.tiled);
-      field.cells.forEach(([, , , , name, p], index) => {
-        if (name === "infected") suspects.push(cellAt(`${field.id}:${index}`));
-        else if (p >= field.doubt || tiled.has(index)) below.push(cellAt(`${field.id}:${index}`));
-      });
-    }
-    const likeliestFirst = (a, b) => b.p - a.p;
-    suspects.sort(likeliestFirst);
-    const doubtful = below
-      .sort(likeliestFirst)
-      .filter((cell, rank) => rank < LEAST_DOUBTFUL || cell.p >= cell.field.doubt);
-    const listed = new Set([...suspects, ...doubtful]);
-    const marked = Object.keys(store.labels)
-      .map(cellAt)
-      .filter((cell) => cell && !listed.has(cell) && isCounted(cell.field))
-      .filter((cell) => cell.name === "infected" || cell.name === "unsure")
-      .sort((a, b) => a.ref.localeCompare(b.ref));
-    return { suspects, doubtful, marked, all: [...suspects, ...doubtful, ...marked] };
-  });
+  if (grouped) return grouped;
+  grouped = { suspect: [], doubtful: [], other: [], marked: [], all: [] };
+  const byRef = [...marked].sort((a, b) => a.ref.localeCompare(b.ref));
+  for (const cell of [...[...listed.keys()].map(cellAt), ...byRef]) {
+    if (!cell || !isCounted(cell.field)) continue;
+    grouped[groupOf(cell.ref)].push(cell);
+    grouped.all.push(cell);
+  }
+  return grouped;
 }
 
-export function confirmedSingly() {
-  return groups().all.filter((cell) => cell.parasite && cell.singly).length;
-}
-
-loadSheet(setup.sheet);
+/** @param {(cell: Cell) => boolean} test */
+export const countCells = (test) => groups().all.reduce((n, cell) => n + Number(test(cell)), 0);

@@ -1,8 +1,12 @@
 // A short word on what just happened, for the eye and for screen readers.
 
 const box = document.getElementById("toast");
-let timer;
+let timer = 0;
 
+/**
+ * @param {string} message
+ * @param {"" | "warning" | "danger"} [tone] A message with a tone stays longer.
+ */
 export function toast(message, tone = "") {
   box.textContent = message;
   box.className = tone;

@@ -1,9 +1,13 @@
 // The field with its boxes, with pan and zoom. Positions are in the photo's own pixels.
 
-import { byId } from "../../diagnosis/dom.js";
+/** @import { Box, Cell, Field } from "./types" */
+/** @typedef {(x: number, y: number) => [number, number]} ToScreen */
+
+import { byId, element } from "../../diagnosis/dom.js";
+import { loadField } from "./api.js";
 import { chosenCell, cursor, shownField } from "./cursor.js";
 import { drawBoxes, drawCross } from "./overlay.js";
-import { cropOf, isTiled, loadPhoto, loadSmall, squareAround } from "./pictures.js";
+import { cropOf, loadPhoto, loadPreview, squareAround } from "./pictures.js";
 import { text } from "./setup.js";
 import { onChange } from "./store.js";
 import { toast } from "./toast.js";
@@ -13,11 +17,20 @@ const CELLS_ACROSS = 4.5;
 const MAX_SCALE = 12;
 // Passing through a field on the way to another does not fetch its full photo.
 const LINGER_MS = 250;
+// Darker than this (of 255) is the black surround of an eyepiece photo. Nuclei are far lighter.
+const DARKEST_LIT = 40;
 
-export const canvas = byId("viewer");
+export const canvas = byId("viewer", HTMLCanvasElement);
+/** @type {{x: number, y: number, scale: number, boxes: boolean, draft: Box | null}} */
 export const view = { x: 0, y: 0, scale: 1, boxes: true, draft: null };
 
+/** @type {((context: CanvasRenderingContext2D, toScreen: ToScreen) => void)[]} */
 const layers = [];
+/**
+ * The pictures of the field on show, as they arrive.
+ * @type {{id: number | null, status?: string, preview?: ImageBitmap, photo?: ImageBitmap,
+ *   inset?: {crop: import("./pictures.js").Crop, square: number[]}}}
+ */
 let shown = { id: null };
 let visits = -1;
 let drawing = false;
@@ -27,15 +40,31 @@ export function startViewer() {
   new ResizeObserver(resize).observe(canvas);
   canvas.addEventListener("focus", redraw);
   canvas.addEventListener("blur", redraw);
-  addEventListener("online", () => (shown = { id: null }));
+  addEventListener("online", () => shown.photo || (shown = { id: null }));
   onChange(follow);
 }
 
-// `draw(context, toScreen)` paints over the photo and under the boxes.
+/** @param {(typeof layers)[number]} draw Paints over the photo and under the boxes. */
 export function addLayer(draw) {
   layers.push(draw);
 }
 
+/**
+ * Whether the photo shows something at this point. Until it has loaded, it does not.
+ * @param {number} x
+ * @param {number} y
+ */
+export function isLit(x, y) {
+  const picture = shown.preview ?? shown.photo;
+  if (!picture) return false;
+  const [scale, side] = [picture.width / shownField().width, 8];
+  const patch = element("canvas", { width: side, height: side }).getContext("2d");
+  patch.drawImage(picture, side / 2 - x * scale, side / 2 - y * scale);
+  const channels = patch.getImageData(0, 0, side, side).data.filter((_, index) => index % 4 < 3);
+  return channels.reduce((sum, value) => sum + value, 0) / channels.length > DARKEST_LIT;
+}
+
+/** @type {(clientX: number, clientY: number) => [number, number]} */
 export function toPhoto(clientX, clientY) {
   const { left, top, width, height } = canvas.getBoundingClientRect();
   return [
@@ -44,6 +73,7 @@ export function toPhoto(clientX, clientY) {
   ];
 }
 
+/** @type {(dx: number, dy: number) => void} */
 export function pan(dx, dy) {
   const field = shownField();
   if (!field) return;
@@ -53,7 +83,7 @@ export function pan(dx, dy) {
   redraw();
 }
 
-// The point `[x, y]` stays where it is on screen.
+/** @param {number} factor The point `[x, y]` stays where it is on screen. */
 export function zoom(factor, [x, y] = [view.x, view.y]) {
   if (!shownField()) return;
   const scale = Math.min(MAX_SCALE, Math.max(wholeScale(), view.scale * factor));
@@ -98,25 +128,30 @@ function follow() {
   // On a phone the pane is hidden until asked for, and no photo is fetched for it.
   if (!field || !canvas.clientWidth) return redraw();
   const other = field.id !== shown.id;
-  if (other || field.preview !== shown.previewUrl) load(field);
+  if (other || field.status !== shown.status) load(field);
+  if (shown.preview || shown.photo) loadField(field);
   if (other || visits !== cursor.visits) visit(chosenCell());
   visits = cursor.visits;
   redraw();
 }
 
+/** @param {Field} field */
 function load(field) {
-  const loading = (shown = { id: field.id, previewUrl: field.preview });
+  const loading = (shown = { id: field.id, status: field.status });
+  /** @type {(part: "preview" | "photo") => (picture: ImageBitmap) => void} */
   const into = (part) => (picture) => {
     loading[part] = picture;
+    if (shown === loading) loadField(field);
     redraw();
   };
-  if (field.preview) loadSmall(field.preview).then(into("preview"), () => {});
+  if (field.status === "done") loadPreview(field).then(into("preview"), () => {});
   setTimeout(() => {
     if (shown !== loading) return;
     loadPhoto(field).then(into("photo"), () => toast(text.photoFailed, "warning"));
   }, LINGER_MS);
 }
 
+/** @param {Cell | null} cell */
 function visit(cell) {
   if (!cell) return fit();
   const [x0, y0, x1, y1] = cell.box;
@@ -126,9 +161,9 @@ function visit(cell) {
   fitted = false;
   // Until the photo is there, the cell's own tile keeps the middle sharp.
   const into = shown;
-  if (!into.photo && isTiled(cell)) {
-    const keep = (crop) => (into.inset = { crop, square: squareAround(cell.box) });
-    cropOf(cell).then(keep).then(redraw, () => {});
+  if (!into.photo && cell.tile !== null) {
+    const square = squareAround(cell.box);
+    cropOf(cell).then((crop) => (into.inset = { crop, square })).then(redraw, () => {});
   }
 }
 
@@ -140,6 +175,7 @@ function draw() {
   if (!field || field.id !== shown.id || !canvas.clientWidth) return;
   context.scale(devicePixelRatio, devicePixelRatio);
   const [middleX, middleY] = [canvas.clientWidth / 2, canvas.clientHeight / 2];
+  /** @type {ToScreen} */
   const toScreen = (x, y) => [middleX + (x - view.x) * view.scale, middleY + (y - view.y) * view.scale];
 
   const previewSuffices = shown.preview?.width >= field.width * view.scale * devicePixelRatio;
