@@ -9,6 +9,7 @@ from diagnosis.api import (
     queue,
     repeats,
     reports,
+    requests,
     results,
     reviews,
     schema,
@@ -32,6 +33,7 @@ urlpatterns = [
     path("repeats/", repeats.pending, name="api-repeats"),
     path("slides/<int:pk>/dismiss-repeat/", repeats.dismiss, name="api-dismiss-repeat"),
     *reports.urlpatterns,
+    *requests.urlpatterns,
     *quality.urlpatterns,
     *router.urls,
 ]
