@@ -1,11 +1,12 @@
 """Stored files, on the disk or in a bucket."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from django.core.files.base import ContentFile
+from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, Storage, default_storage
 
 
@@ -26,12 +27,34 @@ def put(name: str, data: bytes, store: Storage = default_storage) -> None:
 
 
 def read(name: str | None, store: Storage = default_storage) -> bytes:
-    with store.open(name or "") as file:
+    with open_file(name, store) as file:
         return bytes(file.read())
 
 
+def open_file(name: str | None, store: Storage = default_storage) -> File:
+    """Open a file to read. One that can never be opened counts as missing, not as an outage."""
+    try:
+        if name:
+            return store.open(name)
+    except (PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        if not isinstance(store, FileSystemStorage):
+            raise  # A bucket that refuses us refuses every file, until its keys are mended.
+        raise FileNotFoundError(errno.ENOENT, error.strerror) from None
+    raise FileNotFoundError(errno.ENOENT, "No file is stored.")
+
+
+def is_writable(store: Storage = default_storage) -> bool:
+    """Try to store a file and remove it again, as an upload would."""
+    for folder in ("staging", "sites"):
+        try:
+            store.delete(store.save(f"{folder}/.probe-{secrets.token_hex(4)}", ContentFile(b"?")))
+        except OSError:
+            return False
+    return True
+
+
 def names(folder: str = "", store: Storage = default_storage) -> Iterator[str]:
-    """Every file below a folder, which need not exist."""
+    """List every file below a folder, which need not exist."""
     try:
         folders, files = store.listdir(folder)
     except FileNotFoundError:
@@ -42,7 +65,7 @@ def names(folder: str = "", store: Storage = default_storage) -> Iterator[str]:
 
 
 def flush(path: str | Path) -> None:
-    """Have a file, or the names in a folder, survive a power cut."""
+    """Write a file, or the names in a folder, through to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,17 +1,20 @@
 """Pictures of cells. The worker cuts the likely ones once, into one tiled image for each field."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
+from django.http import Http404
 
 from diagnosis import storage
-from diagnosis.models import Field
+from diagnosis.models import Analysis, Field
 from diagnosis.vision import images
-from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
+from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL, Box, Cell
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.boxes import resize
 from diagnosis.vision.images import Picture
+from labsite.outages import is_outage
 
 SIDE = 192
 CONTEXT = 1.5
@@ -23,16 +26,19 @@ RUNNERS_UP = 2
 PREVIEW_SIDE = 800
 
 
+class PictureUnavailable(Http404, FileNotFoundError):
+    """A stored picture is lost or damaged. A page or the API answers 404."""
+
+
 def choose(cells: Sequence[Cell], doubt_threshold: float) -> list[int]:
-    """The indices of the suspects, the doubtful cells and the runners-up, most likely first."""
+    """List the cells to tile: suspects and doubtful cells, runners-up, then white cells."""
     ranked = sorted(range(len(cells)), key=lambda index: -cells[index].p_infected)
     likely = [
         i for i in ranked if cells[i].label == INFECTED or cells[i].p_infected >= doubt_threshold
     ]
-    rest = [
-        i for i in ranked if cells[i].label == UNINFECTED and cells[i].p_infected < doubt_threshold
-    ]
-    return (likely + rest[:RUNNERS_UP])[:MAX_TILES]
+    rest = [i for i in ranked if cells[i].p_infected < doubt_threshold]
+    runners_up = [i for i in rest if cells[i].label == UNINFECTED][:RUNNERS_UP]
+    return (likely + runners_up + [i for i in rest if cells[i].label == WHITE_CELL])[:MAX_TILES]
 
 
 def tile(picture: Picture, boxes: Sequence[Sequence[int]]) -> bytes:
@@ -49,19 +55,86 @@ def preview(picture: Picture) -> bytes:
     return images.encode(resize(picture.pixels, width, height))
 
 
+def read_photo(field: Field) -> bytes:
+    """Return the stored photo, to analyse. FileNotFoundError if it is lost or was deleted."""
+    return storage.read(field.image.name)
+
+
 def open_picture(field: Field) -> Picture:
-    decoded = images.decode(storage.read(field.image.name))
-    return replace(decoded, width=field.width, height=field.height)
+    return _at_full_size(field, images.decode(read_photo(field)))
+
+
+def sharp_tiles(field: Field, picture: Picture, boxes: Sequence[Sequence[int]]) -> bytes:
+    """Tile the boxes from the analysed picture, or from the photo if that shows more."""
+    if picture.pixels.shape[1] >= field.width:
+        return tile(picture, boxes)
+    with _photo_to_crop(field) as whole:
+        return tile(whole, boxes)
+
+
+def tiled_boxes(analysis: Analysis) -> list[Box]:
+    return [analysis.model_cells[index].box for index in analysis.tiled]
 
 
 def cut(field: Field, box: Sequence[int]) -> Pixels:
-    """One cell: from the tiles where it is among them, which spares decoding the photo."""
-    if hasattr(field, "analysis"):
-        analysis = field.analysis
-        for place, index in enumerate(analysis.tiled):
-            if analysis.model_cells[index].box == tuple(box):
-                return images.decode(storage.read(analysis.tiles.name)).pixels[_window(place)]
-    return open_picture(field).crop(box, SIDE, CONTEXT)
+    """Return one cell: from the tiles where it is among them, which spares decoding the photo."""
+    if hasattr(field, "analysis") and tuple(box) in (boxes := tiled_boxes(field.analysis)):
+        with suppress(PictureUnavailable), _decoded(field.analysis.tiles.name) as tiles:
+            return tiles.pixels[_window(boxes.index(tuple(box)))].copy()
+    with _photo_to_crop(field) as picture:
+        return np.ascontiguousarray(picture.crop(box, SIDE, CONTEXT))
+
+
+def remake_preview(field: Field) -> bytes:
+    with _decoded(field.image.name, PREVIEW_SIDE, to_crop=False) as picture:
+        return preview(picture)
+
+
+def remake_tiles(analysis: Analysis) -> bytes:
+    if not analysis.tiled:
+        raise PictureUnavailable
+    with _photo_to_crop(analysis.field) as picture:
+        return tile(picture, tiled_boxes(analysis))
+
+
+def upright_photo(field: Field) -> bytes:
+    """Return the photo as a JPEG that is upright and sRGB without the help of any tag."""
+    with _reading():
+        return images.upright_copy(read_photo(field), field.fingerprint)
+
+
+def best_file(field: Field) -> str:
+    """Name the photo's file, or its preview's once the photo was deleted to free the disk."""
+    return (field.analysis.preview if field.photo_deleted_at else field.image).name or ""
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, images.ImageError) as error:
+        if isinstance(error, OSError) and is_outage(error):
+            raise
+        raise PictureUnavailable from error
+
+
+@contextmanager
+def _decoded(
+    name: str | None, enough: int | None = None, to_crop: bool = True
+) -> Iterator[Picture]:
+    with _reading(), images.decoded(storage.read(name), enough, to_crop=to_crop) as picture:
+        yield picture
+
+
+@contextmanager
+def _photo_to_crop(field: Field) -> Iterator[Picture]:
+    with _decoded(best_file(field)) as picture:
+        yield _at_full_size(field, picture)
+
+
+def _at_full_size(field: Field, picture: Picture) -> Picture:
+    """Give a picture the field's coordinates. The largest photos were once stored reduced."""
+    return replace(picture, width=field.width, height=field.height)
 
 
 def _window(place: int) -> tuple[slice, slice]:

@@ -17,7 +17,7 @@ from rest_framework.reverse import reverse
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from diagnosis.analysis import crops, flags, jobs
-from diagnosis.analysis.views import jpeg_response
+from diagnosis.analysis.views import preview_response, revalidated
 from diagnosis.api.inputs import (
     CodeFilter,
     IdFilter,
@@ -32,8 +32,9 @@ from diagnosis.api.schema import file_of
 from diagnosis.api.slides import SlideMove
 from diagnosis.exceptions import Refused
 from diagnosis.intake import photos, refiling
+from diagnosis.intake.register import Expected
 from diagnosis.models import Field, UploadKey
-from diagnosis.models.slides import blinded
+from diagnosis.models.slides import blinded, cross_checking
 from diagnosis.vision import images
 
 JPEG = file_of("image/jpeg")
@@ -45,11 +46,26 @@ IDEMPOTENCY_KEY = OpenApiParameter(
 )
 
 
+class PhotoDeleted(Refused):
+    status = 410
+
+
 class Upload(serializers.Serializer):
     site = code_field()
     patient = code_field()
     slide = code_field()
     image = serializers.FileField(allow_empty_file=True)
+    patient_id = serializers.IntegerField(
+        min_value=1,
+        required=False,
+        help_text="Answer 409 unless the code still names this patient.",
+    )
+    reopen_round = serializers.IntegerField(
+        min_value=0,
+        required=False,
+        help_text="Answer 409 if the photo would reopen a signed slide, unless in this round. "
+        "0 is never.",
+    )
 
 
 class Receipt(serializers.Serializer):
@@ -64,18 +80,21 @@ class FoundCell(serializers.Serializer):
 
 
 class AnalysisSerializer(serializers.Serializer):
-    """What the models suggest, as `smearlab analyse --json` prints it."""
+    """What the bench shows: the models' suggestions, after the site's adapter if it has one."""
 
     width = serializers.IntegerField()
     height = serializers.IntegerField()
     bundle = serializers.CharField()
+    adapter = serializers.CharField(allow_null=True)
+    film = serializers.CharField()
     red_cells = serializers.IntegerField()
     infected = serializers.IntegerField()
     flags = serializers.ListField(child=serializers.CharField())
     cells = FoundCell(many=True)
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        return dict(instance.unpack().as_json())
+        named = {"adapter": instance.adapter_name, "film": instance.field.film}
+        return {**instance.unpack().as_json(), **named}
 
 
 class FieldSummary(Receipt):
@@ -89,6 +108,9 @@ class FieldSummary(Receipt):
     width = serializers.IntegerField()
     height = serializers.IntegerField()
     image_url = serializers.SerializerMethodField()
+    photo_deleted_at = serializers.DateTimeField(
+        allow_null=True, help_text="When the whole photo was deleted to free the disk."
+    )
     red_cells = serializers.IntegerField(source="analysis.red_cells", allow_null=True)
     warnings = serializers.SerializerMethodField()
     error = serializers.SerializerMethodField(help_text="Why a field failed.")
@@ -115,6 +137,8 @@ class FieldSerializer(FieldSummary):
         shown = super().to_representation(instance)
         if shown["analysis"] is None:
             del shown["analysis"]
+        if instance.cross_checking:  # type: ignore[attr-defined]
+            shown |= {"patient": "", "slide": ""}
         return shown
 
 
@@ -154,7 +178,10 @@ class Fields(ReadOnlyModelViewSet):
             .select_related("site", "slide__patient__identity", "uploaded_by", "analysis")
             .annotate(blinded=ExpressionWrapper(blinded(user, "slide__"), BooleanField()))
         )
-        return fields if self.detail else fields.defer("analysis__cells")
+        hidden = cross_checking(user, "slide__")
+        if self.detail:
+            return fields.annotate(cross_checking=ExpressionWrapper(hidden, BooleanField()))
+        return fields.exclude(hidden).defer("analysis__cells")
 
     @extend_schema(
         request=Upload, parameters=[IDEMPOTENCY_KEY], responses={200: Receipt, 201: Receipt}
@@ -172,16 +199,26 @@ class Fields(ReadOnlyModelViewSet):
             person(request),
             patient=values["patient"],
             slide=values["slide"],
-            data=photos.read_upload(values["image"]),
+            data=values["image"],
             key=request.headers.get("Idempotency-Key", ""),
+            expected=Expected(values.get("patient_id"), values.get("reopen_round")),
         )
         return Response(Receipt(receipt.field).data, 201 if receipt.created else 200)
 
     @extend_schema(responses=JPEG)
     @action(detail=True)
     def image(self, request: Request, pk: int) -> HttpResponseBase:
-        """The stored photo: upright, sRGB, and without its tags."""
-        return jpeg_response(request, self.get_object().image)
+        """The photo: upright, sRGB, and without its tags. 410 once it was deleted for its age."""
+        field = self.get_object()
+        if field.photo_deleted_at:
+            raise PhotoDeleted(
+                "photo_deleted", _("This photo was deleted to free the disk. Its preview remains.")
+            )
+        return revalidated(
+            request,
+            field.image.name,
+            lambda: HttpResponse(crops.upright_photo(field), content_type="image/jpeg"),
+        )
 
     @extend_schema(responses=JPEG)
     @action(detail=True)
@@ -190,7 +227,7 @@ class Fields(ReadOnlyModelViewSet):
         field = self.get_object()
         if not hasattr(field, "analysis"):
             raise Http404
-        return jpeg_response(request, field.analysis.preview)
+        return preview_response(request, field.analysis)
 
     @extend_schema(parameters=[Box], responses=JPEG)
     @action(detail=True)

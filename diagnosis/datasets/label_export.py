@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from django.utils.crypto import salted_hmac
@@ -16,6 +17,7 @@ from diagnosis.training.labels.fields import LabelledCell
 from diagnosis.training.labels.frames import read_frame
 from diagnosis.training.labels.layout import absolute
 from diagnosis.training.labels.writing import PARTS, WRITERS, WrittenField
+from diagnosis.vision.images import upright_copy
 from labsite import audit
 from labsite.models import Site
 
@@ -60,15 +62,16 @@ def _name(field: Field) -> str:
 
 
 def _copy(field: Field, folder: Path) -> WrittenField:
-    # Intake stored it upright and with no metadata.
-    jpeg = storage.read(field.image.name)
+    jpeg = b""
+    with suppress(FileNotFoundError):
+        jpeg = storage.read(field.image.name)
     if hashlib.sha256(jpeg).hexdigest() != field.image_sha256:
-        raise Refused("altered", f"The stored photo of field {field.pk} is damaged.")
+        raise Refused("altered", f"The stored photo of field {field.pk} is lost or damaged.")
     part, name = PARTS[field.slide.patient.split], _name(field)
     image = folder / "images" / part / f"{name}.jpg"
     image.parent.mkdir(parents=True, exist_ok=True)
-    image.write_bytes(jpeg)
-    # The largest photos are stored reduced, while their boxes are at full size.
+    image.write_bytes(upright_copy(jpeg, field.fingerprint))
+    # The largest photos come reduced, while their boxes are at full size.
     width, height = read_frame(image).size
     scales = (width / field.width, height / field.height) * 2
     cells = []

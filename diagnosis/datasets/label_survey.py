@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from django.db.models import Q
 from tqdm import tqdm
 
 from diagnosis import codes
@@ -22,7 +21,7 @@ from diagnosis.training.labels.layout import LABEL_FOLDERS, absolute
 from diagnosis.training.labels.problems import Fault, quote
 from diagnosis.training.labels.sets import LabelledSet, read_bytes
 from diagnosis.vision.analysis import UNINFECTED
-from diagnosis.vision.images import MAX_BYTES
+from diagnosis.vision.images import MAX_BYTES, Photo
 from labsite.models import Site
 
 # Keeps a set's "P1" apart from the clinic's own P1.
@@ -33,7 +32,7 @@ PATIENT_PREFIX = "import:"
 class NewField:
     source: Path
     # Without its bytes, which are in the staged file.
-    photo: photos.Photo
+    photo: Photo
     sha256: str
     staged: str
     cells: Cells
@@ -107,9 +106,7 @@ class Survey:
             raise Fault(refusal.message) from refusal
         cells = stored_cells(labelled, photo.width, photo.height, sizes)
         split = self.found.split_of(labelled) or splits.TRAIN
-        # An exported photo has other pixels than its original, but the bytes that were stored.
-        same = Q(fingerprint=photo.fingerprint) | Q(image_sha256=hashlib.sha256(data).hexdigest())
-        if known := Field.objects.filter(same, site=self.site).first():
+        if known := photos.find_photo(self.site, photo):
             self._compare(labelled.image, known, cells, split)
             return
         if twin := by_photo.get(photo.fingerprint):

@@ -1,38 +1,47 @@
 """Taking in one photo. Once this returns it is on disk; if it is refused, nothing was kept."""
 
+import errno
 import hashlib
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
 from django.core.files import File
+from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from diagnosis import codes, rounds
-from diagnosis.analysis import jobs
+from diagnosis import codes, rounds, storage
+from diagnosis.analysis import claims, jobs
 from diagnosis.exceptions import Conflict, Refused, TooLarge
-from diagnosis.intake.register import find_patient, refuse_imported, register_slide
+from diagnosis.intake.register import Expected, find_patient, refuse_imported, register_slide
 from diagnosis.models import Field, Slide, UploadKey
 from diagnosis.staging import staging
 from diagnosis.vision import images
+from diagnosis.vision.decoding_budget import MemoryBudget
+from diagnosis.vision.images import Photo
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, Site, User
+from labsite.outages import is_outage
 
-# A decoded photo takes up to 150 MB, and more at once than there are cores is no faster.
-# On threads of their own, since the allocator holds on to that much for each thread that has one.
-_decoders = ThreadPoolExecutor(os.cpu_count() or 2)
+# Few threads decode, since the allocator holds on to memory for each thread that has done so.
+_decoders = ThreadPoolExecutor(min(os.cpu_count() or 2, 4))
+# For the uploads' own bytes, which are held twice: as sent and as stored.
+_file_budget = MemoryBudget(2 * images.MAX_BYTES)
 # Photos stop short of filling the disk, so that those already here can be analysed and signed.
 RESERVE_SHARE = 0.02
 LARGEST_RESERVE = 500 * 2**20
+NO_CONDITIONS = Expected()
 
 
-class NoRoom(Refused):
-    """Not 507, since this is the status at which clients keep a photo and send it again."""
+class CannotStore(Refused):
+    """The disk takes no photo. Clients keep theirs and send it again at this status, not at 507."""
 
     status = 500
 
@@ -44,39 +53,73 @@ class Receipt:
     created: bool
 
 
-@dataclass(frozen=True)
-class Photo:
-    """An upload as it is stored: upright, sRGB and without metadata."""
-
-    jpeg: bytes
-    fingerprint: str
-    width: int
-    height: int
-
-
-def read_upload(file: File) -> bytes:
-    if (file.size or 0) > images.MAX_BYTES:
-        raise _image_refusal("too_many_bytes")
-    return bytes(file.read())
+def read_upload(file: File) -> File:
+    return file
 
 
 def prepare(data: bytes) -> Photo:
+    """Check an image file and return its stored form, or refuse it in the user's language."""
     try:
-        return _decoders.submit(_recode, data).result()
+        return _decoders.submit(images.prepare, data).result()
     except images.ImageError as error:
-        raise _image_refusal(error.code, str(error)) from error
+        raise _image_refusal(error.code, error.count) from None
 
 
 def receive(
-    site: Site, user: User, *, patient: str, slide: str, data: bytes, key: str = ""
+    site: Site,
+    user: User,
+    *,
+    patient: str,
+    slide: str,
+    data: bytes | File,
+    key: str = "",
+    expected: Expected = NO_CONDITIONS,
 ) -> Receipt:
+    """Store a photo on a slide, unless the site has it. A repeat restores a lost file."""
     require_role(user, site, Role.MICROSCOPIST)
     patient, slide = codes.clean(patient), codes.clean(slide)
     if len(key) > UploadKey.MAX_LENGTH or not key.isprintable():
         raise Refused("invalid_key", _("An Idempotency-Key has at most 255 printable characters."))
-    sha256 = hashlib.sha256(data).hexdigest()
-    request = "\n".join([codes.key(patient), codes.key(slide), sha256])
-    digest = hashlib.sha256(request.encode()).hexdigest()
+    if len(data) > images.MAX_BYTES:
+        raise _image_refusal("too_many_bytes")
+    with _file_budget.hold(2 * len(data)):
+        content = data if isinstance(data, bytes) else data.read()
+        try:
+            receipt = _receive(_Upload(site, user, patient, slide, key, expected), content)
+            if not receipt.created and _is_lost(receipt.field):
+                _restore(receipt.field, prepare(content), user)
+        except OSError as error:
+            if not isinstance(error, PermissionError) and error.errno != errno.EROFS:
+                raise
+            message = _(
+                "The server cannot store photos. Tell your admin, and send this again later."
+            )
+            raise CannotStore("storage_read_only", message) from error
+    return receipt
+
+
+def find_photo(site: Site, photo: Photo) -> Field | None:
+    """Find the field that has this photo, or of which it is a downloaded copy."""
+    same = Q(fingerprint=photo.fingerprint) | Q(image_sha256=hashlib.sha256(photo.jpeg).hexdigest())
+    if photo.copy_of:
+        same |= Q(fingerprint=photo.copy_of, width=photo.width, height=photo.height)
+    return Field.objects.filter(same, site=site).first()
+
+
+@dataclass(frozen=True)
+class _Upload:
+    site: Site
+    user: User
+    patient: str
+    slide: str
+    key: str
+    expected: Expected
+
+
+def _receive(upload: _Upload, data: bytes) -> Receipt:
+    site, user, key = upload.site, upload.user, upload.key
+    request = [codes.key(upload.patient), codes.key(upload.slide), hashlib.sha256(data).hexdigest()]
+    digest = hashlib.sha256("\n".join(request).encode()).hexdigest()
     # This look-up only spares a retry the decoding. The constraints below decide.
     if key and (earlier := _earlier_upload(site, user, key, digest)):
         return earlier
@@ -87,7 +130,7 @@ def receive(
         name = files.write(site.pk, "fields", photo.jpeg)
         try:
             with transaction.atomic():
-                receipt = _file(site, user, patient, slide, photo, name, sha256)
+                receipt = _file(upload, photo, name)
                 if key:
                     UploadKey.objects.create(
                         site=site, user=user, key=key, digest=digest, field=receipt.field
@@ -101,7 +144,7 @@ def receive(
     return receipt
 
 
-def add_field(slide: Slide, photo: Photo, name: str, user: User | None) -> Field:
+def _add_field(slide: Slide, photo: Photo, name: str, user: User) -> Field:
     """Insert the row for a stored photo, on a locked slide. IntegrityError if the site has it."""
     slide.last_field_number += 1
     slide.save(update_fields=["last_field_number"])
@@ -118,25 +161,18 @@ def add_field(slide: Slide, photo: Photo, name: str, user: User | None) -> Field
     )
 
 
-def _recode(data: bytes) -> Photo:
-    picture = images.decode(data)
-    return Photo(
-        images.encode(picture.pixels), picture.fingerprint(), picture.width, picture.height
-    )
-
-
-def _file(
-    site: Site, user: User, patient: str, code: str, photo: Photo, name: str, sha256: str
-) -> Receipt:
-    # Our own copy, downloaded and sent back, has other pixels but is the same photo.
-    known = Field.objects.filter(site=site, image_sha256=sha256).first()
+def _file(upload: _Upload, photo: Photo, name: str) -> Receipt:
+    site, user = upload.site, upload.user
+    known = find_photo(site, photo)
     try:
         with transaction.atomic():
-            slide = Slide.objects.locked(register_slide(site, patient, code, user).pk)
+            registered = register_slide(site, upload.patient, upload.slide, user)
+            slide = Slide.objects.locked(registered.pk)
             refuse_imported(slide)
             slide.patient.refuse_if_erased()
             if known is None:
-                field = add_field(slide, photo, name, user)
+                upload.expected.require(slide)
+                field = _add_field(slide, photo, name, user)
                 audit.record(
                     "field.uploaded", field, site=site, actor=user, after={"slide": slide.pk}
                 )
@@ -146,13 +182,53 @@ def _file(
             transaction.set_rollback(True)
     except IntegrityError:
         known = Field.objects.get(site=site, fingerprint=photo.fingerprint)
-    if known.slide.patient != find_patient(site, patient):
-        raise Conflict(
-            "photo_of_another_patient",
-            _("This very photo is already filed under another patient."),
-        )
+    if known.slide.patient != find_patient(site, upload.patient):
+        raise Conflict("photo_of_another_patient", _filed_elsewhere(known, user))
     refuse_imported(known.slide)
     return Receipt(known, created=False)
+
+
+def _filed_elsewhere(field: Field, user: User) -> str:
+    if not Slide.objects.visible_to(user).filter(pk=field.slide_id).exists():
+        return _("This very photo is already filed under another patient.")
+    return _(
+        "This very photo is already filed under another patient: "
+        "it is field %(number)d of slide %(slide)s, patient %(patient)s."
+    ) % {"number": field.number, "slide": field.slide.code, "patient": field.slide.patient.code}
+
+
+def _is_lost(field: Field) -> bool:
+    """Tell whether a photo that should be stored is missing, unreadable or altered."""
+    if field.photo_deleted_at:
+        return False
+    try:
+        with storage.open_file(field.image.name) as file:
+            return hashlib.file_digest(file.file, "sha256").hexdigest() != field.image_sha256
+    except OSError as error:
+        if is_outage(error):
+            raise
+        return True
+
+
+def _restore(field: Field, photo: Photo, user: User) -> None:
+    """Store a lost photo again, and analyse it if the loss had stopped that."""
+    lost = field.image.name or ""
+    with staging() as files:
+        name = files.write(field.site_id, "fields", photo.jpeg)
+        with transaction.atomic(), suppress(Field.DoesNotExist):
+            claims.lock_slide_of(field)
+            sha256 = hashlib.sha256(photo.jpeg).hexdigest()
+            row = Field.objects.filter(pk=field.pk, image=lost)
+            if not row.update(image=name, image_sha256=sha256):
+                return
+            files.keep()
+            audit.record("field.restored", field, site=field.site, actor=user)
+            field.refresh_from_db()
+            if field.status == Field.Status.FAILED:
+                jobs.retry(field, user)
+                field.refresh_from_db()
+    with suppress(OSError):
+        default_storage.delete(lost)
 
 
 def _require_room() -> None:
@@ -161,7 +237,7 @@ def _require_room() -> None:
     media = Path(settings.MEDIA_ROOT)
     disk = shutil.disk_usage(media if media.exists() else media.parent)
     if disk.free < min(RESERVE_SHARE * disk.total, LARGEST_RESERVE):
-        raise NoRoom(
+        raise CannotStore(
             "disk_full", _("The server’s disk is full. Tell your admin, and send this again later.")
         )
 
@@ -173,26 +249,30 @@ def _earlier_upload(site: Site, user: User, key: str, digest: str) -> Receipt | 
     return Receipt(earlier.field, created=False) if earlier else None
 
 
-def _image_refusal(code: str, otherwise: str = "") -> Refused:
-    limits = {
+def _image_refusal(code: str, count: int = 0) -> Refused:
+    figures = {
         "mb": images.MAX_BYTES >> 20,
-        "megapixels": images.MAX_PIXELS // 10**6,
+        "count": count,
         "longest": images.MAX_SIDE,
         "shortest": images.MIN_SIDE,
     }
     messages = {
         "empty": _("The file is empty."),
         "not_an_image": _(
-            "The file is not an image. Send a JPEG, HEIC, PNG, TIFF, WebP or BMP photo."
+            "The file is not an image. Send a JPEG, HEIC, AVIF, PNG, TIFF, WebP or BMP photo."
         ),
         "damaged": _("The image is damaged or was cut off. Send the whole file again."),
-        "too_many_bytes": _("The file is over the limit of %(mb)d MB.") % limits,
+        "raw": _("This is a camera’s raw file. Send the photo as a JPEG."),
+        "unsupported": _(
+            "This kind of TIFF cannot be read. Save it without compression, or as a PNG."
+        ),
+        "many_images": _("The file holds %(count)d images. Send each as a file of its own."),
+        "too_many_bytes": _("The file is over the limit of %(mb)d MB."),
         "too_many_pixels": _(
-            "The image is over the limit of %(megapixels)d megapixels "
-            "and %(longest)d pixels a side."
-        )
-        % limits,
-        "too_small": _("The image is under %(shortest)d pixels a side.") % limits,
+            "The image is over the limit for its format: %(count)d megapixels, "
+            "and %(longest)d pixels a side. Send a smaller photo, or a JPEG."
+        ),
+        "too_small": _("The image is under %(shortest)d pixels a side."),
     }
     refusal = TooLarge if code == "too_many_bytes" else Refused
-    return refusal(code, messages.get(code, otherwise))
+    return refusal(code, messages[code] % figures)

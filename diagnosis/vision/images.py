@@ -25,12 +25,8 @@ MAX_PIXELS = 210_000_000
 MIN_SIDE = 16
 # JPEG, which fields are stored as, holds no more.
 MAX_SIDE = 65_000
-# What each EXIF orientation asks for: a turn, and then a flip as OpenCV numbers them.
-QUARTER_TURNS = {
-    **dict.fromkeys((5, 6), cv2.ROTATE_90_CLOCKWISE),
-    **dict.fromkeys((7, 8), cv2.ROTATE_90_COUNTERCLOCKWISE),
-}
-FLIPS = {2: 1, 3: -1, 4: 0, 5: 1, 7: 1}
+# The EXIF orientations that swap the axes, and those that then mirror each axis.
+SWAPPED, MIRRORED_X, MIRRORED_Y = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
 COPY_OF = b"Smearlab copy of "
 # Colours are converted this many pixels at a time, so that no step copies the whole raster.
 STRIP_PIXELS = 2**20
@@ -88,13 +84,16 @@ def decode(data: bytes, enough: int | None = None) -> Picture:
 
 
 @contextmanager
-def decoded(data: bytes, enough: int | None = None) -> Iterator[Picture]:
-    """As `decode`, but count the picture against the memory budget until the block ends."""
+def decoded(data: bytes, enough: int | None = None, *, to_crop: bool = False) -> Iterator[Picture]:
+    """As `decode`, but count the picture against the memory budget until the block ends.
+
+    With `to_crop`, it is turned upright as a view, which costs nothing but is slow to read whole.
+    """
     decoder = _open(data)
     reduction = _reduction(decoder, enough)
     with budget.hold(decoder.width * decoder.height * decoder.peak_bytes // reduction**2):
         with _refusing_damage():
-            picture = _read(decoder, reduction)
+            picture = _read(decoder, reduction, to_crop)
         del decoder
         yield picture
 
@@ -219,7 +218,7 @@ def _reduction(decoder: Decoder, enough: int | None) -> int:
     return max(min(n for n in powers if n >= needed), *(n for n in powers if n <= max(allowed, 1)))
 
 
-def _read(decoder: Decoder, reduction: int) -> Picture:
+def _read(decoder: Decoder, reduction: int, as_view: bool) -> Picture:
     raster = decoder.read(reduction)
     if isinstance(raster, Image.Image):
         pixels = _from_pillow(raster, decoder.profile)
@@ -229,10 +228,13 @@ def _read(decoder: Decoder, reduction: int) -> Picture:
     # A decoder may have turned it already.
     size = pixels.shape[1::-1] if reduction == 1 else (decoder.width, decoder.height)
     del raster
-    if decoder.orientation in QUARTER_TURNS:
-        pixels, size = cv2.rotate(pixels, QUARTER_TURNS[decoder.orientation]), size[::-1]
-    if decoder.orientation in FLIPS:
-        cv2.flip(pixels, FLIPS[decoder.orientation], pixels)
+    if decoder.orientation in SWAPPED:
+        pixels, size = pixels.swapaxes(0, 1) if as_view else cv2.transpose(pixels), size[::-1]
+    across, down = (decoder.orientation in each for each in (MIRRORED_X, MIRRORED_Y))
+    if as_view:
+        pixels = pixels[:: -1 if down else 1, :: -1 if across else 1]
+    elif across or down:
+        cv2.flip(pixels, -1 if across and down else int(across), pixels)
     return Picture(pixels, *size)
 
 

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from diagnosis.training.labels.problems import Fault, quote
 from diagnosis.vision import images
+from diagnosis.vision.images import MIRRORED_X, MIRRORED_Y, SWAPPED
 
 Corners = tuple[float, float, float, float]
-# The EXIF orientations that swap the axes, and those that then mirror each axis.
-SWAPPED, MIRRORED_X, MIRRORED_Y = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
 
 
 @dataclass(frozen=True)

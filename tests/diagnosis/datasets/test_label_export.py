@@ -109,5 +109,5 @@ def test_other_sites_and_erased_patients_stay_out(run, site, other_site, tmp_pat
 def test_an_export_replaces_nothing_and_is_whole_or_absent(run, site, tmp_path):
     assert "not an empty folder" in run("export-labels", site, tmp_path / "source", fails=True)
     Path(settings.MEDIA_ROOT, Field.objects.first().image.name).write_bytes(b"rot")
-    assert "is damaged" in run("export-labels", site, tmp_path / "out", fails=True)
+    assert "lost or damaged" in run("export-labels", site, tmp_path / "out", fails=True)
     assert [path.name for path in tmp_path.iterdir()] == ["source"]

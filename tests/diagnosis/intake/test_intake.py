@@ -1,17 +1,26 @@
+import errno
+import hashlib
 import io
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
+import numpy as np
 import pytest
+from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
+from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from diagnosis import codes
+from diagnosis import codes, storage
+from diagnosis.analysis import crops
 from diagnosis.intake import photos
 from diagnosis.models import Field, Patient, Slide
+from diagnosis.vision.images import ImageError
 from tests.diagnosis import lab
 
 
@@ -53,6 +62,95 @@ def test_served_photo_is_upright_and_has_no_tags(microscopist_api):
     url = microscopist_api.get(f"/api/v1/fields/{pk}/").json()["image_url"]
     served = Image.open(io.BytesIO(microscopist_api.get(url).getvalue()))
     assert (served.size, dict(served.getexif())) == ((80, 120), {})
+    assert post(microscopist_api, microscopist_api.get(url).getvalue()).json()["id"] == pk
+
+
+def test_a_cameras_data_is_stored_as_it_came(site, microscopist):
+    data = lab.photo()
+    tagged = data[:2] + b"\xff\xfe\x00\x08Ward 3" + data[2:]
+    field = photos.receive(site, microscopist, patient="P", slide="S", data=tagged).field
+    assert crops.read_photo(field) == data
+
+
+def test_a_photo_that_an_earlier_release_encoded_again_counts_once(microscopist_api, stored):
+    data = lab.photo()
+    post(microscopist_api, data)
+    pixels = np.asarray(Image.open(io.BytesIO(data)))
+    fingerprint = hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).hexdigest()
+    again = cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes()
+    Path(Field.objects.get().image.path).write_bytes(again)
+    Field.objects.update(fingerprint=fingerprint, image_sha256=hashlib.sha256(again).hexdigest())
+    assert [post(microscopist_api, each).status_code for each in (data, again)] == [200, 200]
+    assert stored() == (1, 1, 1, 1)
+    assert crops.read_photo(Field.objects.get()) == again
+
+
+def lose(file, how):
+    path = Path(file.path)
+    path.unlink()
+    if how == "damaged":
+        path.write_bytes(b"\xff\xd8 damaged")
+    elif how == "unreadable":
+        path.mkdir()
+
+
+@pytest.mark.parametrize("key", ["", "k"])
+@pytest.mark.parametrize("how", ["missing", "damaged", "unreadable"])
+def test_sending_a_photo_again_restores_its_file(microscopist_api, stored, how, key):
+    data = lab.photo()
+    pk = post(microscopist_api, data, key).json()["id"]
+    lose(Field.objects.get().image, how)
+    for path in ("image/", "crop/?x0=0&y0=0&x1=9&y1=9"):
+        assert microscopist_api.get(f"/api/v1/fields/{pk}/{path}").status_code == 404
+    with pytest.raises((FileNotFoundError, ImageError)):  # Neither makes the worker wait.
+        crops.open_picture(Field.objects.get())
+    Field.objects.update(status=Field.Status.FAILED, failure=Field.Failure.FILE)
+
+    again = post(microscopist_api, data, key)
+    assert (again.status_code, again.json()) == (200, {"id": pk, "status": "queued"})
+    assert microscopist_api.get(f"/api/v1/fields/{pk}/image/").getvalue() == data
+    assert stored() == (1, 1, 1, 1)
+
+
+@pytest.mark.parametrize("how", ["missing", "unreadable"])
+def test_lost_previews_and_tiles_are_drawn_again(site, microscopist, client, how):
+    field = lab.analysed_field(site, microscopist, infected=2)
+    client.force_login(microscopist)
+    urls = [reverse(f"field-{name}", args=[site.code, field.pk]) for name in ("preview", "tiles")]
+    before = [client.get(url).getvalue() for url in urls]
+    for file in (field.analysis.preview, field.analysis.tiles):
+        lose(file, how)
+    assert [client.get(url).getvalue() for url in urls] == before
+    assert crops.cut(field, crops.tiled_boxes(field.analysis)[0]).any()
+
+
+def test_a_read_only_disk_is_named(microscopist_api, stored, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    assert storage.is_writable()
+    monkeypatch.setattr(FileSystemStorage, "_save", refuse)
+    assert not storage.is_writable()
+    assert post(microscopist_api, lab.photo()).json()["code"] == "storage_read_only"
+    assert stored() == (0, 0, 0, 0)
+
+
+def test_a_photo_of_another_patient_says_where_it_is(microscopist_api):
+    post(microscopist_api, lab.photo(1))
+    answer = post(microscopist_api, lab.photo(1), patient="P2", slide="S2").json()
+    assert "field 1 of slide S1, patient P1" in answer["detail"]
+
+
+def test_an_uploader_can_refuse_to_reopen_a_slide_or_remake_a_patient(
+    site, reviewer, microscopist_api
+):
+    slide = lab.analysed_slide(site, reviewer)
+    lab.read(slide, reviewer)
+    for form in ({"reopen_round": 0}, {"patient": "P2", "slide": "S2", "patient_id": 10**6}):
+        assert post(microscopist_api, lab.photo(), **form).json()["code"] == "codes_changed"
+    assert (Patient.objects.count(), Slide.objects.get().state) == (1, Slide.State.SIGNED)
+    agreed = {"reopen_round": slide.round, "patient_id": slide.patient_id}
+    assert post(microscopist_api, lab.photo(), **agreed).status_code == 201
 
 
 @pytest.mark.parametrize(
@@ -186,6 +284,11 @@ def test_analysis_has_the_published_shape(site, microscopist, microscopist_api):
     analysis = body["analysis"]
     assert (body["status"], analysis["red_cells"], analysis["infected"]) == ("done", 40, 3)
     assert set(analysis["cells"][0]) == {"box", "label", "p_infected"}
+    assert (analysis["bundle"], analysis["adapter"], analysis["film"]) == (
+        "drawn-truth",
+        None,
+        "thin",
+    )
 
 
 def test_an_outsider_finds_nothing(site, microscopist, outsider_api, client):

@@ -65,7 +65,8 @@ def test_every_orientation_is_turned_once(orientation, kind):
         options["quality"] = 90
     data = saved(image, kind, exif=exif.tobytes(), **options)
     assert_is_the_field(decode(data))
-    assert_is_the_field(decode(stored_form(data)), tolerance=3)
+    with images.decoded(stored_form(data), to_crop=True) as picture:
+        assert_is_the_field(picture, tolerance=3)
 
 
 @pytest.mark.parametrize(
