@@ -1,7 +1,8 @@
 """The one place that decides who sees what.
 
-Access comes from membership of a site and from nothing else. The network admin manages every
-site's people and settings, but sees patients only where they are a member.
+Access comes from membership of a site. The one exception is a `Shared` record, which a site opens
+to one named reviewer elsewhere. The network admin manages every site's people and settings, but
+sees patients only where they are a member.
 """
 
 from collections.abc import Callable
@@ -79,6 +80,50 @@ class SiteScoped(models.Model):
     site = models.ForeignKey(Site, models.PROTECT, related_name="+")
 
     objects = SiteQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+
+def possible_recipients(site: Site) -> models.QuerySet[Membership]:
+    """The reviewers of other sites to whom `site` may open a record. Demo sites take no part."""
+    found = Membership.objects.filter(
+        takes_referrals=True,
+        role__in=Role.REVIEWER.and_above(),
+        user__is_active=True,
+        site__is_demo=False,
+    )
+    return found.none() if site.is_demo else found.exclude(user__memberships__site=site)
+
+
+class SharedQuerySet(SiteQuerySet[Row]):
+    def shared_with(self, user: Visitor) -> Self:
+        """The rows that other sites have opened to `user`, who must still be a reviewer.
+
+        Someone who has since joined the sharing site follows its rules, blinding included.
+        """
+        where = memberships(user, Role.REVIEWER).filter(user=models.OuterRef("recipient"))
+        is_member = Membership.objects.filter(
+            user=models.OuterRef("recipient"), site=models.OuterRef("site")
+        )
+        return self.filter(
+            models.Exists(where.filter(site=models.OuterRef("recipient_site"))),
+            ~models.Exists(is_member),
+            ended_at=None,
+        )
+
+
+class Shared(SiteScoped):
+    """A site's record that one person at another site may read until it ends.
+
+    It opens nothing else: `restrict` and `site_view` still refuse them the sharing site.
+    """
+
+    recipient = models.ForeignKey(User, models.PROTECT, related_name="+")
+    recipient_site = models.ForeignKey(Site, models.PROTECT, related_name="+")
+    ended_at = models.DateTimeField(null=True)
+
+    objects = SharedQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         abstract = True

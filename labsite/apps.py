@@ -21,4 +21,3 @@ class LabsiteConfig(AppConfig):
         add_tab(Tab(_("Admin"), "site-people", 90, Role.ADMIN, True, group=Group.ADMIN))
         add_admin_tab(Tab(_("People"), "site-people", 10, Role.ADMIN, or_network_admin=True))
         add_admin_tab(Tab(_("Settings"), "site-settings", 20, Role.ADMIN, or_network_admin=True))
-        add_admin_tab(Tab(_("Audit trail"), "site-audit", 30, Role.ADMIN))

@@ -15,6 +15,7 @@ ACTION_NAMES: dict[str, StrOrPromise] = {
     "site.changed": _("Changed the site’s settings"),
     "person.added": _("Added a person"),
     "person.role_changed": _("Changed a person’s role"),
+    "person.referrals_changed": _("Changed whether a person takes referrals"),
     "person.removed": _("Removed a person"),
     "person.renamed": _("Changed their name"),
     "password.link_issued": _("Issued a password link"),

@@ -5,7 +5,7 @@ from django.views.i18n import set_language
 
 from labsite.accounts.forms import SignInForm
 from labsite.accounts.views import account, entry, site_people
-from labsite.views import clock, health, site_audit, site_settings
+from labsite.views import clock, health, site_settings
 
 sign_in = LoginView.as_view(template_name="labsite/sign_in.html", authentication_form=SignInForm)
 
@@ -18,7 +18,6 @@ site_admin = [
     path("people/<int:user_id>/link/", site_people.password_link, name="site-password-link"),
     path("tokens/<int:token_id>/revoke/", site_people.revoke_token, name="site-revoke-token"),
     path("settings/", site_settings.edit, name="site-settings"),
-    path("audit/", site_audit.trail, name="site-audit"),
 ]
 
 urlpatterns = [
@@ -36,6 +35,8 @@ urlpatterns = [
     path("sites/<str:code>/admin/", include(site_admin)),
     path("sites/<str:code>/clock/", clock.page, name="clock"),
     path("api/v1/", include("diagnosis.api.urls")),
+    path("", include("diagnosis.history.urls")),
+    path("", include("diagnosis.referrals.urls")),
     # Before diagnosis, which answers for every unknown address under api/.
     path("", include("xai.urls")),
     path("", include("diagnosis.urls")),

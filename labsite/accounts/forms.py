@@ -68,6 +68,14 @@ class RoleForm(forms.Form):
     )
 
 
+class MembershipForm(RoleForm):
+    takes_referrals = forms.BooleanField(
+        label=_("Other sites may refer hard slides to this person"),
+        required=False,
+        help_text=_("For a reviewer or an admin. Other sites then see their name."),
+    )
+
+
 class PersonForm(RoleForm):
     full_name = forms.CharField(
         label=_("Full name"),

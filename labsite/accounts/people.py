@@ -114,6 +114,15 @@ def change_role(membership: Membership, role: Role, *, actor: User | None) -> No
 
 
 @transaction.atomic
+def set_takes_referrals(membership: Membership, takes: bool, *, actor: User | None) -> None:
+    unlike = Membership.objects.filter(pk=membership.pk, takes_referrals=not takes)
+    if unlike.update(takes_referrals=takes):
+        user, site = membership.user, membership.site
+        after = {"person": user.username, "takes_referrals": takes}
+        audit.record("person.referrals_changed", user, site=site, actor=actor, after=after)
+
+
+@transaction.atomic
 def remove(membership: Membership, *, actor: User | None) -> None:
     """End a person's access, sign-ins and tokens. The account stays: results bear its name."""
     membership = _locked(membership)

@@ -4,7 +4,6 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from labsite import audit
 from labsite.forms import SiteSettingsForm
 from labsite.logs import DiscreetFormatter
 from labsite.models import Heartbeat, Site
@@ -21,7 +20,7 @@ def settings_with(site, **changes):
 def test_a_changed_setting_is_in_the_trail_with_its_old_value(site, admin_client):
     admin_client.post(SETTINGS, settings_with(site, minimum_cells=2000))
     assert Site.objects.get().minimum_cells == 2000
-    assert "minimum cells</span> 1000 → 2000" in admin_client.get(TRAIL).text
+    assert "Minimum red cells: 1,000 → 2,000" in admin_client.get(TRAIL).text
 
 
 @pytest.mark.parametrize(
@@ -37,16 +36,6 @@ def test_a_changed_setting_is_in_the_trail_with_its_old_value(site, admin_client
 def test_an_unsafe_setting_is_refused(site, admin_client, change):
     assert admin_client.post(SETTINGS, settings_with(site, **change)).context["form"].errors
     assert settings_with(Site.objects.get()) == settings_with(site)
-
-
-def test_the_trail_pages_through_its_own_site_only(site, other_site, admin, admin_client):
-    own = [audit.record("site.changed", site, site=site, actor=admin) for _ in range(51)]
-    audit.record("site.changed", other_site, site=other_site, actor=admin)
-    first = admin_client.get(TRAIL, {"person": "Admin", "until": "2999-01-01"}).context
-    second = admin_client.get(TRAIL, {"before": first["older_than"]}).context
-    assert [row["entry"] for row in first["rows"] + second["rows"]] == own[::-1]
-    assert second["older_than"] is None
-    assert admin_client.get(TRAIL, {"until": "2000-01-01"}).context["rows"] == []
 
 
 def test_the_network_admin_creates_a_site_with_a_new_code(site, network_admin_client):

@@ -14,7 +14,6 @@ from continual.models import NetworkPolicy, Run
 from labsite.accounts import tokens
 from labsite.models import ApiToken
 from tests.diagnosis import lab
-from tests.labsite import url_expectations
 from tests.labsite.url_expectations import FEATURES, LET_IN, OPEN_TO
 
 PERIOD = {"start": "2026-01-01", "end": "2026-01-31"}
@@ -26,7 +25,6 @@ INPUTS = {
     ("get", "api-dhis2"): {"month": "2026-01"},
     ("post", "api-patient-list"): {"code": "P2"},
     ("post", "api-slide-list"): {"code": "S2", "patient": "P2"},
-    **url_expectations.INPUTS,
 }
 
 
@@ -92,7 +90,9 @@ def replies(client, url, pattern, asked=None):
     """One for each method, each of which leaves the records as they were."""
     for method in asked or methods(pattern.callback):
         inputs = {} if pattern.pattern.converters else {"site": "kisumu"}
-        inputs |= INPUTS.get((method, pattern.name), {})
+        for source in (INPUTS, *(getattr(feature, "INPUTS", {}) for feature in FEATURES)):
+            inputs |= source.get((method, pattern.name), {})
+        inputs = {name: value for name, value in inputs.items() if value is not None}
         with transaction.atomic():
             if method == "get" or not url.startswith("/api/"):
                 reply = getattr(client, method)(url, inputs if url.startswith("/api/") else {})

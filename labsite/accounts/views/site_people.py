@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from labsite import access
 from labsite.access import SiteRequest, site_view
 from labsite.accounts import links, people, tokens
-from labsite.accounts.forms import PersonForm, RoleForm
+from labsite.accounts.forms import MembershipForm, PersonForm
 from labsite.models import Membership, Role, Site, User
 
 
@@ -62,13 +62,17 @@ def add(request: SiteRequest, site: Site) -> HttpResponse:
 def person(request: SiteRequest, site: Site, user_id: int) -> HttpResponse:
     membership = _membership(site, user_id)
     data = request.POST if request.method == "POST" else None
-    form = RoleForm(data, initial={"role": membership.role})
+    form = MembershipForm(
+        data, initial={"role": membership.role, "takes_referrals": membership.takes_referrals}
+    )
     if form.is_valid():
         try:
             people.change_role(membership, form.cleaned_data["role"], actor=request.user)
         except ValidationError as error:
             form.add_error("role", error)
         else:
+            takes = form.cleaned_data["takes_referrals"]
+            people.set_takes_referrals(membership, takes, actor=request.user)
             messages.success(request, _("The role is saved."))
             stepped_down = membership.user == request.user
             return redirect("home") if stepped_down else redirect("site-people", site.code)

@@ -4,6 +4,7 @@ Besides `OPEN_TO`, a feature's module may have:
 - `records(world)`, which creates its records and returns `{"folder": id}`. The id fills each
   `/folder/<int:...>`. `world` has `site`, `owner` (a reviewer) and `result` (a signed one).
 - `INPUTS`, `{(method, URL name): {...}}`: what an endpoint checks before it asks who is calling.
+  `records` may add to it. A value of None leaves the usual `site` out.
 """
 
 import pkgutil
@@ -19,8 +20,6 @@ OPEN_TO = {
     for who, names in feature.OPEN_TO.items()
     for name in names.split()
 }
-
-INPUTS = {key: value for each in FEATURES for key, value in getattr(each, "INPUTS", {}).items()}
 
 _ROLES = ["clinician", "microscopist", "reviewer", "admin"]
 LET_IN = {

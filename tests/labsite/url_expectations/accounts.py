@@ -9,9 +9,6 @@ OPEN_TO = {
     "microscopist or network admin": """
         clock
     """,
-    "admin": """
-        site-audit
-    """,
     "admin or network admin": """
         site-people site-add-person site-person site-settings site-remove-person
         site-bring-back site-password-link site-revoke-token site-status

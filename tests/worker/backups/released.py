@@ -13,6 +13,8 @@ ARCHIVES = sorted(Path(__file__).with_name("homes").glob("*.tar.xz"))
 BOOKKEEPING = {"django_migrations", "sqlite_sequence"}
 # When a waiting field is next sent to a worker.
 CHANGED_BY_MIGRATIONS = {"status_at"}
+# Sentences for people, which a release may reword.
+WORDING = {"headline", "details", "cautions"}
 
 
 def unpack(archive, installation):
@@ -73,8 +75,15 @@ def visit(installation, answers):
     )
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
-    assert cut_to(found["json"], answers["json"]) == answers["json"]
+    expected = _without_wording(answers["json"])
+    assert cut_to(found["json"], expected) == expected
     assert found["photos"] == answers["photos"]
+
+
+def _without_wording(value):
+    if isinstance(value, dict):
+        return {key: _without_wording(each) for key, each in value.items() if key not in WORDING}
+    return [_without_wording(each) for each in value] if isinstance(value, list) else value
 
 
 def _parsed(value):

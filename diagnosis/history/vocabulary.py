@@ -1,0 +1,62 @@
+"""What the keys and fixed values in audit entries are called. A model's own fields need no line."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from diagnosis.models import Slide, Species, Stage
+from diagnosis.models.results import Outcome
+from diagnosis.patients.models import Dismissal
+from diagnosis.quality.models import CrossCheck
+from labsite.models import Role
+
+LABELS: dict[str, StrOrPromise] = {
+    "asexual": _("Asexual parasites"),
+    "bundle": _("Model"),
+    "cause": _("Reason"),
+    "changed": _("Changed"),
+    "comment_id": _("Comment"),
+    "created": _("Added"),
+    "day": _("Day"),
+    "fields": _("Fields"),
+    "from": _("From"),
+    "gametocytes": _("Gametocytes"),
+    "manual_count": _("Thin film at the eyepiece"),
+    "outcome": _("Outcome"),
+    "patient": _("Patient"),
+    "per_ul": _("Parasites per µL"),
+    "person": _("Person"),
+    "reason": _("Reason"),
+    "red_cells": _("Red cells"),
+    "role": _("Role"),
+    "site": _("Site"),
+    "slide": _("Slide"),
+    "slides": _("Slides"),
+    "species": _("Species"),
+    "stages": _("Stages"),
+    "state": _("Status"),
+    "takes_referrals": _("Takes referrals"),
+    "thick_count": _("Thick film at the eyepiece"),
+    "time": _("Time"),
+    "to": _("To"),
+    "updated": _("Changed"),
+    "white_cells": _("White cells"),
+}
+
+# Ids that say nothing to a reader, or that another line already gives.
+SILENT = {"parent", "version"}
+
+
+def _names(*kinds: type[models.Choices]) -> dict[str, StrOrPromise]:
+    return {value: label for kind in kinds for value, label in kind.choices}
+
+
+CHOICES: dict[str, dict[str, StrOrPromise]] = {
+    "cause": _names(Slide.AmendmentCause),
+    "outcome": _names(Outcome),
+    "reason": _names(Dismissal.Reason),
+    "role": _names(Role),
+    "species": _names(Species),
+    "stages": _names(Species, Stage),
+    "state": _names(CrossCheck.State, Slide.State),
+}

@@ -1,0 +1,112 @@
+"""Sending a referral, answering it and ending it. Each is recorded in the sending site's trail."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.http import Http404
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from diagnosis import notes
+from diagnosis.exceptions import Conflict, Forbidden, Refused
+from diagnosis.models import Note, Slide
+from diagnosis.models.results import Outcome
+from diagnosis.referrals.models import Referral
+from labsite import access, audit
+from labsite.models import Role, User
+
+State = Referral.State
+# Every red cell infected, with several parasites each, stays below this.
+MAX_PER_UL = 10_000_000
+
+
+@transaction.atomic
+def refer(slide: Slide, user: User, *, recipient: int, question: str) -> Referral:
+    """`recipient` is the id of one of `access.possible_recipients`."""
+    access.require_role(user, slide.site, Role.REVIEWER)
+    slide = Slide.objects.locked(slide.pk)
+    slide.patient.refuse_if_erased()
+    if slide.is_blinded_for(user):
+        raise Forbidden("blinded", _("A slide cannot be referred by someone who reads it blind."))
+    if slide.state in (Slide.State.WITHDRAWN, Slide.State.IMPORTED):
+        raise Conflict("not_clinical", _("A withdrawn or imported slide cannot be referred."))
+    if slide.referrals.filter(ended_at=None).exists():
+        raise Conflict("already_referred", _("This slide is already waiting for an opinion."))
+    membership = access.possible_recipients(slide.site).filter(pk=recipient).first()
+    if membership is None:
+        raise Refused("recipient", _("This person does not take referrals."))
+    referral = Referral.objects.create(
+        site=slide.site,
+        slide=slide,
+        referred_by=user,
+        question=notes.write(slide, Note.Kind.REFERRAL, question, user),
+        recipient=membership.user,
+        recipient_site=membership.site,
+    )
+    where = {"person": membership.user.username, "site": membership.site.name}
+    _record("sent", referral, user, **where, note=referral.question_id)
+    return referral
+
+
+@transaction.atomic
+def record_opening(referral: Referral, user: User) -> None:
+    """Tell the sending site, once, that the recipient has seen the slide."""
+    if Referral.objects.filter(pk=referral.pk, opened_at=None).update(opened_at=timezone.now()):
+        _record("opened", referral, user)
+
+
+@transaction.atomic
+def answer(
+    referral: Referral,
+    user: User,
+    *,
+    outcome: str,
+    species: Sequence[str] = (),
+    per_ul: int | None = None,
+    comment: str = "",
+) -> Referral:
+    """Store the recipient's opinion, which ends their access to the slide."""
+    slide = Slide.objects.locked(referral.slide_id)
+    if not Referral.objects.shared_with(user).filter(pk=referral.pk).exists():
+        raise Http404
+    if outcome == Outcome.POSITIVE and not species:
+        raise Refused("species", _("Choose the species, or “Species not determined”."))
+    if outcome != Outcome.POSITIVE and (species or per_ul):
+        raise Refused("outcome", _("A species or a count needs “Parasites seen”."))
+    referral.refresh_from_db()
+    referral.outcome, referral.species, referral.per_ul = outcome, sorted(set(species)), per_ul
+    if comment.strip():
+        referral.comment = notes.write(slide, Note.Kind.COMMENT, comment, user)
+    referral.state, referral.ended_at = State.ANSWERED, timezone.now()
+    referral.save()
+    opinion = {"outcome": outcome, "species": referral.species, "per_ul": per_ul}
+    _record("answered", referral, user, **opinion, note=referral.comment_id)
+    return referral
+
+
+@transaction.atomic
+def withdraw(referral: Referral, user: User) -> None:
+    access.require_role(user, referral.site, Role.REVIEWER)
+    Slide.objects.locked(referral.slide_id)
+    waiting = Referral.objects.filter(pk=referral.pk, ended_at=None)
+    if not waiting.update(state=State.WITHDRAWN, ended_at=timezone.now()):
+        raise Conflict("ended", _("This referral was already answered or taken back."))
+    _record("withdrawn", referral, user)
+
+
+@transaction.atomic
+def mark_read(referral: Referral, user: User) -> None:
+    access.require_role(user, referral.site, Role.REVIEWER)
+    if Referral.objects.unread().filter(pk=referral.pk).update(read_at=timezone.now()):
+        _record("read", referral, user)
+
+
+def end_after_erasure(slides: Sequence[Slide], **kwargs: Any) -> None:
+    theirs, now = Referral.objects.filter(slide__in=slides), timezone.now()
+    theirs.filter(ended_at=None).update(state=State.WITHDRAWN, ended_at=now)
+    theirs.unread().update(read_at=now)
+
+
+def _record(verb: str, referral: Referral, user: User, **after: Any) -> None:
+    audit.record(f"referral.{verb}", referral.slide, site=referral.site, actor=user, after=after)

@@ -1,0 +1,1 @@
+KEPT = {"referrals.Referral": {"figures": "species"}}
