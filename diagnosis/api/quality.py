@@ -1,6 +1,7 @@
 """Cross-checks and practice. Each hands out a review, which is labelled and signed as any other."""
 
 from django.db.models import QuerySet
+from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -10,10 +11,11 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import GenericViewSet
 
-from diagnosis.api.inputs import AtSite, OneSiteFilters, find_site, listed_site, person
+from diagnosis.api.inputs import AtSite, OfSite, OneSiteFilters, find_site, listed_site, person
 from diagnosis.api.review_serializers import Review, review_of
-from diagnosis.quality import cross_checks, practice
-from diagnosis.quality.models import Attempt, CrossCheck
+from diagnosis.quality import competence, cross_checks, practice, stain_log
+from diagnosis.quality.models import Attempt, CrossCheck, StainCheck
+from labsite.access import has_role
 from labsite.models import Role, Site
 
 
@@ -39,6 +41,29 @@ class AttemptSerializer(serializers.Serializer):
     detection = serializers.BooleanField()
     species = serializers.BooleanField(allow_null=True)
     density = serializers.BooleanField(allow_null=True)
+    not_counted_because = serializers.ChoiceField(
+        Attempt.Exclusion.choices, allow_null=True, help_text="Null if it counts in your score."
+    )
+
+
+class StainCheckSerializer(serializers.ModelSerializer):
+    author = serializers.CharField()
+    buffer_ph = serializers.FloatField()
+    has_problem = serializers.BooleanField(help_text="The pH is off, or the control is poor.")
+
+    class Meta:
+        model = StainCheck
+        fields = ["id", *stain_log.FIELDS, "has_problem", "author", "created_at"]
+
+
+class NewStainCheck(AtSite):
+    day = serializers.DateField(help_text="Today, or one of the last 31 days.")
+    lot = serializers.CharField(max_length=40)
+    buffer_ph = serializers.FloatField(min_value=4, max_value=10)
+    control = serializers.ChoiceField(StainCheck.Control.choices)
+    action = serializers.ChoiceField(
+        StainCheck.Action.choices, required=False, help_text="Needed if there is a problem."
+    )
 
 
 class CrossChecks(ListModelMixin, GenericViewSet):
@@ -92,6 +117,34 @@ class Practice(ListModelMixin, GenericViewSet):
         practice.abandon(_site(request), person(request))
         return Response(status=204)
 
+    @extend_schema(parameters=[OfSite], responses={200: resolve_type_hint(list[competence.Score])})
+    @action(detail=False, pagination_class=None, filter_backends=[])
+    def scores(self, request: Request) -> Response:
+        """Your score against WHO's levels, or everyone's for an admin. It is no certificate."""
+        site, user = find_site(request, OfSite.read(request.query_params)["site"]), person(request)
+        return Response(competence.scores(site, None if has_role(user, site, Role.ADMIN) else user))
+
+
+class StainLog(ListModelMixin, GenericViewSet):
+    """A site's daily log of stain quality. To correct an entry, add another."""
+
+    serializer_class = StainCheckSerializer
+    filterset_class = OneSiteFilters
+
+    def get_queryset(self) -> QuerySet[StainCheck]:
+        if getattr(self, "swagger_fake_view", False):
+            return StainCheck.objects.none()
+        return stain_log.entries(listed_site(self.request))
+
+    @extend_schema(request=NewStainCheck, responses={201: StainCheckSerializer})
+    def create(self, request: Request) -> Response:
+        values = NewStainCheck.read(request.data)
+        form = stain_log.StainCheckForm(find_site(request, values["site"]), values)
+        if not form.is_valid():
+            raise serializers.ValidationError(dict(form.errors))
+        entry = stain_log.record(form, person(request))
+        return Response(StainCheckSerializer(entry).data, status=201)
+
 
 def _site(request: Request) -> Site:
     return find_site(request, AtSite.read(request.data)["site"])
@@ -100,4 +153,5 @@ def _site(request: Request) -> Site:
 router = SimpleRouter(use_regex_path=False)
 router.register("cross-checks", CrossChecks, "api-cross-check")
 router.register("practice", Practice, "api-practice")
+router.register("stain-log", StainLog, "api-stain-log")
 urlpatterns = router.urls

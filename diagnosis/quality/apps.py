@@ -6,6 +6,7 @@ ACTION_NAMES = {
     "cross_check.started": _("Started a cross-check"),
     "cross_check.given_back": _("Gave a cross-check back"),
     "cross_check.finished": _("Finished a cross-check"),
+    "stain.logged": _("Added to the stain log"),
 }
 
 
@@ -16,10 +17,17 @@ class QualityConfig(AppConfig):
         from diagnosis import signals
         from diagnosis.quality import comparisons, cross_checks, practice
         from labsite import audit, frame
+        from labsite.models import Role
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
-        frame.add_tab(frame.Tab(_("Quality"), "quality", order=50))
+        group = frame.Group.QUALITY
+        frame.add_tab(frame.Tab(_("Stain log"), "stain-log", order=50, group=group))
+        frame.add_tab(
+            frame.Tab(_("Cross-checks"), "cross-checks", order=51, role=Role.REVIEWER, group=group)
+        )
+        frame.add_tab(frame.Tab(_("Practice"), "practice", order=52, group=group))
         signals.result_signed.connect(cross_checks.follow_result)
+        signals.result_signed.connect(practice.follow_result)
         signals.reading_finished.connect(cross_checks.conclude)
         signals.reading_finished.connect(comparisons.record_second_reading)
         signals.reading_finished.connect(practice.score)

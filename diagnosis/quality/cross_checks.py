@@ -5,8 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import CharField, Exists, OuterRef, Q, QuerySet
-from django.db.models.functions import Cast
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from diagnosis.models import Reading, Result, Slide
@@ -17,7 +16,7 @@ from diagnosis.results import amendments
 from diagnosis.results.signing import agree
 from labsite import audit
 from labsite.access import require_role
-from labsite.models import AuditEntry, Role, Site, User
+from labsite.models import Role, Site, User
 
 State = CrossCheck.State
 
@@ -37,7 +36,7 @@ def available(site: Site, user: User) -> QuerySet[CrossCheck]:
     return (
         CrossCheck.objects.restrict(user, Role.REVIEWER)
         .filter(unclaimed, site=site, state=State.WAITING, slide__state=Slide.State.SIGNED)
-        .exclude(_has_read(user))
+        .exclude(rereading.has_read(user, "slide"))
         .order_by("drawn_at", "pk")
     )
 
@@ -123,18 +122,6 @@ def restart_after_move(previous_slide: Slide, **kwargs: Any) -> None:
 def drop_after_erasure(slides: list[Slide], **kwargs: Any) -> None:
     """With the photos gone, these can never be finished. Their comparisons stay."""
     CrossCheck.objects.filter(slide__in=slides, state__in=[State.WAITING, State.DISPUTED]).delete()
-
-
-def _has_read(user: User) -> Q:
-    """Matches checks of slides that `user` has worked on in any reading, practice included."""
-    # The trail also knows of labels that someone else has since replaced.
-    edited = AuditEntry.objects.filter(
-        target_type=Reading._meta.label_lower,
-        target_id=Cast(OuterRef("pk"), CharField()),
-        actor=user,
-    )
-    took_part = Q(reader=user) | Q(finished_by=user) | Q(results__signer=user) | Q(Exists(edited))
-    return Q(Exists(Reading.objects.filter(took_part, slide=OuterRef("slide"))))
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 
 from diagnosis.films.parasitaemia import COUNT_TOLERANCE, Finding
 from diagnosis.models import Outcome, Reading, Result, Slide
@@ -76,34 +76,35 @@ def attempts(site: Site, user: User) -> QuerySet[Attempt]:
         Attempt.objects.restrict(user)
         .filter(~blinded(user, "result__slide__"), site=site, reading__reader=user)
         .exclude(detection=None)
-        .select_related("reading", "result")
+        .select_related("reading", "result__slide")
         .order_by("-pk")
     )
 
 
-def totals(site: Site, user: User | None = None) -> list[dict[str, Any]]:
-    """For each trainee, or for `user` alone: the marks won, and how many could be won."""
-    marked = Attempt.objects.filter(site=site).exclude(detection=None)
-    if user:
-        marked = marked.filter(reading__reader=user)
-    tallies = {}
-    for skill in Marks._fields:
-        tallies[f"{skill}_right"] = Count("pk", filter=Q(**{skill: True}))
-        tallies[f"{skill}_of"] = Count(skill)
-    people = marked.values(
-        username=F("reading__reader__username"), full_name=F("reading__reader__full_name")
-    )
-    rows = people.annotate(**tallies, last_at=Max("reading__finished_at")).order_by("username")
-    return [dict(row) for row in rows]
-
-
 def score(reading: Reading, **kwargs: Any) -> None:
+    """Mark a practice reading that was just signed."""
     for attempt in Attempt.objects.filter(reading=reading).select_related("result"):
-        result = attempt.result
-        answer = finding_of(rereading.on_same_terms(reading, result))
-        marks = mark(result.finding, result.species, answer, reading.species)
-        attempt.detection, attempt.species, attempt.density = marks
-        attempt.save(update_fields=Marks._fields)
+        _mark(attempt, reading)
+
+
+def follow_result(result: Result, **kwargs: Any) -> None:
+    """Mark a slide's attempts against its amended result, if that counts the same photos."""
+    if not rereading.can_reread(result) or result.outcome == Outcome.INCONCLUSIVE:
+        return
+    for attempt in Attempt.objects.filter(result__slide=result.slide).select_related("reading"):
+        if set(attempt.reading.field_ids) == set(result.snapshot["counted_fields"]):
+            attempt.result = result
+            attempt.save(update_fields=["result"])
+            if attempt.reading.finding:
+                _mark(attempt, attempt.reading)
+
+
+def _mark(attempt: Attempt, reading: Reading) -> None:
+    result = attempt.result
+    answer = finding_of(rereading.on_same_terms(reading, result))
+    marks = mark(result.finding, result.species, answer, reading.species)
+    attempt.detection, attempt.species, attempt.density = marks
+    attempt.save(update_fields=Marks._fields)
 
 
 def abandon_after_move(previous_slide: Slide, **kwargs: Any) -> None:
@@ -123,8 +124,7 @@ def _choose(site: Site, user: User) -> Result | None:
     Most of a lab's slides hold none, so an even draw over them would reward never finding any.
     """
     results = pool(site, user)
-    own = Reading.objects.filter(Q(reader=user) | Q(finished_by=user), slide=OuterRef("slide"))
-    for candidates in (results.exclude(Exists(own)), results):
+    for candidates in (results.exclude(rereading.has_read(user, "slide")), results):
         for outcome in random.sample([Outcome.POSITIVE, Outcome.NONE_SEEN], 2):
             if result := candidates.filter(outcome=outcome).order_by("?").first():
                 return result
@@ -135,5 +135,10 @@ def _choose(site: Site, user: User) -> Result | None:
 def _begin(result: Result, user: User) -> None:
     slide = Slide.objects.locked(result.slide_id)
     if pool(slide.site, user).filter(pk=result.pk).exists():
-        reading = rereading.start(result, Reading.Kind.PRACTICE, user)
-        Attempt.objects.create(site=slide.site, reading=reading, result=result)
+        is_repeat = Slide.objects.filter(rereading.has_read(user), pk=slide.pk).exists()
+        Attempt.objects.create(
+            site=slide.site,
+            reading=rereading.start(result, Reading.Kind.PRACTICE, user),
+            result=result,
+            exclusion=Attempt.Exclusion.REPEAT if is_repeat else "",
+        )

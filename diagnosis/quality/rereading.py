@@ -3,7 +3,8 @@
 from dataclasses import asdict
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import CharField, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from diagnosis.films.parasitaemia import Counts, assess
@@ -11,7 +12,7 @@ from diagnosis.models import Edit, Reading, Result
 from diagnosis.results.signing import finding_of
 from diagnosis.review import readings
 from diagnosis.review.state import ReadCell, ReviewState
-from labsite.models import User
+from labsite.models import AuditEntry, User
 
 # Matches results that rest on their counted photos and on nothing else, and still have them.
 REREADABLE = Q(snapshot__method="photos", red_cells__gt=0, patient__identity__isnull=False) & ~Q(
@@ -28,6 +29,21 @@ class Differences(NamedTuple):
 
 def can_reread(result: Result) -> bool:
     return Result.objects.filter(REREADABLE, pk=result.pk).exists()
+
+
+def has_read(user: User, slide: str = "pk") -> Q:
+    """Match the slides that `user` has worked on in any reading, practice included.
+
+    `slide` is the column of the filtered model that holds the slide's id.
+    """
+    # The trail also knows of labels that someone else has since replaced.
+    edited = AuditEntry.objects.filter(
+        target_type=Reading._meta.label_lower,
+        target_id=Cast(OuterRef("pk"), CharField()),
+        actor=user,
+    )
+    took_part = Q(reader=user) | Q(finished_by=user) | Q(results__signer=user) | Q(Exists(edited))
+    return Q(Exists(Reading.objects.filter(took_part, slide=OuterRef(slide))))
 
 
 def start(result: Result, kind: Reading.Kind, reader: User) -> Reading:

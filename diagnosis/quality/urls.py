@@ -12,6 +12,7 @@ pages = [
     path("practice/start/", views.start_practice, name="practice-start"),
     path("practice/abandon/", views.abandon_practice, name="practice-abandon"),
     path("practice/<int:pk>/", views.practice_score, name="practice-score"),
+    path("stain-log/", views.stain_entries, name="stain-log"),
     path("fields/<int:pk>/<int:x0>-<int:y0>-<int:x1>-<int:y1>.jpg", views.cell, name="cell-crop"),
 ]
 

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from diagnosis.analysis import crops
 from diagnosis.models import Field, Reading, Result
-from diagnosis.quality import cross_checks, practice, rereading
+from diagnosis.quality import competence, cross_checks, practice, rereading, stain_log
 from diagnosis.quality.models import CrossCheck
 from diagnosis.results import wording
 from diagnosis.results.signing import finding_of
@@ -18,6 +18,7 @@ from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
 
 PAGE_SIZE = 25
+STAIN_PAGE_SIZE = 62
 CELLS_SHOWN = 12
 
 
@@ -78,9 +79,11 @@ def practice_home(request: SiteRequest, site: Site) -> HttpResponse:
     context = {
         "site": site,
         "open_reading": practice.in_progress(site, request.user),
+        "counted": competence.LATEST,
+        "least": competence.LEAST_MARKS,
         "has_slides": practice.pool(site, request.user).exists(),
-        "own": next(iter(practice.totals(site, request.user)), None),
-        "everyone": practice.totals(site) if request.role == Role.ADMIN else [],
+        "own": next(iter(competence.scores(site, request.user)), None),
+        "everyone": competence.scores(site) if request.role == Role.ADMIN else [],
         "page": Paginator(attempts, PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return render(request, "quality/practice.html", context)
@@ -112,6 +115,23 @@ def practice_score(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         return redirect("practice", site.code)
     context = {"site": site, "attempt": attempt, **_side_by_side(reading, attempt.result)}
     return render(request, "quality/score.html", context)
+
+
+@site_view()
+def stain_entries(request: SiteRequest, site: Site) -> HttpResponse:
+    form = stain_log.StainCheckForm(site, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        stain_log.record(form, request.user)
+        messages.success(request, _("The entry is in the log."))
+        return redirect("stain-log", site.code)
+    entries = stain_log.entries(site)
+    context = {
+        "site": site,
+        "form": form,
+        "logged_today": entries.filter(day=form.today).exists(),
+        "page": Paginator(entries, STAIN_PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return render(request, "quality/stain_log.html", context, status=400 if form.errors else 200)
 
 
 @site_view()

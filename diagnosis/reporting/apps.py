@@ -16,5 +16,9 @@ class ReportingConfig(AppConfig):
         from labsite.models import Role
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
-        frame.add_tab(frame.Tab(_("Report"), "report", order=60, role=Role.ADMIN))
-        frame.add_tab(frame.Tab(_("Exports"), "exports", order=70, role=Role.REVIEWER))
+        tabs = [
+            (_("Site report"), "report", Role.ADMIN),
+            (_("Exports"), "exports", Role.REVIEWER),
+        ]
+        for order, (label, url_name, role) in enumerate(tabs, 60):
+            frame.add_tab(frame.Tab(label, url_name, order, role, group=frame.Group.REPORTS))

@@ -6,22 +6,15 @@ from django.utils.html import avoid_wrapping
 from django.utils.translation import gettext as _
 
 from diagnosis.reporting.site_report.figures import Share
+from labsite import formats
 
 register = template.Library()
+register.filter("percent", formats.percent)
 
 
 @register.filter
 def figure(value: float | None, decimals: int = 0) -> str:
     return _("undefined") if value is None else floatformat(value, f"{decimals}g")
-
-
-@register.filter
-def percent(value: float | None) -> str:
-    if value is None:
-        return _("undefined")
-    # Rounding must not turn "nearly" into none or all.
-    value = min(max(value, 0.1), 99.9) if 0 < value < 100 else value
-    return _("%(value)s%%") % {"value": floatformat(value, -1)}
 
 
 @register.filter

@@ -3,7 +3,7 @@ from django.urls import reverse
 
 from diagnosis.films.parasitaemia import Counts, assess
 from diagnosis.models import Result, Slide
-from diagnosis.quality import cross_checks, practice, rereading
+from diagnosis.quality import competence, cross_checks, practice, rereading
 from diagnosis.quality.models import Comparison
 from diagnosis.results import amendments
 from labsite.models import AuditEntry
@@ -70,7 +70,11 @@ def test_a_trainee_is_marked_and_changes_nothing(
     assert reviewer_client.get(score).status_code == 404
     assert reviewer_client.get(home).context["everyone"] == []
     (row,) = admin_client.get(home).context["everyone"]
-    assert (row["username"], row["density_right"], row["density_of"]) == ("microscopist", 0, 1)
+    assert (row["username"], row["density"]["right"], row["density"]["marked"]) == (
+        "microscopist",
+        0,
+        1,
+    )
 
 
 def test_only_the_sites_standing_conclusive_slides_are_reread(
@@ -113,3 +117,79 @@ def test_a_cell_that_both_added_is_no_difference(site, reviewer, microscopist):
     lab.act(reread, microscopist, "add", cell=f"{field}:atwo", box=[1, 1, 9, 9], name="infected")
     lab.decide(reread, microscopist, parasites=1)
     assert rereading.differences(lab.fresh(reread), result) == ([], [])
+
+
+def practise(site, user, **answer):
+    reading = practice.start_next(site, user)
+    lab.decide(reading, user, **answer)
+    lab.sign(reading, user)
+
+
+def species_score(site, user):
+    return [
+        (score["species"]["right"], score["species"]["marked"])
+        for score in competence.scores(site, user)
+    ]
+
+
+@pytest.mark.parametrize("amended_first", [True, False])
+def test_marks_follow_an_amendment(site, reviewer, microscopist, amended_first):
+    result = lab.signed_result(site, reviewer, infected=1)
+    attempt = practice.start_next(site, microscopist)
+    lab.decide(attempt, microscopist, 1, PV)
+    if not amended_first:
+        lab.sign(attempt, microscopist)
+        assert species_score(site, microscopist) == [(0, 1)]
+    reading = amendments.reopen(result.slide, reviewer)
+    lab.act(reading, reviewer, "species", species=PV)
+    lab.sign(reading, reviewer, reason="Wrong species")
+    if amended_first:
+        lab.sign(attempt, microscopist)
+    assert species_score(site, microscopist) == [(1, 1)]
+
+
+def test_an_attempt_at_other_photos_than_the_result_counts_is_left_out(
+    site, reviewer, microscopist, microscopist_api
+):
+    result = lab.signed_result(site, reviewer, infected=1)
+    practise(site, microscopist, parasites=1)
+    lab.analysed_field(site, reviewer)
+    lab.read(result.slide, reviewer, reason="One more photo")
+    assert competence.scores(site) == []
+    (attempt,) = microscopist_api.get("/api/v1/practice/?site=kisumu").json()["results"]
+    assert attempt["not_counted_because"] == "replaced"
+
+
+def test_only_a_first_reading_of_a_slide_counts(site, reviewer, microscopist, admin_api):
+    lab.signed_result(site, reviewer, infected=1)
+    practise(site, microscopist, parasites=1, species=PV)
+    practise(site, microscopist, parasites=1)
+    practise(site, reviewer, parasites=1)  # They signed it.
+    (score,) = admin_api.get("/api/v1/practice/scores/?site=kisumu").json()
+    assert score["species"] == {"right": 0, "marked": 1, "percent": 0, "level": None}
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "levels"),
+    [
+        ("detection", [90, 89, 80, 79, 70, 69], [1, 2, 2, 3, 3, 4]),
+        ("species", [90, 89, 80, 79, 70, 69], [1, 2, 2, 3, 3, 4]),
+        ("density", [50, 49, 40, 39, 30, 29], [1, 2, 2, 3, 3, 4]),
+    ],
+)
+def test_levels(name, right, levels):
+    marks = ([True] * n + [False] * (100 - n) + [None] for n in right)
+    assert [competence.skill(name, each)["level"] for each in marks] == levels
+
+
+def test_the_level_is_that_of_the_weakest_skill_in_the_latest_slides(
+    site, reviewer, microscopist, monkeypatch
+):
+    monkeypatch.setattr(competence, "LATEST", 2)
+    monkeypatch.setattr(competence, "LEAST_MARKS", 2)
+    levels = []
+    for n, species in enumerate([PV, PF, PF]):
+        lab.signed_result(site, reviewer, f"S{n}", infected=1)
+        practise(site, microscopist, parasites=1, species=species)
+        levels.append(competence.scores(site)[0]["level"])
+    assert levels == [None, 4, 1]

@@ -2,6 +2,7 @@ OPEN_TO = {
     "microscopist": """
         result-fhir quality practice practice-start practice-abandon practice-score
         api-slide-fhir api-result-fhir api-practice-list api-practice-abandon api-practice-next
+        api-practice-scores stain-log api-stain-log-list
     """,
     "reviewer": """
         cross-checks cross-check-start cross-check-give-back cross-check-done exports
@@ -12,3 +13,6 @@ OPEN_TO = {
         report report-csv dhis2-mapping api-site-report api-site-report-csv
     """,
 }
+
+STAIN_CHECK = {"day": "2026-01-01", "lot": "A", "buffer_ph": 7.2, "control": "good"}
+INPUTS = {("post", "api-stain-log-list"): STAIN_CHECK}
