@@ -1,4 +1,4 @@
-"""Cross-checks and practice. Each hands out a review, which is labelled and signed as any other."""
+"""The stain log, and cross-checks and practice, which hand out reviews to label and sign."""
 
 from django.db.models import QuerySet
 from drf_spectacular.plumbing import resolve_type_hint
@@ -19,8 +19,20 @@ from labsite.access import has_role
 from labsite.models import Role, Site
 
 
-class Replay(serializers.Serializer):
+class NextReview(serializers.Serializer):
     review = Review(allow_null=True, help_text="Null when there is no slide for you.")
+
+
+class NextCrossCheck(NextReview):
+    slide = serializers.CharField(
+        allow_null=True, help_text="The code of the glass slide to fetch. Null for photos."
+    )
+
+
+class CrossCheckChoice(AtSite):
+    glass = serializers.BooleanField(
+        default=False, help_text="A slide of the month's sample, to count at the eyepiece."
+    )
 
 
 class CrossCheckSerializer(serializers.Serializer):
@@ -29,6 +41,7 @@ class CrossCheckSerializer(serializers.Serializer):
     slide_id = serializers.IntegerField()
     result_id = serializers.IntegerField()
     review_id = serializers.IntegerField(source="reading_id")
+    glass = serializers.BooleanField(source="is_of_glass")
     state = serializers.ChoiceField(CrossCheck.State.choices)
 
 
@@ -77,12 +90,15 @@ class CrossChecks(ListModelMixin, GenericViewSet):
             return CrossCheck.objects.none()
         return cross_checks.finished(listed_site(self.request, Role.REVIEWER), person(self.request))
 
-    @extend_schema(request=AtSite, responses=Replay)
+    @extend_schema(request=CrossCheckChoice, responses=NextCrossCheck)
     @action(detail=False, methods=["post"])
     def next(self, request: Request) -> Response:
         """Your open cross-check, or else a new one."""
-        reading = cross_checks.start_next(_site(request), person(request))
-        return Response({"review": reading and review_of(reading)})
+        values = CrossCheckChoice.read(request.data)
+        site = find_site(request, values["site"])
+        reading = cross_checks.start_next(site, person(request), glass=values["glass"])
+        code = reading.slide.code if reading and not reading.field_ids else None
+        return Response({"review": reading and review_of(reading), "slide": code})
 
     @extend_schema(request=AtSite, responses={204: None})
     @action(detail=False, methods=["post"], url_path="give-back")
@@ -103,7 +119,7 @@ class Practice(ListModelMixin, GenericViewSet):
             return Attempt.objects.none()
         return practice.attempts(listed_site(self.request), person(self.request))
 
-    @extend_schema(request=AtSite, responses=Replay)
+    @extend_schema(request=AtSite, responses=NextReview)
     @action(detail=False, methods=["post"])
     def next(self, request: Request) -> Response:
         """Your open practice slide, or else a new one."""

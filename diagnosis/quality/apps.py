@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_save
 from django.utils.translation import gettext_lazy as _
 
 ACTION_NAMES = {
@@ -31,6 +32,8 @@ class QualityConfig(AppConfig):
         signals.reading_finished.connect(cross_checks.conclude)
         signals.reading_finished.connect(comparisons.record_second_reading)
         signals.reading_finished.connect(practice.score)
+        post_save.connect(cross_checks.drop_after_void, "diagnosis.Result")
+        post_save.connect(practice.abandon_after_void, "diagnosis.Result")
         signals.field_moved.connect(cross_checks.restart_after_move)
         signals.field_moved.connect(practice.abandon_after_move)
         signals.patient_erased.connect(cross_checks.drop_after_erasure)

@@ -1,4 +1,7 @@
-"""A random share of signed slides is read again, blind, and a disagreement reopens the slide."""
+"""Cross-checks: signed slides are read again, blind, and a disagreement reopens the slide.
+
+Photos are drawn as each slide is signed, and glass slides once a month by `sampling`.
+"""
 
 import random
 from datetime import timedelta
@@ -11,11 +14,11 @@ from django.utils import timezone
 from diagnosis.models import Reading, Result, Slide
 from diagnosis.models.slides import blinded
 from diagnosis.quality import comparisons, rereading
-from diagnosis.quality.models import Comparison, CrossCheck
+from diagnosis.quality.models import Comparison, CrossCheck, MonthlySample
 from diagnosis.results import amendments
 from diagnosis.results.signing import agree
 from labsite import audit
-from labsite.access import require_role
+from labsite.access import require_role, sites_for
 from labsite.models import Role, Site, User
 
 State = CrossCheck.State
@@ -27,15 +30,17 @@ lottery: random.Random = random.SystemRandom()
 
 
 def waiting(site: Site) -> QuerySet[CrossCheck]:
-    return CrossCheck.objects.filter(site=site, state=State.WAITING)
+    can_be_read = Q(sample__isnull=False) | ~rereading.PHOTOS_DELETED
+    return CrossCheck.objects.filter(can_be_read, site=site, state=State.WAITING)
 
 
 def available(site: Site, user: User) -> QuerySet[CrossCheck]:
     """The checks that `user` may start, the oldest first."""
     unclaimed = Q(reading=None) | Q(reading__created_at__lte=timezone.now() - CLAIM_LIFE)
     return (
-        CrossCheck.objects.restrict(user, Role.REVIEWER)
-        .filter(unclaimed, site=site, state=State.WAITING, slide__state=Slide.State.SIGNED)
+        waiting(site)
+        .filter(site__in=sites_for(user, Role.REVIEWER))
+        .filter(unclaimed, slide__state=Slide.State.SIGNED)
         .exclude(rereading.has_read(user, "slide"))
         .order_by("drawn_at", "pk")
     )
@@ -56,11 +61,11 @@ def finished(site: Site, user: User) -> QuerySet[CrossCheck]:
     )
 
 
-def start_next(site: Site, user: User) -> Reading | None:
+def start_next(site: Site, user: User, *, glass: bool = False) -> Reading | None:
     """The check that `user` has open, or else a new one. None when there is none for them."""
     require_role(user, site, Role.REVIEWER)
     while (reading := in_progress(site, user)) is None:
-        candidate = available(site, user).first()
+        candidate = available(site, user).filter(sample__isnull=not glass).first()
         if candidate is None:
             break
         _claim(candidate, user)
@@ -78,13 +83,20 @@ def give_back(site: Site, user: User) -> None:
             audit.record("cross_check.given_back", check, site=site, actor=user)
 
 
+def enter(result: Result, sample: MonthlySample | None = None) -> None:
+    """Make a slide wait for a check: of its glass if it is in a `sample`, else of its photos."""
+    drawn = CrossCheck.objects.create(
+        site_id=result.site_id, slide_id=result.slide_id, result=result, sample=sample
+    )
+    # Not in the slide's own history, where its checker could look the result up.
+    audit.record("cross_check.drawn", drawn, site=result.site, actor=None)
+
+
 def follow_result(result: Result, **kwargs: Any) -> None:
     """Draw a slide when it is first signed, and keep its check in step with amendments."""
     if result.status == Result.Status.FINAL:
         if lottery.random() < result.site.cross_check_share and rereading.can_reread(result):
-            drawn = CrossCheck.objects.create(site=result.site, slide=result.slide, result=result)
-            # Not in the slide's own history, where its checker could look the result up.
-            audit.record("cross_check.drawn", drawn, site=result.site, actor=None)
+            enter(result)
         return
     check = CrossCheck.objects.filter(slide=result.slide).first()
     if check and check.state == State.DISPUTED:
@@ -95,12 +107,12 @@ def follow_result(result: Result, **kwargs: Any) -> None:
 
 
 def conclude(reading: Reading, **kwargs: Any) -> None:
-    check = CrossCheck.objects.filter(reading=reading).select_related("result__reading").first()
+    check = CrossCheck.objects.filter(reading=reading).select_related("result").first()
     if check is None:
         return
-    reread = rereading.on_same_terms(reading, check.result)
-    comparisons.record(Comparison.Kind.CROSS_CHECK, check.result.reading, reread)
-    check.state = State.AGREED if agree(check.result, reread) else State.DISPUTED
+    opinions = rereading.compared(check.result, reading)
+    agrees = comparisons.record(Comparison.Kind.CROSS_CHECK, reading.slide, *opinions)
+    check.state = State.AGREED if agrees else State.DISPUTED
     check.save(update_fields=["state"])
     audit.record(
         "cross_check.finished",
@@ -114,13 +126,20 @@ def conclude(reading: Reading, **kwargs: Any) -> None:
 
 
 def restart_after_move(previous_slide: Slide, **kwargs: Any) -> None:
-    """A reader must not judge this slide by a photo that turned out to be someone else's."""
-    for check in waiting(previous_slide.site).filter(slide=previous_slide):
+    """End an open check of photos, one of which turned out to be someone else's."""
+    for check in waiting(previous_slide.site).filter(slide=previous_slide, sample=None):
         _release(check)
 
 
+def drop_after_void(instance: Result, **kwargs: Any) -> None:
+    """Delete the check of a slide whose results were taken back."""
+    if instance.status == Result.Status.VOID:
+        rereading.close(Reading.objects.filter(cross_check__slide=instance.slide))
+        CrossCheck.objects.filter(slide=instance.slide).delete()
+
+
 def drop_after_erasure(slides: list[Slide], **kwargs: Any) -> None:
-    """With the photos gone, these can never be finished. Their comparisons stay."""
+    """Delete the checks that can no longer be finished. Their comparisons stay."""
     CrossCheck.objects.filter(slide__in=slides, state__in=[State.WAITING, State.DISPUTED]).delete()
 
 
@@ -128,10 +147,10 @@ def drop_after_erasure(slides: list[Slide], **kwargs: Any) -> None:
 def _claim(candidate: CrossCheck, user: User) -> None:
     slide = Slide.objects.locked(candidate.slide_id)
     check = available(slide.site, user).filter(pk=candidate.pk).first()
-    if check is None:  # Someone was quicker.
+    if check is None:  # Another reviewer has just taken it.
         return
     _release(check)
-    check.reading = rereading.start(check.result, Reading.Kind.CROSS_CHECK, user)
+    check.reading = rereading.start(check.result, Reading.Kind.CROSS_CHECK, user, check.is_of_glass)
     check.save(update_fields=["reading"])
     audit.record("cross_check.started", check, site=slide.site, actor=user)
 
@@ -143,11 +162,12 @@ def _release(check: CrossCheck) -> None:
 
 
 def _follow_amendment(check: CrossCheck, result: Result) -> None:
-    if not rereading.can_reread(result):
-        _release(check)
-        check.delete()
-        return
-    if check.result.snapshot["counted_fields"] != result.snapshot["counted_fields"]:
-        _release(check)
+    if not check.is_of_glass:
+        if not rereading.can_reread(result):
+            _release(check)
+            check.delete()
+            return
+        if check.result.snapshot["counted_fields"] != result.snapshot["counted_fields"]:
+            _release(check)
     check.result = result
     check.save(update_fields=["result"])

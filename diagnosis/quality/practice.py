@@ -1,19 +1,17 @@
 """A trainee reads the site's signed slides, and is marked against their results."""
 
 import random
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from diagnosis.films.parasitaemia import COUNT_TOLERANCE, Finding
+from diagnosis.films import counts_agree
 from diagnosis.models import Outcome, Reading, Result, Slide
 from diagnosis.models.slides import blinded
 from diagnosis.quality import cross_checks, rereading
-from diagnosis.quality.comparisons import named_species
+from diagnosis.quality.comparisons import Opinion
 from diagnosis.quality.models import Attempt
-from diagnosis.results.signing import finding_of
 from labsite.access import require_role
 from labsite.models import Role, Site, User
 
@@ -25,12 +23,11 @@ class Marks(NamedTuple):
     density: bool | None
 
 
-def mark(truth: Finding, true_species: list[str], answer: Finding, species: list[str]) -> Marks:
-    named = named_species(true_species)
+def mark(truth: Opinion, answer: Opinion) -> Marks:
     return Marks(
-        detection=answer.outcome == truth.outcome,
-        species=named == named_species(species) if named else None,
-        density=_is_close(truth, answer) if truth.asexual else None,
+        detection=answer.finding.outcome == truth.finding.outcome,
+        species=truth.named_species == answer.named_species if truth.named_species else None,
+        density=counts_agree(truth.finding, answer.finding) if truth.finding.per_ul else None,
     )
 
 
@@ -100,22 +97,18 @@ def follow_result(result: Result, **kwargs: Any) -> None:
 
 
 def _mark(attempt: Attempt, reading: Reading) -> None:
-    result = attempt.result
-    answer = finding_of(rereading.on_same_terms(reading, result))
-    marks = mark(result.finding, result.species, answer, reading.species)
+    marks = mark(*rereading.compared(attempt.result, reading))
     attempt.detection, attempt.species, attempt.density = marks
     attempt.save(update_fields=Marks._fields)
 
 
+def abandon_after_void(instance: Result, **kwargs: Any) -> None:
+    if instance.status == Result.Status.VOID:
+        rereading.close(instance.slide.readings.filter(kind=Reading.Kind.PRACTICE))
+
+
 def abandon_after_move(previous_slide: Slide, **kwargs: Any) -> None:
     rereading.close(previous_slide.readings.filter(kind=Reading.Kind.PRACTICE))
-
-
-def _is_close(truth: Finding, answer: Finding) -> bool:
-    if not answer.asexual:
-        return False
-    true, given = (Fraction(each.asexual, each.red_cells) for each in (truth, answer))
-    return abs(given - true) <= Fraction(COUNT_TOLERANCE) * true
 
 
 def _choose(site: Site, user: User) -> Result | None:

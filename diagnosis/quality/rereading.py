@@ -1,22 +1,28 @@
-"""Reading a signed slide again, from the photos that its result counted."""
+"""Reading a signed slide again, for a cross-check or for practice."""
 
-from dataclasses import asdict
 from typing import NamedTuple
 
-from django.db.models import CharField, Exists, OuterRef, Q, QuerySet
+from django.db.models import CharField, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from diagnosis.films.parasitaemia import Counts, assess
-from diagnosis.models import Edit, Reading, Result
+from diagnosis.films import POSITIVE, Films, ThickTally, ThinTally, assess, conclude
+from diagnosis.models import Edit, Field, Reading, Result
+from diagnosis.quality.comparisons import Opinion
 from diagnosis.results.signing import finding_of
 from diagnosis.review import readings
 from diagnosis.review.state import ReadCell, ReviewState
 from labsite.models import AuditEntry, User
 
-# Matches results that rest on their counted photos and on nothing else, and still have them.
-REREADABLE = Q(snapshot__method="photos", red_cells__gt=0, patient__identity__isnull=False) & ~Q(
-    inconclusive_because="parasites_set_aside"
+PHOTOS_DELETED = Exists(
+    Field.objects.filter(slide=OuterRef("slide"), photo_deleted_at__isnull=False)
+)
+# Matches results whose thin film shows their outcome, in photos that are still there.
+REREADABLE = (
+    Q(snapshot__method="photos", red_cells__gt=0, patient__identity__isnull=False)
+    & Q(thin_outcome=F("outcome"))
+    & ~Q(thin_inconclusive_because="parasites_set_aside")
+    & ~PHOTOS_DELETED
 )
 
 
@@ -46,8 +52,10 @@ def has_read(user: User, slide: str = "pk") -> Q:
     return Q(Exists(Reading.objects.filter(took_part, slide=OuterRef(slide))))
 
 
-def start(result: Result, kind: Reading.Kind, reader: User) -> Reading:
-    return readings.start(result.slide, kind, reader, result.snapshot["counted_fields"])
+def start(result: Result, kind: Reading.Kind, reader: User, glass: bool = False) -> Reading:
+    """Open a reading of the photos that the result counted, or of the glass with no photo."""
+    field_ids = [] if glass else result.snapshot["counted_fields"]
+    return readings.start(result.slide, kind, reader, field_ids)
 
 
 def close(unfinished: QuerySet[Reading]) -> None:
@@ -57,21 +65,32 @@ def close(unfinished: QuerySet[Reading]) -> None:
     unfinished.update(finished_at=timezone.now())
 
 
-def on_same_terms(reread: Reading, result: Result) -> Reading:
-    """An unsaved copy judged by the result's limits, so that a changed setting is no difference."""
-    seen = finding_of(reread)
-    set_aside = reread.snapshot["set_aside"] if reread.snapshot else 0
-    finding = assess(
-        Counts(seen.red_cells, seen.asexual, seen.gametocytes, seen.unsure, set_aside),
-        minimum_cells=result.snapshot["minimum_cells"],
-        urgent_percent=result.snapshot["urgent_percent"],
-        sensitivity=result.snapshot["sensitivity"],
-        red_cells_per_ul=result.red_cells_per_ul,
+def compared(result: Result, reread: Reading) -> tuple[Opinion, Opinion]:
+    """A result and a later reading, on the same terms.
+
+    The result's limits judge both, so that a changed setting is no difference. A reading of the
+    photos is set against the result's thin film alone.
+    """
+    conditions, signed, seen = result.conditions, result.finding, finding_of(reread).films
+    thin = thick = None
+    if seen.thin:
+        set_aside = reread.snapshot["set_aside"] if reread.snapshot else 0
+        counts = (seen.thin.red_cells, seen.thin.asexual, seen.thin.gametocytes, seen.thin.unsure)
+        thin = ThinTally(*counts, set_aside)
+    if reread.field_ids:
+        signed = conclude(Films(thin=signed.films.thin), conditions, result.species)
+    elif count := seen.thick:
+        thick = ThickTally(count.fields, count.white_cells, count.asexual, count.gametocytes)
+    again = assess(conditions, thin=thin, thick=thick, species=reread.species)
+    return (
+        Opinion(signed, result.species if signed.outcome == POSITIVE else [], result.signer_id),
+        Opinion(again, reread.species, reread.finished_by_id),
     )
-    return Reading(finding=asdict(finding), species=reread.species, finished_by=reread.finished_by)
 
 
 def differences(reread: Reading, result: Result) -> Differences:
+    if not reread.field_ids:
+        return Differences([], [])
     signed, again = ReviewState(result.reading).parasites, ReviewState(reread).parasites
     return Differences(_without(signed, again), _without(again, signed))
 

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -10,10 +11,11 @@ from django.views.decorators.http import require_POST, require_safe
 from diagnosis.analysis import crops
 from diagnosis.models import Field, Reading, Result
 from diagnosis.quality import competence, cross_checks, practice, rereading, stain_log
+from diagnosis.quality.comparisons import Opinion
 from diagnosis.quality.models import CrossCheck
 from diagnosis.results import wording
-from diagnosis.results.signing import finding_of
 from diagnosis.vision import images
+from labsite import formats
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
 
@@ -34,10 +36,12 @@ def cross_check_list(request: SiteRequest, site: Site) -> HttpResponse:
     finished = cross_checks.finished(site, request.user)
     context = {
         "site": site,
-        "share": f"{100 * site.cross_check_share:g}",
+        "share": formats.share(site.cross_check_share, 0),
         "open_reading": cross_checks.in_progress(site, request.user),
         "waiting": cross_checks.waiting(site).count(),
-        "available": cross_checks.available(site, request.user).count(),
+        "available": cross_checks.available(site, request.user).aggregate(
+            glass=Count("sample"), photos=Count("pk", filter=Q(sample=None))
+        ),
         "disputed": finished.filter(state=CrossCheck.State.DISPUTED).count(),
         "page": Paginator(finished, PAGE_SIZE).get_page(request.GET.get("page")),
     }
@@ -47,8 +51,8 @@ def cross_check_list(request: SiteRequest, site: Site) -> HttpResponse:
 @site_view(Role.REVIEWER)
 @require_POST
 def start_cross_check(request: SiteRequest, site: Site) -> HttpResponse:
-    if reading := cross_checks.start_next(site, request.user):
-        return redirect("bench", site.code, reading.pk)
+    if reading := cross_checks.start_next(site, request.user, glass="glass" in request.POST):
+        return redirect("bench" if reading.field_ids else "eyepiece", site.code, reading.pk)
     messages.info(request, _("No cross-check is waiting for you."))
     return redirect("cross-checks", site.code)
 
@@ -145,10 +149,11 @@ def cell(request: SiteRequest, site: Site, pk: int, **corners: int) -> HttpRespo
 
 
 def _side_by_side(reread: Reading, result: Result) -> dict[str, Any]:
+    signed, again = map(_in_words, rereading.compared(result, reread))
     differences = rereading.differences(reread, result)._asdict()
     return {
-        "signed": _in_words(result),
-        "reread": _in_words(rereading.on_same_terms(reread, result)),
+        "signed": signed,
+        "reread": again,
         **{
             name: {"cells": cells[:CELLS_SHOWN], "total": len(cells)}
             for name, cells in differences.items()
@@ -156,12 +161,12 @@ def _side_by_side(reread: Reading, result: Result) -> dict[str, Any]:
     }
 
 
-def _in_words(signed: Reading | Result) -> dict[str, Any]:
-    finding = finding_of(signed)
+def _in_words(opinion: Opinion) -> dict[str, Any]:
+    finding = opinion.finding
     return {
-        "tone": wording.TONES[finding.outcome],
+        "tone": wording.tone(finding),
         "urgent": finding.urgent,
         "headline": wording.headline(finding),
-        "species": wording.species(signed.species),
+        "species": wording.species(opinion.species),
         "details": wording.details(finding),
     }

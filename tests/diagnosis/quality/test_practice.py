@@ -1,13 +1,17 @@
 import pytest
 from django.urls import reverse
+from django.utils import timezone
 
-from diagnosis.films.parasitaemia import Counts, assess
-from diagnosis.models import Result, Slide
+from diagnosis.films import Conditions, ThinTally, assess
+from diagnosis.models import Field, Result, Slide
 from diagnosis.quality import competence, cross_checks, practice, rereading
+from diagnosis.quality.comparisons import Opinion
 from diagnosis.quality.models import Comparison
 from diagnosis.results import amendments
+from diagnosis.review import readings
 from labsite.models import AuditEntry
 from tests.diagnosis import lab
+from tests.diagnosis.reporting import signed
 
 PF, PV = ["falciparum"], ["vivax"]
 
@@ -19,8 +23,8 @@ def site(site):
     return site
 
 
-def finding(**counts):
-    return assess(Counts(red_cells=3000, **counts), minimum_cells=1000, urgent_percent=5)
+def opinion(counts, species):
+    return Opinion(assess(Conditions(), thin=ThinTally(red_cells=5000, **counts)), species)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +44,7 @@ def finding(**counts):
     ],
 )
 def test_marks(truth, true_species, answer, species, marks):
-    assert practice.mark(finding(**truth), true_species, finding(**answer), species) == marks
+    assert practice.mark(opinion(truth, true_species), opinion(answer, species)) == marks
 
 
 def test_a_trainee_is_marked_and_changes_nothing(
@@ -193,3 +197,18 @@ def test_the_level_is_that_of_the_weakest_skill_in_the_latest_slides(
         practise(site, microscopist, parasites=1, species=species)
         levels.append(competence.scores(site)[0]["level"])
     assert levels == [None, 4, 1]
+
+
+def test_photos_are_marked_against_the_thin_film_alone(site, reviewer, microscopist):
+    for code, infected in [("both", 2), ("thick only", 0)]:
+        slide = lab.analysed_slide(site, reviewer, code, infected=infected)
+        reading = readings.open_slide(slide, reviewer)
+        lab.act(reading, reviewer, "thick_count", count=signed.thick(30))
+        lab.decide(reading, reviewer, infected)
+        lab.act(reading, reviewer, "species", species=PF)
+        lab.sign(reading, reviewer)
+    assert [result.slide.code for result in practice.pool(site, microscopist)] == ["both"]
+    practise(site, microscopist, parasites=2)
+    assert practice.attempts(site, microscopist).get().density
+    Field.objects.update(photo_deleted_at=timezone.now())
+    assert practice.start_next(site, microscopist) is None

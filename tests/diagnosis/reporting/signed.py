@@ -4,18 +4,36 @@ from contextlib import contextmanager
 from datetime import datetime
 from unittest.mock import patch
 
+from django.db import transaction
+
+from diagnosis import notes
 from diagnosis.intake import details, register
-from diagnosis.models import Result
+from diagnosis.models import Note, Result, Slide
 from diagnosis.patients.details import update_patient
-from diagnosis.results import amendments
+from diagnosis.results import amendments, voiding
 from diagnosis.review import readings
 from tests.diagnosis import lab
 
+CLEAR_THICK = {"fields": 100, "white_cells": 0, "asexual": 0, "gametocytes": 0}
 
-def count(reading, user, red_cells=5000, asexual=0, gametocytes=0, species=("falciparum",)):
-    figures = {"red_cells": red_cells, "asexual": asexual, "gametocytes": gametocytes}
-    lab.act(reading, user, "manual_count", count=figures)
+
+def thick(asexual=0, white_cells=500, **others):
+    """A thick film's count. Each parasite in 500 white cells is 16 per µL."""
+    return CLEAR_THICK | {"asexual": asexual, "white_cells": white_cells, **others}
+
+
+def count(reading, user, thick=None, species=("falciparum",), **thin):
+    """Count the thick film if `thick` is given, and the thin film unless that is all."""
+    if thick:
+        lab.act(reading, user, "thick_count", count=thick)
+    if thin or not thick:
+        figures = {"red_cells": 5000, "asexual": 0, "gametocytes": 0} | thin
+        lab.act(reading, user, "manual_count", count=figures)
     lab.act(reading, user, "species", species=list(species))
+
+
+def sign(reading, user, **answers):
+    return lab.sign(reading, user, gametocytes_seen=None, **answers)
 
 
 def result(site, user, slide="S1", patient="P1", *, person=(), request=(), **figures):
@@ -24,13 +42,20 @@ def result(site, user, slide="S1", patient="P1", *, person=(), request=(), **fig
     details.update_slide(registered, user, **dict(request))
     reading = readings.open_slide(registered, user)
     count(reading, user, **figures)
-    return lab.sign(reading, user, gametocytes_seen=bool(figures.get("gametocytes")))
+    return sign(reading, user)
 
 
 def amended(earlier, user, **figures):
     reading = amendments.reopen(earlier.slide, user)
     count(reading, user, **figures)
-    return lab.sign(reading, user, reason="Recounted")
+    return sign(reading, user, reason="Recounted")
+
+
+@transaction.atomic
+def voided(earlier, user):
+    slide = Slide.objects.locked(earlier.slide_id)
+    note = notes.write(slide, Note.Kind.VOIDED, "Wrong patient", user)
+    return voiding.void_result(slide, user, note)
 
 
 @contextmanager
