@@ -17,7 +17,10 @@ class ReportingConfig(AppConfig):
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         tabs = [
+            (_("Daily register"), "register", Role.MICROSCOPIST),
+            (_("Monthly table"), "month", Role.REVIEWER),
             (_("Site report"), "report", Role.ADMIN),
+            (_("District"), "district", Role.ADMIN),
             (_("Exports"), "exports", Role.REVIEWER),
         ]
         for order, (label, url_name, role) in enumerate(tabs, 60):

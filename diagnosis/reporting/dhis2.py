@@ -1,54 +1,37 @@
 """A month's counts as a DHIS2 data value set. Smearlab writes the file, and sends nothing."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any
 
-from dateutil.relativedelta import relativedelta
 from django.http import JsonResponse
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Conflict, Refused
-from diagnosis.models import Result
-from diagnosis.reporting.models import Dhis2Element, Dhis2Mapping
-from diagnosis.reporting.register import standing_results
-from diagnosis.results import wording
+from diagnosis.reporting import cases
+from diagnosis.reporting.cases import Case
+from diagnosis.reporting.models import AgeBand, Dhis2Element, Dhis2Mapping
+from diagnosis.reporting.period import Period
 from labsite.models import Site
 
-Figure, Ages = Dhis2Element.Figure, Dhis2Element.Ages
-
-
-class Case(NamedTuple):
-    """All that decides where a slide is counted."""
-
-    figures: frozenset[str]
-    ages: frozenset[str]
-    sex: str
-
-    def counts_in(self, element: Dhis2Element) -> bool:
-        return (
-            element.figure in self.figures
-            and (not element.ages or element.ages in self.ages)
-            and element.sex in ("", self.sex)
-        )
+Figure, Cases, Films = Dhis2Element.Figure, Dhis2Element.Cases, Dhis2Element.Films
 
 
 @dataclass(frozen=True)
 class Month:
-    first: date
+    period: Period
     mapping: Dhis2Mapping
     values: list[tuple[Dhis2Element, int]]
     # Slides that belong to a mapped figure, but whose age or sex fits none of its rows.
     left_out: int
-    is_over: bool
 
     def data_value_set(self) -> dict[str, Any]:
-        """With its zeros, so that sending an amended month again clears what was there."""
+        """Build the file. It has its zeros, so that a corrected month replaces every value."""
         return _filled(
             dataSet=self.mapping.data_set,
-            period=f"{self.first:%Y%m}",
+            # DHIS2 takes this to mean that the facility has reported the whole month.
+            completeDate=self.period.is_over and self.period.today.isoformat(),
+            period=f"{self.period.start:%Y%m}",
             orgUnit=self.mapping.org_unit,
             attributeOptionCombo=self.mapping.attribute_option_combo,
             dataValues=[
@@ -63,31 +46,30 @@ class Month:
 
 
 def count_month(site: Site, day: date) -> Month:
+    """Count the slides of each mapped box, from the same cases as the monthly table."""
     if site.is_demo:
         raise Conflict("demo", _("A demo site's figures are not real, so none go to DHIS2."))
     mapping = Dhis2Mapping.objects.filter(site=site).first()
     if mapping is None or not (elements := list(mapping.elements.all())):
         raise Conflict("not_mapped", _("An admin has yet to enter this site's DHIS2 mapping."))
-    first, today = day.replace(day=1), timezone.localdate(None, site.zone)
-    if first > today:
+    month = Period.month(day, site.zone)
+    if month.start > month.today:
         raise Refused("future_month", _("This month has not begun."))
-    last = first + relativedelta(day=31)
-    cases = Counter(map(_case, standing_results(site, first, last).iterator()))
-    values = [
-        (element, sum(n for case, n in cases.items() if case.counts_in(element)))
-        for element in elements
-    ]
-    mapped = {element.figure for element in elements}
-    left_out = sum(
-        n
-        for case, n in cases.items()
-        if (case.figures & mapped) - {each.figure for each in elements if case.counts_in(each)}
-    )
-    return Month(first, mapping, values, left_out, is_over=last < today)
+    counts, left_out = dict.fromkeys(elements, 0), 0
+    for case, n in cases.of_month(site, month).items():
+        figures = _figures(case)
+        of_slide = [e for e in elements if e.figure in figures and _fits_slide(e, case)]
+        of_patient = [e for e in of_slide if _fits_patient(e, case)]
+        for element in of_patient:
+            counts[element] += n
+        # A box for pregnant women is not meant to hold everyone.
+        wanted = {e.figure for e in of_slide if e.sex != Dhis2Element.PREGNANT}
+        left_out += n * bool(wanted - {e.figure for e in of_patient})
+    return Month(month, mapping, list(counts.items()), left_out)
 
 
 def response(month: Month) -> JsonResponse:
-    name = f"dhis2-{month.mapping.site.code}-{month.first:%Y-%m}.json"
+    name = f"dhis2-{month.mapping.site.code}-{month.period.start:%Y-%m}.json"
     return JsonResponse(
         month.data_value_set(),
         json_dumps_params={"indent": 2},
@@ -95,25 +77,31 @@ def response(month: Month) -> JsonResponse:
     )
 
 
-def _case(result: Result) -> Case:
-    figures = {Figure.EXAMINED.value, result.outcome}
-    figures.update([Figure.MIXED.value] if len(result.species) > 1 else result.species)
-    if result.gametocytes:
-        figures.add(Figure.GAMETOCYTES.value)
-    if result.urgent:
-        figures.add(Figure.URGENT.value)
-    sex = "" if result.patient.is_erased else result.patient.identity.sex
-    return Case(frozenset(figures), frozenset(_age_bands(result)), sex)
+def _figures(case: Case) -> set[str]:
+    applies = {
+        Figure.EXAMINED: True,
+        case.outcome: True,
+        case.species: True,
+        Figure.GAMETOCYTES: case.gametocytes,
+        Figure.URGENT: case.urgent,
+        Figure.RAPID_TESTED: case.rapid_positive is not None,
+        Figure.RAPID_POSITIVE: case.rapid_positive,
+    }
+    return {figure for figure in applies if applies[figure]}
 
 
-def _age_bands(result: Result) -> list[str]:
-    if result.patient.is_erased or (born_on := result.patient.identity.born_on) is None:
-        return [Ages.UNKNOWN]
-    sampled = wording.collected_at(result) or result.slide.created_at
-    years = relativedelta(timezone.localdate(sampled, result.site.zone), born_on).years
-    if years < 5:
-        return [Ages.UNDER_5]
-    return [Ages.FROM_5, Ages.FROM_5_TO_14 if years < 15 else Ages.FROM_15]
+def _fits_slide(element: Dhis2Element, case: Case) -> bool:
+    kind = Cases.FOLLOW_UP if case.follow_up else Cases.NEW
+    films = Films.THIN_ONLY if case.thin_only else Films.THICK
+    return element.cases in (Cases.ALL, kind) and element.films in (Films.ANY, films)
+
+
+def _fits_patient(element: Dhis2Element, case: Case) -> bool:
+    ages = ["", case.ages]
+    if case.ages in (AgeBand.FROM_5_TO_14, AgeBand.FROM_15):
+        ages.append(AgeBand.FROM_5)
+    sexes = ["", case.sex, Dhis2Element.PREGNANT if case.pregnant else ""]
+    return element.ages in ages and element.sex in sexes
 
 
 def _filled(**values: Any) -> dict[str, Any]:

@@ -1,16 +1,22 @@
-from typing import Any
+from datetime import date
+from typing import Any, Self
+from zoneinfo import ZoneInfo
 
 from django import forms
+from django.http import QueryDict
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from diagnosis.models import PatientIdentity
-from diagnosis.reporting.models import Dhis2Element, Dhis2Mapping
+from diagnosis.exceptions import Refused
+from diagnosis.reporting.models import AgeBand, Dhis2Element, Dhis2Mapping
+from diagnosis.reporting.period import Period
 
 MAX_ELEMENTS = 100
 UID_INPUT = forms.TextInput({"autocapitalize": "off", "spellcheck": "false", "size": 12})
 
 
 def _date_field(label: Any, kind: str, pattern: str) -> forms.DateField:
+    """Take dates only as a date input sends them: 03/04/2026 is another day in each language."""
     return forms.DateField(
         label=label,
         input_formats=[pattern],
@@ -18,13 +24,38 @@ def _date_field(label: Any, kind: str, pattern: str) -> forms.DateField:
     )
 
 
+def _in_range(day: date) -> date:
+    try:
+        return Period(day, day, ZoneInfo("UTC")).start
+    except Refused as refusal:
+        raise forms.ValidationError(refusal.message) from refusal
+
+
 class PeriodForm(forms.Form):
     start = _date_field(_("First day"), "date", "%Y-%m-%d")
     end = _date_field(_("Last day"), "date", "%Y-%m-%d")
 
 
+class DayForm(forms.Form):
+    day = _date_field(_("Day"), "date", "%Y-%m-%d")
+
+    @classmethod
+    def or_today(cls, query: QueryDict) -> Self:
+        return cls({"day": query.get("day", timezone.localdate())})
+
+    def clean_day(self) -> date:
+        return _in_range(self.cleaned_data["day"])
+
+
 class MonthForm(forms.Form):
     month = _date_field(_("Month"), "month", "%Y-%m")
+
+    @classmethod
+    def or_today(cls, query: QueryDict) -> Self:
+        return cls({"month": query.get("month", timezone.localdate())})
+
+    def clean_month(self) -> date:
+        return _in_range(self.cleaned_data["month"])
 
 
 class MappingForm(forms.ModelForm):
@@ -37,17 +68,25 @@ class MappingForm(forms.ModelForm):
 
 class ElementForm(forms.ModelForm):
     ages = forms.ChoiceField(
-        label=_("Ages"), choices=[("", _("All ages")), *Dhis2Element.Ages.choices], required=False
+        label=_("Ages"), choices=[("", _("All ages")), *AgeBand.choices], required=False
     )
     sex = forms.ChoiceField(
         label=_("Sex"),
-        choices=[("", _("Any sex")), *PatientIdentity.Sex.choices],
+        choices=[("", _("Any sex")), *Dhis2Element.SEXES],
         required=False,
     )
 
     class Meta:
         model = Dhis2Element
-        fields = ["figure", "ages", "sex", "data_element", "category_option_combo"]
+        fields = [
+            "figure",
+            "cases",
+            "films",
+            "ages",
+            "sex",
+            "data_element",
+            "category_option_combo",
+        ]
         widgets = dict.fromkeys(["data_element", "category_option_combo"], UID_INPUT)
 
 

@@ -11,6 +11,14 @@ UID = RegexValidator(
 )
 
 
+class AgeBand(models.TextChoices):
+    UNDER_5 = "under_5", _("Under 5")
+    FROM_5_TO_14 = "5_to_14", _("5 to 14")
+    FROM_5 = "from_5", _("5 and over")
+    FROM_15 = "from_15", _("15 and over")
+    UNKNOWN = "unknown", _("Age unknown")
+
+
 class Dhis2Mapping(SiteScoped):
     """Where a site's monthly figures go in DHIS2."""
 
@@ -32,7 +40,7 @@ class Dhis2Element(models.Model):
 
     class Figure(models.TextChoices):
         EXAMINED = "examined", _("Slides examined")
-        POSITIVE = "positive", _("Parasites seen")
+        POSITIVE = "positive", _("Positive")
         NONE_SEEN = "none_seen", _("No parasites seen")
         INCONCLUSIVE = "inconclusive", _("Inconclusive")
         FALCIPARUM = "falciparum", _("P. falciparum alone")
@@ -44,18 +52,29 @@ class Dhis2Element(models.Model):
         UNDETERMINED = "undetermined", _("Species not determined")
         GAMETOCYTES = "gametocytes", _("Gametocytes seen")
         URGENT = "urgent", _("Urgent")
+        RAPID_TESTED = "rapid_tested", _("Rapid tests done")
+        RAPID_POSITIVE = "rapid_positive", _("Rapid tests positive")
 
-    class Ages(models.TextChoices):
-        UNDER_5 = "under_5", _("Under 5")
-        FROM_5_TO_14 = "5_to_14", _("5 to 14")
-        FROM_5 = "from_5", _("5 and over")
-        FROM_15 = "from_15", _("15 and over")
-        UNKNOWN = "unknown", _("Age unknown")
+    class Cases(models.TextChoices):
+        NEW = "", _("New cases")
+        FOLLOW_UP = "follow_up", _("Follow-ups")
+        ALL = "all", _("New cases and follow-ups")
+
+    class Films(models.TextChoices):
+        ANY = "", _("Any film")
+        THICK = "thick", _("With a thick film")
+        THIN_ONLY = "thin_only", _("Thin film only")
+
+    # Offered beside the sexes, as monthly forms do.
+    PREGNANT = "pregnant"
+    SEXES = (*PatientIdentity.Sex.choices, (PREGNANT, _("Pregnant")))
 
     mapping = models.ForeignKey(Dhis2Mapping, models.CASCADE, related_name="elements")
-    figure = models.CharField(_("figure"), max_length=12, choices=Figure)
-    ages = models.CharField(_("ages"), max_length=8, choices=Ages, blank=True)
-    sex = models.CharField(_("sex"), max_length=6, choices=PatientIdentity.Sex, blank=True)
+    figure = models.CharField(_("figure"), max_length=16, choices=Figure)
+    cases = models.CharField(_("cases"), max_length=12, choices=Cases, blank=True)
+    films = models.CharField(_("films"), max_length=12, choices=Films, blank=True)
+    ages = models.CharField(_("ages"), max_length=8, choices=AgeBand, blank=True)
+    sex = models.CharField(_("sex"), max_length=8, choices=SEXES, blank=True)
     data_element = models.CharField(_("data element"), max_length=11, validators=[UID])
     category_option_combo = models.CharField(
         _("category option combination"), max_length=11, validators=[UID], blank=True

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from typing import Self
 from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import MO, relativedelta
 from django.db.models import DateField, Q
 from django.db.models.functions import Trunc
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Refused
@@ -38,6 +40,19 @@ class Period:
         if self.end < self.start:
             raise Refused("invalid_period", _("The period ends before it starts."))
 
+    @classmethod
+    def month(cls, day: date, zone: ZoneInfo) -> Self:
+        """The calendar month that holds `day`."""
+        return cls(day.replace(day=1), day + relativedelta(day=31), zone)
+
+    @property
+    def today(self) -> date:
+        return timezone.localdate(None, self.zone)
+
+    @property
+    def is_over(self) -> bool:
+        return self.end < self.today
+
     @property
     def opens_at(self) -> datetime:
         return datetime.combine(self.start, time.min, self.zone)
@@ -58,10 +73,14 @@ class Period:
         """In the database, the key in `steps` of the step that holds a moment."""
         return Trunc(column, self.step, output_field=DateField(), tzinfo=self.zone)
 
+    def step_start(self, day: date) -> date:
+        """The key in `steps` of the step that holds a day."""
+        return day + STEPS[self.step][1]
+
     def steps(self) -> dict[date, tuple[date, date]]:
         """Each step's first and last day within the period, by the day on which it begins."""
-        _longest, back, length = STEPS[self.step]
-        found, day = {}, self.start + back
+        length = STEPS[self.step][2]
+        found, day = {}, self.step_start(self.start)
         while day <= self.end:
             found[day] = (max(day, self.start), min(day + length - DAY, self.end))
             day += length

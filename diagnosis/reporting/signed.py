@@ -15,7 +15,7 @@ from labsite.models import Site
 STANDING = "slide__result"
 
 
-class Alike(NamedTuple):
+class SlideGroup(NamedTuple):
     """Slides of one step whose results are of one kind."""
 
     step: date
@@ -23,6 +23,7 @@ class Alike(NamedTuple):
     urgent: bool
     status: str
     species: list[str]
+    thick_outcome: str
     method: str
     has_cells: bool
     # Their sums, from here on. The last four are those of a `results.snapshot.ModelAgreement`.
@@ -36,23 +37,29 @@ class Alike(NamedTuple):
     missed: int
 
 
-def first_results(site: Site) -> QuerySet[Result]:
-    """A slide has one final result, however often it is amended: these count each slide once."""
-    return Result.objects.filter(site=site, status=Result.Status.FINAL)
+def first_results() -> QuerySet[Result]:
+    """One result for each signed slide: the final one, however often it was amended since.
+
+    A voided slide has no standing result, and so counts nowhere.
+    """
+    return Result.objects.filter(status=Result.Status.FINAL, slide__result__isnull=False)
 
 
 def within(site: Site, period: Period) -> QuerySet[Result]:
     # Naming the slide's site too keeps a long period from reading every site's slides.
-    return first_results(site).filter(period.holds("signed_at"), slide__site=site)
+    return first_results().filter(period.holds("signed_at"), site=site, slide__site=site)
 
 
-def summed(site: Site, period: Period) -> list[Alike]:
-    """In one query, because reading a period's results is most of what a report costs."""
+def grouped(site: Site, period: Period) -> list[SlideGroup]:
+    """Sum up a period's slides in one query: reading them is most of what a report costs."""
     snapshot = f"{STANDING}__snapshot"
     model = KeyTransform("model", snapshot)
     groups = within(site, period).values_list(
         period.step_of("signed_at"),
-        *(f"{STANDING}__{name}" for name in ("outcome", "urgent", "status", "species")),
+        *(
+            f"{STANDING}__{name}"
+            for name in ("outcome", "urgent", "status", "species", "thick_outcome")
+        ),
         KeyTextTransform("method", snapshot),
         GreaterThan(F(f"{STANDING}__red_cells"), 0),
     )
@@ -66,4 +73,4 @@ def summed(site: Site, period: Period) -> list[Alike]:
             for name in ("suspects", "confirmed", "dismissed", "missed")
         },
     )
-    return [Alike(*row) for row in sums]
+    return [SlideGroup(*row) for row in sums]

@@ -43,7 +43,8 @@ def _written(cell: Cell, decimal_mark: str) -> str:
         case float():
             return f"{cell:.6f}".rstrip("0").removesuffix(".").replace(".", decimal_mark)
         case datetime():
-            return f"{timezone.localtime(cell):%Y-%m-%d %H:%M:%S}"
+            local = cell if timezone.is_naive(cell) else timezone.localtime(cell)
+            return f"{local:%Y-%m-%d %H:%M:%S}"
         case date():
             return cell.isoformat()
     return as_text(str(cell))

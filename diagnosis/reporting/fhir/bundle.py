@@ -1,117 +1,138 @@
-"""A slide's report as a FHIR R4 bundle: DiagnosticReport, Observations, Specimen and Patient."""
+"""A slide's report as a FHIR R4 Bundle: DiagnosticReport, Observations, Specimen and Patient."""
 
 import uuid
 from datetime import UTC, datetime
+from typing import Any
 
-from django.http import HttpResponse
+from django.http import JsonResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-# The package's default models are R5. R4B left these resources as they are in R4.
-from fhir.resources.R4B.bundle import Bundle
-
 from diagnosis.exceptions import Conflict
-from diagnosis.models import Patient, Result, Slide
+from diagnosis.models import Patient, PatientIdentity, Result, Slide
+from diagnosis.models.results import ResultSubject
 from diagnosis.reporting.fhir import observations
 from diagnosis.reporting.fhir import terminology as terms
 from diagnosis.reporting.fhir.terminology import Json
-from diagnosis.results import wording
+from diagnosis.results import report as result_report
+from diagnosis.results import versions, wording
 from labsite.models import Site, User
 
 MEDIA_TYPE = "application/fhir+json"
-# Of the report and of its Observations. fhir.resources would accept any word.
-STATUSES: dict[str, tuple[str, str]] = {
-    Result.Status.PRELIMINARY: ("partial", "preliminary"),
-    Result.Status.FINAL: ("final", "final"),
-    Result.Status.AMENDED: ("amended", "amended"),
-}
+COLLECTION, TRANSACTION = TYPES = ("collection", "transaction")
+RETRACTED = "entered-in-error"
 
 
-def of_slide(slide: Slide, user: User) -> Bundle:
+def of_slide(slide: Slide, user: User, bundle_type: str = COLLECTION) -> Json:
     """The report as it stands. Until a person has signed something, it holds no finding."""
     if slide.is_blinded_for(user):
         raise Conflict("blinded", _("This slide's findings are kept from you until it is read."))
-    if result := _standing_result(slide):
-        return of_result(result)
-    specimen = _specimen(slide, slide.patient, slide.collected_at)
-    withdrawn = slide.state == Slide.State.WITHDRAWN
-    report = _report(slide, slide.patient, slide.collected_at) | {
-        "status": "cancelled" if withdrawn else "partial",
+    if result := versions.standing(slide):
+        return of_result(result, bundle_type)
+    report = _report(slide, slide.patient, slide.code, slide.collected_at, slide.order_number) | {
+        "status": "cancelled" if slide.state == Slide.State.WITHDRAWN else "registered",
         "conclusion": _("No result has been signed."),
     }
-    return _bundle(slide.site, [report, specimen, _patient(slide.patient)])
+    identity = None if slide.patient.is_erased else slide.patient.identity
+    patient = _patient(slide.patient, slide.patient.code, identity)
+    return _bundle(slide.site, [report, _specimen(slide, report), patient], bundle_type)
 
 
-def of_result(result: Result) -> Bundle:
-    slide, patient, collected_at = result.slide, result.patient, wording.collected_at(result)
-    report_status, observation_status = STATUSES[result.status]
-    signers = [{"display": str(each)} for each in (result.signer, result.cosigner) if each]
-    report = _report(slide, patient, collected_at)
+def of_result(result: Result, bundle_type: str = COLLECTION) -> Json:
+    """One version of the report, which retracts the Observations that only others have."""
+    slide, subject = result.slide, getattr(result, "subject", None)
+    stands = versions.standing(slide) == result
+    if bundle_type == TRANSACTION and not stands:
+        message = _("Another version of this result stands. Sending this one would overwrite it.")
+        raise Conflict("replaced", message)
+    code, order = subject.slide_code if subject else slide.code, result.snapshot.get("order_number")
+    report = _report(slide, result.patient, code, result.collected_at, order)
+    # The three statuses of a result that stands have the same names in FHIR.
+    status = result.status if slide.state != Slide.State.WITHDRAWN else RETRACTED
+    signers = [{"display": result.printed[role]} for role in ("signer", "cosigner")]
     shared = {
         "resourceType": "Observation",
-        "status": observation_status,
         "category": [terms.LABORATORY],
+        "basedOn": report["basedOn"],
         "subject": report["subject"],
         "specimen": report["specimen"][0],
         "effectiveDateTime": report["effectiveDateTime"],
         "issued": result.signed_at,
         "performer": signers,
     }
-    observed = [
-        {"id": _id(slide.site, f"slide/{slide.pk}/{name}"), **shared, **particulars}
-        for name, particulars in observations.of_result(result)
+
+    def observation(name: str, **own: Any) -> Json:
+        return {**shared, "id": _id(slide.site, f"slide/{slide.pk}/{name}"), **own}
+
+    found = observations.of_result(result)
+    observed = [observation(name, status=status, **own) for name, own in found.items()]
+    retracted = [
+        observation(name, status=RETRACTED, code=code)
+        for name, code in (_ever_sent(slide) if stands else {}).items()
+        if name not in found
     ]
-    species = [terms.SPECIES[name] for name in result.species if name in terms.SPECIES]
     report |= {
-        "status": report_status,
+        "status": status,
         "issued": result.signed_at,
         "resultsInterpreter": signers,
         "result": [_reference(each["id"]) for each in observed],
-        "conclusion": "\n".join(_conclusion(result)),
-        "conclusionCode": [terms.OUTCOMES[result.outcome], *species],
+        "conclusion": "\n".join(filter(None, _conclusion(result))),
     }
-    specimen = _specimen(slide, patient, collected_at)
-    return _bundle(slide.site, [report, *observed, specimen, _patient(patient)])
+    if status != RETRACTED:
+        species = [terms.SPECIES[name] for name in result.species if name in terms.SPECIES]
+        report["conclusionCode"] = [terms.OUTCOMES[result.outcome], *species]
+    patient = _patient(result.patient, subject.patient_code if subject else "", subject)
+    resources = [report, *observed, *retracted, _specimen(slide, report), patient]
+    return _bundle(slide.site, resources, bundle_type)
 
 
-def response(bundle: Bundle, name: str) -> HttpResponse:
-    headers = {"Content-Disposition": f'attachment; filename="{name}.fhir.json"'}
-    return HttpResponse(bundle.model_dump_json(indent=2), MEDIA_TYPE, headers=headers)
+def response(bundle: Json, name: str) -> JsonResponse:
+    return JsonResponse(
+        bundle,
+        json_dumps_params={"indent": 2, "ensure_ascii": False},
+        content_type=MEDIA_TYPE,
+        headers={"Content-Disposition": f'attachment; filename="{name}.fhir.json"'},
+    )
 
 
-def _standing_result(slide: Slide) -> Result | None:
-    if slide.state == Slide.State.SIGNED:
-        return slide.result
-    return slide.results.order_by("version").last()
+def _ever_sent(slide: Slide) -> dict[str, Json]:
+    sent = (observations.ever_sent(result) for result in slide.results.all())
+    return {name: code for codes in sent for name, code in codes.items()}
 
 
 def _conclusion(result: Result) -> list[str]:
-    lines = []
-    if result.site.is_demo:
-        lines.append(_("Synthetic demo data: not a patient."))
-    if (standing := _standing_result(result.slide)) and standing != result:
-        lines.append(_("REPLACED: version %(version)d stands.") % {"version": standing.version})
-    elif result.status == Result.Status.PRELIMINARY:
-        lines.append(_("Preliminary: the review is not finished."))
-    elif result.slide.awaits_amendment:
-        lines.append(_("The slide is being reviewed again. An amendment may follow."))
-    if result.urgent:
-        lines.append(_("Urgent"))
-    lines += [wording.headline(result.finding), wording.species(result.species)]
-    lines += wording.details(result.finding) + wording.cautions(result.finding, result.snapshot)
-    if result.status == Result.Status.AMENDED and result.note and result.note.text:
-        lines.append(_("Amended because: %(reason)s") % {"reason": result.note.text})
-    return [line for line in lines if line]
+    finding, notices = result.finding, [text for _tone, text in result_report.notices(result)]
+    # Programs are told to look for this word at the start.
+    if versions.standing(result.slide) != result and not notices[0].startswith("REPLACED"):
+        notices.insert(0, "REPLACED")
+    return [
+        *notices,
+        _("Urgent") if finding.urgent else "",
+        wording.headline(finding),
+        wording.species(result.species, result.snapshot.get("species_stages")),
+        *wording.details(finding),
+        *wording.cautions(finding, result.snapshot),
+        *(
+            f"{note.get_kind_display()}: {note.text}"
+            for note in (result.comment, result.note)
+            if note and note.text and note.kind != note.Kind.TOLD
+        ),
+    ]
 
 
-def _report(slide: Slide, patient: Patient, collected_at: datetime | None) -> Json:
+def _report(
+    slide: Slide, patient: Patient, code: str, collected_at: datetime | None, order: str | None
+) -> Json:
     site = slide.site
+    # The order is the requester's, so it is named by its number and not sent back.
+    ordered = {"type": "ServiceRequest", "identifier": {"type": terms.PLACER, "value": order}}
     return {
         "resourceType": "DiagnosticReport",
         "id": _id(site, f"slide/{slide.pk}/report"),
-        "identifier": [_identifier(site, "slide", slide.code)],
+        "identifier": [_identifier(site, "slide", code)],
+        "basedOn": [ordered] if order else [],
         "category": [terms.LABORATORY_REPORT],
-        "code": terms.THIN_FILM,
+        "code": terms.MALARIA_SMEAR,
         "subject": _reference(_id(site, f"patient/{patient.pk}")),
         "specimen": [_reference(_id(site, f"slide/{slide.pk}"))],
         "effectiveDateTime": collected_at or slide.created_at,
@@ -119,46 +140,60 @@ def _report(slide: Slide, patient: Patient, collected_at: datetime | None) -> Js
     }
 
 
-def _specimen(slide: Slide, patient: Patient, collected_at: datetime | None) -> Json:
+def _specimen(slide: Slide, report: Json) -> Json:
+    sampled_at = report["effectiveDateTime"]
     return {
         "resourceType": "Specimen",
         "id": _id(slide.site, f"slide/{slide.pk}"),
-        "accessionIdentifier": _identifier(slide.site, "slide", slide.code),
-        "type": terms.BLOOD | {"text": _("Thin blood film")},
-        "subject": _reference(_id(slide.site, f"patient/{patient.pk}")),
+        "accessionIdentifier": report["identifier"][0],
+        "type": terms.BLOOD | {"text": _("Blood film")},
+        "subject": report["subject"],
         "receivedTime": slide.created_at,
-        **({"collection": {"collectedDateTime": collected_at}} if collected_at else {}),
+        "request": report["basedOn"],
+        "collection": {"collectedDateTime": None if sampled_at == slide.created_at else sampled_at},
     }
 
 
-def _patient(patient: Patient) -> Json:
+def _patient(patient: Patient, code: str, person: PatientIdentity | ResultSubject | None) -> Json:
     found: Json = {"resourceType": "Patient", "id": _id(patient.site, f"patient/{patient.pk}")}
-    if patient.is_erased:
+    if person is None:
         return found
-    identity = patient.identity
-    found["identifier"] = [_identifier(patient.site, "patient", identity.code)]
-    if identity.name:
-        found["name"] = [{"text": identity.name}]
-    if identity.sex:
-        found["gender"] = identity.sex
-    if born_on := identity.born_on:
+    born_on = person.born_on
+    return found | {
+        "identifier": [_identifier(patient.site, "patient", code)],
+        "name": [{"text": person.name}],
+        "gender": person.sex,
         # A date worked out from an age would match the wrong person in another register.
-        found["birthDate"] = f"{born_on.year:04}" if identity.born_on_is_estimate else born_on
-    return found
+        "birthDate": f"{born_on.year:04}" if born_on and person.born_on_is_estimate else born_on,
+    }
 
 
-def _bundle(site: Site, resources: list[Json]) -> Bundle:
+def _bundle(site: Site, resources: list[Json], bundle_type: str) -> Json:
     label = {"meta": {"security": [terms.TEST_DATA]}} if site.is_demo else {}
-    entries = [
-        {"fullUrl": f"urn:uuid:{each['id']}", "resource": each | label} for each in resources
-    ]
-    return Bundle.model_validate(
-        {"type": "collection", "timestamp": timezone.now(), "entry": entries, **label}
-    )
+    entries = []
+    for each in resources:
+        entry = {"fullUrl": f"urn:uuid:{each['id']}", "resource": each | label}
+        if bundle_type == TRANSACTION:
+            entry["request"] = {"method": "PUT", "url": f"{each['resourceType']}/{each['id']}"}
+        entries.append(entry)
+    bundle = {"resourceType": "Bundle", **label, "type": bundle_type, "timestamp": timezone.now()}
+    pruned: Json = _without_empties(bundle | {"entry": entries})
+    return pruned
+
+
+def _without_empties(value: Any) -> Any:
+    """Drop nulls and empty strings, lists and objects at every depth: FHIR allows none."""
+    empty: tuple[Any, ...] = (None, "", [], {})
+    if isinstance(value, dict):
+        pruned = {name: _without_empties(each) for name, each in value.items()}
+        return {name: each for name, each in pruned.items() if each not in empty}
+    if isinstance(value, list):
+        return [each for each in map(_without_empties, value) if each not in empty]
+    return value
 
 
 def _id(site: Site, name: str) -> str:
-    """The same in every export, and unlike that of a namesake site on another server."""
+    """An id that is the same in every export, and unlike a namesake site's on another server."""
     founded = site.created_at.astimezone(UTC).isoformat(timespec="seconds")
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"smearlab:{site.code}/{founded}/{name}"))
 

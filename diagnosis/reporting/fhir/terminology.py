@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from diagnosis.films import Film
 from diagnosis.models import Outcome, Species
 
 Json = dict[str, Any]
@@ -18,17 +19,26 @@ def concept(system: str, code: str, display: str) -> Json:
     return {"coding": [{"system": system, "code": code, "display": display}]}
 
 
-def own(code: str, text: str) -> Json:
+def film(kind: Film) -> Json:
+    """The code of an organism identified in this kind of film."""
+    return concept(LOINC, *kind.loinc)
+
+
+def own(code: str, text: str = "") -> Json:
     return {"coding": [{"system": OWN, "code": code}], "text": text}
 
 
-THIN_FILM = concept(LOINC, "10710-2", "Plasmodium sp identified in Blood by Thin film")
+MALARIA_SMEAR = concept(
+    LOINC, "32700-7", "Microscopic observation [Identifier] in Blood by Malaria smear"
+)
+PRESENCE = concept(LOINC, "51587-4", "Plasmodium sp [Presence] in Blood by Light microscopy")
 INFECTED_PER_THOUSAND = concept(
     LOINC, "48427-9", "Erythrocytes.Plasmodium sp infected/1000 erythrocytes in Blood"
 )
 BLOOD = concept(SNOMED, "119297000", "Blood specimen")
 LABORATORY_REPORT = concept(f"{HL7}/v2-0074", "LAB", "Laboratory")
 LABORATORY = concept(f"{HL7}/observation-category", "laboratory", "Laboratory")
+PLACER = concept(f"{HL7}/v2-0203", "PLAC", "Placer Identifier")
 ABNORMAL = concept(f"{HL7}/v3-ObservationInterpretation", "A", "Abnormal")
 CRITICAL = concept(f"{HL7}/v3-ObservationInterpretation", "AA", "Critical abnormal")
 TEST_DATA = {"system": f"{HL7}/v3-ActReason", "code": "HTEST", "display": "test health data"}

@@ -6,23 +6,23 @@ from typing import Any
 
 from django.db.models import Count
 
-from diagnosis.models import Outcome
+from diagnosis.models import Outcome, Slide
 from diagnosis.quality.models import Comparison
 from diagnosis.reporting.period import Period
-from diagnosis.reporting.signed import Alike
+from diagnosis.reporting.shares import share
+from diagnosis.reporting.signed import SlideGroup
 from diagnosis.reporting.site_report.figures import (
     Agreement,
     ModelAgainstReviewer,
     Pair,
     ReaderAgainstReader,
-    share,
 )
 from labsite.models import Site, User
 
 Group = dict[str, Any]
 
 
-def model_against_reviewer(groups: list[Alike]) -> ModelAgainstReviewer:
+def model_against_reviewer(groups: list[SlideGroup]) -> ModelAgainstReviewer:
     read = [each for each in groups if each.method == "photos" and each.has_cells]
     cells, confirmed = sum(e.red_cells for e in read), sum(e.confirmed for e in read)
     slides: Counter[str] = Counter()
@@ -42,7 +42,9 @@ def model_against_reviewer(groups: list[Alike]) -> ModelAgainstReviewer:
 
 
 def reader_against_reader(site: Site, period: Period) -> ReaderAgainstReader:
-    compared = Comparison.objects.filter(period.holds("at"), site=site)
+    compared = Comparison.objects.filter(period.holds("at"), site=site).exclude(
+        slide__state=Slide.State.WITHDRAWN
+    )
     groups: list[Group] = [
         dict(group)
         for group in compared.values(

@@ -28,7 +28,7 @@ def describe(report: SiteReport) -> dict[str, Any]:
     return {
         "labels": [label(report, step) for step in steps],
         "slides": [
-            _series(_("Parasites seen"), "danger", [step["positive"] for step in steps]),
+            _series(_("Positive"), "danger", [step["positive"] for step in steps]),
             _series(_("Inconclusive"), "warning", [step["inconclusive"] for step in steps]),
             _series(_("No parasites seen"), "success", [step["none_seen"] for step in steps]),
         ],

@@ -3,29 +3,8 @@
 from datetime import date, datetime
 from typing import TypedDict
 
-from diagnosis.films.parasitaemia import interval
-
-
-class Share(TypedDict):
-    """`part` of `whole`, with its exact 95% interval."""
-
-    part: int
-    whole: int
-    percent: float | None
-    low: float | None
-    high: float | None
-
-
-def share(part: int, whole: int) -> Share:
-    if not whole:
-        return Share(part=part, whole=whole, percent=None, low=None, high=None)
-    low, high = interval(part, whole)
-    return Share(part=part, whole=whole, percent=100 * part / whole, low=100 * low, high=100 * high)
-
-
-class Turnaround(TypedDict):
-    median_minutes: float | None
-    p90_minutes: float | None
+from diagnosis.reporting.shares import Share
+from diagnosis.reporting.turnaround import Turnaround
 
 
 class Throughput(TypedDict):
@@ -36,6 +15,7 @@ class Throughput(TypedDict):
     inconclusive: int
     urgent: int
     manual: int
+    thin_only: int
     amended: int
     positivity: Share
     turnaround: Turnaround
@@ -60,6 +40,15 @@ class Waiting(TypedDict):
 class Images(TypedDict):
     rejected: Share
     reasons: dict[str, int]
+
+
+class StainLog(TypedDict):
+    """Of the days on which slides were received, those with an entry in the stain log."""
+
+    days_logged: Share
+    days_missing: list[date]
+    # Entries with a pH out of range or a poor control slide.
+    problems: int
 
 
 class ModelAgainstReviewer(TypedDict):
@@ -104,5 +93,6 @@ class SiteReport(TypedDict):
     species: dict[str, int]
     waiting: Waiting
     images: Images
+    stain_log: StainLog
     model: ModelAgainstReviewer
     readers: ReaderAgainstReader

@@ -39,6 +39,10 @@ def _sections(
     yield "species", *period, "", report["species"]
     yield "images", *period, "", {"rejected": report["images"]["rejected"]}
     yield "rejection_reasons", *period, "", report["images"]["reasons"]
+    stain_log = report["stain_log"]
+    yield "stain_log", *period, "", {name: stain_log[name] for name in ("days_logged", "problems")}
+    for day in stain_log["days_missing"]:
+        yield "stain_log", day, day, "", {"missing": 1}
     yield "model", *period, "", report["model"]
     readers = report["readers"]
     yield "readers", *period, "all", readers["all"]

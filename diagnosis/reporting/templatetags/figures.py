@@ -5,7 +5,7 @@ from django.template.defaultfilters import floatformat
 from django.utils.html import avoid_wrapping
 from django.utils.translation import gettext as _
 
-from diagnosis.reporting.site_report.figures import Share
+from diagnosis.reporting.shares import Share
 from labsite import formats
 
 register = template.Library()

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from diagnosis.exceptions import Refused
 from diagnosis.models import Result
-from diagnosis.reporting import dhis2, register
+from diagnosis.reporting import dhis2, results_csv
 from diagnosis.reporting.fhir import bundle
 from diagnosis.reporting.forms import ElementForm, ElementForms, MappingForm, MonthForm, PeriodForm
 from diagnosis.reporting.models import Dhis2Mapping
@@ -28,11 +28,11 @@ def overview(request: SiteRequest, site: Site) -> HttpResponse:
 
 @site_view(Role.REVIEWER)
 @require_safe
-def results_csv(request: SiteRequest, site: Site) -> HttpResponse:
+def signed_slides_csv(request: SiteRequest, site: Site) -> HttpResponse:
     form = PeriodForm(request.GET)
     if form.is_valid():
         try:
-            return register.response(site, request.user, **form.cleaned_data)
+            return results_csv.response(site, request.user, **form.cleaned_data)
         except Refused as refusal:
             form.add_error("end", refusal.message)
     return _overview(request, site, period_form=form, status=400)

@@ -1,15 +1,15 @@
 from datetime import date, timedelta
 
-from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_safe
 
 from diagnosis.exceptions import Refused
-from diagnosis.models import Rejection, Species
+from diagnosis.models import Rejection
+from diagnosis.reporting import monthly_table
+from diagnosis.reporting.forms import PeriodForm
 from diagnosis.reporting.site_report import charts, table
 from diagnosis.reporting.site_report.figures import SiteReport
 from diagnosis.reporting.site_report.report import site_report
@@ -18,17 +18,6 @@ from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
 
 USUAL_LENGTH = timedelta(days=29)
-DATE_INPUT = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
-
-
-class PeriodForm(forms.Form):
-    # Only as a date input sends them: 03/04/2026 is another day in each language.
-    start = forms.DateField(
-        label=gettext_lazy("First day"), input_formats=["%Y-%m-%d"], widget=DATE_INPUT
-    )
-    end = forms.DateField(
-        label=gettext_lazy("Last day"), input_formats=["%Y-%m-%d"], widget=DATE_INPUT
-    )
 
 
 @site_view(Role.ADMIN)
@@ -63,15 +52,27 @@ def _page(
 ) -> HttpResponse:
     context = {"site": site, "form": form, "report": report, "presets": _presets()}
     if report:
-        names = {**dict(Species.choices), "mixed": _("Mixed infection")}
+        names = monthly_table.SPECIES
         reasons = report["images"]["reasons"]
         context |= {
             "charts": charts.describe(report),
             "steps": [(charts.label(report, step), step) for step in report["steps"]],
             "species": [(names[name], count) for name, count in report["species"].items()],
+            "stain_gaps": _runs(report["stain_log"]["days_missing"]),
             "reasons": [(Rejection(name).label, count) for name, count in reasons.items()],
         }
     return render(request, "reporting/report/report.html", context, status=200 if report else 400)
+
+
+def _runs(days: list[date]) -> list[list[date]]:
+    """Join sorted days into runs of consecutive ones, each as its first and last day."""
+    runs: list[list[date]] = []
+    for day in days:
+        if runs and day - runs[-1][1] == timedelta(1):
+            runs[-1][1] = day
+        else:
+            runs.append([day, day])
+    return runs
 
 
 def _presets() -> list[tuple[str, date, date]]:

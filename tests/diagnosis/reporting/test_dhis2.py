@@ -1,6 +1,7 @@
 from datetime import UTC, date, datetime
 
 import pytest
+from django.utils import timezone
 
 from diagnosis.reporting.models import Dhis2Element, Dhis2Mapping
 from labsite.models import AuditEntry
@@ -34,6 +35,7 @@ def test_the_file_is_a_data_value_set(site, reviewer, admin_client, reviewer_api
         signed.result(site, reviewer)
     assert reviewer_api.get("/api/v1/reports/dhis2/?site=kisumu&month=2026-03").json() == {
         "dataSet": "Set00000000",
+        "completeDate": timezone.localdate(None, site.zone).isoformat(),
         "period": "202603",
         "orgUnit": "Unit0000000",
         "dataValues": [
@@ -46,8 +48,8 @@ def test_the_file_is_a_data_value_set(site, reviewer, admin_client, reviewer_api
 
 def test_each_figure_counts_its_slides(site, reviewer, other_site, outsider, admin_client):
     slides = [
-        {},
-        {"red_cells": 10},
+        {"request": {"rapid_test": "other"}},
+        {"red_cells": 10, "request": {"rapid_test": "not_reactive"}},
         {"asexual": 300},
         {"gametocytes": 1},
         {"asexual": 1, "species": ["falciparum", "vivax"]},
@@ -56,12 +58,13 @@ def test_each_figure_counts_its_slides(site, reviewer, other_site, outsider, adm
     with signed.at("2026-03-10T12:00Z"):
         signed.result(other_site, outsider, asexual=1)
         for n, figures in enumerate(slides):
-            signed.result(site, reviewer, f"S{n}", **figures)
+            signed.result(site, reviewer, f"S{n}", f"P{n}", **figures)
     figures = Dhis2Element.Figure.values
     save(admin_client, *({"figure": figure} for figure in figures))
     counted = dict(zip(figures, counts(admin_client, "2026-03"), strict=True))
     ones = ["none_seen", "inconclusive", "mixed", "undetermined", "gametocytes", "urgent"]
     expected = {"examined": 6, "positive": 4, "falciparum": 2, **dict.fromkeys(ones, 1)}
+    expected |= {"rapid_tested": 2, "rapid_positive": 1}
     assert counted == dict.fromkeys(figures, 0) | expected
 
 
@@ -70,7 +73,7 @@ def test_a_slide_counts_once_in_the_sites_own_month(site, reviewer, admin_client
     with signed.at("2026-03-31T20:59Z"):
         march = signed.result(site, reviewer, "S1")
     with signed.at("2026-03-31T21:00Z"):  # Midnight in Kisumu.
-        signed.result(site, reviewer, "S2")
+        signed.result(site, reviewer, "S2", "P2")
     with signed.at("2026-04-02T12:00Z"):
         signed.amended(march, reviewer, asexual=3)
     assert [counts(admin_client, month) for month in ("2026-03", "2026-04")] == [[1, 1], [1, 0]]
@@ -106,6 +109,28 @@ def test_a_bad_mapping_is_refused_and_the_old_one_stays(admin_client, rows, chan
     assert message in save(admin_client, *rows, **changes).text
     assert Dhis2Element.objects.get().figure == "positive"
     assert Dhis2Mapping.objects.get().org_unit == uid("Unit")
+
+
+def test_a_box_counts_new_cases_unless_it_asks_for_others(site, reviewer, admin_client):
+    with signed.at("2026-03-10T12:00Z"):
+        for n in range(4):
+            signed.result(site, reviewer, f"S{n}", thick=signed.thick(30))
+        signed.result(site, reviewer, "S5", "P5", request={"pregnant": True}, asexual=1)
+    boxes = [{}, {"cases": "follow_up"}, {"cases": "all"}, {"sex": "pregnant"}]
+    boxes += [{"cases": "all", "films": "thick"}, {"films": "thin_only"}]
+    rows = [
+        {"figure": "positive", "category_option_combo": uid(f"c{n}"), **box}
+        for n, box in enumerate(boxes)
+    ]
+    save(admin_client, *rows)
+    assert counts(admin_client, "2026-03") == [2, 3, 5, 1, 4, 1]
+
+
+def test_a_month_that_is_not_over_is_not_marked_complete(site, admin_client):
+    save(admin_client, {"figure": "examined"})
+    month = {"month": f"{timezone.localdate(None, site.zone):%Y-%m}"}
+    assert "completeDate" not in admin_client.get(f"{PAGE}dhis2.json", month).json()
+    assert "Send it after its last day" in admin_client.get(PAGE, month).text
 
 
 def test_a_row_can_be_removed(admin_client):

@@ -1,43 +1,58 @@
 import json
+import os
 import re
+import shutil
+import subprocess
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import pytest
-from fhir.resources.R4B.bundle import Bundle
 
+from diagnosis.intake import register
+from diagnosis.models import Slide
+from diagnosis.patients.details import update_patient
 from diagnosis.results import signing
 from diagnosis.review import readings
 from tests.diagnosis import lab
 from tests.diagnosis.reporting import signed
 
-# From the R4 value sets diagnostic-report-status and observation-status.
-SHARED_STATUSES = {"registered", "preliminary", "final", "amended", "corrected", "cancelled"}
+VALIDATOR = Path(__file__).with_name("validate_fhir.mjs")
+CAN_VALIDATE = shutil.which("node") and any(
+    (folder / "node_modules/@medplum/core").exists() for folder in VALIDATOR.parents
+)
+# Those used of the R4 value sets diagnostic-report-status and observation-status.
+STATUSES = {"registered", "preliminary", "final", "amended", "cancelled", "entered-in-error"}
 
 
 class Report:
-    """A bundle as a receiver reads it, checked for what fhir.resources does not check."""
+    """A bundle as a receiver reads it, checked for what the validator does not check."""
 
     def __init__(self, client, path):
         reply = client.get(path, headers={"Accept": "application/fhir+json"})
         assert (reply.status_code, reply["Content-Type"]) == (200, "application/fhir+json")
-        self.text = reply.content.decode()
-        Bundle.model_validate_json(self.text)
-        entries = {entry["fullUrl"]: entry["resource"] for entry in json.loads(self.text)["entry"]}
-        self.report, *self.observations, self.specimen, self.patient = entries.values()
+        self.text, self.bundle = reply.text, reply.json()
+        entries = {entry["fullUrl"]: entry["resource"] for entry in self.bundle["entry"]}
+        self.report, *observations, self.specimen, self.patient = entries.values()
         assert set(re.findall(r'"reference": "(.*?)"', self.text)) <= entries.keys()
-        assert [
-            entries[ref["reference"]] for ref in self.report.get("result", [])
-        ] == self.observations
-        assert self.report["status"] in SHARED_STATUSES | {"partial"}
-        assert {each["status"] for each in self.observations} <= SHARED_STATUSES
+        self.observations = [entries[ref["reference"]] for ref in self.report.get("result", [])]
+        self.retracted = [each for each in observations if each not in self.observations]
+        assert self.report["status"] in STATUSES
+        assert all(each["status"] == self.report["status"] for each in self.observations)
+        assert all(each["status"] == "entered-in-error" for each in self.retracted)
         assert not re.search(r'(?i)negative|: (null|""|\[\]|\{\})', self.text)
 
-    def coded(self, code):
-        return [each for each in self.observations if each["code"]["coding"][0]["code"] == code]
+    def coded(self, *codes):
+        return [each for each in self.observations if code_of(each["code"]) in codes]
 
     @property
     def found(self):
-        return [each["valueCodeableConcept"]["coding"][0]["code"] for each in self.coded("10710-2")]
+        """The slide's outcome, then its species."""
+        coded = self.coded("51587-4", "10710-2", "637-9")
+        return [code_of(each["valueCodeableConcept"]) for each in coded]
+
+
+def code_of(concept):
+    return concept["coding"][0]["code"]
 
 
 @pytest.fixture
@@ -91,19 +106,22 @@ def test_none_seen_carries_its_limit_and_the_other_tests(site, reviewer, export)
     assert bundle.coded("rapid-test")[0]["valueString"] == "Reactive: P. falciparum"
 
 
-def test_a_report_is_partial_then_final_then_amended(site, reviewer, microscopist_api, export):
+def test_a_report_goes_from_registered_to_amended(site, reviewer, microscopist_api, export):
     slide = lab.analysed_slide(site, reviewer, infected=3)
 
     def standing():
         return Report(microscopist_api, f"/api/v1/slides/{slide.pk}/fhir/")
 
     unsigned = standing()
-    assert (unsigned.report["status"], unsigned.observations) == ("partial", [])
+    assert (unsigned.report["status"], unsigned.observations) == ("registered", [])
     reading = readings.open_slide(slide, reviewer)
     lab.decide(reading, reviewer, parasites=2)
     signing.send_preliminary(reading, reviewer, **lab.as_seen(reading), told="Ward 3")
     early = standing()
-    assert (early.report["status"], early.observations[0]["status"]) == ("partial", "preliminary")
+    assert (early.report["status"], early.observations[0]["status"]) == (
+        "preliminary",
+        "preliminary",
+    )
     final = lab.sign(reading, reviewer)
     assert standing().report["status"] == "final"
     signed.amended(final, reviewer, asexual=5, species=["vivax"])
@@ -111,7 +129,7 @@ def test_a_report_is_partial_then_final_then_amended(site, reviewer, microscopis
     assert (amended.report["status"], amended.found[1:]) == ("amended", ["74746009"])
     assert "Recounted" in amended.report["conclusion"]
     assert amended.report["id"] == unsigned.report["id"]
-    assert export(final).report["conclusion"].startswith("REPLACED: version 3")
+    assert export(final).report["conclusion"].startswith("REPLACED by version 3")
 
 
 def test_the_patient_is_as_exact_as_the_register(site, reviewer, export):
@@ -119,10 +137,13 @@ def test_the_patient_is_as_exact_as_the_register(site, reviewer, export):
     exact = export(signed.result(site, reviewer, "S1", "007", person=person)).patient
     assert (exact["identifier"][0]["value"], exact["name"]) == ("007", [{"text": person["name"]}])
     assert (exact["gender"], exact["birthDate"]) == ("female", "2020-02-29")
-    result = signed.result(site, reviewer, "S2", "007", person={"born_on_is_estimate": True})
-    assert export(result).patient["birthDate"] == "2020"
+    estimate = {"born_on": person["born_on"], "born_on_is_estimate": True}
+    result = signed.result(site, reviewer, "S2", "008", person=estimate)
+    update_patient(result.patient, reviewer, sex="male")
+    rough = export(result).patient
+    assert (rough["birthDate"], "gender" in rough) == ("2020", False)
     result.patient.identity.delete()
-    assert export(result).patient == {"resourceType": "Patient", "id": exact["id"]}
+    assert export(result).patient == {"resourceType": "Patient", "id": rough["id"]}
 
 
 def test_one_code_at_two_sites_is_two_patients(
@@ -140,4 +161,94 @@ def test_demo_data_is_labelled_on_the_page_too(site, reviewer, microscopist_clie
     result = signed.result(site, reviewer)
     bundle = Report(microscopist_client, f"/sites/kisumu/results/{result.pk}/fhir.json")
     assert bundle.patient["meta"]["security"][0]["code"] == "HTEST"
-    assert bundle.report["conclusion"].startswith("Synthetic demo data")
+    assert bundle.report["conclusion"].startswith("DEMO")
+
+
+def test_both_films_are_sent_under_one_outcome(site, reviewer, export):
+    bundle = export(signed.result(site, reviewer, thick=signed.thick(30), red_cells=5000))
+    assert bundle.found == ["260373001", "30020004"]
+    assert "260415000" not in bundle.text
+    assert (len(bundle.coded("637-9")), bundle.coded("10710-2", "detection-limit")) == (1, [])
+    assert bundle.coded("per-microlitre")[0]["valueQuantity"]["value"] == 480
+    thick, thin = bundle.coded("thick-film", "thin-film")
+    counts = {code_of(each["code"]): each.get("valueInteger") for each in thick["component"]}
+    assert counts == {"fields": 100, "white-cells": 500, "asexual": 30, "film-density": None}
+    assert thin["valueString"] == "No parasites seen in 5,000 red cells"
+
+
+def test_a_server_that_applies_each_transaction_keeps_only_what_stands(
+    site, reviewer, microscopist_api
+):
+    server = {}
+
+    def send(result):
+        path = f"/api/v1/slides/{result.slide_id}/fhir/?type=transaction"
+        sent = Report(microscopist_api, path)
+        assert sent.bundle["type"] == "transaction"
+        for entry in sent.bundle["entry"]:
+            resource = entry["resource"]
+            url = f"{resource['resourceType']}/{resource['id']}"
+            assert entry["request"] == {"method": "PUT", "url": url}
+            server[url] = resource
+        valid = {
+            each["id"]
+            for each in server.values()
+            if each["resourceType"] == "Observation" and each["status"] != "entered-in-error"
+        }
+        assert valid == {each["id"] for each in sent.observations}
+        return sent
+
+    first = signed.result(site, reviewer, asexual=50, request={"order_number": "ORD-7"})
+    assert send(first).report["basedOn"][0]["identifier"]["value"] == "ORD-7"
+    signed.amended(first, reviewer, asexual=5, species=["vivax"])  # This version is never sent.
+    clear = send(signed.amended(first, reviewer))
+    assert (clear.found, len(clear.retracted)) == (["260415000"], 4)
+    replaced = microscopist_api.get(f"/api/v1/results/{first.pk}/fhir/?type=transaction")
+    assert replaced.status_code == 409
+    void = send(signed.voided(first, reviewer))
+    assert (void.report["status"], void.observations) == ("entered-in-error", [])
+    assert "conclusionCode" not in void.report
+
+
+@pytest.mark.skipif(not (CAN_VALIDATE or os.environ.get("CI")), reason="Needs Node and `npm ci`")
+def test_an_independent_r4_validator_finds_no_fault(site, reviewer, microscopist_api):
+    site.is_demo = True
+    site.save()
+    bundles = []
+
+    def collect(slide):
+        for kind in ("collection", "transaction"):
+            path = f"/api/v1/slides/{slide.pk}/fhir/?type={kind}"
+            bundles.append(Report(microscopist_api, path).bundle)
+        return bundles[-1]["entry"][0]["resource"]["status"]
+
+    unsigned = register.register_slide(site, "P0", "S0", reviewer)
+    assert collect(unsigned) == "registered"
+    Slide.objects.update(state=Slide.State.WITHDRAWN)
+    assert collect(unsigned) == "cancelled"
+    person = {"name": "Aïcha", "sex": "female", "born_on": date(2020, 2, 29)}
+    request = {
+        "order_number": "7",
+        "rapid_test": "both",
+        "collected_at": datetime(2026, 1, 5, tzinfo=UTC),
+    }
+    heavy = {"thick": signed.thick(4000, 100, gametocytes=2), "asexual": 400}
+    result = signed.result(site, reviewer, person=person, request=request, **heavy)
+    collect(result.slide)
+    collect(signed.amended(result, reviewer, thick=signed.CLEAR_THICK, asexual=0).slide)
+    collect(signed.voided(result, reviewer).slide)
+    entered = {"thick_film": "seen", "thick_film_per_ul": 480}
+    collect(signed.result(site, reviewer, "S2", "P2", request=entered).slide)
+    collect(signed.result(site, reviewer, "S3", "P3").slide)
+
+    faulty = json.loads(json.dumps(bundles[-1]).replace('"valueInteger"', '"valueCount"'))
+    sent = json.dumps([*bundles, faulty])
+    ran = subprocess.run(["node", VALIDATOR], input=sent, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    *problems, of_faulty = json.loads(ran.stdout)
+    # It warns that it cannot tell what a urn:uuid refers to. `Report` resolves each of them.
+    told = {
+        (each["severity"], each["details"]["text"][:33]) for found in problems for each in found
+    }
+    assert told <= {("warning", 'Invalid reference: got "urn:uuid:')}
+    assert "valueCount" in str(of_faulty)

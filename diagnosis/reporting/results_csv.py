@@ -1,4 +1,4 @@
-"""The lab's register for a period: one row for each signed slide, as CSV."""
+"""A period's results as CSV, with one row for each signed slide."""
 
 from collections.abc import Callable
 from datetime import date
@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Refused
-from diagnosis.models import Result
+from diagnosis.models import Outcome, Result, Slide
 from diagnosis.models.slides import blinded
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.signed import within
@@ -25,11 +25,11 @@ Columns = dict[str, Callable[[Result], Cell]]
 REQUEST: Columns = {
     "site": lambda result: result.site.code,
     "patient": lambda result: result.patient.code,
-    "sex": lambda result: "" if result.patient.is_erased else result.patient.identity.sex,
+    "sex": lambda result: result.subject.sex if hasattr(result, "subject") else "",
     "age": wording.age,
     "slide": lambda result: result.slide.code,
     "requester": lambda result: result.snapshot["requester"],
-    "collected_at": wording.collected_at,
+    "collected_at": lambda result: result.collected_at,
     "received_at": lambda result: result.slide.created_at,
 }
 FINDING: Columns = {
@@ -47,17 +47,28 @@ FINDING: Columns = {
     "percent": lambda result: result.percent if result.asexual else None,
     "percent_low": lambda result: result.percent_low if result.asexual else None,
     "percent_high": lambda result: result.percent_high if result.asexual else None,
-    "per_ul": lambda result: result.per_ul if result.asexual else None,
-    "missed_per_ul": lambda result: result.missed_per_ul,
+    "per_ul": lambda result: result.per_ul or None,
+    "missed_per_ul": lambda result: result.finding.missed_per_ul,
     "method": lambda result: result.snapshot["method"],
-    "thick_film": lambda result: result.snapshot["thick_film"],
-    "thick_film_per_ul": lambda result: result.snapshot["thick_film_per_ul"],
+    "thick_film": lambda result: _thick_film(result),
+    "thick_film_per_ul": lambda result: _thick(result, "per_ul") or None,
     "rapid_test": lambda result: result.snapshot["rapid_test"],
     "cautions": lambda result: " ".join(wording.cautions(result.finding, result.snapshot)),
     "signed_at": lambda result: result.signed_at,
-    "signer": lambda result: str(result.signer),
-    "cosigner": lambda result: str(result.cosigner or ""),
+    "signer": lambda result: result.printed["signer"],
+    "cosigner": lambda result: result.printed["cosigner"],
     "bundles": lambda result: " ".join(result.snapshot["bundles"]),
+    "density_from": lambda result: result.density_from,
+    "thick_fields": lambda result: _thick(result, "fields"),
+    "thick_white_cells": lambda result: _thick(result, "white_cells"),
+    "thick_asexual": lambda result: _thick(result, "asexual"),
+    "thick_gametocytes": lambda result: _thick(result, "gametocytes"),
+    "thin_film": lambda result: thin.outcome if (thin := result.finding.films.thin) else "",
+    "thin_film_per_ul": lambda result: result.thin_per_ul or None,
+    "order_number": lambda result: result.snapshot.get("order_number", ""),
+    "ward": lambda result: result.snapshot.get("ward", ""),
+    "pregnant": lambda result: result.snapshot.get("pregnant"),
+    "case": lambda result: result.slide.case,
 }
 
 
@@ -68,7 +79,7 @@ def standing_results(site: Site, start: date, end: date) -> QuerySet[Result]:
     """
     signed = within(site, Period(start, end, site.zone))
     latest = Result.objects.filter(pk__in=signed.values("slide__result"))
-    return latest.select_related("site", "slide", "patient__identity")
+    return latest.select_related("site", "slide", "patient__identity", "subject")
 
 
 def response(site: Site, user: User, start: date, end: date) -> HttpResponse:
@@ -77,7 +88,6 @@ def response(site: Site, user: User, start: date, end: date) -> HttpResponse:
         raise Refused("invalid_period", _("Export at most one year at a time."))
     results = (
         standing_results(site, start, end)
-        .select_related("signer", "cosigner")
         .annotate(blinded=ExpressionWrapper(blinded(user, "slide__"), BooleanField()))
         .order_by("slide")
     )
@@ -90,8 +100,21 @@ def response(site: Site, user: User, start: date, end: date) -> HttpResponse:
 
 
 def _row(result: Result, is_blinded: bool) -> list[Cell]:
-    """A slide that the reader must not see yet keeps its row, so that none seems to be missing."""
+    """Write a row, with no finding if the reader must not see it yet."""
     request = [cell(result) for cell in REQUEST.values()]
     if is_blinded:
         return [*request, "blinded", *[None] * (len(FINDING) - 1)]
     return [*request, *(cell(result) for cell in FINDING.values())]
+
+
+def _thick_film(result: Result) -> str:
+    """The thick film's outcome, in the words in which one is entered on a slide."""
+    if _thick(result, "inconclusive_because") == "unreadable":
+        return Slide.ThickFilm.UNREADABLE
+    return (
+        Slide.ThickFilm.SEEN if result.thick_outcome == Outcome.POSITIVE else result.thick_outcome
+    )
+
+
+def _thick(result: Result, name: str) -> Cell:
+    return result.thick[name] if result.thick else None

@@ -1,0 +1,180 @@
+"""A month's figures for each overseen site, in a fixed number of queries."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime
+from typing import Any, TypedDict
+from zoneinfo import ZoneInfo
+
+from django.db.models import Count, F, Min, OuterRef, Q, QuerySet, Subquery
+from django.http import HttpResponse
+
+from diagnosis.models import Outcome, Result, Slide
+from diagnosis.quality.models import Comparison
+from diagnosis.reporting import signed, turnaround
+from diagnosis.reporting.district import model_figures
+from diagnosis.reporting.period import Period
+from diagnosis.reporting.shares import Share, share
+from diagnosis.reporting.spreadsheet import Cell, csv_response
+from diagnosis.reporting.turnaround import Turnaround
+from labsite import access
+from labsite.models import AuditEntry, Role, Site, User
+
+CSV_HEADER = (
+    "site",
+    "name",
+    "month",
+    "tested",
+    "positive",
+    "inconclusive",
+    "positivity_percent",
+    "turnaround_median_minutes",
+    "turnaround_p90_minutes",
+    "backlog",
+    "oldest_received_at",
+    "readings_agreed",
+    "readings_compared",
+    "model_parasites_found",
+    "model_parasites",
+    "model_false_alarms_per_1000",
+    "last_activity_at",
+)
+
+
+class Figures(TypedDict):
+    # Slides first signed in the month, follow-ups included.
+    tested: int
+    positive: int
+    inconclusive: int
+    positivity: Share
+    agreement: Share
+    # The rest are as of now, whatever the month.
+    backlog: int
+    model_parasites_found: Share
+    model_false_alarms_per_1000: float | None
+
+
+class SiteFigures(Figures):
+    site: str
+    name: str
+    is_demo: bool
+    time_zone: str
+    turnaround: Turnaround
+    oldest_received_at: datetime | None
+    last_activity_at: datetime | None
+
+
+class DistrictTable(TypedDict):
+    month: str
+    sites: list[SiteFigures]
+    # Without demo sites.
+    total: Figures
+
+
+def overseen(user: User) -> QuerySet[Site]:
+    """The sites where `user` is an admin, or all of them for the network admin."""
+    return (
+        Site.objects.all() if access.is_network_admin(user) else access.sites_for(user, Role.ADMIN)
+    )
+
+
+def build(user: User, day: date) -> DistrictTable:
+    """The table of the month that holds `day`, which each site begins by its own clock."""
+    by_people = AuditEntry.objects.filter(site=OuterRef("pk"), actor__isnull=False)
+    sites = list(overseen(user).annotate(last_activity_at=Subquery(by_people.values("at")[:1])))
+    ids = [site.pk for site in sites]
+    results = signed.first_results().filter(_in_month(sites, day, "signed_at"))
+    queue = Slide.objects.filter(site__in=ids, result=None).in_queue().values_list("site")
+    waiting = {pk: rest for pk, *rest in queue.annotate(Count("pk"), Min("created_at"))}
+    counts = _counts(results, Comparison.objects.filter(_in_month(sites, day, "at")))
+    for pk, (backlog, _oldest) in waiting.items():
+        counts[pk]["backlog"] = backlog
+    for pk, measured in model_figures.of_sites(ids).items():
+        counts[pk].update(measured._asdict())
+    minutes = turnaround.minutes_by(results, F("site"))
+    rows: list[SiteFigures] = [
+        {
+            "site": site.code,
+            "name": site.name,
+            "is_demo": site.is_demo,
+            "time_zone": site.time_zone,
+            **_figures(counts[site.pk]),
+            "turnaround": turnaround.summarise(minutes[site.pk]),
+            "oldest_received_at": waiting[site.pk][1] if site.pk in waiting else None,
+            "last_activity_at": site.last_activity_at,
+        }
+        for site in sites
+    ]
+    total: Counter[str] = sum((counts[site.pk] for site in sites if not site.is_demo), Counter())
+    return DistrictTable(month=f"{day:%Y-%m}", sites=rows, total=_figures(total))
+
+
+def response(table: DistrictTable) -> HttpResponse:
+    return csv_response(f"district-{table['month']}.csv", CSV_HEADER, _csv_rows(table))
+
+
+def _csv_rows(table: DistrictTable) -> Iterator[list[Cell]]:
+    """One row for each site, with times by that site's clock."""
+    for row in table["sites"]:
+        oldest, last = (
+            moment and moment.astimezone(ZoneInfo(row["time_zone"])).replace(tzinfo=None)
+            for moment in (row["oldest_received_at"], row["last_activity_at"])
+        )
+        yield [
+            f"{row['site']} (DEMO)" if row["is_demo"] else row["site"],
+            row["name"],
+            date.fromisoformat(f"{table['month']}-01"),
+            row["tested"],
+            row["positive"],
+            row["inconclusive"],
+            row["positivity"]["percent"],
+            row["turnaround"]["median_minutes"],
+            row["turnaround"]["p90_minutes"],
+            row["backlog"],
+            oldest,
+            row["agreement"]["part"],
+            row["agreement"]["whole"],
+            row["model_parasites_found"]["part"],
+            row["model_parasites_found"]["whole"],
+            row["model_false_alarms_per_1000"],
+            last,
+        ]
+
+
+def _in_month(sites: list[Site], day: date, column: str) -> Q:
+    by_zone = defaultdict(list)
+    for site in sites:
+        by_zone[site.zone].append(site.pk)
+    matches = Q(pk__in=[])
+    for zone, ids in by_zone.items():
+        matches |= Q(site__in=ids) & Period.month(day, zone).holds(column)
+    return matches
+
+
+def _counts(results: QuerySet[Result], compared: QuerySet[Comparison]) -> dict[int, Any]:
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    for pk, outcome, n in results.values_list("site", "slide__result__outcome").annotate(
+        Count("pk")
+    ):
+        counts[pk].update({"tested": n, outcome: n})
+    for pk, agrees, n in (
+        compared.exclude(slide__state=Slide.State.WITHDRAWN)
+        .values_list("site", "agrees")
+        .annotate(Count("pk"))
+    ):
+        counts[pk].update({"compared": n, "agreed": n * agrees})
+    return counts
+
+
+def _figures(counts: Counter[str]) -> Figures:
+    positive, cells = counts[Outcome.POSITIVE], counts["healthy_cells"]
+    return Figures(
+        tested=counts["tested"],
+        positive=positive,
+        inconclusive=counts[Outcome.INCONCLUSIVE],
+        positivity=share(positive, positive + counts[Outcome.NONE_SEEN]),
+        agreement=share(counts["agreed"], counts["compared"]),
+        backlog=counts["backlog"],
+        model_parasites_found=share(counts["parasites_found"], counts["parasites"]),
+        model_false_alarms_per_1000=1000 * counts["false_alarms"] / cells if cells else None,
+    )
