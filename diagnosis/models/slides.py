@@ -25,7 +25,9 @@ def blinded(user: User, through: str = "") -> Q:
     of_slide = Reading.objects.filter(slide=OuterRef(f"{through}pk"))
     reading_blind = of_slide.filter(reader=user, kind__in=Reading.BLIND, finished_at=None)
     # No reading is of a later round. Given "=", PostgreSQL would gather all that `user` ever read.
-    has_read = of_slide.filter(finished_by=user, round__gte=OuterRef(f"{through}round"))
+    has_read = of_slide.filter(
+        Q(finished_by=user) | Q(viewers=user), round__gte=OuterRef(f"{through}round")
+    )
     awaits_reader = Q(
         **{
             f"{through}state__in": [Slide.State.SECOND, Slide.State.THIRD],

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".heic", ".heif", ".tif", ".tiff", ".webp", ".bmp"}
+SUFFIXES = {".jpg", ".jpeg", ".png", ".avif", ".heic", ".heif", ".tif", ".tiff", ".webp", ".bmp"}
 
 
 @dataclass(frozen=True, order=True)

@@ -65,7 +65,7 @@ def receive(request: SiteRequest, site: Site) -> HttpResponse:
         request.user,
         patient=request.POST.get("patient", ""),
         slide=code,
-        data=photos.read_upload(files[0]),
+        data=files[0],
     )
     field = receipt.field
     body = _progress(site, field)

@@ -1,3 +1,4 @@
+INPUTS = {("post", "api-requests"): {"name": "Ama Mensah"}}
 OPEN_TO = {
     "anyone": """
         capture-app capture-manifest capture-worker capture-pair
@@ -10,7 +11,7 @@ OPEN_TO = {
         slide-withdraw field-retry field-move patients patient patient-edit repeats repeat-notice
         repeat-dismiss api-repeats api-dismiss-repeat api-patient-list api-patient-detail
         api-slide-list api-slide-detail api-slide-move api-slide-withdraw capture-check
-        today new-request request-suggestions slide-label
+        today new-request request-suggestions slide-label api-requests api-today
     """,
     "reviewer": """
         slide-void api-slide-void
