@@ -4,7 +4,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import BooleanField, ExpressionWrapper, QuerySet
-from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter
 from drf_spectacular.utils import extend_schema
@@ -24,12 +23,10 @@ from diagnosis.api.inputs import (
     find_site,
     person,
 )
-from diagnosis.api.results import FHIR_BUNDLE
 from diagnosis.api.review_serializers import Review, review_of
 from diagnosis.intake import details, refiling, register
 from diagnosis.models import Note, Slide
 from diagnosis.models.slides import MAX_SEARCH_LENGTH, SlideQuerySet, blinded
-from diagnosis.reporting.fhir import bundle
 from diagnosis.results import amendments
 from diagnosis.review import readings
 from labsite.access import require_role
@@ -240,9 +237,3 @@ class Slides(ReadOnlyModelViewSet):
         """Take a slide with no field and no result out of the queue."""
         refiling.withdraw_slide(self.get_object(), person(request), **Reason.read(request.data))
         return self.retrieve(request)
-
-    @extend_schema(responses=FHIR_BUNDLE)
-    @action(detail=True)
-    def fhir(self, request: Request, pk: int) -> HttpResponse:
-        """The slide's report as it stands, in FHIR R4: `partial`, then `final` or `amended`."""
-        return bundle.response(bundle.of_slide(self.get_object(), person(request)), f"slide-{pk}")
