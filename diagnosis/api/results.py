@@ -1,25 +1,46 @@
+"""Signed results, and the record of how each reached the ward."""
+
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import HttpResponse
-from django_filters import ChoiceFilter, IsoDateTimeFilter
+from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.reverse import reverse
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from diagnosis.api.findings import FindingSerializer
-from diagnosis.api.inputs import CodeFilter, IdFilter, SiteFilters, SwitchFilter, person
+from diagnosis.api.inputs import (
+    Body,
+    CodeFilter,
+    IdFilter,
+    SiteFilters,
+    SwitchFilter,
+    listed_site,
+    person,
+)
 from diagnosis.api.review_serializers import box_field
 from diagnosis.api.schema import file_of
-from diagnosis.models import Outcome, Result, Species
+from diagnosis.models import Note, Outcome, Result, Slide, Species, Stage
+from diagnosis.models.results import Delivery, ResultQuerySet
+from diagnosis.models.slides import MAX_SEARCH_LENGTH
 from diagnosis.reporting.fhir import bundle
-from diagnosis.results import wording
+from diagnosis.results import delivery, forms, report, versions, wording
 from diagnosis.results.pdf import render
+from labsite.access import sites_for
+from labsite.models import Role
+
+# 0.2.0's words for a thick film's outcome.
+THICK_FILM_WORDS: dict[str, str] = {
+    Outcome.POSITIVE: Slide.ThickFilm.SEEN,
+    Outcome.NONE_SEEN: Slide.ThickFilm.NONE_SEEN,
+}
 
 FHIR_BUNDLE = {(200, bundle.MEDIA_TYPE): OpenApiTypes.OBJECT}
 
@@ -29,6 +50,29 @@ class ExampleCell(serializers.Serializer):
     box = box_field()
     name = serializers.CharField()
     stage = serializers.CharField()
+
+
+class PrintedPatient(serializers.Serializer):
+    """The patient as the result names them. Later edits do not change it."""
+
+    code = serializers.CharField(source="patient_code")
+    name = serializers.CharField()
+    sex = serializers.CharField()
+    age = serializers.CharField(help_text="In words, on the day of the smear.")
+
+
+class DeliverySerializer(serializers.Serializer):
+    call_reason = serializers.ChoiceField(Delivery.CallReason.choices, allow_blank=True)
+    needs_call = serializers.BooleanField(help_text="Someone must still be told at once.")
+    told = serializers.CharField(source="told.text", allow_null=True)
+    told_by = serializers.CharField(source="told.author", allow_null=True)
+    told_at = serializers.DateTimeField(allow_null=True)
+    delivered_by = serializers.CharField(allow_null=True)
+    delivered_at = serializers.DateTimeField(allow_null=True)
+
+
+class Told(Body):
+    told = serializers.CharField(max_length=Note.MAX_LENGTH, help_text="Who was told.")
 
 
 class ResultSerializer(serializers.Serializer):
@@ -43,26 +87,46 @@ class ResultSerializer(serializers.Serializer):
     version = serializers.IntegerField()
     status = serializers.ChoiceField(Result.Status.choices)
     current = serializers.SerializerMethodField(help_text="It is the slide's latest signed result.")
+    standing = serializers.SerializerMethodField(
+        help_text="It is the version to act on, which may be preliminary or void."
+    )
+    reverses_id = serializers.IntegerField(
+        allow_null=True, help_text="The version before, if only one of the two is positive."
+    )
+    reclassified = serializers.BooleanField(
+        help_text="Signed as not positive by 0.2.0 or earlier, though its thick film had parasites."
+    )
+    printed_patient = PrintedPatient(source="subject", allow_null=True)
     awaits_amendment = serializers.BooleanField(source="slide.awaits_amendment")
     finding = FindingSerializer()
     species = serializers.ListField(child=serializers.ChoiceField(Species.choices))
+    stages = serializers.DictField(
+        source="snapshot.species_stages",
+        child=serializers.ListField(child=serializers.ChoiceField(Stage.choices)),
+        default=dict,
+        help_text="The stages seen of each species.",
+    )
+    comment = serializers.CharField(source="comment.text", allow_null=True)
     cautions = serializers.SerializerMethodField(help_text="Show these with the finding.")
     method = serializers.ChoiceField(["photos", "manual"], source="snapshot.method")
     bundles = serializers.ListField(child=serializers.CharField(), source="snapshot.bundles")
+    adapters = serializers.ListField(
+        child=serializers.CharField(), source="snapshot.adapters", default=list
+    )
     examples = serializers.SerializerMethodField()
     requester = serializers.CharField(source="snapshot.requester")
     collected_at = serializers.SerializerMethodField()
-    thick_film = serializers.CharField(source="snapshot.thick_film")
-    thick_film_per_ul = serializers.IntegerField(
-        source="snapshot.thick_film_per_ul", allow_null=True
-    )
+    thick_film = serializers.SerializerMethodField(help_text="As entered, or as counted.")
+    thick_film_per_ul = serializers.SerializerMethodField()
     rapid_test = serializers.CharField(source="snapshot.rapid_test")
     signed_at = serializers.DateTimeField()
-    signer = serializers.CharField()
-    cosigner = serializers.CharField(allow_null=True)
+    signer = serializers.CharField(source="printed.signer")
+    cosigner = serializers.SerializerMethodField()
     note = serializers.CharField(
         source="note.text", allow_null=True, help_text="Why it was amended, or who was told."
     )
+    delivery = DeliverySerializer(allow_null=True)
+    url = serializers.SerializerMethodField(help_text="The result's page.")
     pdf_url = serializers.SerializerMethodField()
     fhir_url = serializers.SerializerMethodField()
 
@@ -70,10 +134,27 @@ class ResultSerializer(serializers.Serializer):
         return result.slide.result_id == result.pk
 
     def get_collected_at(self, result: Result) -> datetime | None:
-        return wording.collected_at(result)
+        return result.collected_at
+
+    def get_standing(self, result: Result) -> bool:
+        return versions.standing(result.slide) == result
+
+    def get_cosigner(self, result: Result) -> str | None:
+        return result.printed["cosigner"] or None
+
+    def get_thick_film(self, result: Result) -> str:
+        return str(result.snapshot["thick_film"] or THICK_FILM_WORDS.get(result.thick_outcome, ""))
+
+    def get_thick_film_per_ul(self, result: Result) -> int | None:
+        thick = result.finding.films.thick
+        counted = thick.per_ul if thick and thick.asexual else None
+        return counted or result.snapshot["thick_film_per_ul"]
+
+    def get_url(self, result: Result) -> str:
+        return reverse("result", [result.site.code, result.pk], request=self.context["request"])
 
     def get_cautions(self, result: Result) -> list[str]:
-        return wording.cautions(result.finding, result.snapshot)
+        return report.changes(result) + wording.cautions(result.finding, result.snapshot)
 
     @extend_schema_field(ExampleCell(many=True))
     def get_examples(self, result: Result) -> Any:
@@ -95,11 +176,31 @@ class ResultFilters(SiteFilters):
     outcome = ChoiceFilter(choices=Outcome.choices)
     urgent = SwitchFilter()
     current = SwitchFilter(method="by_currency", help_text="Each slide's latest signed result.")
+    standing = SwitchFilter(method="by_query", help_text="Each slide's version to act on.")
+    needs_call = SwitchFilter(method="by_query", help_text="Someone must still be told at once.")
+    undelivered = SwitchFilter(method="by_query")
+    reclassified = SwitchFilter()
+    q = CharFilter(
+        method="by_text",
+        max_length=MAX_SEARCH_LENGTH,
+        help_text="A part of the patient's name or code, or a slide's code.",
+    )
     signed_after = IsoDateTimeFilter("signed_at", "gte")
     signed_before = IsoDateTimeFilter("signed_at", "lt")
 
     def by_currency(self, results: QuerySet[Result], name: str, current: bool) -> QuerySet[Result]:
         return (results.filter if current else results.exclude)(slide__result=F("pk"))
+
+    def by_query(self, results: ResultQuerySet, name: str, wanted: bool) -> QuerySet[Result]:
+        if name == "standing":
+            return results.standing() if wanted else results.exclude(pk__in=results.standing())
+        owed = Delivery.TO_CALL if name == "needs_call" else Delivery.TO_DELIVER
+        found = Delivery.objects.filter(owed).values("result")
+        return (results.filter if wanted else results.exclude)(pk__in=found)
+
+    def by_text(self, results: QuerySet[Result], name: str, text: str) -> QuerySet[Result]:
+        sites = sites_for(person(self.request), Role.CLINICIAN)
+        return results.filter(forms.matching(text, Q(site__in=sites)))
 
 
 class Results(ReadOnlyModelViewSet):
@@ -111,9 +212,43 @@ class Results(ReadOnlyModelViewSet):
     filterset_class = ResultFilters
 
     def get_queryset(self) -> QuerySet[Result]:
-        return Result.objects.visible_to(person(self.request)).select_related(
-            "site", "slide", "patient__identity", "signer", "cosigner", "note"
+        is_for_ward = self.action in ("list", "retrieve", "pdf")
+        role = Role.CLINICIAN if is_for_ward else Role.MICROSCOPIST
+        results = Result.objects.visible_to(person(self.request), role).for_printing()
+        return results.select_related(
+            "patient__identity", "delivery__told__author", "delivery__delivered_by"
         )
+
+    @extend_schema(request=Told)
+    @action(detail=True, methods=["post"])
+    def told(self, request: Request, pk: int) -> Response:
+        """Record who was told of this result."""
+        delivery.record_call(self.get_object(), person(request), **Told.read(request.data))
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def delivered(self, request: Request, pk: int) -> Response:
+        """Record that this result was handed over. Saying so again changes nothing."""
+        delivery.mark_delivered(self.get_object().site, person(request), [pk])
+        return self.retrieve(request)
+
+    @extend_schema(responses=file_of("application/pdf"), filters=True)
+    @action(detail=False, pagination_class=None)
+    def a4(self, request: Request) -> HttpResponse:
+        """One site's standing results that match the filters, a page each."""
+        return self._print(render.A4)
+
+    @extend_schema(responses=file_of("application/pdf"), filters=True)
+    @action(detail=False, pagination_class=None)
+    def slips(self, request: Request) -> HttpResponse:
+        """The same, as four slips to a page."""
+        return self._print(render.SLIPS)
+
+    def _print(self, layout: str) -> HttpResponse:
+        listed_site(self.request)
+        results: Any = self.filter_queryset(self.get_queryset())
+        return render.batch_response(results.standing(), layout)
 
     @extend_schema(responses=file_of("application/pdf"))
     @action(detail=True)

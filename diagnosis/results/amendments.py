@@ -48,6 +48,8 @@ def call_off(slide: Slide, user: User, *, discard_parasites: bool = False) -> No
     slide = Slide.objects.locked(slide.pk)
     if slide.state != Slide.State.OPEN or slide.amendment_cause != Cause.REQUESTED:
         raise Conflict("amendment_needed", _("This amendment cannot be called off."))
+    if slide.is_blinded_for(user):
+        raise Conflict("blinded", _("Finish your blinded reading of this slide first."))
     signed = slide.result
     assert signed
     if slide.results.filter(version__gt=signed.version).exists():

@@ -9,6 +9,9 @@ ACTION_NAMES = {
     "result.void": _("Voided the results"),
     "result.told": _("Told the ward of a result"),
     "result.delivered": _("Delivered a result"),
+    "site.reclassified_results_seen": _(
+        "Dealt with the earlier results that now count as positive"
+    ),
     "slide.amendment_called_off": _("Called off an amendment"),
     "slide.reopened": _("Reopened a slide"),
 }
@@ -20,7 +23,21 @@ class ResultsConfig(AppConfig):
     def ready(self) -> None:
         from diagnosis import signals
         from diagnosis.results import delivery
-        from labsite import audit
+        from labsite import audit, frame
+        from labsite.models import Role
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         signals.patient_erased.connect(delivery.close_for_erased)
+        frame.add_tab(
+            frame.Tab(
+                _("Results"),
+                "results",
+                10,
+                Role.CLINICIAN,
+                also=("result",),
+                group=frame.Group.RECORDS,
+            )
+        )
+        frame.add_fragment("today-notices", "results/today_reclassified.html")
+        frame.add_fragment("today", "results/calls.html", order=5)
+        frame.add_fragment("today", "results/today_undelivered.html", order=30)

@@ -151,9 +151,9 @@ def _method(result: Result) -> Rows:
     )
     if snapshot["method"] == "manual":
         return [(_("How counted"), _("Manual, at the microscope")), basis]
-    models = snapshot["bundles"][:MAX_MODELS]
-    if len(snapshot["bundles"]) > MAX_MODELS:
-        models.append(f"+{len(snapshot['bundles']) - MAX_MODELS}")
+    models = [*snapshot["bundles"], *snapshot.get("adapters", [])]
+    if len(models) > MAX_MODELS:
+        models[MAX_MODELS:] = [f"+{len(models) - MAX_MODELS}"]
     photos = {"kept": len(snapshot["counted_fields"]), "rejected": len(snapshot["rejected_fields"])}
     return [
         (_("Thin film"), _("In photos: the models suggested, a reviewer decided")),

@@ -55,6 +55,8 @@ class Snapshot(TypedDict):
     thick_film: str
     thick_film_per_ul: int | None
     rapid_test: str
+    # The site adapters that took part beside the bundles.
+    adapters: NotRequired[list[str]]
     minimum_fields: NotRequired[int]
     # The measured count, or None.
     white_cells_per_ul: NotRequired[int | None]
@@ -100,6 +102,7 @@ def take(state: ReviewState) -> Snapshot:
     suspects = [cell for cell in state.cells if cell.model_name == Label.Name.INFECTED]
     confirmed = sum(cell.is_parasite for cell in suspects)
     reading = state.reading
+    analyses = [each.analysis for each in state.counted_fields if each.analysis]
     by_eye = reading.manual_count or (state.finding.films.thick and not state.counted_fields)
     return Snapshot(
         method="manual" if by_eye else "photos",
@@ -109,7 +112,7 @@ def take(state: ReviewState) -> Snapshot:
             for pk, each in state.fields.items()
             if each.verdict and each.is_rejected
         },
-        bundles=sorted({e.analysis.bundle.name for e in state.counted_fields if e.analysis}),
+        bundles=sorted({each.bundle.name for each in analyses}),
         sensitivity=state.sensitivity,
         stages=dict(Counter(cell.stage for cell in state.parasites)),
         examples=[
@@ -136,6 +139,7 @@ def take(state: ReviewState) -> Snapshot:
         thick_film=slide.thick_film,
         thick_film_per_ul=slide.thick_film_per_ul,
         rapid_test=slide.rapid_test,
+        adapters=sorted({each.adapter_name for each in analyses if each.adapter_name}),
         minimum_fields=site.negative_fields,
         white_cells_per_ul=slide.white_cells_per_ul,
         species_stages={

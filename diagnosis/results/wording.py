@@ -221,6 +221,7 @@ def summary(result: Result) -> dict[str, object]:
         "result": result,
         "headline": headline(finding),
         "brief": brief(finding),
+        "species": species(result.species),
         "tone": tone(finding),
     }
 

@@ -129,7 +129,9 @@ def _setup(request: SiteRequest, reading: Reading) -> dict[str, Any]:
             "saved": _("Saved"),
             "saving": _("Saving…"),
             "offline": _("No connection. Go on counting: this device keeps the count."),
-            "notKept": _("No connection, and this browser cannot keep the count. Stay on this page."),
+            "notKept": _(
+                "No connection, and this browser cannot keep the count. Stay on this page."
+            ),
             "signedOut": _("You are signed out. Sign in again in another tab: the count is kept."),
             "closed": _("This reading was signed or replaced. Open the slide again to go on."),
             "notSent": _("No connection. Nothing is lost: try again when it is back."),

@@ -1,8 +1,13 @@
 OPEN_TO = {
+    "clinician": """
+        results result result-example result-pdf api-result-list api-result-detail api-result-pdf
+    """,
     "microscopist": """
-        result result-example result-pdf api-result-list api-result-detail api-result-pdf
+        eyepiece eyepiece-next results-a4 results-slips results-delivered result-told
+        api-result-told api-result-delivered api-result-a4 api-result-slips
     """,
     "reviewer": """
         slide-amend slide-call-off api-slide-reopen api-slide-call-off-amendment
     """,
+    "admin": "results-reclassified",
 }

@@ -14,6 +14,8 @@ export class Signing {
   #isBusy = false;
   /** The finding and patient that the signer has on screen. */
   #shown = "";
+  /** The version of a signature that was sent and got no answer. */
+  #unanswered = null;
 
   /** @param {import("./draft.js").Draft} draft */
   constructor(draft) {
@@ -96,7 +98,10 @@ export class Signing {
   async #submit(choice) {
     const { draft } = this;
     const shown = this.#shown;
-    if (!(await draft.save())) return draft.trouble === text.offline ? text.notSent : draft.trouble;
+    if (!(await draft.save())) {
+      if (this.#wasSigned()) return this.#moveOn(choice);
+      return draft.trouble === text.offline ? text.notSent : draft.trouble;
+    }
     if (choice === "hand-over") return byId("hand-over", HTMLFormElement).submit();
     if (shown !== this.#whatIsSigned()) return text.changed;
     const { version, revision } = draft.review;
@@ -112,19 +117,22 @@ export class Signing {
       ...(reason && { reason }),
       ...(told && { told }),
     });
-    if (!answer.ok && !(await this.#wasSigned(answer))) return answer.body.detail ?? text.notSent;
-    draft.forget();
+    if (answer.ok) return this.#moveOn(choice);
+    if (answer.status === 0) this.#unanswered = version;
+    await draft.save({ reload: true });
+    return this.#wasSigned() ? this.#moveOn(choice) : (answer.body.detail ?? text.notSent);
+  }
+
+  #moveOn(choice) {
+    this.draft.forget();
     if (choice === "next") return byId("next", HTMLFormElement).submit();
     return location.assign(urls.done);
   }
 
   /** Whether a signature that seemed to fail was in fact stored, and only its answer was lost. */
-  async #wasSigned(answer) {
-    const { version } = this.draft.review;
-    await this.draft.save({ reload: true });
+  #wasSigned() {
     const { review } = this.draft;
-    const isUnsure = answer.status === 0 || answer.body.code === "finished";
-    return isUnsure && Boolean(review.finished_by) && review.version === version;
+    return Boolean(review.finished_by) && review.version === this.#unanswered;
   }
 
   async #sendPreliminary(values) {
