@@ -1,7 +1,7 @@
 // The dialogs for typed totals and for an answer that was changed elsewhere.
 
 import { all, byId, element, setText } from "../../diagnosis/dom.js";
-import { call } from "../../diagnosis/server.js";
+import { request } from "../../diagnosis/server.js";
 import { FILMS } from "./counting.js";
 import { limits, rules, text, urls } from "./setup.js";
 
@@ -53,7 +53,7 @@ async function saveMeasuredCount() {
   const input = byId("measured", HTMLInputElement);
   if (!input || input.value === input.defaultValue) return "";
   const measured = Number(input.value) || null;
-  const answer = await call(urls.slide, { white_cells_per_ul: measured }, { method: "PATCH" });
+  const answer = await request("PATCH", urls.slide, { data: { white_cells_per_ul: measured } });
   if (!answer.ok) return answer.body.detail ?? text.notSent;
   input.defaultValue = input.value;
   rules.thick.cells_per_ul = measured ?? ASSUMED_WHITE_CELLS_PER_UL;

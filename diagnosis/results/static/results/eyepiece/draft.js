@@ -3,7 +3,7 @@
 // An answer stays in localStorage until the server has it. If the server's copy has changed
 // meanwhile too, the reader chooses between the two.
 
-import { call, isSignedOut } from "../../diagnosis/server.js";
+import { call, isSignedOut, request } from "../../diagnosis/server.js";
 import { FILMS } from "./counting.js";
 import { storageKey, text, urls } from "./setup.js";
 
@@ -202,7 +202,7 @@ export class Draft extends EventTarget {
   }
 
   async #renewLease() {
-    const answer = await call(urls.lease, undefined, { method: "PUT" });
+    const answer = await request("PUT", urls.lease);
     if (answer.status === 409) this.#fail(answer.body.detail);
     else if (answer.ok && this.trouble) await this.save();
     this.#announce();

@@ -1,0 +1,111 @@
+"""The tally, in a browser, against a real server."""
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+
+@pytest.fixture
+def lab(server):
+    """A site with a reviewer and three requests. Gives its address and an API caller."""
+    code = "eyepiece"
+    server.run("add-site", code)
+    token = server.add_user(code, code, "reviewer")
+
+    def api(method, path, **data):
+        headers = {"Authorization": f"Bearer {token}"}
+        reply = requests.request(method, f"{server.url}/api/v1/{path}", json=data, headers=headers)
+        assert reply.ok, reply.text
+        return reply.json()
+
+    for number in (1, 2, 3):
+        api("POST", "slides/", site=code, code=f"S{number}", patient=f"P{number}")
+    return code, api
+
+
+def total(page, name):
+    return page.locator(f".pad:visible [data-total={name}]")
+
+
+def type_totals(page, **totals):
+    page.locator("#type-totals").click()
+    for name, value in totals.items():
+        page.locator(f"#totals input:visible[id$={name}]").fill(str(value))
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#totals")).to_be_hidden()
+
+
+def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
+    page, (code, api) = phone, lab
+    server.sign_in(page, code)
+    page.goto(f"{server.url}/sites/{code}/queue/")
+
+    # A clear slide takes three actions, and the next one opens.
+    page.locator("#next-slide").tap()
+    page.get_by_role("button", name="No parasites seen in 100 fields").tap()
+    page.get_by_role("button", name="Sign and open the next slide").tap()
+    expect(page.locator("h1")).to_have_text("S2")
+    expect(page.get_by_text("Slide S1 is signed: No parasites seen.")).to_be_visible()
+
+    # Fields that nobody counted do not stay after a slip of the thumb.
+    page.locator("#none-seen").tap()
+    page.get_by_role("button", name="Go on counting").tap()
+    expect(total(page, "fields")).to_have_text("0")
+
+    # Counting goes on with no connection, and survives a reload before it is saved.
+    page.route("**/actions/", lambda route: route.abort())
+    for step in ("parasite", "cell", "cell", "field"):
+        page.locator(f".pad:visible [data-step={step}]").tap()
+    for key in ("1", "3", "Backspace", "Space"):
+        page.keyboard.press(key)
+    page.reload()
+    expect(page.locator("#trouble")).to_contain_text("No connection")
+    expect(page.locator(".pad:visible [data-total]")).to_have_text(["2", "2", "0", "2"])
+    page.locator("#undo").tap()
+    expect(total(page, "fields")).to_have_text("1")
+    assert_accessible(page)
+
+    # A count that was saved elsewhere meanwhile replaces neither, nor is replaced, unasked.
+    review = f"reviews/{page.url.split('/')[-3]}/"
+    other = {"fields": 100, "white_cells": 0, "asexual": 0, "gametocytes": 0}
+    version = api("GET", review)["version"]
+    api("POST", f"{review}actions/", id="other", version=version, type="thick_count", count=other)
+    page.unroute("**/actions/")
+    page.locator("#finish").tap()
+    expect(page.locator("#clash-mine")).to_contain_text("Asexual parasites: 2")
+    expect(page.locator("#clash-theirs")).to_contain_text("Fields examined: 100")
+    page.get_by_role("button", name="Keep mine").tap()
+    expect(page.locator("#saved")).to_have_text("Saved")
+    assert api("GET", review)["thick_count"]["asexual"] == 2
+
+    # The stopping rule looks at the parasites that there were by the 200th white cell.
+    type_totals(page, asexual=99, white_cells=199)
+    page.keyboard.press("2")
+    page.keyboard.press("1")
+    expect(page.locator("#progress-text")).to_have_text("200 of 500 white cells")
+    for key in ("Backspace", "Backspace", "1", "2"):
+        page.keyboard.press(key)
+    expect(page.locator("#signal")).to_contain_text("Enough")
+    type_totals(page, asexual=3000)
+    expect(page.locator("#signal")).to_contain_text("count in the thin film")
+    page.get_by_role("button", name="Thin film").tap()
+    type_totals(page, asexual=80, red_cells=990)
+    page.keyboard.press("Space")
+    expect(page.locator("#signal")).to_contain_text("Enough")
+
+    # The answer to the signature is lost, and the page still finds the result.
+    page.locator("#finish").tap()
+    page.get_by_label("P. falciparum", exact=True).first.check()
+    page.locator("[data-stages-of=falciparum]").get_by_label("Ring").check()
+    page.get_by_label("Comment").fill("Pigment seen.")
+    page.get_by_label("Who was told").fill("Dr Okello")
+    assert_accessible(page)
+    page.route("**/sign/", lambda route: (route.fetch(), route.abort()))
+    page.get_by_role("button", name="Sign", exact=True).tap()
+    finding = page.locator(".card.finding")
+    expect(finding).to_contain_text("400,000 parasites per µL")
+    for text in ("Urgent", "P. falciparum (ring)", "Pigment seen."):
+        expect(finding).to_contain_text(text)
+    expect(page.get_by_text("told Dr Okello")).to_be_visible()
+    assert_accessible(page)
+    assert page.evaluate("localStorage.length") == 0
