@@ -39,5 +39,5 @@ class ResultsConfig(AppConfig):
             )
         )
         frame.add_fragment("today-notices", "results/today_reclassified.html")
-        frame.add_fragment("today", "results/calls.html", order=5)
+        frame.add_fragment("today-notices", "results/calls.html", order=5)
         frame.add_fragment("today", "results/today_undelivered.html", order=30)

@@ -66,7 +66,7 @@ class ResultFilter(forms.Form):
 def matching(text: str, sites: Q) -> Q:
     """Matches results by a part of the patient's name or code, or by the slide's whole code."""
     key = codes.key(text)
-    named = name_search.matching(text) if name_search.words(text) else Q()
+    named = name_search.matching(text, "name")
     patients = PatientIdentity.objects.filter(sites).filter(Q(code_key__contains=key) | named)
     with_slide = Slide.objects.filter(sites, code_key=key).values("pk")
     slides = Slide.objects.filter(patient__in=patients.values("patient")).values("pk")

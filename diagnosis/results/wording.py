@@ -145,6 +145,10 @@ def cautions(finding: Finding, snapshot: Any) -> list[str]:
         return found
     if finding.per_ul:
         found += _rough_density(finding, snapshot["minimum_cells"])
+        for film, count in finding.films:
+            if (count.per_ul_low or 0) > 2 * finding.per_ul:
+                text = _("%(film)s: a much higher density, of %(per_ul)s per µL.")
+                found.append(text % {"film": _(film.title), **_figures(count)})
         if finding.has_gametocytes:
             found.append(_("Gametocytes were seen too."))
     if n := snapshot["set_aside"]:

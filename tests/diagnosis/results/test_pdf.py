@@ -58,7 +58,8 @@ def test_a_result_prints_its_counts_cells_bundle_and_signer(site, reviewer, micr
     reply = microscopist_client.get(reverse("result-pdf", args=[site.code, result.pk]))
     assert reply["Content-Disposition"] == 'attachment; filename="result-s1e-v1.pdf"'
     page = only_page(reply.content)
-    assert says(page, "Positive", "375,000 parasites per µL", "3 of 40 red cells")
+    assert says(page, "Positive", "1,200 parasites per µL", "3 of 40 red cells")
+    assert says(page, "Thin film: a much higher density, of 375,000 per µL.")
     assert says(page, "URGENT", "P. falciparum", "drawn-truth", "Signed by Achieng Odhiambo")
     assert says(page, "Thick film (entered by hand) Parasites seen (1,200 per µL)")
     assert says(page, "Rapid test (entered by hand) Reactive: P. falciparum")
