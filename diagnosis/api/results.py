@@ -6,7 +6,6 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 from django.http import HttpResponse
 from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -30,7 +29,6 @@ from diagnosis.api.schema import file_of
 from diagnosis.models import Note, Outcome, Result, Slide, Species, Stage
 from diagnosis.models.results import Delivery, ResultQuerySet
 from diagnosis.models.slides import MAX_SEARCH_LENGTH
-from diagnosis.reporting.fhir import bundle
 from diagnosis.results import delivery, forms, report, versions, wording
 from diagnosis.results.pdf import render
 from labsite.access import sites_for
@@ -41,8 +39,6 @@ THICK_FILM_WORDS: dict[str, str] = {
     Outcome.POSITIVE: Slide.ThickFilm.SEEN,
     Outcome.NONE_SEEN: Slide.ThickFilm.NONE_SEEN,
 }
-
-FHIR_BUNDLE = {(200, bundle.MEDIA_TYPE): OpenApiTypes.OBJECT}
 
 
 class ExampleCell(serializers.Serializer):
@@ -255,9 +251,3 @@ class Results(ReadOnlyModelViewSet):
     def pdf(self, request: Request, pk: int) -> HttpResponse:
         """The one-page report."""
         return render.response(self.get_object())
-
-    @extend_schema(responses=FHIR_BUNDLE)
-    @action(detail=True)
-    def fhir(self, request: Request, pk: int) -> HttpResponse:
-        """This version, as a FHIR R4 bundle."""
-        return bundle.response(bundle.of_result(self.get_object()), f"result-{pk}")

@@ -4,12 +4,13 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis import notes
 from diagnosis.exceptions import Conflict
-from diagnosis.models import Note, Result, Slide
+from diagnosis.models import Note, Reading, Result, Slide
 from diagnosis.models.results import Delivery
 from labsite import audit
 from labsite.access import require_role
@@ -72,6 +73,19 @@ def mark_delivered(site: Site, user: User, result_ids: Collection[int]) -> int:
         after = {"result": each.result_id}
         audit.record("result.delivered", each.result.slide, site=site, actor=user, after=after)
     return len(found)
+
+
+def urgent_readings(site: Site, user: User) -> QuerySet[Reading]:
+    """Urgent readings that await another reader, and of which nobody has been told yet."""
+    waiting = Slide.objects.filter(site=site, state__in=[Slide.State.SECOND, Slide.State.THIRD])
+    reported = Result.objects.filter(slide=OuterRef("slide"), reading__round=OuterRef("round"))
+    return Reading.objects.visible_to(user).filter(
+        ~Exists(reported),
+        slide__in=waiting,
+        round=F("slide__round"),
+        kind__in=Reading.DIAGNOSTIC,
+        finding__urgent=True,
+    )
 
 
 def close_for_erased(slides: list[Slide], **kwargs: Any) -> None:

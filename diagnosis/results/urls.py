@@ -6,6 +6,7 @@ from diagnosis.results.views import eyepiece, result, ward
 of_site = [
     path("queue/readings/<int:pk>/eyepiece/", eyepiece.page, name="eyepiece"),
     path("queue/readings/<int:pk>/next/", eyepiece.next_slide, name="eyepiece-next"),
+    path("queue/readings/<int:pk>/tell/", eyepiece.send_preliminary, name="reading-preliminary"),
     path("slides/<int:pk>/amend/", result.amend, name="slide-amend"),
     path("slides/<int:pk>/keep-result/", result.call_off, name="slide-call-off"),
     path("slides/results/<int:pk>/", result.detail, name="result"),

@@ -1,7 +1,6 @@
 """A finding in words. The bench, the result page, the PDF and every export say the same thing."""
 
 from dataclasses import asdict
-from datetime import datetime
 from typing import Any
 
 from django.utils import formats
@@ -208,10 +207,6 @@ def example_caption(example: Example) -> str:
     return str(
         Stage(example["stage"]).label if example["stage"] else Label.Name(example["name"]).label
     )
-
-
-def collected_at(result: Result) -> datetime | None:
-    return result.collected_at
 
 
 def age(result: Result) -> str:

@@ -10,14 +10,15 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from diagnosis.films import FILMS
+from diagnosis.films import FILMS, POSITIVE
 from diagnosis.models import Reading, Slide, Species, Stage
+from diagnosis.responses import refusal_as_message
 from diagnosis.results import signing, wording
 from diagnosis.review import queue, readings
 from diagnosis.review.actions import MAX_MANUAL_COUNT, MAX_THICK_FIELDS
 from diagnosis.review.totals import Totals
 from labsite.access import SiteRequest, site_view
-from labsite.models import Site
+from labsite.models import Role, Site
 
 Kind = Reading.Kind
 
@@ -38,7 +39,7 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "patient": None if reading.kind in Reading.ANONYMOUS else slide.patient,
     }
     if reading.finished_at:
-        return render(request, "results/eyepiece/closed.html", context | _signed(reading))
+        return render(request, "results/eyepiece/closed.html", context | _signed(request, reading))
     context |= {
         "may_sign": readings.may_confirm(reading, request.user),
         "is_amendment": reading.kind == Kind.FIRST and slide.awaits_amendment,
@@ -63,6 +64,20 @@ def next_slide(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     return redirect("queue", site.code)
 
 
+@site_view(Role.REVIEWER)
+@require_POST
+def send_preliminary(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    """Report a signed reading to the ward while it awaits another reader."""
+    signed = Reading.objects.visible_to(request.user).filter(finding__isnull=False)
+    reading = get_object_or_404(signed, site=site, pk=pk)
+    seen = {"version": reading.version, "revision": reading.slide.revision}
+    with refusal_as_message(request):
+        told = request.POST.get("told", "")
+        result = signing.send_preliminary(reading, request.user, told=told, **seen)
+        return redirect("result", site.code, result.pk)
+    return redirect("eyepiece", site.code, pk)
+
+
 def _announce(request: SiteRequest, slide: Slide) -> None:
     values = {"slide": slide.code}
     if slide.state == Slide.State.SIGNED and (result := slide.result):
@@ -75,11 +90,17 @@ def _announce(request: SiteRequest, slide: Slide) -> None:
         messages.info(request, _("Your reading of slide %(slide)s awaits another reader.") % values)
 
 
-def _signed(reading: Reading) -> dict[str, Any]:
+def _signed(request: SiteRequest, reading: Reading) -> dict[str, Any]:
     if reading.finding is None:
         return {}
-    finding = signing.finding_of(reading)
+    finding, slide = signing.finding_of(reading), reading.slide
+    awaits_reader = slide.state in Slide.QUEUED and reading.round == slide.round
     return {
+        "offers_preliminary": awaits_reader
+        and reading.is_diagnostic
+        and finding.outcome == POSITIVE
+        and readings.may_confirm(reading, request.user),
+        "urgent": finding.urgent,
         "headline": wording.headline(finding),
         "tone": wording.tone(finding),
         "details": wording.details(finding),

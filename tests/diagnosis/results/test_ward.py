@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from pypdf import PdfReader
 
+from diagnosis.models import Reading
 from diagnosis.models.results import Delivery
 from diagnosis.patients.details import update_patient
 from diagnosis.results import amendments
@@ -58,6 +59,21 @@ def test_telling_while_a_second_reader_is_awaited_makes_a_preliminary_result(sit
     assert sign("S1", HEAVY, told="Dr Okello") is None
     delivery = Delivery.objects.get()
     assert (delivery.result.status, delivery.told.text) == ("preliminary", "Dr Okello")
+
+
+def test_an_urgent_reading_is_listed_while_it_awaits_a_second_reader(
+    site, sign, url, reviewer_client, admin_client
+):
+    site.second_reader = True
+    site.save()
+    sign("S1", HEAVY)
+    pk = Reading.objects.get().pk
+    assert url("eyepiece", pk) in reviewer_client.get(url("today")).text
+    assert "320,000" not in admin_client.get(url("today")).text  # They may read it blind.
+    assert url("reading-preliminary", pk) in reviewer_client.get(url("eyepiece", pk)).text
+    reply = reviewer_client.post(url("reading-preliminary", pk), {"told": "Ward 3"}, follow=True)
+    assert "PRELIMINARY" in reply.text
+    assert "Tell the ward now" not in reviewer_client.get(url("today")).text
 
 
 def test_an_amendment_must_be_delivered_again(sign, url, reviewer, microscopist_client):

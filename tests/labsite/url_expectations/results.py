@@ -7,7 +7,7 @@ OPEN_TO = {
         api-result-told api-result-delivered api-result-a4 api-result-slips
     """,
     "reviewer": """
-        slide-amend slide-call-off api-slide-reopen api-slide-call-off-amendment
+        reading-preliminary slide-amend slide-call-off api-slide-reopen api-slide-call-off-amendment
     """,
     "admin": "results-reclassified",
 }
