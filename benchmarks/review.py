@@ -9,6 +9,7 @@ its majority. Every key from "Next slide" to the signature is one action. It nev
 
 import argparse
 import os
+import re
 import shutil
 import statistics
 import tempfile
@@ -100,7 +101,8 @@ def settled_page(page: Page) -> list[dict]:
         tiles = page.evaluate(ON_SCREEN)
         counted = page.locator("[data-command=dismiss] .count").inner_text()
         drawn = all(tile.get("drawnAt") for tile in tiles)
-        return tiles if drawn and counted == str(sum(tile["open"] for tile in tiles)) else None
+        suspects = sum(tile["open"] for tile in tiles)
+        return tiles if drawn and (not suspects or counted == str(suspects)) else None
 
     return wait_for(look, "the gallery")
 
@@ -116,8 +118,9 @@ def review(page: Page, truth: set[str], is_infected: bool) -> dict[str, object]:
     press("n")
     page.wait_for_url("**/readings/**")
     usable = max(tile["drawnAt"] for tile in settled_page(page))
-    sheet = page.request.get(f"{page.url}sheet/").json()
-    suspects = page.locator("#suspects .tile").count()
+    api = re.sub(r"/sites/.*/readings/", "/api/v1/reviews/", page.url)
+    opened = page.request.get(api).json()
+    fields, suspects = opened["field_verdicts"], sum(c["undecided"] for c in opened["cells"])
     singles = wrong = 0
     while page.locator("#undecided").inner_text() != "All decided":
         on_page = [tile["ref"] in truth for tile in settled_page(page) if tile["open"]]
@@ -132,11 +135,12 @@ def review(page: Page, truth: set[str], is_infected: bool) -> dict[str, object]:
     expect(page.locator("#save-state")).to_have_text("Saved")
     delays = page.evaluate("keyDelays")
 
-    flagged = sum(bool(field["warnings"]) for field in sheet["fields"])
+    flagged = sum(bool(field["warnings"]) for field in fields)
     press("s")
     expect(page.locator("#sign-dialog")).to_be_visible()
     if flagged:
         for key in ("Enter", *"k" * flagged, "s"):
+            page.wait_for_timeout(400)  # A quicker second K would count as a double press.
             press(key)
         expect(page.locator("#sign-confirm")).to_be_visible()
     if singles:
@@ -144,7 +148,7 @@ def review(page: Page, truth: set[str], is_infected: bool) -> dict[str, object]:
     press("Enter")
     page.wait_for_url("**/results/**")
     return {
-        "fields": len(sheet["fields"]),
+        "fields": len(fields),
         "flagged": flagged,
         "suspects": suspects,
         "usable ms": round(usable),
@@ -152,7 +156,7 @@ def review(page: Page, truth: set[str], is_infected: bool) -> dict[str, object]:
         "label ms, worst": round(max(delays)) if delays else "",
         "actions": actions,
         "left wrong": wrong,
-        "result": page.locator(".card.finding h2").inner_text(),
+        "result": page.request.get(api).json()["finding"]["brief"],
     }
 
 

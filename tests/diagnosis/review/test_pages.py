@@ -123,7 +123,7 @@ def test_the_result_shows_what_was_entered_on_the_slide(site, reviewer, reviewer
         "Positive",
         "120 parasites per µL",
         "18 months",
-        "1 Mar 2020, 08:30",
+        "1 March 2020, 08:30",
     ):
         assert words in page
     assert "negative" not in page.lower()
