@@ -99,6 +99,7 @@ class ReviewField(serializers.Serializer):
     failure = serializers.CharField(source="field.get_failure_display")
     width = serializers.IntegerField(source="field.width")
     height = serializers.IntegerField(source="field.height")
+    photo_deleted_at = serializers.DateTimeField(source="field.photo_deleted_at", allow_null=True)
     counted = serializers.BooleanField(source="is_counted")
     warnings = serializers.SerializerMethodField()
     verdict = serializers.CharField(source="verdict.name", allow_null=True)
@@ -111,10 +112,10 @@ class ReviewField(serializers.Serializer):
         return flags.describe(each.analysis.warnings if each.analysis else [])
 
     def get_parasites(self, each: ReadField) -> int:
-        return sum(each.cells[key].is_parasite for key in each.labels)
+        return sum(cell.is_parasite for cell in each.notable.values())
 
     def get_undecided(self, each: ReadField) -> int:
-        return sum(cell.is_undecided for cell in each.cells.values())
+        return sum(cell.is_undecided for cell in each.notable.values())
 
 
 class Blocker(serializers.Serializer):

@@ -3,6 +3,8 @@
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404
+from django.utils.decorators import method_decorator
+from django.views.decorators.gzip import gzip_page
 from django_filters import ChoiceFilter
 from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema
 from rest_framework import serializers
@@ -87,6 +89,7 @@ class ReviewFilters(SiteFilters):
     open = SwitchFilter("finished_at", "isnull")
 
 
+@method_decorator(gzip_page, "dispatch")
 class Reviews(ReadOnlyModelViewSet):
     """One opinion of a slide each. Those that would unblind you are not found."""
 

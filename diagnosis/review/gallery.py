@@ -22,7 +22,7 @@ def entries(state: ReviewState) -> list[Entry]:
     found, runners_up = [], []
     for field in state.counted_fields:
         tiled = set(map(str, field.analysis.tiled)) if field.analysis else set()
-        for cell in field.cells.values():
+        for cell in field.notable.values():
             group = group_of(field, cell)
             if group in ("", MARKED) and _is_runner_up(cell, tiled):
                 runners_up.append(Entry(field, cell, group))

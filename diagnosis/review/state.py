@@ -1,7 +1,7 @@
 """A reading as it stands: the models' cells, with the reading's labels laid over them."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -56,7 +56,57 @@ class ReadField:
     analysis: Analysis | None
     verdict: Verdict | None
     labels: dict[str, Label]
-    cells: dict[str, ReadCell]
+    # The kind of reading, which decides how much of the models' answer it starts from.
+    kind: str
+
+    @property
+    def proposed(self) -> tuple[Cell, ...]:
+        # Imported labels are the whole truth, whatever the models later made of the field.
+        if self.analysis is None or self.kind == Reading.Kind.IMPORT:
+            return ()
+        return self.analysis.model_cells
+
+    @cached_property
+    def cells(self) -> dict[str, ReadCell]:
+        return self._cells_at(range(len(self.proposed)))
+
+    @cached_property
+    def notable(self) -> dict[str, ReadCell]:
+        """All cells but the plain red cells that nobody labelled, which are most of a field."""
+        if self.analysis is None:
+            return self.cells
+        doubt, tiled = self.analysis.bundle.doubt_threshold, set(self.analysis.tiled)
+        return self._cells_at(
+            index
+            for index, cell in enumerate(self.proposed)
+            if cell.label != UNINFECTED or cell.p_infected >= doubt or index in tiled
+        )
+
+    def _cells_at(self, indices: Iterable[int]) -> dict[str, ReadCell]:
+        """Return the models' cells at these indices, and every labelled cell."""
+        keys = dict.fromkeys([*map(str, indices), *self.labels])
+        return {key: self._cell(key) for key in keys}
+
+    def _cell(self, key: str) -> ReadCell:
+        cell = ReadCell(self.field.pk, key, [], "", "", None)
+        if key.isdecimal() and int(key) < len(self.proposed):
+            model = self.proposed[int(key)]
+            name = model.label
+            score: float | None = model.p_infected
+            if self.kind == Reading.Kind.PRACTICE:  # The trainee gets the boxes, but no opinion.
+                name, score = UNINFECTED if name == INFECTED else name, None
+            cell = ReadCell(self.field.pk, key, list(model.box), name, name, score)
+        if (label := self.labels.get(key)) is None:
+            return cell
+        return cell._replace(
+            box=label.box or cell.box,
+            name=label.name,
+            stage=label.stage,
+            source=label.source,
+            singly=label.singly,
+            how=label.how,
+            author_id=label.author_id,
+        )
 
     @property
     def is_rejected(self) -> bool:
@@ -84,8 +134,9 @@ class ReadField:
 
     @property
     def total(self) -> FieldTotal:
-        cells = self.cells.values()
-        confirmed = [self.cells[key] for key in self.labels if self.cells[key].is_confirmed]
+        cells = self.notable.values()
+        plain = len(self.proposed) - sum(bool(cell.model_name) for cell in cells)
+        confirmed = [cell for cell in cells if cell.is_confirmed]
         parasites = [cell for cell in confirmed if cell.is_parasite]
         if not self.is_counted:
             return FieldTotal(self.field.pk, self.standing, set_aside=len(parasites))
@@ -93,7 +144,7 @@ class ReadField:
         return FieldTotal(
             self.field.pk,
             self.standing,
-            red_cells=sum(cell.name in films.THIN.reference_labels for cell in cells),
+            red_cells=plain + sum(cell.name in films.THIN.reference_labels for cell in cells),
             asexual=len(parasites) - gametocytes,
             gametocytes=gametocytes,
             unsure=sum(cell.name == UNSURE for cell in confirmed),
@@ -122,10 +173,11 @@ class ReviewState:
         for label in labels:
             labels_of[label.field_id][label.key] = label
         verdict_of = {verdict.field_id: verdict for verdict in verdicts}
-        self.fields = {
-            field.pk: _read_field(reading, field, verdict_of.get(field.pk), labels_of[field.pk])
-            for field in fields
-        }
+        self.fields: dict[int, ReadField] = {}
+        for field in fields:
+            analysis, verdict = getattr(field, "analysis", None), verdict_of.get(field.pk)
+            read = ReadField(field, analysis, verdict, labels_of[field.pk], reading.kind)
+            self.fields[field.pk] = read
 
     @cached_property
     def counted_fields(self) -> list[ReadField]:
@@ -136,12 +188,16 @@ class ReviewState:
         return [cell for each in self.counted_fields for cell in each.cells.values()]
 
     @cached_property
+    def notable(self) -> list[ReadCell]:
+        return [cell for each in self.counted_fields for cell in each.notable.values()]
+
+    @cached_property
     def parasites(self) -> list[ReadCell]:
-        return [cell for cell in self.cells if cell.is_parasite]
+        return [cell for cell in self.notable if cell.is_parasite]
 
     @cached_property
     def undecided(self) -> list[ReadCell]:
-        return [cell for cell in self.cells if cell.is_undecided]
+        return [cell for cell in self.notable if cell.is_undecided]
 
     @cached_property
     def totals(self) -> Totals:
@@ -170,37 +226,5 @@ def checked_cells(field: Field) -> list[ReadCell] | None:
         return None
     reading = field.checked_in
     labels = {label.key: label for label in reading.labels.filter(field=field)}
-    cells = _read_field(reading, field, None, labels).cells
+    cells = ReadField(field, getattr(field, "analysis", None), None, labels, reading.kind).cells
     return [cell for cell in cells.values() if cell.name != REMOVED]
-
-
-def _read_field(
-    reading: Reading, field: Field, verdict: Verdict | None, labels: dict[str, Label]
-) -> ReadField:
-    analysis = getattr(field, "analysis", None)
-    # Imported labels are the whole truth, whatever the models later made of the field.
-    proposed = analysis.model_cells if analysis and reading.kind != Reading.Kind.IMPORT else ()
-    convert = _without_opinion if reading.kind == Reading.Kind.PRACTICE else _as_proposed
-    cells = {str(index): convert(field.pk, str(index), cell) for index, cell in enumerate(proposed)}
-    for key, label in labels.items():
-        cell = cells.get(key) or ReadCell(field.pk, key, [], "", "", None)
-        cells[key] = cell._replace(
-            box=label.box or cell.box,
-            name=label.name,
-            stage=label.stage,
-            source=label.source,
-            singly=label.singly,
-            how=label.how,
-            author_id=label.author_id,
-        )
-    return ReadField(field, analysis, verdict, labels, cells)
-
-
-def _as_proposed(field_id: int, key: str, cell: Cell) -> ReadCell:
-    return ReadCell(field_id, key, list(cell.box), cell.label, cell.label, cell.p_infected)
-
-
-def _without_opinion(field_id: int, key: str, cell: Cell) -> ReadCell:
-    """Keep the model's box, and hide whether it suspects the cell."""
-    name = UNINFECTED if cell.label == INFECTED else cell.label
-    return ReadCell(field_id, key, list(cell.box), name, name, None)

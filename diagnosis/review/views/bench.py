@@ -42,6 +42,8 @@ LIMITS = {
 @require_safe
 def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     reading = _reading(request, pk)
+    if not _has_photos(reading) and "photos" not in request.GET:
+        return redirect("eyepiece", site.code, pk)
     confirms = readings.may_confirm(reading, request.user)
     context = {
         "site": site,
@@ -117,6 +119,12 @@ def _reading(request: SiteRequest, pk: int) -> Reading:
     return get_object_or_404(visible, site=request.site, pk=pk)
 
 
+def _has_photos(reading: Reading) -> bool:
+    if reading.field_ids is None:
+        return reading.slide.fields.exists()
+    return bool(reading.field_ids)
+
+
 def _outbox_name(request: SiteRequest, reading: Reading) -> str:
     subject = f"r{reading.pk}" if reading.kind in ELSEWHERE else reading.slide_id
     return f"{request.user.pk}:{subject}:{reading.kind}"
@@ -133,6 +141,8 @@ def _urls(site: Site, reading: Reading) -> dict[str, Any]:
     }
     for name in ("photo", "preview", "tiles"):
         urls[name] = reverse(f"field-{name}", args=[site.code, 0])
+    if reading.kind != Kind.FIELD_CHECK:
+        urls["eyepiece"] = reverse("eyepiece", args=[site.code, reading.pk])
     if reading.kind == Kind.FIRST:
         urls["slide"] = reverse("api-slide-detail", args=[reading.slide_id])
     return urls

@@ -48,6 +48,7 @@ def _cells() -> dict[str, str]:
         "added": _("Added as uninfected. Label it, or undo."),
         "undone": _("Undone"),
         "nothingToUndo": _("Nothing to undo."),
+        "photoDeleted": _("The full photo was deleted. This is a small copy."),
         "photoFailed": _("The photo could not be loaded."),
     }
 
@@ -57,11 +58,10 @@ def _result() -> dict[str, str]:
         "noneYet": _("No parasite confirmed yet"),
         "keepGoing": _("Some cells or fields still need a decision."),
         "progress": _("%(n)s of %(target)s red cells"),
-        "precise": _("%(n)s red cells: enough, no more photos needed"),
+        "precise": _("%(n)s red cells: enough photos"),
         "uncounted": _("Confirmed parasites not counted: %(n)s"),
         "manualReplaces": _("The manual count replaces the photos."),
         "uncountedNotice": _("The manual count leaves out parasites confirmed in photos: %(n)s."),
-        "tooManyInfected": _("There cannot be more infected cells than red cells counted."),
         "subject": _("Slide %(slide)s, patient %(patient)s"),
         "moved": _("This slide now belongs to patient %(now)s. It was under %(before)s."),
         "rejectedField": _(
@@ -158,7 +158,7 @@ def keys() -> list[tuple[str, list[tuple[list[str], str]]]]:
             [
                 (["S"], _("Species, preliminary result and signing")),
                 (["T"], _("Count the thick film at the eyepiece")),
-                (["M"], _("Manual count")),
+                (["M"], _("Count the thin film at the eyepiece")),
                 (["?"], _("This sheet")),
             ],
         ),

@@ -71,8 +71,10 @@ def take_next(request: SiteRequest, site: Site) -> HttpResponse:
 def open_slide(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     slide = get_object_or_404(Slide, site=site, pk=pk)
     with refusal_as_message(request):
-        response = redirect("bench", site.code, readings.open_slide(slide, request.user).pk)
+        reading = readings.open_slide(slide, request.user)
+        at_eyepiece = "eyepiece" in request.POST or "manual" in request.POST
+        response = redirect("eyepiece" if at_eyepiece else "bench", site.code, reading.pk)
         if "manual" in request.POST:
-            response["Location"] += "#manual"
+            response["Location"] += "#thin"
         return response
     return redirect("slide", site.code, pk)

@@ -129,6 +129,19 @@ def test_by_touch_from_microscopist_to_reviewer(sit, site, microscopist, reviewe
     assert (Result.objects.get().status, Result.objects.get().asexual) == ("preliminary", 9)
 
 
+def test_a_first_reader_can_warn_the_ward_after_signing(sit, site, reviewer, page):
+    site.second_reader = True
+    site.save()
+    reading = sit(page, reviewer, lab.analysed_slide(site, reviewer, infected=3))
+    lab.read(reading.slide, reviewer, parasites=3)
+    page.reload()
+    button(page, "Urgent").click()
+    page.get_by_label("Who was told").fill("Ward 3")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/results/**")
+    assert Result.objects.get().status == "preliminary"
+
+
 def test_a_double_press_keeps_one_field(sit, site, reviewer, page):
     for _ in range(2):
         slide = lab.analysed_slide(site, reviewer, red_cells=12, flags=["blurred"])
@@ -155,29 +168,21 @@ def test_a_large_gallery_draws_only_what_is_in_view(sit, site, reviewer, page):
     assert 0 < Label.objects.count() < 80  # The cells that were scrolled past were never seen.
 
 
-def test_a_manual_count_survives_a_refusal_and_owns_up_to_late_parasites(sit, site, reviewer, page):
-    slide = lab.analysed_slide(site, reviewer, infected=1)
-    sit(page, reviewer, slide)
-    page.keyboard.press("m")
-    for label, count in [("Red cells counted", "2000"), ("asexual", "3000"), ("Gametocytes", "0")]:
-        page.get_by_role("spinbutton", name=label).fill(count)
-    button(page, "Save").click()
-    expect(page.get_by_label("asexual")).to_have_value("3000")
-    page.get_by_label("asexual").fill("0")
-    button(page, "Save").click()
-    expect(page.locator("#progress-text")).to_contain_text("2,000 of")
+def test_a_manual_count_owns_up_to_the_parasites_that_it_leaves_out(sit, site, reviewer, page):
+    reading = readings.open_slide(lab.analysed_slide(site, reviewer, infected=1), reviewer)
+    count = {"red_cells": 1200, "asexual": 90, "gametocytes": 0}
+    key = lab.act(reading, reviewer, "manual_count", count=count)
+    sit(page, reviewer, reading=reading)
+    expect(page.locator("#progress-text")).to_have_text("1,200 red cells: enough photos")
+
+    lab.act(reading, reviewer, "undo", of=key)
+    lab.act(reading, reviewer, "manual_count", count=count | {"asexual": 0})
+    sit(page, reviewer, reading=reading)
+    expect(page.locator("#progress-text")).to_have_text("1,200 of 5,000 red cells")
     page.keyboard.press("i")
     expect(page.locator("#headline")).to_have_text("Confirmed parasites not counted: 1")
     button(page, "Count from photos").click()
     expect(page.locator("#headline")).to_have_text("Positive")
-
-
-def test_a_heavy_infection_says_when_to_stop(sit, site, reviewer, page):
-    reading = readings.open_slide(lab.analysed_slide(site, reviewer), reviewer)
-    count = {"red_cells": 1200, "asexual": 90, "gametocytes": 0}
-    lab.act(reading, reviewer, "manual_count", count=count)
-    sit(page, reviewer, reading=reading)
-    expect(page.locator("#progress-text")).to_contain_text("no more photos needed")
 
 
 def test_a_moved_slide_is_signed_under_the_patient_shown(sit, site, reviewer, page):

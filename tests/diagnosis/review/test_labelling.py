@@ -19,9 +19,9 @@ def reading(field, reviewer):
 
 
 def test_suspects_count_only_once_confirmed(reading, reviewer):
-    assert lab.sheet(reading).counts.asexual == 0
+    assert lab.state(reading).counts.asexual == 0
     lab.act(reading, reviewer, "label", cells=lab.undecided(reading)[:1], name="infected")
-    counts = lab.sheet(reading).counts
+    counts = lab.state(reading).counts
     assert (counts.asexual, counts.red_cells) == (1, 40)
 
 
@@ -38,7 +38,7 @@ def test_many_are_accepted_only_after_three_singly(reading, reviewer, action):
             lab.act(reading, reviewer, cells=lab.undecided(reading), **action)
         lab.act(reading, reviewer, "label", cells=lab.undecided(reading)[:1], name="infected")
     lab.act(reading, reviewer, cells=lab.undecided(reading), **action)
-    assert lab.sheet(reading).counts.asexual == 9
+    assert lab.state(reading).counts.asexual == 9
 
 
 def test_one_cell_confirmed_three_times_is_one(reading, reviewer):
@@ -53,15 +53,15 @@ def test_dismissing_a_page_spares_what_is_decided(reading, reviewer):
     page = lab.undecided(reading)
     lab.act(reading, reviewer, "label", cells=page[:1], name="infected", stage="ring")
     lab.act(reading, reviewer, "dismiss", cells=page)
-    sheet = lab.sheet(reading)
-    assert ([cell.stage for cell in sheet.parasites], sheet.undecided) == (["ring"], [])
+    state = lab.state(reading)
+    assert ([cell.stage for cell in state.parasites], state.undecided) == (["ring"], [])
 
 
 def test_only_red_cells_are_counted(reading, reviewer):
     names = ["white_cell", "artefact", "removed", "unsure"]
     for ref, name in zip(lab.undecided(reading), names, strict=False):
         lab.act(reading, reviewer, "label", cells=[ref], name=name)
-    counts = lab.sheet(reading).counts
+    counts = lab.state(reading).counts
     assert (counts.red_cells, counts.unsure) == (37, 1)
 
 
@@ -70,14 +70,14 @@ def test_a_microscopists_labels_are_proposals(field, microscopist, reviewer):
     first, second, *rest = lab.undecided(reading)
     lab.act(reading, microscopist, "label", cells=[first], name="infected")
     lab.act(reading, microscopist, "label", cells=[second], name="artefact")
-    assert (lab.sheet(reading).counts.asexual, len(lab.undecided(reading))) == (0, 9)
+    assert (lab.state(reading).counts.asexual, len(lab.undecided(reading))) == (0, 9)
     with pytest.raises(Forbidden):
         lab.sign(reading, microscopist)
     readings.hand_over(reading, microscopist)
 
     lab.act(reading, reviewer, "label", cells=[first], name="infected")
     lab.act(reading, reviewer, "dismiss", cells=[second, *rest])
-    counts = lab.sheet(reading).counts
+    counts = lab.state(reading).counts
     assert (counts.asexual, counts.red_cells) == (1, 39)
     leases.release(field.slide, reviewer)
     with pytest.raises(Forbidden):
@@ -89,7 +89,7 @@ def test_a_microscopists_labels_are_proposals(field, microscopist, reviewer):
 def test_a_missed_cell_is_added_but_never_twice(field, reading, reviewer):
     add = {"type": "add", "name": "infected"}
     lab.act(reading, reviewer, cell=f"{field.pk}:a1", box=[0, 0, 8, 8], **add)
-    counts = lab.sheet(reading).counts
+    counts = lab.state(reading).counts
     assert (counts.red_cells, counts.asexual) == (41, 1)
     for box in ([0, 0, 9, 9], field.analysis.cells[0][:4]):
         with pytest.raises(Refused, match="already marks"):
@@ -107,14 +107,14 @@ def test_moving_a_box_decides_nothing(reading, reviewer):
     lab.act(reading, reviewer, "box", cell=ref, box=[0, 0, 8, 8])
     assert ref in lab.undecided(reading)
     lab.act(reading, reviewer, "label", cells=[ref], name="infected")
-    assert lab.sheet(reading).parasites[0].box == [0, 0, 8, 8]
+    assert lab.state(reading).parasites[0].box == [0, 0, 8, 8]
 
 
 def test_undo_walks_back_every_kind_of_action(field, reading, reviewer):
-    def state():
-        sheet = lab.sheet(reading)
-        own = sheet.fields[field.pk]
-        return own.cells, own.is_rejected, sheet.reading.species, sheet.reading.manual_count
+    def snapshot():
+        state = lab.state(reading)
+        own = state.fields[field.pk]
+        return own.cells, own.is_rejected, state.reading.species, state.reading.manual_count
 
     refs = lab.undecided(reading)
     steps = [
@@ -127,13 +127,13 @@ def test_undo_walks_back_every_kind_of_action(field, reading, reviewer):
         {"type": "manual_count", "count": {"red_cells": 9, "asexual": 1, "gametocytes": 0}},
         {"type": "verdict", "field": field.pk, "name": "rejected", "reason": "focus"},
     ]
-    history = [(state(), lab.act(reading, reviewer, **step)) for step in steps]
+    history = [(snapshot(), lab.act(reading, reviewer, **step)) for step in steps]
     with pytest.raises(Refused, match="latest"):
         lab.act(reading, reviewer, "undo", of=history[0][1])
     for before, key in reversed(history):
-        assert state() != before
+        assert snapshot() != before
         lab.act(reading, reviewer, "undo", of=key)
-        assert state() == before
+        assert snapshot() == before
 
 
 def test_a_repeat_is_applied_once_and_a_stale_save_not_at_all(reading, reviewer):
@@ -194,6 +194,6 @@ def test_practice_touches_nobody_elses_work(field, reviewer, microscopist):
     assert len(lab.undecided(practice)) == 9
     lab.decide(practice, microscopist, parasites=1)
     assert lab.sign(practice, microscopist) is None
-    assert lab.fresh(practice).finding["asexual"] == 1
-    assert lab.sheet(result.reading).counts.asexual == 6
+    assert lab.fresh(practice).finding["films"]["thin"]["asexual"] == 1
+    assert lab.state(result.reading).counts.asexual == 6
     assert practice not in Reading.objects.visible_to(reviewer)

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from continual.models import SitePolicy
-from diagnosis.intake import details
+from diagnosis.intake import details, register
 from diagnosis.models import Field, Reading, Slide
 from diagnosis.results import signing
 from diagnosis.review import readings
@@ -251,3 +251,14 @@ def test_a_field_is_moved_and_its_empty_slide_withdrawn(site, microscopist, micr
     microscopist_client.post(url("slide-withdraw", field.slide_id), {"reason": "Typo"})
     states = dict(Slide.objects.values_list("code", "state"))
     assert (states, Field.objects.get().slide.code) == ({"S1": "withdrawn", "S2": "open"}, "S2")
+
+
+def test_a_slide_with_no_photos_opens_at_the_eyepiece(site, reviewer, reviewer_client):
+    register.register_slide(site, "P1", "S1", reviewer)
+    opened = reviewer_client.post(url("queue-next"), follow=True)
+    assert opened.redirect_chain[-1][0] == url("eyepiece", Reading.objects.get().pk)
+
+    slide = lab.analysed_slide(site, reviewer)
+    assert reviewer_client.post(url("queue-next"), follow=True).resolver_match.url_name == "bench"
+    asked = reviewer_client.post(url("slide-open", slide.pk), {"eyepiece": ""})
+    assert asked.url == url("eyepiece", Reading.objects.get().pk)

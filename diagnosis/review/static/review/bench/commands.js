@@ -10,8 +10,8 @@ import * as edits from "./edits.js";
 import { needAttention, standingOf, stepField } from "./fields.js";
 import { page, scrollChosenToTop } from "./gallery.js";
 import { commitDraft } from "./gestures.js";
-import { askManualCount, countFromPhotos } from "./manual_count.js";
-import { settle } from "./outbox.js";
+import { manualCountStep } from "./merge.js";
+import { settle, submit } from "./outbox.js";
 import { confirms, text, urlOf, urls } from "./setup.js";
 import { openSigning } from "./signing.js";
 import { announce, groups, store, verdictOf } from "./store.js";
@@ -33,6 +33,8 @@ let movedOnAt = -Infinity;
 /** @type {Record<string, Command>} These work even when the reading is locked. */
 const looking = {
   help: () => byId("help-dialog", HTMLDialogElement).showModal(),
+  // A first reader can send one after signing, while a second reader is awaited.
+  preliminary: () => confirms && openSigning({ preliminary: true }),
   showGallery: () => showPane("gallery"),
   showField: () => showPane("field"),
   switchPane: () => showPane(pane === "gallery" ? "field" : "gallery"),
@@ -69,7 +71,6 @@ const looking = {
 /** @type {Record<string, Command>} */
 const editing = {
   sign: () => byId("finish").hidden || (confirms ? openSigning() : run("handOver")),
-  preliminary: () => confirms && openSigning({ preliminary: true }),
   // In the field the cell stays chosen, so that the view does not leap away.
   label: ({ name, stage }) => edits.label(name, stage, { advance: pane === "gallery" }),
   dismiss: () => turnPage(edits.dismiss),
@@ -93,12 +94,9 @@ const editing = {
     if (!answer.ok) toast(answer.body.detail ?? text.unreachable, "warning");
     await reload();
   }),
-  manual() {
-    byId("sign-dialog", HTMLDialogElement).close();
-    askManualCount();
-  },
-  countFromPhotos,
+  countFromPhotos: () => submit(manualCountStep(null)),
   eyepiece: () => urls.eyepiece && onceSaved(() => location.assign(urls.eyepiece)),
+  manual: () => urls.eyepiece && onceSaved(() => location.assign(`${urls.eyepiece}#thin`)),
   handOver: () => onceSaved(() => byId("hand-over").click()),
 };
 

@@ -99,6 +99,7 @@ function chip(field) {
 function notesOn(field, standing) {
   const notes = field.warnings.map((warning) => flagItem(warning));
   if (field.failure) notes.push(flagItem({ name: names.failed, advice: field.failure }, "danger"));
+  if (field.photo_deleted_at) notes.push(element("li", {}, text.photoDeleted));
   if (standing === "waiting") notes.push(flagItem({ name: names.waiting, advice: "" }, "info"));
   if (standing === "rejected") {
     const advice = names[store.verdicts[field.id].reason];

@@ -49,10 +49,9 @@ async function start() {
   run(byId("panes").dataset.shown === "field" ? "showField" : "showGallery");
   setTimeout(() => prefetchTiles(groups().all), PREFETCH_AFTER_MS);
 
-  const asked = location.hash.slice(1);
-  if (asked === "manual" || asked === "preliminary") {
+  if (location.hash === "#preliminary") {
     history.replaceState(null, "", location.pathname + location.search);
-    run(asked);
+    run("preliminary");
   }
 }
 

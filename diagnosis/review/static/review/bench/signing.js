@@ -37,8 +37,12 @@ export function startSigning(onBlocker) {
 export async function openSigning({ preliminary = false } = {}) {
   if (!(await settle())) return toast(text.saveFirst, "warning");
   const commentBefore = store.review.comment;
-  if (!(await reload()).ok) return toast(text.unreachable, "warning");
-  if (document.querySelector("dialog[open]") || outbox.entries.length || store.review.finished_at) return;
+  byId("finish").ariaBusy = "true";
+  const { ok } = await reload();
+  byId("finish").ariaBusy = null;
+  if (!ok) return toast(text.unreachable, "warning");
+  if (document.querySelector("dialog[open]") || outbox.entries.length) return;
+  if (store.review.finished_at && !preliminary) return;
   if (store.review.comment !== commentBefore) byId("comment", HTMLInputElement).value = store.review.comment;
   [shown, shownVersion] = [summary(), store.version];
   renderLists();
@@ -97,6 +101,7 @@ function render() {
   const positive = finding.outcome === "positive" && !isFieldCheck;
   const signable = !review.blockers.length && !store.locked;
   byId("species").hidden = !positive;
+  for (const id of ["species", "comment"]) byId(id).toggleAttribute("disabled", store.locked);
   renderSpecies();
   byId("preliminary").hidden = !positive || !setup.diagnostic;
   byId("told-field").hidden = !(signable && finding.urgent && setup.diagnostic);
@@ -151,7 +156,7 @@ async function sign(event) {
 async function sendPreliminary(event) {
   event.preventDefault();
   const result = await finish("preliminary", { told: byId("preliminary-told", HTMLInputElement).value });
-  if (result) location.assign(result.id ? urlOf("result", result.id) : urls.done);
+  if (result) location.assign(urlOf("result", result.id));
 }
 
 /**
@@ -171,7 +176,7 @@ async function finish(endpoint, answers) {
   const isUnknown = answer && (answer.status === 409 || !answer.status || answer.status >= 500);
   // The signature may have arrived although its answer did not.
   if (isUnknown) await reload();
-  if (store.review.finished_by === setup.user) return {};
+  if (endpoint === "sign" && store.review.finished_by === setup.user) return {};
   busy = false;
   const why = answer && (isSignedOut(answer) ? text.signedOut : (answer.body.detail ?? text.unreachable));
   const message = why ?? outbox.trouble?.message ?? text.saveFirst;

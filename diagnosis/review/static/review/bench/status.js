@@ -61,7 +61,7 @@ function renderTally() {
 function renderProgress() {
   const { red_cells, asexual } = store.finding;
   const { minimum_cells, target_cells, parasites } = setup.stoppingRule;
-  const isPrecise = red_cells >= minimum_cells && asexual >= parasites;
+  const isPrecise = red_cells >= minimum_cells && (asexual >= parasites || red_cells >= target_cells);
   const figures = { n: number.format(red_cells), target: number.format(target_cells) };
   setText(byId("progress-text"), fill(isPrecise ? text.precise : text.progress, figures));
   Object.assign(byId("progress"), { max: target_cells, value: isPrecise ? target_cells : red_cells });

@@ -29,6 +29,7 @@ export interface Field {
   number: number;
   status: string;
   failure: string;
+  photo_deleted_at: string | null;
   width: number;
   height: number;
   warnings: { name: string; advice: string }[];
