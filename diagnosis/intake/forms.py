@@ -136,8 +136,8 @@ class NewRequestForm(RequestFields, PatientFields):
 
     def __init__(self, data: Any = None, **options: Any) -> None:
         super().__init__(data, **options)
-        self.fields["patient"].widget.attrs["placeholder"] = _("Empty for a new code")
-        self.fields["code"].widget.attrs["placeholder"] = _("Empty for the next number")
+        self.fields["patient"].widget.attrs["placeholder"] = _("Automatic")
+        self.fields["code"].widget.attrs["placeholder"] = _("Automatic")
         self.fields["name"].widget.attrs["autofocus"] = not self.is_bound
 
     def request_values(self) -> dict[str, Any]:

@@ -152,6 +152,6 @@ def _row(entry: history.Entry) -> dict[str, Any]:
         "tone": wording.tone(finding),
         "headline": wording.headline(finding),
         "species": wording.species(entry.result.species),
-        "details": wording.details(finding),
+        "brief": wording.brief(finding),
         "cautions": wording.cautions(finding, entry.result.snapshot),
     }

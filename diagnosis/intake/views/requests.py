@@ -5,7 +5,6 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
@@ -101,9 +100,9 @@ def _go_on(request: SiteRequest, slide: Slide, then: str) -> HttpResponse:
     code = request.site.code
     if then == "read":
         with refusal_as_message(request):
-            return redirect("bench", code, readings.open_slide(slide, request.user).pk)
+            return redirect("eyepiece", code, readings.open_slide(slide, request.user).pk)
     request.session[SAVED] = slide.pk
-    return redirect(reverse("new-request", args=[code]))
+    return redirect("new-request", code)
 
 
 def _with_ages(patients: Any) -> list[tuple[PatientIdentity, str]]:
