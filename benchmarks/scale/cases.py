@@ -1,12 +1,12 @@
 """The kinds of slide that the generated network holds, from clear to heavily infected."""
 
 import random
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from diagnosis.analysis import crops
-from diagnosis.films.parasitaemia import Counts, assess
-from diagnosis.models import Analysis, BundleVersion
+from diagnosis.films import Conditions, ThickTally, ThinTally, assess
+from diagnosis.models import Analysis, BundleVersion, Result
 from diagnosis.results.snapshot import MAX_EXAMPLES, Example, ModelAgreement, Snapshot
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
 from labsite.models import Site
@@ -14,6 +14,7 @@ from labsite.models import Site
 FIELDS = 10
 RED_CELLS = 210
 FALSE_ALARMS = 1
+THICK_COUNT = ("fields", "white_cells", "asexual", "gametocytes")
 WIDTH, HEIGHT, CELL_SIDE = 2988, 5312, 120
 
 
@@ -27,12 +28,10 @@ class Case:
     def describe(self, bundle: BundleVersion) -> dict[str, Any]:
         """What the models and the reviewer make of such a slide, at a site with the defaults."""
         site, cells, suspects = Site(), self._cells(), self.parasites + FALSE_ALARMS
-        finding = assess(
-            Counts(FIELDS * RED_CELLS, FIELDS * self.parasites),
-            minimum_cells=site.minimum_cells,
-            urgent_percent=site.urgent_percent,
-            sensitivity=bundle.sensitivity,
-        )
+        thin = ThinTally(FIELDS * RED_CELLS, FIELDS * self.parasites)
+        thick = ThickTally(fields=100, white_cells=200, asexual=600 * self.parasites)
+        conditions = Conditions(sensitivity=bundle.sensitivity)
+        finding = assess(conditions, thin=thin, thick=thick, species=self.species)
         example = Example(field=1, box=list(cells[0].box), name=INFECTED, stage="")
         snapshot = Snapshot(
             method="photos",
@@ -40,11 +39,11 @@ class Case:
             rejected_fields={},
             bundles=[bundle.name],
             sensitivity=bundle.sensitivity,
-            stages={"": finding.asexual} if finding.asexual else {},
-            examples=[example] * min(finding.asexual, MAX_EXAMPLES),
+            stages={"": thin.asexual} if thin.asexual else {},
+            examples=[example] * min(thin.asexual, MAX_EXAMPLES),
             model=ModelAgreement(
                 suspects=FIELDS * suspects,
-                confirmed=finding.asexual,
+                confirmed=thin.asexual,
                 dismissed=FIELDS * FALSE_ALARMS,
                 missed=0,
             ),
@@ -58,7 +57,14 @@ class Case:
             collected_at=None,
             thick_film="",
             thick_film_per_ul=None,
-            rapid_test="",
+            rapid_test="falciparum" if self.parasites else "not_reactive",
+            minimum_fields=site.negative_fields,
+            white_cells_per_ul=None,
+            species_stages={},
+            setting="outpatient",
+            ward="",
+            order_number="",
+            pregnant=None,
         )
         return {
             "parasites": self.parasites,
@@ -66,7 +72,9 @@ class Case:
             "species": self.species,
             "cells": [Analysis.pack(cell) for cell in cells],
             "tiled": crops.choose(cells, bundle.doubt_threshold),
-            "finding": asdict(finding),
+            "thick_count": {name: getattr(thick, name) for name in THICK_COUNT},
+            "finding": finding.as_dict(),
+            "figures": Result.columns(finding),
             "snapshot": snapshot,
         }
 

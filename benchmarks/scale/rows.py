@@ -4,7 +4,7 @@ Each table is one INSERT from `plan`. A slide's first reading and result take th
 and any others that id plus a multiple of `NEXT`.
 """
 
-from dataclasses import fields
+import json
 
 from django.apps import apps
 from django.contrib.auth.hashers import make_password
@@ -18,7 +18,7 @@ from benchmarks.scale import plan
 from benchmarks.scale.cases import FIELDS, HEIGHT, RED_CELLS, WIDTH
 from continual.models import Appearance, FieldCheck
 from diagnosis.analysis import bundles
-from diagnosis.films.parasitaemia import Finding
+from diagnosis.films import Conditions, assess
 from diagnosis.models import (
     Analysis,
     BundleVersion,
@@ -32,7 +32,9 @@ from diagnosis.models import (
     UploadKey,
     Verdict,
 )
-from diagnosis.quality.models import Comparison, CrossCheck
+from diagnosis.models.results import Delivery, ResultSubject
+from diagnosis.quality.models import Comparison, CrossCheck, StainCheck
+from diagnosis.results import snapshot
 from labsite.models import AuditEntry, Membership, Site, User
 
 NEXT = 10**7
@@ -102,6 +104,7 @@ def _insert(model: type[Model], source: str, /, **columns: object) -> None:
     """`columns` are SQL expressions over `source`. The others take their defaults."""
     given = {model._meta.get_field(name): str(value) for name, value in columns.items()}
     others = [f for f in model._meta.concrete_fields if f not in given and not f.primary_key]
+    others = [f for f in others if not f.has_db_default()]
     names = ", ".join(connection.ops.quote_name(f.column) for f in [*given, *others])
     values = ", ".join([*given.values(), *["%s"] * len(others)])
     with connection.cursor() as cursor:
@@ -241,6 +244,7 @@ def _readings() -> None:
         created_at="at",
         finished_at="signed_at",
         finished_by="person",
+        thick_count="CASE WHEN role IN ('first', 'second') THEN thick_count END",
         finding="finding",
         snapshot=SNAPSHOT,
     )
@@ -268,11 +272,9 @@ def _readings() -> None:
 
 
 def _results() -> None:
-    figures = {
-        each.name: f"(finding ->> '{each.name}')::{column.db_type(connection)}"
-        for each in fields(Finding)
-        for column in [Result._meta.get_field(each.name)]
-    }
+    columns = map(Result._meta.get_field, Result.columns(assess(Conditions())))
+    figures = {c.name: f"(figures ->> '{c.name}')::{c.db_type(connection)}" for c in columns}
+    printed = snapshot.printed(Site.objects.earliest("pk"), User(username="reviewer"), None)
     _insert(
         Result,
         f"{SLIDES} CROSS JOIN generate_series(0, amended::int) again WHERE state = 'signed'",
@@ -288,7 +290,27 @@ def _results() -> None:
         signed_at="signed_at + again * interval '1 hour'",
         species="species",
         snapshot=SNAPSHOT,
+        printed=f"'{json.dumps(printed)}'",
         **figures,
+    )
+    signed = "diagnosis_result r JOIN diagnosis_slide s ON s.id = r.slide_id"
+    _insert(
+        ResultSubject,
+        f"{signed} JOIN diagnosis_patientidentity i ON i.patient_id = r.patient_id",
+        site="r.site_id",
+        result="r.id",
+        identity="i.id",
+        patient_code="i.code",
+        slide_code="s.code",
+        **{name: f"i.{name}" for name in ResultSubject.COPIED},
+    )
+    _insert(
+        Delivery,
+        signed,
+        site="r.site_id",
+        result="r.id",
+        delivered_at="CASE WHEN age(signed_at) > '1 day' THEN signed_at END",
+        closed="r.id <> s.result_id",
     )
 
 
@@ -315,6 +337,16 @@ def _checks() -> None:
         other_outcome="finding ->> 'outcome'",
         agrees="true",
         at="signed_at",
+    )
+    _insert(
+        StainCheck,
+        "(SELECT DISTINCT site, at::date AS day FROM plan) days WHERE random() < 0.9",
+        site="site",
+        day="day",
+        lot="'G-1'",
+        buffer_ph=7.2,
+        control="'good'",
+        author=f"(site - 1) * {len(plan.STAFF)} + 4",
     )
     _insert(
         FieldCheck,

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from urllib.parse import urlsplit
 
 import requests
 
@@ -16,8 +17,10 @@ Visit = Callable[[], requests.Response]
 LARGEST, SMALLEST = 1, 100
 TODAY = datetime.now(UTC).date()
 MONTH, YEAR = (f"start={TODAY - timedelta(days)}&end={TODAY}" for days in (29, 364))
+LAST_MONTH = f"month={TODAY.replace(day=1) - timedelta(1):%Y-%m}"
 
 REVIEWERS_PAGES = {
+    "Today": "today/",
     "Queue": "queue/",
     "Queue, reminder of repeat smears": "patients/repeats/notice/",
     "Search the queue": "queue/?q=7",
@@ -29,6 +32,10 @@ REVIEWERS_PAGES = {
     "Slides with parasites": "slides/?show=positive",
     "Patients": "patients/",
     "Cross-checks": "quality/cross-checks/",
+    "Practice": "quality/practice/",
+    "Stain log": "quality/stain-log/",
+    "Daily register": f"register/?day={TODAY - timedelta(2)}",
+    "Monthly table": f"month/?{LAST_MONTH}",
     "Field checks": "learning/checks/",
 }
 ADMINS_PAGES = {
@@ -39,6 +46,7 @@ ADMINS_PAGES = {
 }
 NETWORK_PAGES = {
     "Network, all sites": "network/",
+    "District, 100 sites": f"network/district/?{LAST_MONTH}",
     "Network, status": "network/status/",
     "Network, learning": "network/learning/",
 }
@@ -73,14 +81,18 @@ def prepare(server: Installation) -> dict[str, Visit]:
 
 def _bench(reviewer: requests.Session, site: str) -> dict[str, Visit]:
     take_next = partial(reviewer.post, f"{site}queue/next/")
-    bench = take_next().url
-    sheet = reviewer.get(f"{bench}sheet/").json()
-    versions = itertools.count(sheet["state"]["version"])
-    action = {"type": "label", "cells": [f"{sheet['fields'][0]['id']}:0"], "name": "infected"}
+    address = urlsplit(take_next().url)
+    (pk,) = re.findall(r"/(\d+)/", address.path)
+    api = f"{address.scheme}://{address.netloc}/api/v1/reviews/{pk}/"
+    review = reviewer.get(api).json()
+    versions = itertools.count(review["version"])
+    cell = f"{review['field_verdicts'][0]['id']}:0"
 
     def label() -> requests.Response:
+        action = {"type": "label", "cells": [cell], "name": "infected"}
         stamp = {"id": uuid.uuid4().hex, "version": next(versions)}
-        return reviewer.post(f"{bench}actions/", json=action | stamp)
+        headers = {"Prefer": "return=minimal"}
+        return reviewer.post(f"{api}actions/", json=action | stamp, headers=headers)
 
     return {"Bench, from Next slide": take_next, "Bench, saving a label": label}
 
