@@ -176,6 +176,7 @@ CELERY_TASK_DEFAULT_QUEUE = "analysis"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_ROUTES = {
     "worker.back_up_*": {"queue": "training"},
+    "worker.delete_old_photos": {"queue": "training"},
     "worker.explain_*": {"queue": "explanation"},
     "worker.train_*": {"queue": "training"},
 }

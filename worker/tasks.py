@@ -39,6 +39,13 @@ def finish_erasures() -> None:
     erasure.finish()
 
 
+@app.task(name="worker.delete_old_photos")
+def delete_old_photos() -> None:
+    from diagnosis.intake import retention
+
+    retention.delete_old_photos()
+
+
 @app.task(name="worker.explain_waiting")
 def explain_waiting() -> None:
     from xai import jobs as explanations

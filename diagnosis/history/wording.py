@@ -133,6 +133,8 @@ class _Details:
                 # The trail names these without their values, which could identify the patient.
                 if names := [str(self._label(name)) for name in new if name not in after]:
                     yield _line(LABELS[key], ", ".join(dict.fromkeys(names)))
+            elif key == "fields" and isinstance(new, list):
+                yield _line(LABELS[key], str(len(new)))
             elif key == "note":
                 if note := self.records.notes.get(new or 0):
                     yield _line(note.get_kind_display(), note.text or _("(erased)"))

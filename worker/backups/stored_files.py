@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.core.files.storage import Storage, default_storage
-from django.db.models import FileField
+from django.db.models import FileField, Q
 from PIL import Image
 
 from diagnosis import storage
@@ -47,8 +47,12 @@ class StoredFile(NamedTuple):
         return data, "" if self.path.startswith(BUNDLES) or _is_whole_image(data) else ALTERED
 
     def is_still_named(self, source: Source) -> bool:
-        """An erasure may have taken it since it was listed."""
-        return source.rows(source.apps.get_model(self.model)).filter(pk=self.pk).exists()
+        """An erasure, or the deletion of old photos, may have taken it since it was listed."""
+        model = source.apps.get_model(self.model)
+        name = self.path.removeprefix(f"{MEDIA}/")
+        columns = [each.name for each in model._meta.concrete_fields if isinstance(each, FileField)]
+        names_it = Q(*((column, name) for column in columns), _connector=Q.OR)
+        return source.rows(model).filter(names_it, pk=self.pk).exists()
 
 
 def named_in(source: Source) -> Iterator[StoredFile]:

@@ -1,13 +1,11 @@
 """What all the sites depend on, as the web server finds it."""
 
-import secrets
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from kombu.exceptions import OperationalError
 
+from diagnosis import storage
 from labsite import jobs
 from worker.backups.models import Backup
 from worker.monitoring import disk
@@ -27,7 +25,7 @@ class Server:
 
 def inspect() -> Server:
     return Server(
-        storage_is_up=_storage_takes_files(),
+        storage_is_up=storage.is_writable(),
         broker_is_up=_broker_answers(),
         disk=disk.inspect(),
         backed_up_at=Backup.last_good(),
@@ -36,16 +34,6 @@ def inspect() -> Server:
         backup_is_overdue_elsewhere=Backup.is_overdue_elsewhere(),
         backup_error=Backup.last_failure(),
     )
-
-
-def _storage_takes_files() -> bool:
-    """Write one, since storage that is read-only or full still answers a read."""
-    try:
-        name = default_storage.save(f"probe-{secrets.token_hex(8)}", ContentFile(b"probe"))
-        default_storage.delete(name)
-    except OSError:
-        return False
-    return True
 
 
 def _broker_answers() -> bool:

@@ -9,7 +9,10 @@ import tarfile
 from contextlib import closing
 from pathlib import Path
 
-ARCHIVES = sorted(Path(__file__).with_name("homes").glob("*.tar.xz"))
+HOMES = Path(__file__).with_name("homes")
+ARCHIVES = sorted(HOMES.glob("*.tar.xz"))
+# The folder that each release's own `smearlab backup` made of its home.
+BACKUPS = sorted(Path(__file__).with_name("made_by_releases").glob("*.tar.xz"))
 BOOKKEEPING = {"django_migrations", "sqlite_sequence"}
 # When a waiting field is next sent to a worker.
 CHANGED_BY_MIGRATIONS = {"status_at"}

@@ -1,7 +1,14 @@
 """What users stored with any release must open whole, through the real migrations."""
 
-import pytest
+import shutil
+import tarfile
+from importlib import import_module
 
+import pytest
+from django.apps import apps
+
+from labsite import audit
+from labsite.models import ApiToken
 from tests.worker.backups import released
 
 pytestmark = pytest.mark.embedded
@@ -22,6 +29,30 @@ def test_a_released_home_is_copied_upgraded_and_whole(archive, installation, tmp
     released.assert_has_rows(home, rows)
     assert released.files(home) == files
     released.visit(installation, answers)
+
+
+@pytest.mark.parametrize("archive", released.BACKUPS, ids=lambda path: path.name)
+def test_a_releases_backup_is_restored_whole(archive, installation, tmp_path):
+    answers = released.unpack(released.HOMES / archive.name, installation)
+    rows, files = released.rows(installation.home), released.files(installation.home)
+    del rows["backups_backup"]  # The backup added its own row.
+    shutil.rmtree(installation.home)
+    with tarfile.open(archive) as opened:
+        opened.extractall(tmp_path, filter="data")
+
+    installation.run("restore", tmp_path / "backup")
+    released.assert_has_rows(installation.home, rows)
+    assert released.files(installation.home) == files
+    released.visit(installation, answers)
+
+
+def test_an_upgrade_narrows_all_tokens_but_those_of_the_command_line(site, reviewer):
+    for name, actor in [("command line", None), ("paired", reviewer)]:
+        token = ApiToken.objects.create(user=reviewer, site=site, name=name, digest=name)
+        audit.record("token.issued", token, site=site, actor=actor, after={"person": "reviewer"})
+    import_module("labsite.migrations.0004_narrow_phone_tokens").narrow(apps, None)
+    scopes = dict(ApiToken.objects.values_list("name", "scope"))
+    assert scopes == {"command line": "full", "paired": "capture"}
 
 
 def test_there_is_no_upgrade_without_its_copy(installation):

@@ -33,11 +33,15 @@ def main():
     pages += [("learning",), ("cross-checks",)]
     for result in Result.objects.filter(site__code="kisumu", patient__identity__isnull=False):
         pages += [("result", result.pk), ("slide", result.slide_id), ("bench", result.reading_id)]
+        pages += [("slide-history", result.slide_id)]
     for name, *ids in pages:
         assert browser.get(reverse(name, args=["kisumu", *ids])).status_code == 200, name
+    assert "Signed a result" in browser.get(reverse("site-audit-csv", args=["kisumu"])).text
     assert "KSM-001" in browser.get(reverse("patients", args=["kisumu"]), {"q": "zoe"}).text
 
-    bundles.open_version(BundleVersion.objects.get(reference__startswith=bundles.LEARNT))
+    bundles.open_version(
+        BundleVersion.objects.filter(reference__startswith=bundles.LEARNT).earliest("pk")
+    )
     for model in (Result, AuditEntry):
         with pytest.raises(IntegrityError, match="append-only"):
             model.objects.update(site=2)
