@@ -46,6 +46,13 @@ def delete_old_photos() -> None:
     retention.delete_old_photos()
 
 
+@app.task(name="worker.draw_cross_checks")
+def draw_cross_checks() -> None:
+    from diagnosis.quality import sampling
+
+    sampling.draw_due()
+
+
 @app.task(name="worker.explain_waiting")
 def explain_waiting() -> None:
     from xai import jobs as explanations

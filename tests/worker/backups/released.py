@@ -79,8 +79,26 @@ def visit(installation, answers):
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
     expected = _without_wording(answers["json"])
-    assert cut_to(found["json"], expected) == expected
+    differences = list(_differences(found["json"], expected))
+    assert not differences, "\n".join(differences)
     assert found["photos"] == answers["photos"]
+
+
+def _differences(found, expected, path=""):
+    if isinstance(found, dict) and isinstance(expected, dict):
+        if path.startswith(" /api/v1/reviews/") and "cells" in expected:
+            # A later release may list further cells for the reviewer to look at.
+            found, expected = (
+                {**each, "cells": {cell["id"]: cell for cell in each["cells"]}}
+                for each in (found, expected)
+            )
+        for key, value in expected.items():
+            yield from _differences(found.get(key, "(missing)"), value, f"{path} {key}")
+    elif isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
+        for index, pair in enumerate(zip(found, expected, strict=True)):
+            yield from _differences(*pair, f"{path} {index}")
+    elif found != expected:
+        yield f"{path}: {expected!r} became {found!r}"
 
 
 def _without_wording(value):
