@@ -1,6 +1,7 @@
 """Patient and slide codes, as people type them."""
 
 import hashlib
+import re
 import unicodedata
 
 from django.utils.translation import gettext as _
@@ -10,10 +11,13 @@ from diagnosis.exceptions import Refused
 MAX_LENGTH = 64
 # Case folding can turn one character into three.
 MAX_KEY_LENGTH = 3 * MAX_LENGTH
+# What the digit keys of a French or Belgian keyboard type, and the key after them.
+AZERTY_DIGITS = str.maketrans("&é\"'(-è_çà§!)", "123456789068-")
+AZERTY_RUN = re.compile(r"""[&é"'(èçà§!][-_&é"'(èçà§!]|[-_][&é"'(èçà§!]|[&é"(èçà§]$""")
 
 
 def clean(code: str) -> str:
-    """The code as it is stored and shown."""
+    """Return the code as it is stored and shown."""
     code = unicodedata.normalize("NFC", code).strip()
     if not code:
         raise Refused("invalid_code", _("A code cannot be empty."))
@@ -26,13 +30,27 @@ def clean(code: str) -> str:
     return code
 
 
+def refuse_misscanned(code: str) -> None:
+    """Refuse a new code that a scanner set to an English keyboard typed on a French one."""
+    if AZERTY_RUN.search(code) and not re.search("[0-9a-z]", code):
+        message = _(
+            "The code “%(code)s” looks like “%(meant)s” scanned with the wrong keyboard layout. "
+            "Set the scanner to the computer’s keyboard (AZERTY), or type the code."
+        )
+        raise Refused(
+            "invalid_code",
+            message
+            % {"code": code[:MAX_LENGTH], "meant": code[:MAX_LENGTH].translate(AZERTY_DIGITS)},
+        )
+
+
 def key(code: str) -> str:
-    """Equal for codes that differ only in case or surrounding spaces."""
+    """Fold a code, so that two are equal if they differ only in case or surrounding spaces."""
     return unicodedata.normalize("NFC", code.strip().casefold())
 
 
 def split_for(site_code: str, patient_code: str) -> str:
-    """Train, validation or test, for 70, 15 and 15 patients in a hundred."""
+    """Choose train, validation or test, for 70, 15 and 15 patients in a hundred."""
     digest = hashlib.sha256(f"{site_code}\n{key(patient_code)}".encode()).digest()
     bucket = int.from_bytes(digest[:8]) % 100
     if bucket < 70:

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from diagnosis.training.labels.fields import UNSURE, LabelledCell, LabelledField
+from diagnosis.training.labels.fields import LabelledCell, LabelledField
+from diagnosis.training.labels.hosts import precedence
 from diagnosis.training.labels.problems import Fault
-from diagnosis.vision.analysis import INFECTED, RED_CELL_LABELS, Box
+from diagnosis.vision.analysis import RED_CELL_LABELS, Box
 
 if TYPE_CHECKING:
     from diagnosis.vision.pipeline import Analyser
 
 # Fewer red cells say little about the size of the rest.
 LEAST_TO_MEASURE = 8
-# Where a set boxes a cell once as a red cell and again as infected, the later of these stands.
-PRECEDENCE = {UNSURE: 1, INFECTED: 2}
 
 # For each box, its label and stage.
 Cells = dict[Box, tuple[str, str]]
@@ -54,24 +53,19 @@ class CellSizes:
 def stored_cells(labelled: LabelledField, width: int, height: int, sizes: CellSizes) -> Cells:
     radius = sizes.of(labelled) / 2 if any(map(_is_point, labelled.cells)) else 0
     cells: Cells = {}
-    for cell in labelled.cells:
+    # Where rounding makes two boxes one, the later label stands.
+    for cell in sorted(labelled.cells, key=precedence):
         x0, y0, x1, y1 = cell.box
         if _is_point(cell):
             x0, y0, x1, y1 = x0 - radius, y0 - radius, x1 + radius, y1 + radius
-        box, meaning = whole_box((x0, y0, x1, y1), width, height), (cell.label, cell.stage)
-        cells[box] = max(cells.get(box, meaning), meaning, key=_precedence)
+        cells[whole_box((x0, y0, x1, y1), width, height)] = (cell.label, cell.stage)
     return cells
 
 
 def whole_box(box: Sequence[float], width: int, height: int) -> Box:
-    """Rounded, inside the image, and at least a pixel wide and high."""
+    """Round a box, and keep it inside the image and at least a pixel wide and high."""
     x0, y0 = min(max(round(box[0]), 0), width - 1), min(max(round(box[1]), 0), height - 1)
     return x0, y0, min(max(round(box[2]), x0 + 1), width), min(max(round(box[3]), y0 + 1), height)
-
-
-def _precedence(meaning: tuple[str, str]) -> tuple[int, bool]:
-    label, stage = meaning
-    return PRECEDENCE.get(label, 0), bool(stage)
 
 
 def _is_point(cell: LabelledCell) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from tqdm import tqdm
@@ -65,8 +66,13 @@ class Survey:
     def fields(self) -> list[NewField]:
         return [each for slide in self.slides for each in slide.fields]
 
+    @cached_property
+    def _copied(self) -> set[str]:
+        """The patients' names that some image bears other than as its own file name."""
+        return {each.patient for each in self.found.fields if each.patient != each.image.name}
+
     def run(self, files: Staging | None) -> None:
-        """Problems go to `found`. While there is none, new photos are written to `files`."""
+        """Read every field. Problems go to `found`; until there is one, photos go to `files`."""
         self.name = self.name.strip() or _name_of(self.found.root)
         sizes, by_photo = CellSizes(self.cell_size), dict[str, NewField]()
         for labelled in tqdm(self.found.fields, "fields", leave=False, disable=None):
@@ -124,7 +130,7 @@ class Survey:
         if files and not self.found.problems:
             staged = files.write(self.site.pk, "fields", photo.jpeg)
         # Two folders can each have a 1.jpg, so a file's name cannot stand for its patient.
-        unnamed = labelled.patient == labelled.image.name
+        unnamed = labelled.patient == labelled.image.name and labelled.patient not in self._copied
         by_photo[photo.fingerprint] = NewField(
             labelled.image,
             replace(photo, jpeg=b""),
@@ -152,7 +158,7 @@ class Survey:
         return PATIENT_PREFIX + hashlib.sha256(code.encode(errors="replace")).hexdigest()[:32]
 
     def _split(self, code: str, fields: list[NewField]) -> str:
-        """A patient lies on one side only, and one test field decides which."""
+        """Choose a patient's side of the split. One test field makes a test patient."""
         held_out = splits.held_out(claim for each in fields for claim in each.claims)
         known = find_patient(self.site, code)
         if known is None:
@@ -166,7 +172,7 @@ class Survey:
 
 
 def _name_of(folder: Path) -> str:
-    """The nearest folder that is not just a part of a set, so that all its parts share a name."""
+    """Name a set by the nearest folder that is not just a part of it, such as train/."""
     folder = absolute(folder)
     names = (each.name for each in (folder, *folder.parents))
     own = (n for n in names if n.lower() not in LABEL_FOLDERS and not splits.of_folder_name(n))

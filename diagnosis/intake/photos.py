@@ -53,10 +53,6 @@ class Receipt:
     created: bool
 
 
-def read_upload(file: File) -> File:
-    return file
-
-
 def prepare(data: bytes) -> Photo:
     """Check an image file and return its stored form, or refuse it in the user's language."""
     try:

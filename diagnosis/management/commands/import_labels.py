@@ -49,6 +49,7 @@ class Command(SiteCommand):
             metavar="NAME=CLASS",
             help="what one of the set's class names means, such as troph=trophozoite",
         )
+        add("--ignore-attribute", action="append", default=[], metavar="NAME", help="of the boxes")
         add("--cell-size", type=cell_width, metavar="PIXELS", help="the box to draw round a point")
         add("--name", default="", help="keeps its patients apart (default: the folder's name)")
         add("--skip-unlabelled", action="store_true", help="leave out images with no label file")
@@ -60,6 +61,7 @@ class Command(SiteCommand):
             options["images"],
             dict(options["classes"]),
             options["skip_unlabelled"],
+            options["ignore_attribute"],
         )
         found = read_set(options["path"], how)
         survey = Survey(site, found, options["name"], options["cell_size"], options["keep_empty"])

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.models import PatientIdentity
 from diagnosis.patients.lists.birth_dates import Birth
-from diagnosis.patients.lists.headings import plain
+from diagnosis.patients.lists.spreadsheets import plain
 
 # An age is rounded, and was true on a day that the list does not give.
 ESTIMATE_SLACK_DAYS = 731
@@ -21,7 +22,7 @@ class Details:
     @classmethod
     def of(cls, identity: PatientIdentity) -> "Details":
         born_on = identity.born_on
-        birth = Birth(born_on, identity.born_on_is_estimate) if born_on else None
+        birth = Birth(born_on, identity.born_on_is_estimate, identity.age_unit) if born_on else None
         return cls(identity.name, identity.sex, birth)
 
     @property
@@ -30,12 +31,20 @@ class Details:
 
     @property
     def birth_in_words(self) -> str:
+        if self.birth and self.birth.unit in ("months", "weeks", "days"):
+            return _("about %(date)s") % {"date": self.birth.on.isoformat()}
         if self.birth and self.birth.is_estimate:
             return _("about %(year)d") % {"year": self.birth.on.year}
         return self.birth.on.isoformat() if self.birth else ""
 
+    @property
+    def age_in_words(self) -> str:
+        identity = PatientIdentity()
+        self.write_to(identity)
+        return identity.age_on(timezone.localdate())
+
     def differences(self, other: "Details") -> list[tuple[str, str]]:
-        """This one's value and the other's, in words, wherever they contradict each other."""
+        """List this one's value and the other's, in words, wherever they contradict each other."""
         found = []
         if self.name and other.name and _name_key(self.name) != _name_key(other.name):
             found.append((self.name, other.name))
@@ -48,16 +57,17 @@ class Details:
         return found
 
     def completed_by(self, other: "Details") -> "Details":
-        """With its gaps filled, and a true date of birth in place of an estimate."""
+        """Fill the gaps, and put a true date of birth in place of an estimate."""
         births = [birth for birth in (self.birth, other.birth) if birth]
         birth = min(births, key=lambda each: each.is_estimate, default=None)
         return Details(self.name or other.name, self.sex or other.sex, birth)
 
     def write_to(self, identity: PatientIdentity) -> None:
         identity.name, identity.sex = self.name, self.sex
-        identity.born_on, identity.born_on_is_estimate = self.birth or (None, False)
+        birth = self.birth or (None, False, "")
+        identity.born_on, identity.born_on_is_estimate, identity.age_unit = birth
 
 
 def _name_key(name: str) -> list[str]:
-    """Equal for "DIOP, Aïssa" and "Aissa Diop". Other scripts' marks may be vowels, and stay."""
+    """Make "DIOP, Aïssa" and "Aissa Diop" equal. Other scripts' marks may be vowels, and stay."""
     return sorted(plain(name).split() if plain(name).isascii() else name.casefold().split())

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy
 
 from diagnosis import codes
 from diagnosis.exceptions import Conflict, Refused
-from diagnosis.models import Patient, PatientIdentity
+from diagnosis.models import Patient, PatientIdentity, Slide
 from diagnosis.patients.details import PATIENT_DETAILS
 from diagnosis.patients.lists.patient_details import Details
 from diagnosis.patients.lists.patient_list import ListedPatient, PatientList, on_line
@@ -43,7 +43,7 @@ class Plan:
 
 
 def compare(site: Site, listed: PatientList, *, lock: bool = False) -> Plan:
-    """What the list would do to the site's patients."""
+    """Work out what the list would do to the site's patients."""
     identities = PatientIdentity.objects.filter(site=site)
     known: dict[str, PatientIdentity] = {}
     keys = list(listed.patients)
@@ -73,7 +73,7 @@ def compare(site: Site, listed: PatientList, *, lock: bool = False) -> Plan:
 def import_patients(
     site: Site, listed: PatientList, user: User | None, *, skip_conflicts: bool = False
 ) -> Plan:
-    """All or nothing. `user` is None on the command line."""
+    """Import the whole list or nothing. `user` is None on the command line."""
     if user:
         require_role(user, site, Role.ADMIN)
     if site.is_demo:
@@ -89,6 +89,12 @@ def import_patients(
     except IntegrityError as error:
         message = _("Someone has just registered one of these patients. Try again.")
         raise Conflict("changed", message) from error
+    # A bench that is open must show the new details before it can sign. This comes after the
+    # commit, since erasure locks slides before identities.
+    patients = [step.identity.patient_id for step in plan.rows(Outcome.COMPLETED) if step.identity]
+    for start in range(0, len(patients), BATCH):
+        slides = Slide.objects.in_queue().filter(patient__in=patients[start : start + BATCH])
+        slides.update(revision=models.F("revision") + 1)
     return plan
 
 

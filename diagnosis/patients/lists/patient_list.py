@@ -1,7 +1,8 @@
 """Reads a patient list into rows and problems. It needs no database."""
 
 import re
-import unicodedata
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 
@@ -9,28 +10,17 @@ from django.utils.translation import gettext as _
 
 from diagnosis import codes
 from diagnosis.exceptions import Refused
-from diagnosis.models import PatientIdentity
-from diagnosis.patients.lists import birth_dates, spreadsheets
-from diagnosis.patients.lists.birth_dates import Birth, DateOrder
-from diagnosis.patients.lists.headings import Header, plain
+from diagnosis.patients.lists import birth_dates, headings, spreadsheets
+from diagnosis.patients.lists.birth_dates import DateOrder
+from diagnosis.patients.lists.cells import Record, read_code, read_details
+from diagnosis.patients.lists.headings import Column, Header, Meaning, meaning_of
 from diagnosis.patients.lists.patient_details import Details
-from diagnosis.patients.lists.spreadsheets import Cell, Row
+from diagnosis.patients.lists.spreadsheets import Cell, Row, plain, shown
 
-Sex = PatientIdentity.Sex
-SEXES = {
-    **dict.fromkeys(("f", "female", "woman", "girl", "femme", "feminin", "fille"), Sex.FEMALE),
-    **dict.fromkeys(("m", "male", "man", "boy", "h", "homme", "masculin", "garcon"), Sex.MALE),
-    **dict.fromkeys(("o", "x", "other", "autre"), Sex.OTHER),
-}
-NO_NAME = {"", "n a", "null", "unknown", "inconnu", "inconnue"}
-# These others can be a person's name.
-NOT_KNOWN = NO_NAME | {"na", "nan", "nd", "none", "u"}
-SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|#{3,}")
-ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 TOTAL = re.compile(r"(grand |sub|sous-)?(total|totals|totaux|sum|somme)($|[ :])", re.IGNORECASE)
-MAX_NAME_LENGTH = 200
 # The refusals that an option of `read_list` settles.
-QUESTIONS = {"date_order", "encoding", "sheet"}
+QUESTIONS = {"columns", "date_order", "encoding", "sheet"}
+DATES = (Meaning.BORN_ON, Meaning.AGE_ON)
 
 
 @dataclass(frozen=True)
@@ -51,6 +41,7 @@ class PatientList:
     questions: set[str] = field(default_factory=set)
     # The sheets that hold a list.
     sheets: list[str] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
 
     def refuse(self, refusal: Refused, line: int | None = None) -> None:
         self.problems.append(on_line(line, refusal.message) if line else refusal.message)
@@ -58,13 +49,20 @@ class PatientList:
 
 
 def on_line(line: int, message: str) -> str:
-    shown = "".join(each if each.isprintable() or each.isspace() else "?" for each in message)
-    return _("Line %(line)d: %(message)s") % {"line": line, "message": shown}
+    text = "".join(each if each.isprintable() or each.isspace() else "?" for each in message)
+    return _("Line %(line)d: %(message)s") % {"line": line, "message": text}
 
 
 def read_list(
-    data: bytes, today: date, *, date_order: str = "", encoding: str = "utf-8", sheet: str = ""
+    data: bytes,
+    today: date,
+    *,
+    date_order: str = "",
+    encoding: str = "utf-8",
+    sheet: str = "",
+    columns: Mapping[str, str] | None = None,
 ) -> PatientList:
+    """Read a CSV or XLSX file. `columns` gives a `Meaning` to columns, by heading or number."""
     listed = PatientList()
     try:
         spreadsheets.check_size(len(data))
@@ -72,7 +70,11 @@ def read_list(
             header, rows = _from_workbook(listed, data, sheet)
         else:
             header, rows = _from_text(listed, spreadsheets.as_text(data, encoding))
-        _read_rows(listed, header, rows, date_order, today)
+        listed.columns = headings.assign(header, rows, columns or {})
+        for doubt in headings.doubts(listed.columns):
+            listed.refuse(Refused("columns", doubt), header.line)
+        if "columns" not in listed.questions:
+            _read_records(listed, _records(listed, header, rows), date_order, today)
     except Refused as refusal:
         listed.refuse(refusal)
     if not listed.patients and not listed.problems:
@@ -81,13 +83,18 @@ def read_list(
 
 
 def _no_header() -> Refused:
-    message = _("No header was found. One of the first rows must name a column “Patient code”.")
+    message = _(
+        "No header was found. One of the first rows must name the columns, such as “Patient code”."
+    )
     return Refused("header", message)
 
 
 def _from_workbook(listed: PatientList, data: bytes, sheet: str) -> tuple[Header, list[Row]]:
     sheets = spreadsheets.sheets(data)
     headers = {name: header for name, rows in sheets.items() if (header := Header.find(rows))}
+    headers = {
+        name: each for name, each in headers.items() if each.names_code or name == sheet
+    } or headers
     listed.sheets = list(headers)
     if not headers:
         raise _no_header()
@@ -121,41 +128,91 @@ def _from_text(listed: PatientList, text: str) -> tuple[Header, list[Row]]:
     return header, rows
 
 
-def _read_rows(
-    listed: PatientList, header: Header, rows: list[Row], order: str, today: date
-) -> None:
-    columns = header.columns()
-    if unused := header.unused():
+def _records(listed: PatientList, header: Header, rows: list[Row]) -> dict[int, Record]:
+    """Take the cells of the columns in use from each row that is about a patient, by line."""
+    used = [column for column in listed.columns if column.meaning != Meaning.IGNORE]
+    if unused := [column.title for column in listed.columns if column.meaning == Meaning.IGNORE]:
         listed.notes.append(
             _("These columns are ignored: %(names)s.") % {"names": ", ".join(unused)}
         )
-    records = {}
+    titles, records = [cell for cell in header.cells if cell], {}
     for line, cells in rows:
         filled = [cell for cell in cells if cell]
-        if filled == [cell for cell in header.cells if cell]:
+        if filled == titles:
             continue  # The header again, at the top of a printed page.
-        record = {key: cells[index] if index < len(cells) else "" for key, index in columns.items()}
+        record: Record = {}
+        for column in used:
+            cell = cells[column.number - 1] if column.number <= len(cells) else ""
+            earlier = record.get(column.meaning)
+            record[column.meaning] = f"{earlier} {cell}" if earlier else cell
         # A name on its own is a patient whose code is missing.
-        alone = len(filled) == 1 and header.strength[1] > 1 and not record.get("name")
-        if _is_remark(filled[0], alone=alone) and record["code"] in ("", filled[0]):
+        alone = len(filled) == 1 and len(titles) > 1 and not record.get(Meaning.NAME)
+        if _is_remark(filled[0], alone=alone) and record[Meaning.CODE] in ("", filled[0]):
             message = _("“%(value)s” is taken for a remark, and left out.")
-            listed.notes.append(on_line(line, message % {"value": str(filled[0])[:60]}))
+            listed.notes.append(on_line(line, message % {"value": shown(filled[0])}))
         else:
             records[line] = record
+    return records
 
-    dates = (record.get("born_on", "") for record in records.values())
-    if not order and (order := birth_dates.order_shown_by(dates)):
-        message = _("Some dates make sense in one order only, so all are read that way. %(order)s.")
+
+def _read_records(listed: PatientList, records: dict[int, Record], order: str, today: date) -> None:
+    dates = [record[key] for record in records.values() for key in DATES if key in record]
+    stated_order, is_estimated = _read_remarks(listed)
+    if not order and (order := birth_dates.order_shown_by(dates) or stated_order):
+        message = _("All dates are read in the order that the list shows. %(order)s.")
         listed.notes.append(message % {"order": DateOrder(order).label})
     for line, record in records.items():
+        if is_estimated:
+            record[Meaning.ESTIMATED] = "yes"
         try:
-            _add(listed, ListedPatient(line, _code(record["code"]), _details(record, order, today)))
+            code = read_code(record[Meaning.CODE])
+            _add(listed, ListedPatient(line, code, read_details(record, order, today)))
         except Refused as refusal:
             listed.refuse(refusal, line)
+    if order and any(map(birth_dates.has_short_year, dates)):
+        listed.notes.append(
+            _(
+                "A year of two digits is read as the latest that is not in the future, unless the "
+                "age says otherwise. Write four digits for anyone over 100."
+            )
+        )
+    _note_placeholder(listed)
+
+
+def _read_remarks(listed: PatientList) -> tuple[str, bool]:
+    """Return the order of dates that the headings state, and if they call the dates estimates."""
+    order, is_estimated = "", False
+    for column in listed.columns:
+        if column.meaning == Meaning.IGNORE or not (remark := column.remark):
+            continue
+        is_date, names = column.meaning in DATES, {"name": column.title}
+        if is_date and birth_dates.OTHER_CALENDAR.search(plain(remark)):
+            message = _(
+                "The column “%(name)s” seems to use another calendar. Convert its dates to the "
+                "Gregorian calendar and rename it, or leave it out."
+            )
+            listed.refuse(Refused("columns", message % names))
+        elif is_date and birth_dates.order_named_by(remark):
+            order = birth_dates.order_named_by(remark)
+        elif column.meaning == Meaning.BORN_ON and re.search(r"\b(est|approx)", plain(remark)):
+            is_estimated = True
+        elif meaning_of(column.heading):
+            message = _("The words in brackets in “%(name)s” are not taken into account.")
+            listed.notes.append(message % names)
+    return order, is_estimated
+
+
+def _note_placeholder(listed: PatientList) -> None:
+    births = (row.details.birth for row in listed.patients.values())
+    exact = Counter(birth.on for birth in births if birth and not birth.is_estimate)
+    for day, count in exact.most_common(1):
+        if day == date(1970, 1, 1) or count >= max(3, exact.total() / 10):
+            message = _("Rows with the date of birth %(date)s: %(count)d. Is it a placeholder?")
+            listed.notes.append(message % {"date": day, "count": count})
 
 
 def _is_remark(first: Cell, *, alone: bool) -> bool:
-    """A total, or a sentence on a row of its own."""
+    """Tell a total, or a sentence on a row of its own."""
     text = str(first)
     is_sentence = len(re.findall(r"\b[^\W\d]{2,}\b ", text[:200])) >= 2 or ": " in text
     return bool(TOTAL.match(text)) or (alone and (is_sentence or text.startswith("# ")))
@@ -173,63 +230,3 @@ def _add(listed: PatientList, new: ListedPatient) -> None:
         values = {"code": new.code, "line": earlier.line, "here": here, "there": there}
         raise Refused("twice", message % values)
     listed.patients[key] = replace(earlier, details=earlier.details.completed_by(new.details))
-
-
-def _code(cell: Cell) -> str:
-    if (
-        isinstance(cell, date)
-        or ROUNDED_NUMBER.fullmatch(cell)
-        or SPREADSHEET_ERROR.fullmatch(cell)
-    ):
-        message = _(
-            "The spreadsheet has turned this code into “%(value)s”. "
-            "Format the column as text, and enter the code again."
-        )
-        raise Refused("code", message % {"value": cell})
-    # The two ways in which a CSV file tells a spreadsheet that a value is text.
-    guarded = re.fullmatch(r'="([^"]*)"|\'([-+=@\d].*)', cell)
-    code = (guarded[1] or guarded[2] or "") if guarded else cell
-    if plain(code) in ("", "n a", "null", "nan"):
-        raise Refused("code", _("This row has no patient code. Enter one, or delete the row."))
-    return codes.clean(code)
-
-
-def _details(record: dict[str, Cell], order: str, today: date) -> Details:
-    known = {key: cell for key, cell in record.items() if plain(cell) not in NOT_KNOWN}
-    return Details(_name(record), _sex(known.get("sex")), _birth(known, order, today))
-
-
-def _name(record: dict[str, Cell]) -> str:
-    parts = (str(record.get(key, "")) for key in ("given_name", "name", "family_name"))
-    given, whole, family = (
-        "" if plain(part) in NO_NAME else " ".join(part.split()) for part in parts
-    )
-    # Beside a "Prénom" or a "Surname", the column "Nom" or "Name" holds the other half.
-    words = set(plain(whole).split())
-    before, after = ("" if words > set(plain(part).split()) else part for part in (given, family))
-    name = unicodedata.normalize("NFC", " ".join(filter(None, (before, whole, after))))
-    is_broken = any(unicodedata.category(each) == "Cc" or each == "\ufffd" for each in name)
-    if len(name) > MAX_NAME_LENGTH or is_broken or SPREADSHEET_ERROR.fullmatch(name):
-        message = _("The name “%(value)s” is too long, or has characters that cannot be read.")
-        raise Refused("name", message % {"value": name[:60]})
-    return name
-
-
-def _sex(cell: Cell | None) -> str:
-    if cell is not None and plain(cell) not in SEXES:
-        message = _("“%(value)s” is not a sex. Write F, M or Other, or leave it empty.")
-        raise Refused("sex", message % {"value": str(cell)[:60]})
-    return "" if cell is None else SEXES[plain(cell)].value
-
-
-def _birth(known: dict[str, Cell], order: str, today: date) -> Birth | None:
-    if "born_on" in known:
-        return birth_dates.from_date(known["born_on"], order, today)
-    in_years = birth_dates.from_age(known["age"], today) if "age" in known else None
-    if "age_in_months" not in known:
-        return in_years
-    # Beside a greater age in years, the months are those since the last birthday.
-    in_months = birth_dates.from_age(known["age_in_months"], today, in_months=True)
-    if in_years and in_years.on < in_months.on:
-        return birth_dates.from_age(known["age_in_months"], in_years.on, in_months=True)
-    return in_months

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy
 from diagnosis.exceptions import Refused
 from diagnosis.patients.lists import patient_import, spreadsheets
 from diagnosis.patients.lists.birth_dates import DateOrder
+from diagnosis.patients.lists.headings import Meaning
 from diagnosis.patients.lists.patient_import import Outcome, Plan
 from diagnosis.patients.lists.patient_list import PatientList, read_list
 from labsite.access import SiteRequest, site_view
@@ -25,6 +26,8 @@ TEMPLATE = "patients/lists/import_patients.html"
 # imported. As base64 it must fit in the 2.5 MB that Django allows a form.
 MAX_BYTES = 1_800_000
 MOST_SHOWN = 50
+# They stand above the questions that settle them.
+MOST_PROBLEMS = 10
 TONES = {Outcome.NEW: "success", Outcome.COMPLETED: "info", Outcome.CONFLICT: "warning"}
 
 
@@ -53,6 +56,9 @@ class PreviewForm(forms.Form):
     encoding = forms.ChoiceField(choices=spreadsheets.ENCODINGS.items(), required=False)
     sheet = forms.CharField(required=False, strip=False)
     skip_conflicts = forms.BooleanField(required=False)
+    # The sheet and encoding that the columns belong to, and all that the preview was made with.
+    columns_of = forms.CharField(required=False, strip=False)
+    previewed = forms.CharField(required=False, strip=False)
 
     def clean_content(self) -> bytes:
         try:
@@ -76,8 +82,14 @@ def import_patients(request: SiteRequest, site: Site) -> HttpResponse:
         state = {"content": file.read(), "file_name": file.name}
 
     answers = {name: state[name] for name in ("date_order", "encoding", "sheet") if state.get(name)}
-    listed = read_list(state["content"], timezone.localdate(), **answers)
-    if "confirm" in request.POST:
+    columns_of = f"{answers.get('encoding', '')}:{answers.get('sheet', '')}"
+    columns = _chosen_columns(request.POST) if state.get("columns_of") == columns_of else {}
+    listed = read_list(state["content"], timezone.localdate(), columns=columns, **answers)
+    meanings = ",".join(column.meaning for column in listed.columns)
+    previewed = f"{answers.get('date_order', '')}:{meanings}:{columns_of}"
+    if "confirm" in request.POST and state.get("previewed") != previewed:
+        messages.warning(request, _("Your choices have changed. Check the list, then import it."))
+    elif "confirm" in request.POST:
         skip = state.get("skip_conflicts", False)
         try:
             done = patient_import.import_patients(site, listed, request.user, skip_conflicts=skip)
@@ -90,12 +102,23 @@ def import_patients(request: SiteRequest, site: Site) -> HttpResponse:
         "site": site,
         "file_name": state["file_name"],
         "content": base64.b64encode(state["content"]).decode(),
-        "answers": answers,
-        # Never beside the button that imports, which would ignore an answer changed there.
-        "questions": _questions(listed, answers) if listed.problems else [],
+        "columns_of": columns_of,
+        "previewed": previewed,
+        "questions": _questions(listed, answers),
+        "columns": listed.columns,
+        "meanings": Meaning.choices,
         **_preview(listed, patient_import.compare(site, listed)),
     }
     return render(request, "patients/lists/preview_patients.html", context)
+
+
+def _chosen_columns(posted: QueryDict) -> dict[str, str]:
+    """Return the meanings in the form's `column-NUMBER` fields, by column number."""
+    return {
+        name.removeprefix("column-"): str(meaning)
+        for name, meaning in posted.items()
+        if name.startswith("column-") and meaning in Meaning.values
+    }
 
 
 def _summary(plan: Plan) -> str:
@@ -107,7 +130,7 @@ def _summary(plan: Plan) -> str:
 
 
 def _questions(listed: PatientList, answers: dict[str, str]) -> list[dict[str, Any]]:
-    """Those that the file raises, and those already answered, as an answer may be wrong."""
+    """List those that the file raises, and those already answered, as an answer may be wrong."""
     every = {
         "encoding": (_("How was the file saved?"), spreadsheets.ENCODINGS.items()),
         "sheet": (_("Which sheet holds the list?"), [(name, name) for name in listed.sheets]),
@@ -125,6 +148,7 @@ def _preview(listed: PatientList, plan: Plan) -> dict[str, Any]:
     shown = (plan.rows(Outcome.CONFLICT) + changes + plan.rows(Outcome.UNCHANGED))[:MOST_SHOWN]
     return {
         "most": MOST_SHOWN,
+        "most_problems": MOST_PROBLEMS,
         "notes": listed.notes,
         "problems": listed.problems,
         "conflicts": plan.conflicts,

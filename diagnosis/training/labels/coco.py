@@ -15,6 +15,8 @@ from diagnosis.training.labels.sets import LabelledSet, patient_of
 
 # Left to right, so that "7" and 7 are one id.
 Id = Annotated[int | str, Field(union_mode="left_to_right")]
+# Scripts put these beside an annotation's standard keys.
+OWN_ATTRIBUTES = ("infected", "parasitized", "stage", "difficult")
 SECTIONS = ("images", "annotations", "categories")
 
 
@@ -36,6 +38,7 @@ class Annotation(BaseModel):
     category_id: Id
     bbox: Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
     iscrowd: bool | None = None
+    attributes: dict[str, Any] | None = None
 
 
 Record = TypeVar("Record", Category, ImageRecord)
@@ -66,7 +69,7 @@ def read(found: LabelledSet, file: Path, document: Any) -> None:
 
     for index, row in enumerate(document["annotations"]):
         try:  # `found.at` would double the time that this loop takes.
-            _annotate(found, Annotation.model_validate(row), names, images)
+            _annotate(found, file, row, names, images)
         except (Fault, ValidationError) as error:
             found.fail(file, _place("annotations", index, row), explain(error))
 
@@ -107,10 +110,12 @@ def _open(found: LabelledSet, file: Path, place: str, record: ImageRecord) -> _I
 
 def _annotate(
     found: LabelledSet,
-    row: Annotation,
+    file: Path,
+    record: Any,
     names: dict[int | str, str],
     images: dict[int | str, _Image | None],
 ) -> None:
+    row = Annotation.model_validate(record)
     if row.category_id not in names:
         raise Fault(f"No category has the id {quote(row.category_id)}.")
     if row.image_id not in images:
@@ -119,5 +124,7 @@ def _annotate(
     box = not_empty((x, y, x + width, y + height))
     if image := images[row.image_id]:
         cell = found.cell(image.frame.place(box, stored=image.stored), names[row.category_id])
+        own = {name: record[name] for name in OWN_ATTRIBUTES if name in record}
+        cell = found.qualified(file, cell, own | (row.attributes or {}))
         # A crowd is a clump of cells, and no example of one.
         image.cells.append(replace(cell, label=UNSURE, stage="") if row.iscrowd else cell)

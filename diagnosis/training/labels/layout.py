@@ -1,10 +1,12 @@
 """Where a set keeps its files: which image goes with a label file."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from urllib.parse import unquote
 
 from diagnosis.training.labels.problems import Fault, quote
 
@@ -22,10 +24,13 @@ IMAGE_SUFFIXES = {
 }
 LABEL_FOLDERS = ("labels", "annotations", "gt")
 IMAGE_FOLDERS = ("images", "jpegimages", "img")
+# Label Studio puts this before the name of each file that it is given.
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+DEEPEST = 16
 
 
 def absolute(path: Path) -> Path:
-    """Unlike `resolve`, this keeps a link where it is: sets often link to their images."""
+    """Make a path absolute without following links, since sets often link to their images."""
     return Path(os.path.normpath(path.absolute()))
 
 
@@ -34,7 +39,7 @@ def is_image(path: Path) -> bool:
 
 
 def fold(name: str) -> str:
-    """Equal for names that Windows or macOS take for the same."""
+    """Fold a name, so that those which Windows or macOS take for the same are equal."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -85,7 +90,7 @@ class Layout:
         return found
 
     def twins(self, folder: Path, these: Iterable[str], those: Iterable[str]) -> list[Path]:
-        """`folder` with one of `those` for the last of `these`: labels/val gives images/val."""
+        """Swap the last of `these` in a path for one of `those`: labels/val gives images/val."""
         folder = absolute(folder)
         for above in (folder, *folder.parents):
             if fold(above.name) in these:
@@ -101,7 +106,7 @@ class Layout:
         return [folder, *self.named(folder, *IMAGE_FOLDERS), *twins]
 
     def image_like(self, label_file: Path) -> Path | None:
-        """The image that has the label file's name."""
+        """Find the image that has the label file's name."""
         for folder in self.image_folders(label_file):
             alike = self.by_stem(folder).get(fold(label_file.stem), [])
             images = [entry for entry in alike if is_image(entry) and entry.is_file()]
@@ -114,22 +119,28 @@ class Layout:
         return None
 
     def image_named(self, label_file: Path, name: str) -> Path:
-        """The image that a label file names, perhaps by its path on another computer."""
-        written = PurePosixPath(name.strip().replace("\\", "/"))
-        if written.is_absolute() or PureWindowsPath(name).drive:
-            written = PurePosixPath(written.name)
+        """Find the image that a label file names, perhaps by its path on another computer."""
         folders = self.image_folders(label_file)
         if not self.images:
             # COCO keeps the images of annotations/instances_val2017.json in val2017/.
             own = label_file.stem.removeprefix("instances_")
             below = [each for folder in folders for each in self.named(folder, own)]
             folders = [*below, *folders, *self.named(absolute(label_file).parent.parent, own)]
-        places = [folder / written.parent for folder in folders]
-        if self.images:
-            places.append(self.images)
-        elif written.parent.name:
-            places.insert(0, label_file.parent / written.parent)
-        for place in places:
-            if images := [each for each in self.named(place, written.name) if each.is_file()]:
-                return images[0]
+        for path in _ways_to_write(name):
+            beside = [label_file.parent] if path.parent.name and not self.images else []
+            for folder in (*beside, *folders):
+                images = self.named(folder / path.parent, path.name)
+                if image := next(filter(Path.is_file, images), None):
+                    return image
         raise Fault(f"The image {quote(name)} is missing.")
+
+
+def _ways_to_write(name: str) -> Iterator[PurePosixPath]:
+    """Yield a path, then ever shorter ends of it, then its name as it was before Label Studio."""
+    written = name.strip().replace("\\", "/")
+    for text in dict.fromkeys([written, unquote(written.rpartition("?d=")[2])]):
+        path = PurePosixPath(text)
+        is_absolute = path.is_absolute() or bool(PureWindowsPath(text).drive)
+        parts = path.parts[is_absolute:][-DEEPEST:]
+        yield from (PurePosixPath(*parts[start:]) for start in range(len(parts)))
+    yield PurePosixPath(UPLOAD_PREFIX.sub("", path.name))

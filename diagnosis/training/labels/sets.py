@@ -4,17 +4,18 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from diagnosis.training.labels import classes, splits
+from diagnosis.training.labels import attributes, classes, splits
 from diagnosis.training.labels.fields import LabelledCell, LabelledField
 from diagnosis.training.labels.frames import Corners, Frame
+from diagnosis.training.labels.hosts import join_to_hosts
 from diagnosis.training.labels.layout import Layout, absolute, fold
 from diagnosis.training.labels.problems import Fault, Place, Problem, explain, quote
 
@@ -22,6 +23,13 @@ MAX_JSON_BYTES = 256 * 1024 * 1024
 # Of any other file, which describes one image or lists names.
 MAX_TEXT_BYTES = 8 * 1024 * 1024
 PATIENT_IN_NAME = re.compile(r"(patient-[^_]+)_")
+# How Roboflow, other augmenting scripts and file managers name the copies of a photo.
+ROBOFLOW_COPY = re.compile(r"(.+?)(?:[_-](jpe?g|png|tiff?|bmp|webp))?\.rf\.\w+\.\w+", re.IGNORECASE)
+COPY_MARK = re.compile(
+    r"([ _-]+(aug(mented)?|[hv]?flip(ped)?|rot(ated?)?|mirror(ed)?|copy|copie)[ _-]?\d{0,4}){1,5}"
+    r"(?=\.\w+$)",
+    re.IGNORECASE,
+)
 NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
@@ -34,6 +42,7 @@ class Options:
     # A set's own class names, each with the known name that it means.
     classes: Mapping[str, str] = field(default_factory=dict)
     skip_unlabelled: bool = False
+    ignored_attributes: Sequence[str] = ()
 
 
 class LabelledSet:
@@ -50,6 +59,8 @@ class LabelledSet:
         self._claims: dict[Path, list[str]] = defaultdict(list)
         self._lists: dict[Path, dict[str, list[str]]] = {}
         self._vocabulary = classes.vocabulary(options.classes)
+        self._passed_over = set(map(classes.plain, options.ignored_attributes))
+        self._noted: set[str] = set()
         self._meanings: dict[str, tuple[str, str]] = {}
 
     @property
@@ -57,19 +68,28 @@ class LabelledSet:
         return list(self._fields.values())
 
     def split_of(self, labelled: LabelledField) -> str:
-        """`splits.TEST` or `splits.VALIDATION` for a field that the set holds out, else empty."""
-        return splits.held_out(self._claims[absolute(labelled.image)])
+        """Return `splits.TEST` or `splits.VALIDATION` if the set holds a field out, else ""."""
+        return splits.held_out(self._claims[self._photo_of(labelled.image)])
+
+    def _photo_of(self, image: Path) -> Path:
+        """Name a photo so that its copies share the name, and so one side of the split."""
+        original = original_name(image)
+        is_copy = ROBOFLOW_COPY.fullmatch(image.name)  # Its original may be in any folder.
+        return Path(original) if is_copy else absolute(image).with_name(original)
 
     def claim(self, image: Path, split: str) -> None:
-        self._claims[absolute(image)].append(split)
+        self._claims[self._photo_of(image)].append(split)
 
     def add(self, source: Path, labelled: LabelledField, split: str = "") -> None:
-        image = labelled.image
+        image, cells = labelled.image, join_to_hosts(labelled.cells)
+        if len(cells) < len(labelled.cells):
+            self.note(image, None, "A parasite's box inside a red cell's counts as that one cell.")
+            labelled = replace(labelled, cells=cells)
         if source.parent not in self._lists:
             self._lists[source.parent] = splits.of_lists(source.parent, self.layout)
         listed = self._lists[source.parent].get(fold(image.stem), [])
         by_folder = [splits.of_folders(path, self.root) for path in (source, image)]
-        self._claims[absolute(image)] += [split, *listed, *by_folder]
+        self._claims[self._photo_of(image)] += [split, *listed, *by_folder]
         earlier = self._fields.setdefault(absolute(image), labelled)
         if (earlier.cells, earlier.patient) != (labelled.cells, labelled.patient):
             raise Fault(f"{quote(image.name)} is labelled twice, in different ways.")
@@ -98,10 +118,24 @@ class LabelledSet:
             self._meanings[name] = meaning
         return LabelledCell(box, *self._meanings[name])
 
+    def qualified(
+        self, file: Path, cell: LabelledCell, given: Mapping[str, object]
+    ) -> LabelledCell:
+        """Apply a box's attributes, and name once each that is not read."""
+        for name, value in given.items():
+            if classes.plain(name) in self._passed_over:
+                continue
+            if changed := attributes.apply(cell, name, value, self._vocabulary):
+                cell = changed
+            elif name not in self._noted:
+                self._noted.add(name)
+                self.note(file, None, f"The attribute {quote(name)} is not read.")
+        return cell
+
     def is_stored_raster(
         self, file: Path, place: Place, frame: Frame, stated: tuple[float, float] | None
     ) -> bool:
-        """Whether boxes drawn on an image of the `stated` size ignore its EXIF orientation."""
+        """Tell whether boxes drawn on an image of the `stated` size ignore its orientation."""
         if stated not in (None, frame.size, frame.stored_size):
             raise Fault(
                 "The labels are for an image of {:g}×{:g}, but the image is {}×{}. "
@@ -125,9 +159,16 @@ class LabelledSet:
 
 
 def patient_of(image: Path) -> str:
-    """For a format with no place for the patient: `patient-17_a.jpg` is patient-17's."""
+    """Name the patient where a format has no place for one: `patient-17_a.jpg` is patient-17's."""
     named = PATIENT_IN_NAME.match(image.name)
-    return named[1] if named else image.name
+    return named[1] if named else original_name(image)
+
+
+def original_name(image: Path) -> str:
+    """Return the name of the photo that an image is an augmented copy of, or else its own."""
+    if copy := ROBOFLOW_COPY.fullmatch(image.name):
+        return f"{copy[1]}.{copy[2] or 'jpg'}"
+    return COPY_MARK.sub("", image.name)
 
 
 def number(text: str) -> float:

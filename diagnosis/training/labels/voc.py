@@ -49,7 +49,7 @@ def read(found: LabelledSet, file: Path) -> LabelledField:
     cells = []
     for element in root.iter("object"):
         with found.at(file, lines[element]):
-            cells.append(_cell(found, element, frame, stored))
+            cells.append(_cell(found, file, element, frame, stored))
     return LabelledField(image, patient_of(image), tuple(cells))
 
 
@@ -77,11 +77,17 @@ def _only(element: Element, path: str) -> str:
     return text
 
 
-def _cell(found: LabelledSet, element: Element, frame: Frame, stored: bool) -> LabelledCell:
+def _cell(
+    found: LabelledSet, file: Path, element: Element, frame: Frame, stored: bool
+) -> LabelledCell:
     corners = ("xmin", "ymin", "xmax", "ymax")
     x0, y0, x1, y1 = (number(_only(element, f"bndbox/{corner}")) for corner in corners)
     box = frame.place(not_empty((x0, y0, x1, y1)), stored=stored)
     cell = found.cell(box, _only(element, "name"))
+    given = element.findall("attributes/attribute")
+    cell = found.qualified(
+        file, cell, {_text(each, "name"): _text(each, "value") for each in given}
+    )
     if cell.label in RED_CELL_LABELS and _text(element, "difficult").lower() in ("1", "true"):
         return replace(cell, label=UNSURE, stage="")
     return cell

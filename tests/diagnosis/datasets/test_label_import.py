@@ -63,9 +63,7 @@ def test_one_problem_stops_it_all_and_each_is_listed(run, site, tmp_path, everyt
         write(tmp_path / f"{name}.txt", files.yolo_rows())
     write(tmp_path / "c.jpg", (tmp_path / "c.jpg").read_bytes()[:2000])
     before = everything()
-    assert "c.jpg: The image is damaged" in run(
-        "import-labels", site, tmp_path, *options, fails=True
-    )
+    assert "The image is damaged" in run("import-labels", site, tmp_path, *options, fails=True)
     write(tmp_path / "b.txt", files.yolo_rows() + "0 0.5 0.5 7 0.1")
     said = run("import-labels", site, tmp_path, *options, fails=True)
     assert 'b.txt:3: "7" is out of range' in said

@@ -6,11 +6,12 @@ from html import unescape
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 
 from diagnosis import codes
-from diagnosis.intake.details import update_patient
 from diagnosis.intake.register import register_patient
 from diagnosis.models import PatientIdentity
+from diagnosis.patients.details import update_patient
 from diagnosis.patients.lists import views
 from labsite.models import AuditEntry
 
@@ -86,9 +87,14 @@ def preview(client, data):
 
 
 def submit(client, page, **fields):
-    """Post the page's last form, as a browser would."""
+    """Post the page's form, as a browser would."""
     hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text)
-    return client.post(URL, {name: unescape(value) for name, value in hidden} | fields, follow=True)
+    ticked = re.findall(r'type="radio" name="(\w+)" value="([^"]*)" checked', page.text)
+    chosen = re.findall(
+        r'name="(column-\d+)"(?:(?!</select)[\s\S])*?"([\w-]+)" selected', page.text
+    )
+    form = {name: unescape(value) for name, value in (*hidden, *ticked, *chosen)}
+    return client.post(URL, form | fields, follow=True)
 
 
 def test_the_page_asks_previews_and_then_imports(admin_client, site):
@@ -100,10 +106,34 @@ def test_the_page_asks_previews_and_then_imports(admin_client, site):
     page = submit(admin_client, page, encoding="windows-1252", date_order="dmy")
     assert "&lt;b&gt;Aïssa" in page.text
     assert "1 Feb 1990" in page.text
-    assert 'type="radio"' not in page.text
     assert patients(site) == []
     assert "New patients: 1." in submit(admin_client, page, confirm="").text
     assert patients(site) == [("007", "<b>Aïssa</b>", "female", date(1990, 2, 1))]
+
+
+ROW_NUMBERS = "ID,OPD No,Name,Age,Age unit\n1,2231/26,Awa,8,months\n2,2232/26,Ali,4,years"
+
+
+def test_the_page_imports_only_the_columns_that_were_previewed(admin_client, site):
+    page = preview(admin_client, ROW_NUMBERS.encode())
+    assert "may only number the rows" in page.text
+    page = submit(admin_client, page, **{"column-1": "ignore", "column-2": "code"})
+    assert "8 months" in page.text
+    page = submit(admin_client, page, confirm="", **{"column-3": "ignore"})
+    assert "Your choices have changed" in page.text
+    assert patients(site) == []
+    submit(admin_client, page, confirm="")
+    assert [row[:2] for row in patients(site)] == [("2231/26", ""), ("2232/26", "")]
+
+
+def test_the_command_shows_the_columns_and_takes_a_choice(run, site, tmp_path):
+    (file := tmp_path / "list.csv").write_text(ROW_NUMBERS)
+    said = run("import-patients", site, file, fails=True)
+    assert "Column 1, ID: ?\nColumn 2, OPD No: ignore\nColumn 3, Name: name" in said
+    assert "--column" in said
+    run("import-patients", site, file, "--column", "OPD No=code")
+    baby = PatientIdentity.objects.get(code="2231/26")
+    assert baby.age_on(timezone.localdate(None, site.zone)) == "8 months"
 
 
 def test_a_conflict_that_arises_after_the_preview_stops_the_import(admin_client, site, request):

@@ -1,6 +1,7 @@
 """Patient lists as spreadsheets really save them."""
 
 import io
+import zipfile
 from datetime import date, datetime
 
 import openpyxl
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from diagnosis.patients import ages
 from diagnosis.patients.lists import spreadsheets
 from diagnosis.patients.lists.patient_list import read_list
 
@@ -89,7 +91,9 @@ def test_a_workbook_of_two_lists_needs_a_choice():
     assert rows(read(data, sheet="June")) == [("B", "", "", None)]
 
 
-@pytest.mark.parametrize("code", [date(2026, 3, 1), 12345678901234567, "1.23457E+11", "#REF!"])
+@pytest.mark.parametrize(
+    "code", [date(2026, 3, 1), 12345678901234567, "1.23457E+11", "#REF!", "1001.0", "1,001"]
+)
 def test_a_code_that_the_spreadsheet_has_spoilt_is_refused(code):
     [problem] = read(workbook(list=[["code"], [code]])).problems
     assert problem.startswith("Line 2: The spreadsheet has turned this code into")
@@ -116,7 +120,14 @@ def test_a_column_settles_its_own_order_unless_it_is_mixed():
     "text",
     [
         *("1990/3/25", "19900325", "25.03.1990", "3/25/90", "25-Mar-90", "March 25th, 1990"),
-        *("25MAR1990", "1990-03-25 00:00:00", "3/25/1990 12:00 AM", "1990-03-25T00:00:00Z"),
+        *(
+            "25MAR1990",
+            "90-03-25",
+            "Sunday, March 25, 1990",
+            "1990-03-25 00:00:00",
+            "3/25/1990 12:00 AM",
+            "1990-03-25T00:00:00Z",
+        ),
     ],
 )
 def test_dates_with_one_reading(text):
@@ -126,7 +137,7 @@ def test_dates_with_one_reading(text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("25/03/19", "four digits"),
+        ("<1990", "not a date"),
         ("31/02/1990", "not a date"),
         ("32957", "not a date"),
         ("1990-03-24T23:00:00Z", "not a date"),
@@ -140,19 +151,158 @@ def test_dates_that_are_refused(text, words):
     assert words in problem
 
 
+def details(listed):
+    assert listed.problems == []
+    return listed.patients["p1"].details
+
+
 @pytest.mark.parametrize(
-    ("heading", "text", "day"),
+    ("heading", "text", "age"),
     [
-        ("Age", "34", date(1992, 6, 15)),
-        ("Âge", "1,5", date(2024, 12, 15)),
-        ("Age", "8 mois", date(2025, 10, 15)),
-        ("Age (months)", "8", date(2025, 10, 15)),
-        ("Age (years);Age (months)", "2;3", date(2024, 3, 15)),
-        ("Year of birth", "1985", date(1985, 7, 1)),
+        ("Age", "34", (34, "years")),
+        ("Age", "34.0", (34, "years")),
+        ("Age", "about 30 years old", (30, "years")),
+        ("Âge", "1,5", (18, "months")),
+        ("Age", "1 1/2", (18, "months")),
+        ("Age", "8 mois", (8, "months")),
+        ("Age", "2y 3m", (27, "months")),
+        ("Age", "2 ans et 3 mois", (27, "months")),
+        ("Age", "1 6/12", (18, "months")),
+        ("Age", "6/12", (6, "months")),
+        ("Age", "3/52", (3, "weeks")),
+        ("Age", "3 weeks", (3, "weeks")),
+        ("Age", "28 days", (28, "days")),
+        ("Age", "5j", (5, "days")),
+        ("Age", "<1", (0, "years")),
+        ("Age", "< 1 month", (0, "months")),
+        ("Age (months)", "8", (8, "months")),
+        ("Age in days", "8", (8, "days")),
+        ("Age;Age unit", "8;Months", (8, "months")),
+        ("Âge;Unité d'âge", "21;jour(s)", (21, "days")),
+        ("Age (years);Age (months)", "2;3", (27, "months")),
+        ("Age (years);Age (months)", "2;27", (27, "months")),
+        ("Age (years);Age (months)", "0.67;8", (8, "months")),
+        ("Age (years);Age (months);Age (days)", "0;0;9", (9, "days")),
+        ("Age;Date of visit", "5;2020-06-15", (11, "years")),
+        ("Year of birth", "1985", (40, "years")),
+        ("Year of birth;Month of birth", "2025;Jan", (17, "months")),
     ],
 )
-def test_an_age_or_a_year_is_an_estimate(heading, text, day):
-    assert born(text, heading).patients["p1"].details.birth == (day, True)
+def test_an_age_is_an_estimate_in_its_own_unit(heading, text, age):
+    birth = details(born(text, heading)).birth
+    assert (ages.age_in(birth.unit, birth.on, TODAY), birth.unit) == age
+    assert birth.is_estimate
+
+
+@pytest.mark.parametrize(
+    ("heading", "text", "words"),
+    [
+        *(("Age", text, f"“{text}” is not an age") for text in ("Adult", "<5", "60+", "-3", "5-9")),
+        *(("Age", text, "is not an age") for text in ("130", "3m 2y", "2 3", "3/4", "19850")),
+        ("Age;Age unit", "8;", "has no unit"),
+        ("Age;Age unit", "8 months;Years", "does not fit its unit"),
+        ("Age (years);Age (months)", "2;50", "do not agree"),
+        ("DOB;Age", "1970-01-01;4", "“1970-01-01” does not fit the age “4”"),
+        ("DOB (BS)", "2020-04-12", "another calendar"),
+        ("Date of birth (E.C.)", "25/03/2014", "another calendar"),
+        ("DOB;DOB estimated", "1990-01-01;perhaps", "Write Yes or No"),
+    ],
+)
+def test_an_age_or_date_that_is_unclear_or_contradicted_gets_a_message(heading, text, words):
+    [problem] = born(text, heading).problems
+    assert words in problem
+
+
+@pytest.mark.parametrize(
+    ("heading", "text", "is_estimate"),
+    [
+        ("birthdate;birthdate_estimated", "1990-03-25 00:00:00.0;1", True),
+        ("birthdate;birthdate_estimated", "1990-03-25;false", False),
+        ("DOB (estimated)", "1990-03-25", True),
+        ("DOB", "~25/03/1990", True),
+        ("DOB", "25/03/1990 (est.)", True),
+        ("DOB;Age", "1990-03-25;35", False),
+        ("Year of birth;Month of birth;Day of birth", "1990;3;25", False),
+    ],
+)
+def test_what_qualifies_a_date_is_kept(heading, text, is_estimate):
+    assert details(born(text, heading)).birth[:2] == (date(1990, 3, 25), is_estimate)
+
+
+@pytest.mark.parametrize(
+    ("text", "order", "day"),
+    [
+        ("14-Jun-19", "dmy", date(2019, 6, 14)),
+        ("14-Jun-19", "ymd", date(2014, 6, 19)),
+        ("3/25/04", "mdy", date(2004, 3, 25)),
+        ("25/12/26", "dmy", date(1926, 12, 25)),
+    ],
+)
+def test_a_year_of_two_digits_gets_a_question(text, order, day):
+    assert born(text).questions == {"date_order"}
+    listed = born(text, date_order=order)
+    assert details(listed).birth.on == day
+    assert "two digits" in listed.notes[0]
+
+
+def test_a_heading_settles_the_order_and_an_age_the_century():
+    assert details(born("01/02/24;102", "DOB (mm/dd/yy);Age")).birth.on == date(1924, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("heading", "text"),
+    [
+        ("given_name;middle_name;family_name", "Amina;Wanjiru;Otieno"),
+        ("Name;Other names;Surname", "Amina;Wanjiru;Otieno"),
+        ("Full name;Middle name", "Amina Wanjiru Otieno;Wanjiru"),
+    ],
+)
+def test_a_middle_name_is_kept(heading, text):
+    assert details(born(text, heading)).name == "Amina Wanjiru Otieno"
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("ID,OPD No,Age (months)\n1,P1,8\n2,P2,4", {"opd no": "code"}),
+        ("OPD No,Name,Age (months)\nP1,Awa,8", {"1": "code"}),
+        ("Namba,Umri\nP1,8", {"Namba": "code", "Umri": "age-months"}),
+        ("Code,Age,Unit\nP1,8,months", {"Unit": "age-unit"}),
+        ("Code,Age,In\nP1,8,months", {"3": "age-unit"}),
+        ("Code,Age of child\nP1,8", {"Age of child": "age-months"}),
+        ("Code,DOB,Age (months)\nP1,1970-01-01,8", {"DOB": "ignore"}),
+    ],
+)
+def test_a_column_in_doubt_is_the_users_to_choose(text, columns):
+    assert read(text).questions == {"columns"}
+    assert details(read(text, columns=columns)).birth.on == date(2025, 9, 30)
+
+
+def test_unrelated_columns_raise_no_question():
+    listed = read("ID,Age,Age group,Place of birth,Village,Unit\nP1,8,5-14,Ahero,Ahero,OPD")
+    assert details(listed).birth.unit == "years"
+    assert listed.notes == ["These columns are ignored: Age group, Place of birth, Village, Unit."]
+
+
+@pytest.mark.parametrize(("code", "meant"), [("HA&&é", "HA112"), ("àà(", "005"), ("P)èç", "P-79")])
+def test_a_code_scanned_on_a_french_keyboard_is_named(code, meant):
+    [problem] = read(f"code\n{code}").problems
+    assert f"looks like “{meant}” scanned with the wrong keyboard layout" in problem
+
+
+def test_odd_codes_that_are_meant_are_kept():
+    meant = ["N'DIAYE", "José", "A&E-12", "2231/26", "12.5", "AB-CD_E", "2231.026"]
+    assert [row[0] for row in rows(read("code\n" + "\n".join(meant)))] == meant
+
+
+@pytest.mark.parametrize(("cell", "count"), [(b"<c><v>1</v></c>", 300), (b"<c/>", 2_000_000)])
+def test_a_very_wide_workbook_is_refused(cell, count):
+    source = zipfile.ZipFile(io.BytesIO(workbook(list=[["code"], ["A"]])))
+    with zipfile.ZipFile(saved := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as wide:
+        for name in source.namelist():
+            wide.writestr(name, source.read(name).replace(b"</row>", cell * count + b"</row>", 1))
+    [problem] = read(saved.getvalue()).problems
+    assert "more than 256 columns" in problem
 
 
 @pytest.mark.parametrize(
@@ -166,7 +316,7 @@ def test_an_age_or_a_year_is_an_estimate(heading, text, day):
         (CLEAN + "K-3,Ba, Awa,F,1990-01-01", "Line 4: This row has more values"),
         (CLEAN.replace("Aïssa", '"Aïssa'), "Line 2 has a quotation mark"),
         ("007,Aïssa\n008,Otieno", "No header was found"),
-        ("ID,Patient\n1,Otieno", "Line 1: the columns “ID” and “Patient”"),
+        ("ID,Patient\n1,Otieno", "Line 1: The columns “ID” and “Patient”"),
         ("code,name\n", "The list has no patient"),
         (b"PK\x03\x04 cut off", "The file is damaged"),
         (b"\xd0\xcf\x11\xe0", "This is an old or password-protected"),
