@@ -56,7 +56,7 @@ class ThickFilm(Film):
     assumed_per_ul = 8000
     can_rule_out = True
     loinc = ("637-9", "Plasmodium sp identified in Blood by Thick film")
-    counted_text = gettext_noop("Asexual parasites: %(asexual)s. White cells: %(white_cells)s")
+    counted_text = gettext_noop("Asexual parasites: %(asexual)s · White cells: %(white_cells)s")
     examined_text = gettext_noop("No parasites seen in %(fields)s fields")
     basis_text = gettext_noop("%(white_cells_per_ul)s white cells per µL")
 

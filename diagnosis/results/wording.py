@@ -95,9 +95,9 @@ def details(finding: Finding) -> list[str]:
     lines = [brief(finding)]
     for film, count in finding.films:
         found = film_lines(film, count, finding)
-        if not {headline(finding), lines[0]} & set(found):
-            text = ". ".join(line.rstrip(".") for line in found)
-            lines.append(_("%(film)s: %(text)s") % {"film": _(film.title), "text": text})
+        is_said = finding.is_clear and film.can_rule_out
+        if not (is_said or {headline(finding), lines[0]} & set(found)):
+            lines.append(" · ".join([_(film.title), *found]))
     return lines
 
 

@@ -57,7 +57,7 @@ function show() {
   if (needsEyes && !wasWarned) sound("trouble");
   wasWarned = Boolean(needsEyes);
   showClash(draft);
-  for (const controls of all("[data-needs-review]", HTMLFieldSetElement)) controls.disabled = false;
+  for (const control of all("[data-needs-review]")) control.removeAttribute("disabled");
   for (const part of all("[data-of]")) part.hidden = part.dataset.of !== film;
   for (const tab of all("[data-film]")) tab.ariaPressed = String(tab.dataset.film === film);
   for (const total of all(`[data-of=${film}] [data-total]`)) {

@@ -52,7 +52,7 @@ export class Signing {
     const { finding, cautions, blockers, slide, patient } = this.draft.review;
     const isPositive = finding.outcome === "positive";
     this.#shown = this.#whatIsSigned();
-    setText(byId("subject"), [slide, patient].filter(Boolean).join(" · "));
+    setText(byId("subject"), [slide, patient && byId("patient").textContent].filter(Boolean).join(" · "));
     byId("finding").className = finding.tone;
     setText(byId("headline"), finding.headline);
     byId("urgent").hidden = !finding.urgent;
