@@ -47,6 +47,7 @@ class ThickFilm(Density):
     white_cells = serializers.IntegerField()
     asexual = serializers.IntegerField()
     gametocytes = serializers.IntegerField()
+    unsure = serializers.IntegerField()
     gametocytes_per_ul = serializers.IntegerField(allow_null=True)
     white_cells_per_ul = serializers.IntegerField()
 

@@ -59,6 +59,7 @@ class Film(ABC):
     # The LOINC code and name of an examination of this film.
     loinc: ClassVar[tuple[str, str]]
     # Untranslated texts, to be filled in with the attributes of a count.
+    parasite_text: ClassVar[str]
     counted_text: ClassVar[str]
     examined_text: ClassVar[str]
     basis_text: ClassVar[str]

@@ -31,9 +31,35 @@ class ThickTally:
     asexual: int = 0
     gametocytes: int = 0
     method: str = EYEPIECE
+    # Of photos: unsure cells, and confirmed parasites that the count leaves out.
+    unsure: int = 0
+    set_aside: int = 0
     # "seen", "none_seen" or "unreadable", with no count behind it. It stands if nothing is counted.
     entered: str = ""
     entered_per_ul: int | None = None
+
+    @property
+    def parasites(self) -> int:
+        return self.asexual + self.gametocytes
+
+    def with_photos(self, photos: "ThickTally") -> "ThickTally":
+        """Choose between this count at the eyepiece and that of photos, and lose no parasite.
+
+        The eyepiece stands unless the photos alone have parasites, or alone give a density.
+        """
+        if photos == ThickTally(method=photos.method):
+            return self
+        photos = replace(
+            photos, method=PHOTOS, entered=self.entered, entered_per_ul=self.entered_per_ul
+        )
+        chosen = max((self, photos), key=_worth) if any(_worth(self)) else photos
+        left_out = photos.parasites if chosen is self else 0
+        return replace(
+            chosen,
+            gametocytes=chosen.gametocytes or max(self.gametocytes, photos.gametocytes),
+            unsure=photos.unsure,
+            set_aside=photos.set_aside + left_out,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +68,7 @@ class ThickCount(FilmCount):
     method: str
     fields: int = 0
     white_cells: int = 0
+    unsure: int = 0
     white_cells_per_ul: int
     gametocytes_per_ul: int | None = None
 
@@ -56,6 +83,7 @@ class ThickFilm(Film):
     assumed_per_ul = 8000
     can_rule_out = True
     loinc = ("637-9", "Plasmodium sp identified in Blood by Thick film")
+    parasite_text = gettext_noop("Parasite")
     counted_text = gettext_noop("Asexual parasites: %(asexual)s · White cells: %(white_cells)s")
     examined_text = gettext_noop("No parasites seen in %(fields)s fields")
     basis_text = gettext_noop("%(white_cells_per_ul)s white cells per µL")
@@ -64,8 +92,8 @@ class ThickFilm(Film):
         if tally is None:
             return None
         cells_per_ul = conditions.white_cells_per_ul or self.assumed_per_ul
-        parasites = tally.asexual + tally.gametocytes
-        if not (parasites or tally.fields or tally.white_cells):
+        parasites = tally.parasites
+        if _entry_stands(tally):
             return _entered(tally, cells_per_ul)
         doubt = "" if parasites else _doubt(tally, conditions.minimum_fields)
         count = ThickCount(
@@ -76,6 +104,7 @@ class ThickFilm(Film):
             white_cells=tally.white_cells,
             asexual=tally.asexual,
             gametocytes=tally.gametocytes,
+            unsure=tally.unsure,
             white_cells_per_ul=cells_per_ul,
         )
         if not tally.white_cells:
@@ -117,7 +146,33 @@ def _density(parasites: int, per_cell: Fraction) -> int:
     return max(1, round(parasites * per_cell)) if parasites else 0
 
 
+def _worth(tally: ThickTally) -> tuple[bool, ...]:
+    """Rank a count by how much it tells."""
+    has_density = bool(tally.asexual and tally.white_cells)
+    return (
+        has_density,
+        tally.asexual > 0,
+        tally.parasites > 0,
+        bool(tally.fields or tally.white_cells),
+    )
+
+
+def _entry_stands(tally: ThickTally) -> bool:
+    """Whether the count says no more than what was entered on the slide, if anything was."""
+    if tally.parasites:
+        return False
+    has_doubt = bool(tally.unsure or tally.set_aside)
+    is_counted = bool(tally.fields or tally.white_cells)
+    if tally.method == PHOTOS and tally.entered:
+        return tally.entered == "seen" or not has_doubt
+    return not (is_counted or has_doubt)
+
+
 def _doubt(tally: ThickTally, minimum_fields: int) -> str:
+    if tally.set_aside:
+        return "parasites_set_aside"
+    if tally.unsure:
+        return "unsure_cells"
     if tally.entered == "seen":
         return "entered_as_seen"
     if tally.method == PHOTOS:

@@ -58,6 +58,7 @@ class ThinFilm(Film):
     assumed_per_ul = 5_000_000
     can_rule_out = False
     loinc = ("10710-2", "Plasmodium sp identified in Blood by Thin film")
+    parasite_text = gettext_noop("Infected")
     counted_text = gettext_noop("%(asexual)s of %(red_cells)s red cells hold asexual parasites")
     examined_text = gettext_noop("No parasites seen in %(red_cells)s red cells")
     basis_text = gettext_noop("%(red_cells_per_ul)s red cells per µL")

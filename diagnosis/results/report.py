@@ -6,7 +6,8 @@ from typing import Any
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
-from diagnosis.films import POSITIVE
+from diagnosis.films import POSITIVE, THIN
+from diagnosis.films.thick import ENTERED
 from diagnosis.models import Outcome, Result, Slide
 from diagnosis.results import versions, wording
 
@@ -149,14 +150,21 @@ def _method(result: Result) -> Rows:
         _("Per µL is based on"),
         wording.density_basis(result) if result.per_ul or result.finding.missed_per_ul else "",
     )
+    by_eye = _("Manual, at the microscope")
     if snapshot["method"] == "manual":
-        return [(_("How counted"), _("Manual, at the microscope")), basis]
+        return [(_("How counted"), by_eye), basis]
+    in_photos = _("In photos: the models suggested, a reviewer decided")
+    photographed = snapshot.get("films_from_photos", [THIN.name])
     models = [*snapshot["bundles"], *snapshot.get("adapters", [])]
     if len(models) > MAX_MODELS:
         models[MAX_MODELS:] = [f"+{len(models) - MAX_MODELS}"]
     photos = {"kept": len(snapshot["counted_fields"]), "rejected": len(snapshot["rejected_fields"])}
     return [
-        (_("Thin film"), _("In photos: the models suggested, a reviewer decided")),
+        *(
+            (_(film.title), in_photos if film.name in photographed else by_eye)
+            for film, count in result.finding.films
+            if getattr(count, "method", "") != ENTERED
+        ),
         (_("Photos"), _("%(kept)d counted, %(rejected)d rejected") % photos),
         (_("Stages"), wording.stages(result)),
         (_("Model"), ", ".join(models)),

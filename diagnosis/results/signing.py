@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from diagnosis import notes, rounds, signals
 from diagnosis.exceptions import Conflict, Forbidden, Refused
 from diagnosis.films import POSITIVE, Finding, findings_agree, legacy
-from diagnosis.films.thick import ENTERED
+from diagnosis.films.thick import EYEPIECE
 from diagnosis.models import Field, Note, Reading, Result, Slide, Species, Stage
 from diagnosis.results import delivery, snapshot, versions
 from diagnosis.review import blockers, labelling, readings
@@ -136,10 +136,14 @@ def _check_answers(state: ReviewState, gametocytes_seen: bool | None) -> None:
             raise Refused("species_required", _("Choose the species, or say it is not determined."))
         # A thick film that was only entered on the slide names no species.
         reading.species = [Species.UNDETERMINED.value]
-    if finding.per_ul is None and thick and thick.method != ENTERED:
+    # A photo may show parasites and no white cell. At the eyepiece, they can always be counted.
+    if finding.per_ul is None and thick and thick.method == EYEPIECE:
         raise Refused("white_cells_required", _("Count white cells too: the density needs them."))
     # A tally has its own count of gametocytes. In photos, one with no stage passes for asexual.
-    if gametocytes_seen is None and state.parasites and not reading.manual_count:
+    from_photos = snapshot.films_from_photos(state)
+    if gametocytes_seen is None and any(
+        count.outcome == POSITIVE for film, count in finding.films if film.name in from_photos
+    ):
         raise Refused("gametocytes_required", _("Say whether you saw gametocytes."))
     named = any(Stage.GAMETOCYTE in stages for stages in reading.stages.values())
     if (gametocytes_seen or named) and not finding.has_gametocytes:

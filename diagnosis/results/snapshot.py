@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import NotRequired, TypedDict
 
+from diagnosis.films import THICK, THIN
+from diagnosis.films.thick import PHOTOS
 from diagnosis.models import Label, Stage
 from diagnosis.review.state import ReadCell, ReviewState
 from labsite.models import Site, User
@@ -15,6 +17,7 @@ class Example(TypedDict):
     box: list[int]
     name: str
     stage: str
+    film: NotRequired[str]
 
 
 class ModelAgreement(TypedDict):
@@ -57,6 +60,8 @@ class Snapshot(TypedDict):
     rapid_test: str
     # The site adapters that took part beside the bundles.
     adapters: NotRequired[list[str]]
+    # The films whose count is from photos.
+    films_from_photos: NotRequired[list[str]]
     minimum_fields: NotRequired[int]
     # The measured count, or None.
     white_cells_per_ul: NotRequired[int | None]
@@ -103,7 +108,8 @@ def take(state: ReviewState) -> Snapshot:
     confirmed = sum(cell.is_parasite for cell in suspects)
     reading = state.reading
     analyses = [each.analysis for each in state.counted_fields if each.analysis]
-    by_eye = reading.manual_count or (state.finding.films.thick and not state.counted_fields)
+    from_photos = films_from_photos(state)
+    by_eye = (reading.manual_count or state.finding.films.thick) and not from_photos
     return Snapshot(
         method="manual" if by_eye else "photos",
         counted_fields=[each.field.pk for each in state.counted_fields],
@@ -116,7 +122,13 @@ def take(state: ReviewState) -> Snapshot:
         sensitivity=state.sensitivity,
         stages=dict(Counter(cell.stage for cell in state.parasites)),
         examples=[
-            Example(field=cell.field_id, box=cell.box, name=cell.name, stage=cell.stage)
+            Example(
+                field=cell.field_id,
+                box=cell.box,
+                name=cell.name,
+                stage=cell.stage,
+                film=_film_of(cell, state),
+            )
             for cell in _examples(state)
         ],
         model=ModelAgreement(
@@ -129,7 +141,7 @@ def take(state: ReviewState) -> Snapshot:
             missed=len(state.parasites) - confirmed,
         ),
         undecided=len(state.undecided),
-        set_aside=state.counts.set_aside,
+        set_aside=state.totals.thin.set_aside + state.totals.thick.set_aside,
         minimum_cells=site.minimum_cells,
         target_cells=site.target_cells,
         urgent_percent=site.urgent_percent,
@@ -140,6 +152,7 @@ def take(state: ReviewState) -> Snapshot:
         thick_film_per_ul=slide.thick_film_per_ul,
         rapid_test=slide.rapid_test,
         adapters=sorted({each.adapter_name for each in analyses if each.adapter_name}),
+        films_from_photos=from_photos,
         minimum_fields=site.negative_fields,
         white_cells_per_ul=slide.white_cells_per_ul,
         species_stages={
@@ -152,11 +165,28 @@ def take(state: ReviewState) -> Snapshot:
     )
 
 
+def films_from_photos(state: ReviewState) -> list[str]:
+    """The names of the films whose count is from photos, not from the eyepiece."""
+    photographed = {each.field.film for each in state.counted_fields}
+    thick = state.finding.films.thick
+    from_photos = {
+        THIN.name: THIN.name in photographed and not state.reading.manual_count,
+        THICK.name: thick is not None and thick.method == PHOTOS,
+    }
+    return [name for name, is_so in from_photos.items() if is_so]
+
+
+def _film_of(cell: ReadCell, state: ReviewState) -> str:
+    return state.fields[cell.field_id].field.film
+
+
 def _examples(state: ReviewState) -> list[ReadCell]:
-    """One of each stage, then the cells that were looked at singly; else the unsure ones."""
+    """One of each stage and film, then those confirmed singly. With no parasite, unsure cells."""
     ranked = sorted(state.parasites, key=lambda cell: (not cell.singly, -(cell.p_infected or 1)))
     by_stage = {cell.stage: cell for cell in reversed(ranked)}
     staged = [by_stage[stage] for stage in Stage.values if stage in by_stage]
+    by_film = {_film_of(cell, state): cell for cell in reversed(staged + ranked)}
+    staged += [cell for cell in by_film.values() if cell not in staged]
     unsure = [cell for cell in state.cells if cell.is_confirmed and cell.name == Label.Name.UNSURE]
     chosen = staged + [cell for cell in ranked if cell not in staged]
     return (chosen or unsure)[:MAX_EXAMPLES]

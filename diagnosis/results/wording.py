@@ -204,9 +204,15 @@ def stages(result: Result) -> str:
 
 
 def example_caption(example: Example) -> str:
-    return str(
-        Stage(example["stage"]).label if example["stage"] else Label.Name(example["name"]).label
-    )
+    """A cell's stage or label, and its film unless that is the thin one."""
+    film = FILMS[example.get("film", THIN.name)]
+    if example["stage"]:
+        name = Stage(example["stage"]).label
+    elif example["name"] == Label.Name.INFECTED:
+        name = _(film.parasite_text)
+    else:
+        name = Label.Name(example["name"]).label
+    return str(name) if film is THIN else f"{name} ({_(film.title).lower()})"
 
 
 def age(result: Result) -> str:
@@ -251,12 +257,13 @@ def _rough_density(finding: Finding, minimum_cells: int) -> list[str]:
 
 def _why_inconclusive(reason: str, finding: Finding) -> str:
     thin, thick = finding.films.thin, finding.films.thick
-    if reason == "unsure_cells" and thin:
+    if reason == "unsure_cells":
+        unsure = sum(count.unsure for count in (thin, thick) if count)
         return ngettext(
             "No parasite was confirmed, but %(n)d cell is unsure.",
             "No parasite was confirmed, but %(n)d cells are unsure.",
-            thin.unsure,
-        ) % {"n": thin.unsure}
+            unsure,
+        ) % {"n": unsure}
     if reason == "too_few_fields" and thick:
         return _("Too few fields of the thick film were examined (%(fields)s).") % _figures(thick)
     if reason == "too_few_cells":

@@ -77,6 +77,34 @@ def test_inconclusive(found, why):
     assert (found.outcome, found.inconclusive_because) == ("inconclusive", why)
 
 
+@pytest.mark.parametrize(
+    ("eyepiece", "photos", "expected"),
+    [
+        (ThickTally(), thick(10), ("positive", 400, "photos", "")),
+        (CLEAR_THICK, thick(10), ("positive", 400, "photos", "")),
+        (thick(20), thick(10), ("positive", 800, "eyepiece", "")),
+        (thick(20), thick(0), ("positive", 800, "eyepiece", "")),
+        (thick(0, gametocytes=1), thick(10), ("positive", 400, "photos", "")),
+        (CLEAR_THICK, thick(0), ("none_seen", 0, "eyepiece", "")),
+        (ThickTally(), thick(0), ("inconclusive", 0, "photos", "photos_only")),
+        (CLEAR_THICK, thick(0, unsure=1), ("inconclusive", None, "eyepiece", "unsure_cells")),
+        (
+            CLEAR_THICK,
+            ThickTally(set_aside=1),
+            ("inconclusive", None, "eyepiece", "parasites_set_aside"),
+        ),
+        (ThickTally(entered="seen", entered_per_ul=80), thick(0), ("positive", 80, "entered", "")),
+        (ThickTally(entered="none_seen"), thick(0), ("none_seen", 0, "entered", "")),
+        (ThickTally(entered="none_seen"), thick(10), ("positive", 400, "photos", "")),
+    ],
+)
+def test_photos_and_the_eyepiece_never_hide_each_others_parasites(eyepiece, photos, expected):
+    found = finding(None, eyepiece.with_photos(photos))
+    method = found.films.thick.method
+    assert (found.outcome, found.per_ul, method, found.inconclusive_because) == expected
+    assert found.has_gametocytes == bool(eyepiece.gametocytes)
+
+
 def test_a_thin_film_alone_is_no_all_clear():
     alone = finding(CLEAR_THIN, sensitivity=0.8)
     assert (alone.outcome, alone.is_clear, alone.missed_per_ul) == ("none_seen", False, 3750)

@@ -81,7 +81,9 @@ export class Signing {
 
   #hasParasitesInPhotos() {
     const { manual_count: manual, finding } = this.draft.review;
-    return !manual && finding.films.thin?.outcome === "positive";
+    const { thin, thick } = finding.films;
+    const counts = [!manual && thin, thick?.method === "photos" && thick];
+    return counts.some((count) => count && count.outcome === "positive");
   }
 
   #chooseSpecies(changed) {
