@@ -11,19 +11,19 @@ from sklearn.linear_model import LogisticRegression
 
 from diagnosis.training.data.scenes import Scene
 from diagnosis.training.labels.fields import UNSURE, LabelledCell, LabelledField
-from diagnosis.training.metrics.evaluation import boxes_of
 from diagnosis.training.metrics.guesses import Guesses, borne_out, count_guesses
-from diagnosis.training.metrics.pairing import match
-from diagnosis.vision.analysis import INFECTED
+from diagnosis.training.metrics.pairing import boxes_of, infected_cells, match
 from diagnosis.vision.arrays import Array
 from diagnosis.vision.calibration import Calibration, classified, evidence, infected_log_odds
 from diagnosis.vision.images import Picture
-from diagnosis.vision.pipeline import Analyser
+from diagnosis.vision.pipeline import Analyser, Observation
 
 # The share of infected cells that the probabilities assume, whatever validation holds.
 PREVALENCE = 0.02
 # Above 0, which is the chance of the cells that the prefilter spares.
 LEAST_CHANCE = 1e-4
+# With fewer infected cells, a group's sensitivity is mostly noise.
+LEAST_INFECTED = 20
 
 
 class CalibrationError(ValueError):
@@ -41,25 +41,29 @@ class Sample:
     infected: int
     guesses: Guesses = dataclasses.field(default_factory=Counter)
 
+    @classmethod
+    def of(cls, observed: Iterable[tuple[LabelledField, Observation]]) -> "Sample":
+        probabilities, scores, truths, infected = [], [], [], 0
+        guesses: Guesses = Counter()
+        for field, seen in observed:
+            parasites = infected_cells(field, seen.boxes)
+            truth = match(parasites, seen.boxes)
+            clear = truth | ~match(boxes_of(field, UNSURE), seen.boxes)
+            probabilities.append(seen.probabilities[clear])
+            scores.append(seen.detector_scores[clear])
+            truths.append(truth[clear])
+            infected += len(parasites)
+            guesses += count_guesses(field, seen.boxes, seen.guesses)
+        return cls(
+            np.vstack(probabilities), np.hstack(scores), np.hstack(truths), infected, guesses
+        )
+
     def p_infected(self, calibration: Calibration) -> Array:
         return calibration.p_infected(self.probabilities, self.detector_scores)
 
 
 def observe_fields(analyser: Analyser, fields: Iterable[tuple[LabelledField, Picture]]) -> Sample:
-    probabilities, scores, truths, infected = [], [], [], 0
-    guesses: Guesses = Counter()
-    for field, picture in fields:
-        seen = analyser.observe(picture)
-        truth = match(boxes_of(field, INFECTED), seen.boxes)
-        clear = truth | ~match(boxes_of(field, UNSURE), seen.boxes)
-        probabilities.append(seen.probabilities[clear])
-        scores.append(seen.detector_scores[clear])
-        truths.append(truth[clear])
-        infected += len(boxes_of(field, INFECTED))
-        guesses += count_guesses(field, seen.boxes, seen.guesses)
-    return Sample(
-        np.vstack(probabilities), np.concatenate(scores), np.concatenate(truths), infected, guesses
-    )
+    return Sample.of((field, analyser.observe(picture)) for field, picture in fields)
 
 
 def as_field(scene: Scene) -> tuple[LabelledField, Picture]:
@@ -71,15 +75,17 @@ def as_field(scene: Scene) -> tuple[LabelledField, Picture]:
 def calibrate_fields(
     samples: list[Sample], false_alarm_rate: float, doubt_rate: float
 ) -> Calibration:
-    """Each group weighs the same. The sensitivity is the worst group's, so as to promise least."""
-    samples = [sample for sample in samples if 0 < sample.truth.sum() < len(sample.truth)]
-    if not samples:
+    """Fit the fusion and both thresholds. Each group weighs the same, even one with no parasite.
+
+    The sensitivity is the worst group's, so as to promise least.
+    """
+    if not (any(s.truth.any() for s in samples) and any((~s.truth).any() for s in samples)):
         raise CalibrationError(
             "The models found no infected cell, or no other, among the validation patients. "
             "Train on more data or for more steps."
         )
     truth = np.concatenate([sample.truth for sample in samples])
-    weights = np.concatenate([_weights(sample.truth, PREVALENCE) for sample in samples])
+    weights = _weights([sample.truth for sample in samples], PREVALENCE)
     columns = np.vstack(
         [evidence(sample.probabilities, sample.detector_scores) for sample in samples]
     )
@@ -99,7 +105,9 @@ def calibrate_fields(
         .clip(LEAST_CHANCE)
         .tolist()
     )
-    found = [(s.p_infected(fused)[s.truth] >= threshold).sum() / s.infected for s in samples]
+    judged = [sample for sample in samples if sample.infected >= LEAST_INFECTED]
+    judged = judged or [max(samples, key=lambda sample: sample.infected)]
+    found = [(s.p_infected(fused)[s.truth] >= threshold).sum() / s.infected for s in judged]
     return replace(
         fused, threshold=threshold, doubt_threshold=doubt, sensitivity=round(float(min(found)), 3)
     )
@@ -114,11 +122,17 @@ def calibrate_single_cells(
     calibration: Calibration, probabilities: Array, truth: Array
 ) -> Calibration:
     columns = infected_log_odds(probabilities)[:, None]
-    return replace(calibration, single_cell=_regress(columns, truth, _weights(truth, 0.5)))
+    return replace(calibration, single_cell=_regress(columns, truth, _weights([truth], 0.5)))
 
 
-def _weights(truth: Array, prevalence: float) -> Array:
-    return np.where(truth, prevalence / truth.sum(), (1 - prevalence) / (~truth).sum())
+def _weights(groups: list[Array], prevalence: float) -> Array:
+    """Weights that give the infected this share, and each group an equal part of each class."""
+    truth = np.concatenate(groups)
+    weights = np.concatenate(
+        [1 / np.bincount(each, minlength=2)[each.astype(int)] for each in groups]
+    )
+    shares = prevalence / weights[truth].sum(), (1 - prevalence) / weights[~truth].sum()
+    return np.asarray(weights * np.where(truth, *shares))
 
 
 def _regress(columns: Array, truth: Array, weights: Array) -> list[float]:

@@ -9,6 +9,7 @@ from diagnosis.training.metrics.guesses import LEAST_GUESSES, LEAST_RIGHT_SHARE
 from diagnosis.training.metrics.tables import report_tables
 from diagnosis.training.recipe import Recipe
 from diagnosis.vision.analysis import INFECTED
+from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.calibration import Calibration
 
 CARD = Path(__file__).parent / "templates" / "card.md"
@@ -24,6 +25,7 @@ Nothing was trained, calibrated or chosen on these.
 def write_card(
     recipe: Recipe,
     seed: int,
+    parent: Bundle | None,
     sides: tuple[Corpus, Corpus],
     calibration: Calibration,
     validation: dict[str, Report],
@@ -33,7 +35,8 @@ def write_card(
     card = CARD.read_text("utf-8").format(
         recipe=recipe,
         seed=seed,
-        start=" from ImageNet weights" if recipe.pretrained else "",
+        note=f"\n\n{recipe.note.strip()}" if recipe.note else "",
+        start=_start(recipe, parent),
         prevalence=PREVALENCE,
         calibration=calibration,
         suggests=", ".join(calibration.suggests).replace("_", " ") or "nothing",
@@ -53,13 +56,20 @@ def write_card(
     return card + (TESTS.format(tables=report_tables(tests)) if tests else "")
 
 
+def _start(recipe: Recipe, parent: Bundle | None) -> str:
+    if parent:
+        return (
+            f"All three were fine-tuned from `{parent.name}`, so the terms on its card apply too."
+        )
+    classifier = "ImageNet" if recipe.pretrained else "random"
+    return f"The detectors began with random weights, and the classifier with {classifier} ones."
+
+
 def _counts(corpus: Corpus) -> dict[str, str]:
-    sets = {**corpus.fields, "photos": [photo for photo, _ in corpus.photos]}
     counts = {
         name: f"{len(fields)} fields, "
         f"{sum(cell.label == INFECTED for field in fields for cell in field.cells)} infected cells"
-        for name, fields in sets.items()
-        if fields
+        for name, fields in corpus.sets().items()
     }
     if cells := corpus.cells:
         counts["single cells"] = (

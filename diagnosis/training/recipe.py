@@ -1,11 +1,12 @@
 """A recipe is a TOML file that names a bundle's data, models and schedules."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from diagnosis.training.schedule import Schedule
-from diagnosis.vision.bundle import Design
+from diagnosis.vision.bundle import Bundle, Design
 
 STAGES = ("cells", "infected", "classifier", "hard_cases")
 
@@ -41,23 +42,46 @@ class Recipe:
     schedules: dict[str, Schedule]
     # Groups of test sets, measured for the card once everything else is fixed.
     reports: dict[str, list[str]] = field(default_factory=dict)
+    # Copies of real fields, with parasites and look-alikes from every source put in.
+    seeded_scenes: int = 400
+    # Anything more that the model card should say about how the bundle was made.
+    note: str = ""
+    # The schedules for a run that goes on from a parent bundle, if they differ.
+    fine_tuning: dict[str, Schedule] = field(default_factory=dict)
 
     @property
     def design(self) -> Design:
         return Design(self.detector, self.backbone, names_stages=True)
+
+    def without(self, name: str) -> "Recipe":
+        """The recipe less the source that lists the set `name`, to measure a lab left out."""
+        kept = tuple(each for each in self.sources if name not in (*each.fields, *each.cells))
+        if len(kept) == len(self.sources):
+            raise RecipeError(f"No source of the recipe lists {name}.")
+        return replace(self, sources=kept)
+
+    def for_parent(self, parent: Bundle) -> "Recipe":
+        if parent.design != self.design:
+            raise RecipeError(f"{parent.name} has other networks than this recipe names.")
+        return replace(self, schedules=self.schedules | self.fine_tuning, fine_tuning={})
 
 
 def read_recipe(path: Path) -> Recipe:
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
         sources = tuple(Source(**source) for source in table.pop("sources"))
-        schedules = table.pop("schedules")
+        schedules, fine_tuning = table.pop("schedules"), table.pop("fine_tuning", None)
         return Recipe(
             **table,
             sources=sources,
-            schedules={stage: Schedule(**schedules[stage]) for stage in STAGES},
+            schedules=_schedules(schedules),
+            fine_tuning=_schedules(fine_tuning) if fine_tuning else {},
         )
     except KeyError as error:
         raise RecipeError(f"{path}: {error} is missing.") from error
     except (OSError, ValueError, TypeError) as error:
         raise RecipeError(f"{path}: {error}") from error
+
+
+def _schedules(table: dict[str, Any]) -> dict[str, Schedule]:
+    return {stage: Schedule(**table[stage]) for stage in STAGES}

@@ -1,4 +1,4 @@
-"""Trains a recipe's three models from nothing, one resumable stage at a time."""
+"""Trains a recipe's three models, one resumable stage at a time."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -11,6 +11,7 @@ from torch import nn
 from tqdm import tqdm
 
 from diagnosis.training.data.corpus import Corpus, training_scenes
+from diagnosis.training.data.model_boxes import CellBoxer
 from diagnosis.training.data.scenes import REAL, UNBOXED, Scene
 from diagnosis.training.loop import Batch, fit
 from diagnosis.training.models.classifier import Classifier
@@ -18,48 +19,63 @@ from diagnosis.training.models.networks import (
     Detector,
     classifier_loss,
     detector_loss,
+    eager_graph,
     split_answers,
 )
 from diagnosis.training.recipe import STAGES, Recipe
 from diagnosis.training.sampling.crop_pools import CropSampler
 from diagnosis.training.sampling.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
-from diagnosis.vision.analysis import CLASSES, INFECTED
+from diagnosis.vision.analysis import CLASSES, INFECTED, UNINFECTED
+from diagnosis.vision.bundle import Bundle
+from diagnosis.vision.prefilter import stain
+from diagnosis.vision.runtime import Graph, load_graphs
 
 # How many times likelier a sure mistake is to be drawn than a cell that gave no trouble.
-HARD_NEGATIVE_WEIGHT = 15
+HARD_NEGATIVE_WEIGHT = 30
 HARD_POSITIVE_WEIGHT = 2
+# In optical density, over the cell's body.
+LEAST_SCORED_SPOT = 0.18
 
 
 class Stages:
     """Each method gives its stage's model, training only what `work` does not hold yet."""
 
-    def __init__(self, recipe: Recipe, corpus: Corpus, work: Path, seed: int) -> None:
+    def __init__(
+        self, recipe: Recipe, corpus: Corpus, work: Path, seed: int, parent: Bundle | None = None
+    ) -> None:
         self.recipe, self.corpus, self.work, self.seed = recipe, corpus, work, seed
+        self.parent = parent
 
     def cells(self) -> nn.Module:
         torch.manual_seed(self.seed)
         model = Detector(self.recipe.detector)
         if not self._restore("cells", model):
-            sampler = TileSampler(self._scenes, ALL_CELLS, self.recipe.design.all_cells_size)
+            self._inherit("cells", model)
+            # With no parent there is no detector yet to box the sets that need one.
+            boxed = self.parent or not self.corpus.needs_boxer()
+            scenes = self._scenes if boxed else self._make_scenes(None)
+            sampler = TileSampler(scenes, ALL_CELLS, self.recipe.design.all_cells_size)
             self._train("cells", model, sampler, detector_loss)
         return model
 
     def infected(self) -> nn.Module:
         model: nn.Module = Detector(self.recipe.detector)
         if not self._restore("infected", model):
-            model = self.cells()
-            sampler = TileSampler(
-                self._scenes, INFECTED_CELLS, self.recipe.design.infected_cells_size
-            )
+            if not self._inherit("infected", model):
+                model = self.cells()
+            size = self.recipe.design.infected_cells_size
+            sampler = TileSampler(self._scenes, INFECTED_CELLS, size)
             self._train("infected", model, sampler, detector_loss)
         return model
 
     def classifier(self) -> nn.Module:
         model: nn.Module = Classifier(self.recipe.design)
         if not self._restore("classifier", model):
-            torch.manual_seed(self.seed)
-            model = Classifier(self.recipe.design, self.recipe.pretrained)
-            self._train("classifier", model, self._crops, classifier_loss)
+            sampler = self._crops
+            if not self._inherit("classifier", model):
+                torch.manual_seed(self.seed)
+                model = Classifier(self.recipe.design, self.recipe.pretrained)
+            self._train("classifier", model, sampler, classifier_loss)
         return model
 
     def hard_cases(self) -> nn.Module:
@@ -73,12 +89,24 @@ class Stages:
 
     @cached_property
     def _scenes(self) -> list[Scene]:
-        return training_scenes(self.corpus, self.recipe.composed_scenes, self.seed)
+        if self.parent:
+            return self._make_scenes(load_graphs(self.parent, torch.get_num_threads()).cells)
+        return self._make_scenes(eager_graph(self.cells()) if self.corpus.needs_boxer() else None)
+
+    def _make_scenes(self, detector: Graph | None) -> list[Scene]:
+        boxer = CellBoxer(detector, self.recipe.design) if detector else None
+        return training_scenes(self.corpus, self.recipe, self.seed, boxer)
 
     @cached_property
     def _crops(self) -> CropSampler:
         infected = np.array([cell.infected for cell in self.corpus.cells], bool)
         return CropSampler(self._scenes, self.corpus.single_crops(), infected)
+
+    def _inherit(self, name: str, model: nn.Module) -> bool:
+        """Load the parent's weights, if there is a parent."""
+        if self.parent:
+            load_model(model, self.parent.folder / f"{name}.safetensors")
+        return self.parent is not None
 
     def _restore(self, stage: str, model: nn.Module) -> bool:
         path = self.work / f"{stage}.safetensors"
@@ -104,15 +132,21 @@ class Stages:
 
 @torch.inference_mode()
 def favour_mistakes(model: nn.Module, sampler: CropSampler) -> None:
+    """Hard example mining: weigh each object by how wrong the model is about it."""
     # What a labeller left unboxed and looks infected often is, so it is not drawn more.
     pools = [pool for pool in sampler.pools if (pool.kind, pool.label) != (REAL, UNBOXED)]
     for pool in tqdm(pools, "finding hard cases", leave=False):
-        batches = torch.from_numpy(pool.crops()).split(32)
-        probabilities = torch.cat([split_answers(model(batch))[0].softmax(1) for batch in batches])
-        infected = probabilities[:, CLASSES.index(INFECTED)].double().numpy()
+        crops = pool.crops()
+        # Scoring the healthy cells that have no spot at all would take most of the time.
+        scored = (stain(crops)[0] > LEAST_SCORED_SPOT) | (pool.label != UNINFECTED)
+        infected = np.zeros(len(crops))
+        if scored.any():
+            logits = torch.from_numpy(eager_graph(model)(crops[scored]))
+            infected[scored] = split_answers(logits)[0].softmax(1)[:, CLASSES.index(INFECTED)]
         if pool.label == INFECTED:
             weights = 1 + HARD_POSITIVE_WEIGHT * (1 - infected)
         else:
             # The very surest "mistakes" are often the labeller's, so they weigh no more.
-            weights = 1 + HARD_NEGATIVE_WEIGHT * np.minimum(2 * infected, 1) * (infected < 0.98)
-        pool.weights = weights / weights.sum()
+            mistakes = np.minimum(4 * infected, 1) * (infected < 0.97)
+            weights = 1 + HARD_NEGATIVE_WEIGHT * mistakes + 2 * scored
+        pool.weights = pool.weights * weights / (pool.weights * weights).sum()

@@ -17,6 +17,8 @@ FILES = (CARD, *(f"{name}.{kind}" for name in MODEL_NAMES for kind in ("onnx", "
 STARTER = Path(__file__).parent.parent / "starter"
 # Those of earlier releases, by name. Stored analyses, pins and lines of descent still name them.
 EARLIER_STARTERS = STARTER.with_name("earlier_starters")
+# The least share of parasites that a released starter has found in a lab that it never saw.
+UNSEEN_LAB_SENSITIVITY = 0.58
 
 
 class BundleError(ValueError):
@@ -99,7 +101,7 @@ class Bundle:
     @property
     def unseen_sensitivity(self) -> float:
         """The sensitivity to expect in a lab that the models never saw."""
-        return min(self.calibration.sensitivity, self.calibration.unseen_sensitivity)
+        return min(self.calibration.sensitivity, UNSEEN_LAB_SENSITIVITY)
 
     @property
     def card(self) -> str:

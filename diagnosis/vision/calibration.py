@@ -24,8 +24,6 @@ class Calibration:
     doubt_threshold: float = 0.1
     # The share of infected validation cells that reach the threshold.
     sensitivity: float = 0.5
-    # The same in a lab that was left out of training. The default is the lowest that a starter had.
-    unseen_sensitivity: float = 0.58
     # The guesses that were mostly right on validation cells.
     suggests: Sequence[str] = ()
 

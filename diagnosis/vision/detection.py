@@ -27,6 +27,7 @@ EXTRA_CELL_SCORE = 0.05
 SAME_CELL_OVERLAP = 0.45
 SAME_BOX_OVERLAP = 0.6
 SAME_OBJECT_SHARE = 0.65
+MOST_OFFSET = 0.3
 # Room for some 8,000 cells. A wider view was taken at too low a power to show a ring.
 MAX_FLAT_PIXELS = 40_000_000
 
@@ -180,6 +181,9 @@ def add_stained_objects(
     # By the share of the smaller box, since a nucleus is in its cell and a cell may be in a patch.
     shared, owners = best_overlaps(objects, found.boxes, of_smaller=True)
     owned = shared >= SAME_OBJECT_SHARE
+    # The classifier judges the middle of a crop, so an object in a box's corner needs its own.
+    offsets = centres(objects[owned]) - centres(found.boxes[owners[owned]])
+    owned[owned] = np.hypot(*offsets.T) < MOST_OFFSET * sizes(found.boxes[owners[owned]])
     stained = np.isin(np.arange(len(found.boxes)), owners[owned])
     strays, scores = objects[~owned], np.full((~owned).sum(), LEAST_DETECTOR_SCORE)
     overlap, partners = best_overlaps(infected.boxes, strays)

@@ -27,7 +27,7 @@ from diagnosis.vision.detection import (
     find_cells,
     merge,
 )
-from diagnosis.vision.images import Picture, decode
+from diagnosis.vision.images import Picture, decode, stored_form
 from diagnosis.vision.prefilter import plainly_healthy
 from diagnosis.vision.quality import LOW_RESOLUTION, NO_RED_CELLS, Quality, measure_quality
 from diagnosis.vision.runtime import Graphs, load_graphs
@@ -103,6 +103,7 @@ class Analyser:
 
         A large JPEG is decoded at reduced size, unless its cells are then too small.
         """
+        data = stored_form(data)
         picture = decode(data, QUICK_SIDE)
         seen = self.observe(picture)
         if picture.scale < 1 and (not seen.quality or seen.quality.cell_size < CELL * 0.9):
@@ -221,9 +222,6 @@ def needs_tta(log_odds: Array) -> Array:
     return (TTA_LOG_ODDS[0] < log_odds) & (log_odds < TTA_LOG_ODDS[1])
 
 
-deserves_second_look = needs_tta
-
-
 def _unexplained(seen: Observation, p_infected: Array, doubt_threshold: float) -> Array:
     """Indices of the stained objects that are called neither a likely parasite nor a white cell.
 
@@ -236,13 +234,14 @@ def _unexplained(seen: Observation, p_infected: Array, doubt_threshold: float) -
 
 
 def _repeats(boxes: Boxes, probabilities: Array, extra: Array) -> Array:
-    """The extra boxes that lie on an earlier, infected-looking one: one parasite counts once."""
+    """The extra boxes that lie on an earlier white or infected-looking one, and so repeat it."""
     candidates = np.flatnonzero(extra)
-    infected = np.flatnonzero(infected_log_odds(probabilities) > 0)
-    ours, theirs = boxes[candidates], boxes[infected]
+    white = _classifier_labels(probabilities) == WHITE_CELL
+    known = np.flatnonzero(white | (infected_log_odds(probabilities) > 0))
+    ours, theirs = boxes[candidates], boxes[known]
     touching = contain(ours, centres(theirs)) | contain(theirs, centres(ours)).T
     repeats = np.zeros(len(boxes), bool)
-    repeats[candidates] = (touching & (infected[None] < candidates[:, None])).any(1)
+    repeats[candidates] = (touching & (known[None] < candidates[:, None])).any(1)
     return repeats
 
 

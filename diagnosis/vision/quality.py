@@ -68,7 +68,7 @@ def measure_quality(field: FlatField, red_crops: Pixels) -> Quality:
     x0, y0, x1, y1 = lighting.window
     taken = cv2.resize(pixels[y0:y1, x0:x1], stained.shape[::-1], interpolation=cv2.INTER_NEAREST)
     middle = _grey_middle(pixels[y0:y1, x0:x1])
-    sample = red_crops[:: max(len(red_crops) // 32, 1), ..., 1].astype(np.float32)
+    sample = red_crops[:: max(len(red_crops) // 16, 1), ..., 1].astype(np.float32)
     blurred = [[cv2.GaussianBlur(crop, (0, 0), sigma) for sigma in (0.7, 2.5)] for crop in sample]
     red, green, blue = flat[::step, ::step][stained].T
     spread = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
@@ -121,7 +121,11 @@ def _grey_middle(pixels: Pixels, side: int = 512) -> Pixels:
 
 def _specks(grey: Pixels, background: float) -> float:
     """The share of pixels that are unlike all their neighbours. Each can pass for chromatin."""
-    return float((cv2.absdiff(grey, cv2.medianBlur(grey, 3)) > background / 2).mean())
+    # A median would also take a reticle's thin lines for specks.
+    neighbours = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+    darker = cv2.subtract(cv2.erode(grey, neighbours), grey)
+    brighter = cv2.subtract(grey, cv2.dilate(grey, neighbours))
+    return float((cv2.max(darker, brighter) > background / 2).mean())
 
 
 def _blockiness(grey: Pixels) -> float:

@@ -32,8 +32,8 @@ def score(field, analysis):
     return score_field(LabelledField(Path(), "", cells), analysis, 1)
 
 
-def write_coco(folder, seeds, name="train.json"):
-    """Drawn fields of 30 red cells, 8 of them infected, each of a patient of its own."""
+def write_coco(folder, seeds, name="train.json", infected=8, marked=None):
+    """Drawn fields of 30 red cells, each of a patient of its own. `marked` limits what is boxed."""
     folder.mkdir(exist_ok=True)
     names = {
         "uninfected": "red blood cell",
@@ -43,11 +43,11 @@ def write_coco(folder, seeds, name="train.json"):
     }
     images, annotations = [], []
     for seed in seeds:
-        field = draw_field(seed, red_cells=30, infected=8)
+        field = draw_field(seed, red_cells=30, infected=infected)
         (folder / f"{seed}.jpg").write_bytes(encode(field.pixels))
         height, width = field.pixels.shape[:2]
         images.append({"id": seed, "file_name": f"{seed}.jpg", "width": width, "height": height})
-        for cell in field.cells:
+        for cell in (each for each in field.cells if marked is None or each.label in marked):
             x0, y0, x1, y1 = cell.box
             annotations.append(
                 {

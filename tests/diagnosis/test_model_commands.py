@@ -59,6 +59,7 @@ def lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
+@pytest.mark.starter
 def test_analyse_prints_a_line_a_file_and_goes_on_past_bad_ones(smearlab, photo, tmp_path):
     (tmp_path / "scan.jpg").write_bytes(b"%PDF-1.7")
     done = smearlab(
@@ -75,6 +76,7 @@ def test_analyse_prints_a_line_a_file_and_goes_on_past_bad_ones(smearlab, photo,
         "width": width,
         "height": height,
         "bundle": Bundle.open(STARTER).name,
+        "film": "thin",
         "red_cells": 30,
         "infected": 3,
         "flags": [],
@@ -82,6 +84,7 @@ def test_analyse_prints_a_line_a_file_and_goes_on_past_bad_ones(smearlab, photo,
     assert {tuple(cell) for cell in cells} == {("box", "label", "p_infected")}
 
 
+@pytest.mark.starter
 def test_overlays_of_files_with_one_name_are_both_kept(smearlab, photo, tmp_path):
     done = smearlab("analyse", "--overlay", tmp_path / "out", photo, photo)
     assert done.stdout.count("30 red cells, 3 suspected infected") == 2
@@ -97,6 +100,7 @@ def test_a_missing_bundle_is_a_message(smearlab, photo, tmp_path):
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.starter
 def test_classify_tells_cut_out_cells_apart(smearlab, tmp_path):
     files = sorted(write_cutouts(tmp_path / "cells", [1]).rglob("*.png"))
     answers = lines(smearlab("classify", "--json", *files))
@@ -104,6 +108,7 @@ def test_classify_tells_cut_out_cells_apart(smearlab, tmp_path):
     assert [answer["p_infected"] > 0.5 for answer in answers] == [True] * 10 + [False] * 14
 
 
+@pytest.mark.starter
 def test_evaluate_reports_each_set_and_the_pool(smearlab, tmp_path):
     sets = [write_coco(tmp_path / name, [seed]) for seed, name in enumerate("ab")]
     with tarfile.open(tmp_path / "cells.tar.gz", "w:gz") as archive:

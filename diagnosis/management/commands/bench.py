@@ -9,6 +9,7 @@ from django.core.management import CommandError
 from diagnosis.management.model_command import ModelCommand
 from diagnosis.vision.images import ImageError, decode, encode
 from diagnosis.vision.synthetic import draw_field
+from labsite import extras
 
 
 class Command(ModelCommand):
@@ -27,6 +28,7 @@ class Command(ModelCommand):
         parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
 
     def handle(self, *args: Any, **options: Any) -> None:
+        extras.require_learn()
         bundle, threads = self.open_bundle(options), options["threads"]
         paths = [
             p

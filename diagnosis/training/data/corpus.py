@@ -2,21 +2,33 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
+from diagnosis.training.data.model_boxes import CellBoxer
 from diagnosis.training.data.photos import label_photo
-from diagnosis.training.data.scenes import PHOTO, REAL, Scene, cell_size, make_scene, tighten
+from diagnosis.training.data.scenes import (
+    NEGATIVE,
+    PHOTO,
+    REAL,
+    Scene,
+    boxes_red_cells,
+    cell_size,
+    make_scene,
+    source_weights,
+    tighten,
+)
 from diagnosis.training.data.single_cells import SingleCell, read_single_cells
 from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.training.recipe import Recipe, RecipeError
-from diagnosis.training.synthesis.compose import compose_scene, drawn_scene, seed_photo, seed_scene
-from diagnosis.training.synthesis.sprites import Donor, lift_objects, make_donor
-from diagnosis.vision.analysis import ARTEFACT, WHITE_CELL
+from diagnosis.training.synthesis.compose import compose_scene, drawn_scene
+from diagnosis.training.synthesis.seeding import seed_scene
+from diagnosis.training.synthesis.sprites import Donor, Supplies, gather_supplies, make_donor
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.crops import CROP, single_cell_crop
 from diagnosis.vision.images import decode
@@ -32,24 +44,27 @@ class Corpus:
     photos: list[tuple[LabelledField, float]] = field(default_factory=list)
     cells: list[SingleCell] = field(default_factory=list)
 
-    def real_scenes(self) -> list[Scene]:
-        scenes = [_scene(PHOTO, photo, size) for photo, size in self.photos]
+    def sets(self) -> dict[str, list[LabelledField]]:
+        """The labelled fields and the photos, without the sets that are empty."""
+        sets = {**self.fields, "photos": [photo for photo, _ in self.photos]}
+        return {name: fields for name, fields in sets.items() if fields}
+
+    def needs_boxer(self) -> bool:
+        return not all(map(boxes_red_cells, self.sets().values()))
+
+    def real_scenes(self, boxer: CellBoxer | None = None) -> list[Scene]:
+        """Without a `boxer`, the sets that box no healthy red cell are left out."""
+        scenes = [_photo_scene(photo, size, boxer) for photo, size in self.photos]
         for name, fields in self.fields.items():
-            # A field with few boxes has the cell size of its like: same set, same width.
-            known, waiting = defaultdict(list), []
-            for labelled in tqdm(fields, name, leave=False, mininterval=2):
-                picture = decode(labelled.image.read_bytes())
-                cells = tighten(picture, labelled.cells)
-                if size := cell_size(cells):
-                    known[picture.width].append(size)
-                    scenes.append(make_scene(REAL, picture, cells, size))
-                else:
-                    waiting.append((labelled, picture.width))
-            scenes += [
-                _scene(REAL, labelled, float(np.median(known[width])))
-                for labelled, width in waiting
-                if known[width]
-            ]
+            progress = tqdm(fields, name, leave=False, mininterval=2)
+            if boxes_red_cells(fields):
+                scenes += [replace(scene, source=name) for scene in _boxed_scenes(progress)]
+            elif boxer:
+                kind = REAL if any(labelled.cells for labelled in fields) else NEGATIVE
+                for labelled in progress:
+                    picture = decode(labelled.image.read_bytes())
+                    if found := boxer(picture, labelled.cells):
+                        scenes.append(replace(make_scene(kind, picture, *found), source=name))
         return scenes
 
     def donors(self) -> list[Donor]:
@@ -106,11 +121,14 @@ def hold_out(patients: list[str], share: float) -> set[str]:
 
 
 def composed_scenes(
-    rng: np.random.Generator, real: list[Scene], donors: list[Donor], count: int
+    rng: np.random.Generator, supplies: Supplies, donors: list[Donor], count: int
 ) -> list[Scene]:
     if not donors:
         return []
-    white_cells, platelets = lift_objects(real, WHITE_CELL), lift_objects(real, ARTEFACT)
+    white_cells, platelets = (
+        [specimen.sprite for specimen in each]
+        for each in (supplies.white_cells, supplies.platelets)
+    )
     # Patients with many cells come up more often, but do not crowd out the other stains.
     weights = np.sqrt([len(donor.infected) + len(donor.uninfected) for donor in donors])
     chosen = rng.choice(len(donors), count, p=weights / weights.sum())
@@ -120,23 +138,42 @@ def composed_scenes(
     ]
 
 
-def training_scenes(corpus: Corpus, composed: int, seed: int) -> list[Scene]:
-    rng = np.random.default_rng(seed)
-    real, donors = corpus.real_scenes(), corpus.donors()
-    scenes = real + composed_scenes(rng, real, donors, composed)
-    if parasites := [parasite for donor in donors for parasite in donor.parasites]:
-        scenes += [seed_scene(rng, scene, parasites) for scene in real if scene.kind == REAL]
-    scenes += [drawn_scene(rng) for _ in range(max(composed // 20, 2))]
-    return scenes + seeded_photos(real, parasites, composed // 40, seed)
-
-
-def seeded_photos(
-    real: list[Scene], parasites: list[Pixels], copies: int, seed: int
+def training_scenes(
+    corpus: Corpus, recipe: Recipe, seed: int, boxer: CellBoxer | None
 ) -> list[Scene]:
-    """Real photos are too few to hold enough parasites of their own."""
-    rng, photos = np.random.default_rng([seed, 2]), [s for s in real if s.kind == PHOTO]
-    return [seed_photo(rng, photo, parasites) for photo in photos * copies if parasites]
+    rng = np.random.default_rng(seed)
+    real, donors = corpus.real_scenes(boxer), corpus.donors()
+    supplies = gather_supplies(real, donors, corpus.cells)
+    composed = composed_scenes(rng, supplies, donors, recipe.composed_scenes)
+    drawn = [drawn_scene(rng) for _ in range(max(recipe.composed_scenes // 20, 2))]
+    grounds = (real + composed[: len(composed) // 8]) or drawn
+    chosen = rng.choice(len(grounds), recipe.seeded_scenes, p=source_weights(grounds))
+    seeded = [
+        seed_scene(rng, grounds[index], supplies)
+        for index in tqdm(chosen, "seeding", leave=False, mininterval=2)
+    ]
+    return real + composed + drawn + seeded
 
 
-def _scene(kind: str, labelled: LabelledField, size: float) -> Scene:
-    return make_scene(kind, decode(labelled.image.read_bytes()), labelled.cells, size)
+def _boxed_scenes(fields: Iterable[LabelledField]) -> list[Scene]:
+    """A field with few boxes has the cell size of the others of the same width."""
+    scenes, known, waiting = [], defaultdict(list), []
+    for labelled in fields:
+        picture = decode(labelled.image.read_bytes())
+        cells = tighten(picture, labelled.cells)
+        if size := cell_size(cells):
+            known[picture.width].append(size)
+            scenes.append(make_scene(REAL, picture, cells, size))
+        else:
+            waiting.append((labelled, picture.width))
+    for labelled, width in waiting:
+        if known[width]:
+            picture, size = decode(labelled.image.read_bytes()), float(np.median(known[width]))
+            scenes.append(make_scene(REAL, picture, labelled.cells, size))
+    return scenes
+
+
+def _photo_scene(photo: LabelledField, size: float, boxer: CellBoxer | None) -> Scene:
+    picture = decode(photo.image.read_bytes())
+    found = boxer(picture, photo.cells) if boxer else None
+    return replace(make_scene(PHOTO, picture, *(found or (photo.cells, size))), source=PHOTO)

@@ -1,32 +1,36 @@
 """A scene is a field made ready for training: flattened, rescaled, and with its labels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from diagnosis.training.labels.fields import LabelledCell
+from diagnosis.training.labels.fields import LabelledCell, LabelledField
 from diagnosis.vision.analysis import UNINFECTED
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import sizes
 from diagnosis.vision.crops import CELL
 from diagnosis.vision.images import Picture
 from diagnosis.vision.lighting import CELL_DENSITY, WHITE, flatten, measure_lighting
+from diagnosis.vision.stained_objects import cell_colour
 
 # Where a scene comes from.
 REAL = "real"
 PHOTO = "photo"
+# From a set that marks nothing, and so is taken to hold no parasite.
+NEGATIVE = "negative"
 COMPOSED = "composed"
 SEEDED = "seeded"
 DRAWN = "drawn"
-# Taken with a microscope's own camera. A phone's pale cells make its parasites stand out more.
-MICROSCOPE = (REAL, SEEDED)
 
 # Something that the labeller passed over: a cell in a clump, a white cell, debris. Not infected.
 UNBOXED = "unboxed"
 # Cells are not quite round, so even a tight box's edge, at 32, lies outside the mean outline.
 OUTLINE_IN_TIGHT_BOX = 30
 ENOUGH_CELLS = 5
+# A smaller set is drawn as often as one of this size. There are only a few real phone photos.
+LEAST_GROUP = 50
 
 
 @dataclass(frozen=True)
@@ -39,9 +43,34 @@ class Scene:
     stages: Array
     # Stained, yet in no box. A cell may be there, so finding one is neither right nor wrong.
     unboxed: Array
+    # The set that it comes from, so that a large set does not crowd out a small one.
+    source: str = ""
+    # In a seeded scene, which objects were put there or changed.
+    altered: Array | None = None
+
+    @cached_property
+    def cell_colour(self) -> Array:
+        return cell_colour(self.pixels)
 
     def where(self, *labels: str) -> Array:
         return np.flatnonzero(np.isin(self.labels, labels))
+
+
+def boxes_red_cells(fields: list[LabelledField]) -> bool:
+    """Whether a set boxes its healthy red cells. Most labs mark only the parasites."""
+    return any(cell.label == UNINFECTED for field in fields for cell in field.cells)
+
+
+def source_weights(scenes: list[Scene]) -> Array:
+    """How often to draw each scene, so that a set's share is the square root of its size."""
+    return balance([scene.source for scene in scenes])
+
+
+def balance(groups: list[str]) -> Array:
+    """Weights that sum to 1, and give each group a share that is the square root of its size."""
+    _, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
+    weights = (np.sqrt(np.maximum(counts, LEAST_GROUP)) / counts)[group]
+    return np.asarray(weights / weights.sum())
 
 
 def cell_size(cells: tuple[LabelledCell, ...]) -> float | None:

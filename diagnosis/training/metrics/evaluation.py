@@ -3,24 +3,27 @@
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
-from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
+from scipy.stats import binomtest, mannwhitneyu
 from tqdm import tqdm
 
 from diagnosis.training.data.single_cells import SingleCell, read_single_cells
-from diagnosis.training.labels.fields import UNSURE, LabelError, LabelledField
+from diagnosis.training.labels.fields import UNSURE, LabelError, LabelledCell, LabelledField
 from diagnosis.training.labels.reading import holds_fields, read_fields
 from diagnosis.training.metrics.guesses import Guesses, count_guesses
-from diagnosis.training.metrics.pairing import match
-from diagnosis.vision.analysis import ARTEFACT, INFECTED, WHITE_CELL, Analysis
+from diagnosis.training.metrics.pairing import boxes_of as boxes_of
+from diagnosis.training.metrics.pairing import counts_red_cells, infected_cells, match
+from diagnosis.vision.analysis import ARTEFACT, INFECTED, RED_CELL_LABELS, WHITE_CELL, Analysis
 from diagnosis.vision.arrays import Array, Boxes
+from diagnosis.vision.boxes import centres, sizes
 from diagnosis.vision.crops import single_cell_crop
-from diagnosis.vision.images import ImageError
+from diagnosis.vision.images import ImageError, Picture
+from diagnosis.vision.lit_area import find_lit_area
 from diagnosis.vision.pipeline import Analyser
 
 Report = dict[str, Any]
@@ -53,7 +56,7 @@ class Confusion:
 @dataclass(frozen=True)
 class FieldScore:
     cells: Confusion
-    # The same, counting doubtful cells as found: what a reviewer gets to see.
+    # The same for the gallery: suspects, doubtful cells and white cells.
     shown: Confusion
     # Signed, as a share of the labelled count. None where no red cell is labelled.
     count_error: float | None
@@ -76,10 +79,6 @@ def rate(count: int, total: int) -> Report:
     }
 
 
-def boxes_of(field: LabelledField, label: str) -> Boxes:
-    return np.array([cell.box for cell in field.cells if cell.label == label]).reshape(-1, 4)
-
-
 def count_calls(field: LabelledField, called: Boxes) -> Confusion:
     """Any call that is on no infected cell is a false alarm, be it on debris or an unboxed cell."""
     infected = boxes_of(field, INFECTED)
@@ -90,16 +89,23 @@ def count_calls(field: LabelledField, called: Boxes) -> Confusion:
 
 
 def score_field(field: LabelledField, analysis: Analysis, doubt_threshold: float) -> FieldScore:
+    """Where a field's healthy cells are not labelled, the analysis's own count stands in."""
     boxes = np.array([cell.box for cell in analysis.cells]).reshape(-1, 4)
-    called = np.array([cell.label == INFECTED for cell in analysis.cells], bool)
+    labels = np.array([cell.label for cell in analysis.cells], object)
+    called = labels == INFECTED
     shown = np.array([cell.p_infected >= doubt_threshold for cell in analysis.cells], bool)
+    shown |= labels == WHITE_CELL
+    counted = counts_red_cells(field)
+    if not counted:
+        parasites = [LabelledCell(tuple(box), INFECTED) for box in infected_cells(field, boxes)]
+        others = [cell for cell in field.cells if cell.label != INFECTED]
+        count = max(analysis.red_cells, len(parasites))
+        field = replace(field, cells=(*parasites, *others), red_cell_count=count)
     false_calls = boxes[called][~match(boxes_of(field, INFECTED), boxes[called])]
-    # Some public fields box their infected cells only, and so have no count to compare with.
-    counted = field.red_cells > len(boxes_of(field, INFECTED))
     return FieldScore(
         count_calls(field, boxes[called]),
         count_calls(field, boxes[shown]),
-        analysis.red_cells / field.red_cells - 1 if counted else None,
+        analysis.red_cells / field.red_cells - 1 if counted and field.red_cells else None,
         bool(analysis.flags),
         count_guesses(field, boxes, np.array([cell.guess for cell in analysis.cells], object)),
         Counter(
@@ -114,11 +120,28 @@ def score_fields(analyser: Analyser, fields: Iterable[LabelledField]) -> list[Fi
     scores = []
     for field in tqdm(fields, "fields", leave=False, disable=None):
         try:
-            analysis = analyser.analyse_file(field.image.read_bytes())
+            picture, seen = analyser.observe_file(field.image.read_bytes())
         except (OSError, ImageError) as error:
             raise LabelError(f"{field.image}: {error}") from error
-        scores.append(score_field(field, analysis, analyser.bundle.doubt_threshold))
+        analysis = analyser.decide(picture, seen)
+        score = score_field(field, analysis, analyser.bundle.doubt_threshold)
+        if field.red_cell_count:
+            error = _whole_red_cells(picture, analysis) / field.red_cell_count - 1
+            score = replace(score, count_error=error)
+        scores.append(score)
     return scores
+
+
+def _whole_red_cells(picture: Picture, analysis: Analysis) -> int:
+    """The red cells that an eyepiece's rim does not cut, which are all that a hand count takes."""
+    outline = find_lit_area(picture.pixels)[1]
+    boxes = np.array([cell.box for cell in analysis.cells if cell.label in RED_CELL_LABELS])
+    if outline is None or not len(boxes):
+        return len(boxes)
+    rim, radius = (outline / picture.scale).astype(np.float32), np.median(sizes(boxes)) / 2
+    return sum(
+        cv2.pointPolygonTest(rim, middle, True) > radius for middle in centres(boxes).tolist()
+    )
 
 
 def summarise_fields(scores: list[FieldScore]) -> Report:
@@ -160,11 +183,16 @@ def summarise_single_cells(analyser: Analyser, cells: list[SingleCell]) -> Repor
     bins = np.minimum(probabilities * 15, 14).astype(int)
     return {
         "cell": Confusion.of(truth, probabilities >= 0.5).rates(),
-        "auc": float(roc_auc_score(truth, probabilities)) if 0 < truth.sum() < len(truth) else None,
+        "auc": _auc(probabilities[truth], probabilities[~truth]),
         "calibration_error": float(
             np.abs(np.bincount(bins, probabilities - truth)).sum() / len(truth)
         ),
     }
+
+
+def _auc(infected: Array, healthy: Array) -> float | None:
+    pairs = len(infected) * len(healthy)
+    return float(mannwhitneyu(infected, healthy).statistic / pairs) if pairs else None
 
 
 def evaluate(analyser: Analyser, paths: list[Path]) -> dict[str, Report]:

@@ -10,15 +10,13 @@ import numpy as np
 import torch
 import torchvision
 from PIL import Image, ImageOps
-from torch import nn
 
-from diagnosis.training.models.networks import trainable_models
+from diagnosis.training.models.networks import eager_graph, trainable_models
 from diagnosis.training.models.yolo import YOLO
 from diagnosis.vision.analysis import RED_CELL_LABELS, Box
-from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.pipeline import Analyser
-from diagnosis.vision.runtime import Graph, Graphs
+from diagnosis.vision.runtime import Graphs
 
 OURS = "smearlab"
 BATCH = 16
@@ -47,14 +45,7 @@ class Reference:
 
 
 def eager_graphs(bundle: Bundle) -> Graphs:
-    def graph(model: nn.Module) -> Graph:
-        @torch.inference_mode()
-        def run(pixels: Pixels) -> Array:
-            return np.concatenate([model(batch) for batch in torch.from_numpy(pixels).split(BATCH)])
-
-        return run
-
-    cells, infected, classifier = map(graph, trainable_models(bundle).values())
+    cells, infected, classifier = map(eager_graph, trainable_models(bundle).values())
     # Only a site adapter reads the pooled features, and none is timed.
     return Graphs(cells, infected, lambda crops: (classifier(crops), np.empty((len(crops), 0))))
 

@@ -25,7 +25,7 @@ def report_tables(reports: dict[str, Report]) -> str:
             [[name, *_rates(r["image"]), _rate(r["flagged"])] for name, r in fields.items()],
         ),
         _table(
-            ["Suspect and doubtful cells", *headings],
+            ["The gallery, with white cells", *headings],
             [[name, *_rates(r["shown"])] for name, r in fields.items()],
         ),
         _table(

@@ -1,5 +1,6 @@
 """The trainable models. Each takes RGB pixels, channels last, from 0 to 255."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,16 @@ def trainable_models(bundle: Bundle) -> dict[str, nn.Module]:
     for name, model in models.items():
         load_model(model.eval(), bundle.folder / f"{name}.safetensors")
     return models
+
+
+def eager_graph(model: nn.Module) -> Callable[[Pixels], Array]:
+    """The model as a function on arrays, like a served graph."""
+
+    @torch.inference_mode()
+    def run(pixels: Pixels) -> Array:
+        return np.concatenate([model(batch) for batch in torch.from_numpy(pixels).split(16)])
+
+    return run
 
 
 def detector_loss(model: nn.Module, tiles: list[Tile]) -> Tensor:

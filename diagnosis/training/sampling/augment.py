@@ -1,4 +1,4 @@
-"""Stands in for other stains, optics and phones."""
+"""Augmentations that stand in for other stains, optics and phones."""
 
 import cv2
 import numpy as np
@@ -8,17 +8,17 @@ from diagnosis.vision.crops import CELL
 from diagnosis.vision.lighting import WHITE, apply_gain
 
 STAINED = 0.8 * WHITE
+DENSITIES = np.log(WHITE / np.arange(256).clip(4)).astype(np.float32)
 GREY = np.full((3, 3), 1 / 3)
 ROUND_GREY = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
 
 
 def restain(rng: np.random.Generator, pixels: Pixels) -> Pixels:
     """Change the stain's strength, hue and saturation, and keep the background near white."""
-    hue = rng.normal(0, 0.3)
-    chroma = (np.eye(3) - GREY) * np.cos(hue) + ROUND_GREY * np.sin(hue)
-    mix = GREY + chroma * np.exp(rng.normal(-0.1, 0.3)) + rng.normal(0, 0.05, (3, 3))
+    mix = _hue_turn(rng.normal(0, 0.2), np.exp(rng.normal(-0.05, 0.3)))
+    mix += rng.normal(0, 0.04, (3, 3))
     offset = WHITE * (1 - mix.sum(1)) + rng.normal(0, 3.5, 3) + rng.normal(0, 4)
-    pixels = apply_gain(pixels, float(np.exp(rng.normal(0, 0.28))))
+    pixels = apply_gain(pixels, float(np.exp(rng.normal(0, 0.25))))
     return cv2.transform(pixels, np.column_stack([mix, offset]))
 
 
@@ -42,30 +42,36 @@ def stipple(rng: np.random.Generator, pixels: Pixels, cell_size: float) -> Pixel
     return np.asarray(pixels * np.exp(-density[..., None] * colour) + 0.5, np.uint8)
 
 
-def fade(rng: np.random.Generator, pixels: Pixels) -> Pixels:
-    """Now and then, weaken all that is darker than a red cell, as a stain poor in blue does."""
-    if rng.random() > 0.4:
+def recolour(rng: np.random.Generator, pixels: Pixels, cell_colour: Array) -> Pixels:
+    """Most of the time, recolour the red cells and what is darker than them, each on its own.
+
+    The stain's eosin and its azure vary apart, so no colour of one may go with one of the other.
+    """
+    if rng.random() > 0.65:
         return pixels
-    # By channel, so that a parasite's hue may be little different from its cell's.
-    kept = rng.uniform(0.25, 0.8) * rng.uniform((0.2, 0.8, 0.6), 1.2)
-    towards_cell = np.column_stack([np.diag(kept), _cell_colour(pixels) * (1 - kept)])
-    return cv2.max(pixels, cv2.transform(pixels, towards_cell))
+    wanted = cell_colour[1] * np.array([rng.uniform(0.15, 1.2), 1, rng.uniform(0.3, 1)])
+    wanted = cell_colour + (wanted - cell_colour) * rng.uniform(0.3, 1)
+    strength = np.exp(rng.normal(-0.05, 0.35)) * np.exp(rng.normal(0, 0.15, 3))
+    mix = strength[:, None] * _hue_turn(rng.normal(0, 0.25), np.exp(rng.normal(0, 0.25)))
+    return transfer_stain(pixels, cell_colour, wanted, mix)
 
 
-def recolour(rng: np.random.Generator, pixels: Pixels) -> Pixels:
-    """Now and then, give the red cells any lab's colour, so that none goes with one parasite."""
-    if rng.random() > 0.4:
-        return pixels
-    density = np.log(WHITE / _cell_colour(pixels).clip(1)).clip(0.05)
-    wanted = density[1] * np.array([rng.uniform(0.2, 1.05), 1, rng.uniform(0.3, 1)])
-    table = WHITE * (np.arange(256)[:, None] / WHITE) ** (wanted / density).clip(0.25, 2.5)
-    return cv2.LUT(pixels, table.round().clip(0, 255).astype(np.uint8)[None])
+def transfer_stain(
+    pixels: Pixels, cell_colour: Array, wanted: Array, mix: Array | None = None
+) -> Pixels:
+    """Give red cells the optical density `wanted`, and multiply any further density by `mix`."""
+    mix = np.eye(3) if mix is None else mix
+    density = cv2.LUT(pixels, DENSITIES)
+    haemoglobin = (density[..., 1] / cell_colour[1]).clip(0, 1)
+    # density' = mix @ (density - haemoglobin * cell_colour) + haemoglobin * wanted
+    matrix = np.column_stack([-mix, mix @ cell_colour - wanted])
+    exponent = cv2.transform(np.dstack([density, haemoglobin]), matrix)
+    return cv2.convertScaleAbs(cv2.exp(exponent), alpha=WHITE)
 
 
-def _cell_colour(pixels: Pixels) -> Array:
-    sample = pixels[::4, ::4].reshape(-1, 3)
-    stained = sample[sample[:, 1] < STAINED]
-    return np.asarray(np.quantile(stained, 0.6, axis=0)) if len(stained) else np.full(3, STAINED)
+def _hue_turn(angle: float, saturation: float) -> Array:
+    chroma = (np.eye(3) - GREY) * np.cos(angle) + ROUND_GREY * np.sin(angle)
+    return np.asarray(GREY + chroma * saturation)
 
 
 def rephotograph(rng: np.random.Generator, pixels: Pixels, blur: float = 1.0) -> Pixels:

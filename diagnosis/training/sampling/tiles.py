@@ -5,12 +5,21 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from diagnosis.training.data.scenes import COMPOSED, DRAWN, MICROSCOPE, PHOTO, REAL, SEEDED, Scene
+from diagnosis.training.data.scenes import (
+    COMPOSED,
+    DRAWN,
+    NEGATIVE,
+    PHOTO,
+    REAL,
+    SEEDED,
+    UNBOXED,
+    Scene,
+    source_weights,
+)
 from diagnosis.training.labels.fields import UNSURE
 from diagnosis.training.sampling.augment import (
     beyond_rim,
     clutter,
-    fade,
     recolour,
     rephotograph,
     restain,
@@ -50,7 +59,7 @@ class TilePolicy:
 ALL_CELLS = TilePolicy(
     targets=(UNINFECTED, INFECTED, UNSURE, WHITE_CELL),
     visible=(0.42, 0.58),
-    shares={REAL: 0.5, COMPOSED: 0.42, SEEDED: 0.04, DRAWN: 0.04},
+    shares={REAL: 0.33, COMPOSED: 0.27, SEEDED: 0.28, NEGATIVE: 0.08, DRAWN: 0.04},
     centred=0.4,
     any_size=0.35,
     ignores_unboxed=True,
@@ -58,7 +67,7 @@ ALL_CELLS = TilePolicy(
 INFECTED_CELLS = TilePolicy(
     targets=(INFECTED,),
     visible=(0.1, 0.75),
-    shares={REAL: 0.41, COMPOSED: 0.27, SEEDED: 0.19, PHOTO: 0.1, DRAWN: 0.03},
+    shares={REAL: 0.27, COMPOSED: 0.17, SEEDED: 0.41, NEGATIVE: 0.1, PHOTO: 0.03, DRAWN: 0.02},
     centred=0.7,
     any_size=0.0,
     ignores_unboxed=False,
@@ -69,8 +78,10 @@ class TileSampler:
     def __init__(self, scenes: list[Scene], policy: TilePolicy, cell_size: int) -> None:
         self.policy, self.cell_size = policy, cell_size
         self.scenes = scenes
-        kinds = [scene.kind for scene in scenes]
-        weights = np.array([policy.shares.get(kind, 0) / kinds.count(kind) for kind in kinds])
+        kinds, weights = np.array([scene.kind for scene in scenes]), np.zeros(len(scenes))
+        for kind in policy.shares.keys() & set(kinds):
+            alike = [scene for scene in scenes if scene.kind == kind]
+            weights[kinds == kind] = policy.shares[kind] * source_weights(alike)
         self.weights = weights / weights.sum()
 
     def __call__(self, rng: np.random.Generator, count: int) -> list[Tile]:
@@ -97,40 +108,40 @@ class TileSampler:
         if rng.random() < 0.15:
             lit = ~beyond_rim(rng, TILE, rng.uniform(10, 70))
         pixels = stipple(rng, pixels, size)
-        if scene.kind in MICROSCOPE:
-            pixels = recolour(rng, fade(rng, pixels))
+        pixels = recolour(rng, pixels, scene.cell_colour)
         pixels = rephotograph(rng, restain(rng, pixels), size / CELL + 0.2)
         pixels[~lit] = WHITE
 
-        shown = _share_shown(boxes, lit)
+        shown = share_shown(boxes, lit)
         wanted = np.isin(scene.labels, policy.targets)
         boxed = wanted & (shown >= policy.visible[1])
-        moot = ~boxed & (wanted | (scene.labels == UNSURE)) & (shown > policy.visible[0])
+        unknown = np.isin(scene.labels, (UNSURE, UNBOXED) if policy.ignores_unboxed else UNSURE)
+        moot = ~boxed & (wanted | unknown) & (shown > policy.visible[0])
         boxes = boxes.clip(0, TILE)
         for x0, y0, x1, y1 in boxes[moot].astype(int):
             ignored[y0:y1, x0:x1] = True
         for x0, y0, x1, y1 in boxes[boxed].astype(int):
             ignored[y0:y1, x0:x1] = False
-        return _mirror(rng, Tile(pixels, boxes[boxed], ignored & lit))
+        return mirror(rng, Tile(pixels, boxes[boxed], ignored & lit))
 
     def _corner(self, rng: np.random.Generator, scene: Scene, extent: int) -> list[int]:
         spare = np.array(scene.pixels.shape[1::-1]) - extent
         corner = rng.random(2) * spare
-        rare = scene.where(INFECTED, WHITE_CELL)
+        rare = scene.where(INFECTED, WHITE_CELL, *[UNBOXED] * (scene.kind == NEGATIVE))
         if len(rare) and rng.random() < self.policy.centred:
             corner = centres(scene.boxes)[rng.choice(rare)] - rng.uniform(0.15, 0.85, 2) * extent
             corner = corner.clip(np.minimum(spare, 0) - 8, np.maximum(spare, 0) + 8)
         return [round(value) for value in corner]
 
 
-def _share_shown(boxes: Boxes, lit: Array) -> Array:
+def share_shown(boxes: Boxes, lit: Array) -> Array:
     total = cv2.integral(lit.astype(np.uint8))
     x0, y0, x1, y1 = boxes.round().astype(int).clip(0, TILE).T
     inside = total[y1, x1] - total[y0, x1] - total[y1, x0] + total[y0, x0]
     return np.asarray(inside / np.prod(boxes[:, 2:] - boxes[:, :2], axis=1).clip(1))
 
 
-def _mirror(rng: np.random.Generator, tile: Tile) -> Tile:
+def mirror(rng: np.random.Generator, tile: Tile) -> Tile:
     """One of the square's eight symmetries."""
     pixels, boxes, ignored = tile.pixels, tile.boxes.copy(), tile.ignored
     for axis in (0, 1):

@@ -1,19 +1,15 @@
-"""Makes scenes that no microscope saw, out of real cells, to teach what the real ones lack."""
-
-from dataclasses import replace
+"""Composes whole fields out of single cells, for sets that have no labelled fields."""
 
 import cv2
 import numpy as np
 
-from diagnosis.training.data.scenes import COMPOSED, DRAWN, SEEDED, UNBOXED, Scene, make_scene
+from diagnosis.training.data.scenes import COMPOSED, DRAWN, Scene, make_scene
 from diagnosis.training.labels.fields import LabelledCell
-from diagnosis.training.sampling.augment import STAINED
 from diagnosis.training.synthesis.debris import draw_debris
-from diagnosis.training.synthesis.rings import draw_ring
 from diagnosis.training.synthesis.sprites import Donor, lay, turn
 from diagnosis.vision.analysis import ARTEFACT, INFECTED, UNINFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Pixels
-from diagnosis.vision.boxes import centres, cut_square, sizes
+from diagnosis.vision.boxes import centres, sizes
 from diagnosis.vision.crops import CELL
 from diagnosis.vision.images import Picture
 from diagnosis.vision.lighting import WHITE
@@ -65,63 +61,12 @@ def compose_scene(
     return Scene(COMPOSED, _texture(rng, ground), boxes, np.array(labels, "U12"), stages, unboxed)
 
 
-def seed_scene(rng: np.random.Generator, scene: Scene, parasites: list[Pixels]) -> Scene:
-    """A real field with rings, drawn or from the phone set, put into some of its healthy cells."""
-    pixels, labels = scene.pixels.copy(), scene.labels.copy()
-    height, width = pixels.shape[:2]
-    for index in scene.where(UNINFECTED):
-        box = scene.boxes[index]
-        whole = box[:2].min() > 1 and box[2] < width - 1 and box[3] < height - 1
-        if whole and rng.random() < 0.25:
-            places = _places_in(rng, box)
-            # A box's corner may be bare, and a dot beside a cell is a platelet.
-            under = [cut_square(scene.pixels[..., 1], x, y, 7, 7, WHITE) for x, y in places]
-            if np.max(under) < 0.93 * WHITE:
-                _infect(rng, pixels, places, parasites)
-                labels[index] = INFECTED
-    return replace(scene, kind=SEEDED, pixels=pixels, labels=labels)
-
-
-def seed_photo(rng: np.random.Generator, photo: Scene, parasites: list[Pixels]) -> Scene:
-    """The same for a phone photo, whose cells have no boxes and whose parasites are never faint."""
-    pixels, labels = photo.pixels.copy(), photo.labels.copy()
-    for index in photo.where(UNBOXED):
-        x, y = centres(photo.boxes)[index]
-        middle = cut_square(photo.pixels[..., 1], x, y, CELL * 0.6, CELL // 2, WHITE)
-        if (middle < STAINED).mean() > 0.9 and rng.random() < 0.2:
-            parasite = turn(rng, parasites[rng.integers(len(parasites))], rng.uniform(0.9, 1.1))
-            lay(pixels, parasite, *((x, y) + rng.uniform(-0.25, 0.25, 2) * CELL))
-            labels[index] = INFECTED
-    return replace(photo, pixels=pixels, labels=labels)
-
-
 def drawn_scene(rng: np.random.Generator) -> Scene:
     """A field of the demo's kind."""
     size = int(rng.integers(30, 64))
     field = draw_field(int(rng.integers(10**6, 10**9)), red_cells=70, infected=18, cell_size=size)
     cells = tuple(LabelledCell(cell.box, cell.label) for cell in field.cells)
     return make_scene(DRAWN, Picture.of(field.pixels), cells, size)
-
-
-def _places_in(rng: np.random.Generator, box: Array) -> Array:
-    """In a heavy infection a cell often holds several rings, and some lie against its edge."""
-    count = rng.choice((1, 2, 3), p=(0.75, 0.17, 0.08))
-    angles = rng.uniform(0, 2 * np.pi) + np.arange(count) * 2 * np.pi / count
-    reach = rng.uniform(0.18 * (count > 1), 0.3, (count, 1)) * (box[2:] - box[:2])
-    return np.asarray(centres(box[None]) + reach * np.stack([np.cos(angles), np.sin(angles)], 1))
-
-
-def _infect(
-    rng: np.random.Generator, pixels: Pixels, places: Array, parasites: list[Pixels]
-) -> None:
-    drawn = rng.random() < 0.45
-    for x, y in places:
-        if drawn:
-            sprite = turn(rng, draw_ring(rng))
-        else:
-            parasite = parasites[rng.integers(len(parasites))]
-            sprite = turn(rng, parasite, rng.uniform(0.75, 1.1), rng.uniform(0.5, 1.1))
-        lay(pixels, sprite, x, y)
 
 
 def _free_place(rng: np.random.Generator, boxes: Array, reach: Array, size: float) -> Array | None:

@@ -58,3 +58,19 @@ def _fibre(rng: np.random.Generator) -> Array:
     points = (path - path.mean(0) + CELL).astype(np.int32)
     cv2.polylines(density, [points], False, 1.0, int(rng.integers(1, 5)))
     return cv2.GaussianBlur(density, (0, 0), rng.uniform(0.7, 2)) * rng.uniform(0.3, 1.5)
+
+
+def draw_water_mark(rng: np.random.Generator) -> Pixels:
+    """A refractile hole, as damp fixative leaves in a cell: a bright core in a dark, grey edge."""
+    core = np.zeros((CELL, CELL), np.float32)
+    for _ in range(rng.choice((1, 1, 1, 2, 4))):
+        middle = (rng.normal(CELL / 2, 3.5, 2).round().astype(int)).tolist()
+        axes = int(rng.integers(2, 10)), int(rng.integers(1, 5))
+        cv2.ellipse(core, middle, axes, rng.uniform(0, 180), 0, rng.choice((200, 360, 360)), 1, -1)
+    sharp = cv2.GaussianBlur(core, (0, 0), rng.uniform(0.5, 1.2))
+    wide = np.roll(cv2.GaussianBlur(core, (0, 0), rng.uniform(1.4, 2.4)), rng.integers(-1, 2), 0)
+    # Out of focus on the other side, the core is dark and the edge bright.
+    relief = (wide - sharp) * (1 if rng.random() < 0.7 else -1)
+    density = relief.clip(0) * rng.uniform(1.2, 4) + relief.clip(max=0) * rng.uniform(0.3, 1)
+    colour = rng.choice(DIRT_COLOURS[:3]) * rng.uniform(0.88, 1.12, 3)
+    return np.asarray((WHITE * np.exp(-density[..., None] * colour)).clip(0, 255), np.uint8)

@@ -2,6 +2,7 @@ import shutil
 from collections import Counter
 from io import StringIO
 
+import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 from hypothesis import given
@@ -9,20 +10,23 @@ from hypothesis import strategies as st
 
 from diagnosis.management.commands.train import RECIPES
 from diagnosis.training.data.corpus import hold_out, read_corpus
+from diagnosis.training.data.model_boxes import CellBoxer, add_marks
+from diagnosis.training.labels.fields import LabelledCell
 from diagnosis.training.recipe import read_recipe
-from diagnosis.vision.bundle import MODEL_NAMES, STARTER, Bundle
+from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.images import Picture
 from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.synthetic import draw_field
-from tests.diagnosis.smears import REAL_DATA, needs_real_images, write_coco, write_cutouts
+from tests.diagnosis.smears import REAL_DATA, needs_real_images, starter, write_coco, write_cutouts
 
 RECIPE = """
 name = "tiny"
 detector = "yolov5-slim"
-backbone = "mobilenetv3_large_100"
+backbone = "mobilenetv3_large_100.ra_in1k"
 pretrained = false
 validation_share = 0.34
 composed_scenes = 2
+seeded_scenes = 3
 false_alarm_rate = 0.01
 doubt_rate = 0.05
 reports = {drawn = ["fields/test.json"]}
@@ -30,7 +34,7 @@ reports = {drawn = ["fields/test.json"]}
 [schedules]
 cells = { steps = 2, batch = 2, learning_rate = 0.001 }
 infected = { steps = 2, batch = 2, learning_rate = 0.001 }
-classifier = { steps = 2, batch = 8, learning_rate = 0.001 }
+classifier = { steps = 2, batch = 32, learning_rate = 0.0001 }
 hard_cases = { steps = 3, batch = 32, learning_rate = 0.0001 }
 
 [[sources]]
@@ -39,6 +43,12 @@ credit = "Synthetic, drawn by Smearlab."
 terms = "Free for any use."
 fields = ["fields/train.json"]
 cells = ["cells"]
+
+[[sources]]
+name = "Drawn, with only the parasites marked"
+credit = "Synthetic."
+terms = "Free."
+fields = ["parasites/train.json", "negative/train.json"]
 """
 
 
@@ -47,6 +57,8 @@ def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     write_coco(folder / "fields", [1, 2, 3])
     write_coco(folder / "fields", [4], "test.json")
+    write_coco(folder / "parasites", [5], marked=["infected"])
+    write_coco(folder / "negative", [6], infected=0, marked=[])
     write_cutouts(folder / "cells", [1, 2, 3])
     (folder / "tiny.toml").write_text(RECIPE)
     return folder
@@ -58,15 +70,16 @@ def train(data, out, *options, recipe=None):
     )
 
 
-def test_a_run_goes_on_from_its_finished_stages_to_a_bundle_that_works(data, tmp_path):
+@pytest.mark.starter
+def test_a_run_goes_on_from_a_parent_and_its_finished_stages_to_a_working_bundle(data, tmp_path):
     work = tmp_path / "out.work"
     work.mkdir()
-    for stage in MODEL_NAMES:
+    for stage in ("cells", "infected"):
         shutil.copy(STARTER / f"{stage}.safetensors", work)
-    train(data, tmp_path / "out")
+    train(data, tmp_path / "out", "--parent", "starter")
 
     bundle = Bundle.open(tmp_path / "out")
-    assert [path.stem for path in work.glob("*.checkpoint")] == ["hard_cases"]
+    assert {path.stem for path in work.glob("*.checkpoint")} == {"classifier", "hard_cases"}
     assert (bundle.folder / "classifier.onnx").read_bytes() != (
         STARTER / "classifier.onnx"
     ).read_bytes()
@@ -74,6 +87,8 @@ def test_a_run_goes_on_from_its_finished_stages_to_a_bundle_that_works(data, tmp
         "Free for any use.",
         "| 2 fields, 16 infected cells | 1 fields, 8",
         "fields/test.json",
+        "| parasites/train.json | 1 fields, 8 infected cells |",
+        f"fine-tuned from `{Bundle.open(STARTER).name}`",
     ):
         assert fact in bundle.card
     analysis = Analyser(bundle).analyse(Picture.of(draw_field(9, red_cells=40, infected=5).pixels))
@@ -82,8 +97,8 @@ def test_a_run_goes_on_from_its_finished_stages_to_a_bundle_that_works(data, tmp
 
     with pytest.raises(CommandError, match="never overwritten"):
         train(data, tmp_path / "out")
-    with pytest.raises(CommandError, match="another recipe or seed"):
-        train(data, tmp_path / "other", "--work", work, "--seed", "1")
+    with pytest.raises(CommandError, match="another recipe, parent or seed"):
+        train(data, tmp_path / "other", "--work", work, "--parent", "starter", "--seed", "1")
 
 
 def test_models_that_learnt_nothing_give_a_message_and_no_bundle(data, tmp_path):
@@ -106,6 +121,44 @@ def test_a_bad_recipe_is_refused_by_cause(data, tmp_path, old, new, message):
     (tmp_path / "bad.toml").write_text(RECIPE.replace(old, new))
     with pytest.raises(CommandError, match=message):
         train(data, tmp_path / "out", recipe=tmp_path / "bad.toml")
+
+
+@pytest.mark.starter
+def test_sets_that_mark_only_parasites_or_nothing_get_their_red_cells_boxed(data):
+    corpus, _ = read_corpus(read_recipe(data / "tiny.toml").without("fields/train.json"), data)
+    boxer = CellBoxer(starter().graphs.cells, starter().bundle.design)
+    assert corpus.real_scenes() == []
+    counts = {
+        scene.kind: (len(scene.where("infected")), len(scene.where("uninfected")))
+        for scene in corpus.real_scenes(boxer)
+    }
+    assert counts == {
+        "real": (8, pytest.approx(22, abs=1)),
+        "negative": (0, pytest.approx(30, abs=1)),
+    }
+
+
+def test_a_mark_labels_the_cell_that_holds_it():
+    boxes = np.array([[0, 0, 50, 50], [40, 0, 90, 50], [200, 0, 250, 50], [300, 0, 350, 50]])
+    marks = [
+        LabelledCell((38, 20, 46, 28), "infected", "ring"),
+        LabelledCell((10, 10, 14, 14), "unsure"),
+        LabelledCell((220, 20, 224, 24), "artefact"),
+        LabelledCell((290, 0, 360, 60), "white_cell"),
+        LabelledCell((495, 20, 505, 30), "infected"),
+    ]
+    assert add_marks(boxes, np.full(4, "uninfected"), tuple(marks), 50) == (
+        LabelledCell((0, 0, 50, 50), "infected", "ring"),
+        LabelledCell((40, 0, 90, 50), "unsure"),
+        LabelledCell((200, 0, 250, 50), "uninfected"),
+        marks[3],
+        LabelledCell((482.5, 7.5, 517.5, 42.5), "infected"),
+    )
+
+
+@pytest.mark.parametrize("path", sorted(RECIPES.iterdir()), ids=lambda path: path.stem)
+def test_every_shipped_recipe_can_be_read(path):
+    assert read_recipe(path).name == path.stem
 
 
 @given(st.lists(st.sampled_from("abcdefghij"), max_size=60), st.floats(0, 1))

@@ -55,6 +55,46 @@ def test_every_parasite_and_every_call_is_counted_once(parasites, called):
     assert counts.found + counts.false_alarms == len(called)
 
 
+def analysis(*cells):
+    return Analysis(900, 40, "", tuple(Cell(box(x), *call, 0, 0) for x, *call in cells), ())
+
+
+def test_where_only_parasites_are_marked_the_other_found_cells_are_healthy():
+    marks = field(*[((x, 18, x + 4, 22), "infected") for x in (8, 28, 118, 218, 818)])
+    found = analysis(
+        (0, "infected", 0.9),
+        (100, "white_cell", 0),
+        (200, "uninfected", 0),
+        (300, "infected", 0.9),
+        *[(x, "uninfected", 0) for x in range(400, 800, 50)],
+    )
+    score = score_field(marks, found, 0.1)
+    # The first cell holds two parasites, and is one infected cell.
+    assert score.cells == Confusion(found=1, missed=3, false_alarms=1, cleared=6)
+    assert score.shown.found == 2
+    assert score.count_error is None
+
+
+def test_where_nothing_is_marked_every_suspect_is_a_false_alarm():
+    found = analysis((0, "infected", 0.9), (100, "uninfected", 0), (200, "white_cell", 0))
+    assert score_field(field(), found, 0.1).cells == Confusion(0, 0, 1, 1)
+
+
+def test_a_lab_with_no_parasites_moves_the_threshold():
+    def sample(infected, truth):
+        probabilities = np.column_stack([1 - infected, infected, *np.zeros((2, len(truth)))])
+        return Sample(probabilities, np.full(len(truth), 0.01), truth, truth.sum())
+
+    spread = np.linspace(0.01, 0.99, 400)
+    labs = [sample(spread, spread > 0.6), sample(spread * 0.8, spread > 1)]
+    rates = [
+        (labs[1].p_infected(each) > each.threshold).mean()
+        for each in (calibrate_fields(labs[:1], 0.01, 0.05), calibrate_fields(labs, 0.01, 0.05))
+    ]
+    assert rates[0] > 0.2
+    assert rates[1] == pytest.approx(0.02, abs=0.005)
+
+
 def test_intervals_are_wilsons_and_nothing_is_undefined():
     assert rate(16, 19)["interval"] == pytest.approx([0.6243, 0.9448], abs=1e-4)
     assert rate(0, 0)["value"] is None
