@@ -36,12 +36,13 @@ class BundleVersion(models.Model):
 
 
 class BundlePin(SiteScoped):
-    """Holds a site on one bundle. Its adapter goes on learning."""
+    """Holds a site on one bundle for a film. Its adapter goes on learning."""
 
     bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="pins")
+    film = models.CharField(max_length=8, default=THIN_FILM, db_default=THIN_FILM)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["site"], name="one_pin_a_site")]
+        constraints = [models.UniqueConstraint(fields=["site", "film"], name="one_pin_a_film")]
 
     def __str__(self) -> str:
         return f"Pin of site {self.site_id}"
@@ -72,7 +73,7 @@ def adapter_name(pk: int) -> str:
 
 
 class Deployment(SiteScoped):
-    """A change to what a site analyses with. The site's latest one is in force."""
+    """A change to what a site analyses with. Its latest for each film is in force."""
 
     class Cause(models.TextChoices):
         ADAPTED = "adapted", _("Learnt from signed slides")
@@ -101,7 +102,7 @@ class MeasuredSensitivity(SiteScoped):
     value = models.FloatField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["site"], name="one_sensitivity_a_site")]
+        constraints = [models.UniqueConstraint(fields=["site", "bundle"], name="one_sensitivity")]
 
     def __str__(self) -> str:
         return f"Sensitivity at site {self.site_id}"

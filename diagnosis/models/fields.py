@@ -16,7 +16,7 @@ class Rejection(models.TextChoices):
     LIGHT = "light", _("Too dark, bright or noisy")
     STAIN = "stain", _("Poor stain or debris")
     THICK = "thick", _("Cells overlap")
-    NOT_SMEAR = "not_smear", _("Not a thin smear")
+    NOT_SMEAR = "not_smear", _("Not a blood film")
     DUPLICATE = "duplicate", _("Same area as another field")
     NOT_ANALYSED = "not_analysed", _("Could not be analysed")
     OTHER = "other", _("Another reason")
@@ -46,6 +46,8 @@ class Field(SiteScoped):
     slide = models.ForeignKey(Slide, models.PROTECT, related_name="fields")
     number = models.PositiveIntegerField()
     film = models.CharField(max_length=8, default=THIN_FILM, db_default=THIN_FILM)
+    # Said by the uploader or a reviewer. Otherwise the worker tells it from the picture.
+    film_is_given = models.BooleanField(default=False, db_default=False)
     image = models.FileField(max_length=200)
     # Set when the whole photo was deleted to free disk space. Its preview and crops stay.
     photo_deleted_at = models.DateTimeField(null=True)
@@ -120,6 +122,8 @@ class UploadKey(SiteScoped):
 class Analysis(SiteScoped):
     """What the models said about a field. Labels lie over it and never alter it."""
 
+    LABEL_COLUMN, SCORE_COLUMN = 4, 5
+
     field = models.OneToOneField(Field, models.CASCADE, related_name="analysis")
     bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="analyses")
     adapter = models.ForeignKey(
@@ -135,6 +139,8 @@ class Analysis(SiteScoped):
     # Other reasons to make a reviewer look at the field, which other apps may add.
     cautions = models.JSONField(default=list)
     red_cells = models.PositiveIntegerField()
+    # Only a thick film's are counted.
+    white_cells = models.PositiveIntegerField(default=0, db_default=0)
     suspects = models.PositiveIntegerField()
     doubtful = models.PositiveIntegerField()
     # A small copy of the photo, and one image of the cells at the indices `tiled`: see `crops`.
@@ -168,7 +174,7 @@ class Analysis(SiteScoped):
 
     @staticmethod
     def read_rows(rows: list[list]) -> tuple[vision.Cell, ...]:
-        """Turn stored rows into cells. Only this and `pack` know a row's layout."""
+        """Turn stored rows into cells."""
         return tuple(vision.Cell(tuple(row[:4]), *row[4:]) for row in rows)
 
     @cached_property
