@@ -16,6 +16,7 @@ from diagnosis.patients.lists.cells import Record, read_code, read_details
 from diagnosis.patients.lists.headings import Column, Header, Meaning, meaning_of
 from diagnosis.patients.lists.patient_details import Details
 from diagnosis.patients.lists.spreadsheets import Cell, Row, plain, shown
+from diagnosis.patients.lists.stated_ages import AGE_GROUP
 
 TOTAL = re.compile(r"(grand |sub|sous-)?(total|totals|totaux|sum|somme)($|[ :])", re.IGNORECASE)
 # The refusals that an option of `read_list` settles.
@@ -164,6 +165,9 @@ def _read_records(listed: PatientList, records: dict[int, Record], order: str, t
     for line, record in records.items():
         if is_estimated:
             record[Meaning.ESTIMATED] = "yes"
+        if AGE_GROUP.fullmatch(str(record.get(Meaning.AGE, ""))):
+            message = _("“%(value)s” is an age group and not an age, so it is left out.")
+            listed.notes.append(on_line(line, message % {"value": shown(record.pop(Meaning.AGE))}))
         try:
             code = read_code(record[Meaning.CODE])
             _add(listed, ListedPatient(line, code, read_details(record, order, today)))

@@ -23,6 +23,12 @@ WORDS = {
 UNITS = {word: unit for unit, words in WORDS.items() for word in words.split()}
 DAYS_IN = {"years": 365.25, "months": 365.25 / 12, "weeks": 7, "days": 1}
 PART = r"(\d{1,4}(?:[.,]\d{1,9})?)(?!\d) ?(?:/ ?(\d+)|([a-zé]+)(?:\(s\))?\.?)?(?:,? (?:and |et )?)?"
+# What a register says in place of an age that nobody knew.
+AGE_GROUP = re.compile(
+    r"(ad|adulte?|child|enfant|infant|baby|b[eé]b[eé]|nourrisson|elderly|minor|mineur|adolescent)\.?"
+    r"|([>≥]=? ?\d+|<=? ?([2-9]|[1-9]\d)|\d+ ?\+|\d\d? ?[-–] ?\d\d?) ?(y|yrs|years|ans)?",
+    re.IGNORECASE,
+)
 
 
 class Age(NamedTuple):

@@ -197,7 +197,7 @@ def test_an_age_is_an_estimate_in_its_own_unit(heading, text, age):
 @pytest.mark.parametrize(
     ("heading", "text", "words"),
     [
-        *(("Age", text, f"“{text}” is not an age") for text in ("Adult", "<5", "60+", "-3", "5-9")),
+        *(("Age", text, f"“{text}” is not an age") for text in ("Yes", "-3", "<3 months")),
         *(("Age", text, "is not an age") for text in ("130", "3m 2y", "2 3", "3/4", "19850")),
         ("Age;Age unit", "8;", "has no unit"),
         ("Age;Age unit", "8 months;Years", "does not fit its unit"),
@@ -211,6 +211,13 @@ def test_an_age_is_an_estimate_in_its_own_unit(heading, text, age):
 def test_an_age_or_date_that_is_unclear_or_contradicted_gets_a_message(heading, text, words):
     [problem] = born(text, heading).problems
     assert words in problem
+
+
+@pytest.mark.parametrize("text", ["Adult", "<5", "60+", "5-9 yrs"])
+def test_an_age_group_is_named_and_does_not_stop_the_list(text):
+    listed = born(text, "Age")
+    assert details(listed).birth is None
+    assert listed.notes[0].startswith(f"Line 2: “{text}” is an age group")
 
 
 @pytest.mark.parametrize(
