@@ -177,7 +177,7 @@ class Tiff(Decoder):
         )
         # A file in one strip is held twice while it is unpacked.
         unpacked = max(page.nbytes, math.prod(page.chunks) * math.ceil(page.bitspersample / 8))
-        self.peak_bytes = max(10, 3 + 2 * math.ceil(unpacked / max(self.width * self.height, 1)))
+        self.peak_bytes = max(11, 3 + 2 * math.ceil(unpacked / max(self.width * self.height, 1)))
         self.can_reduce = False
 
     def read(self, reduction: int) -> Array | Image.Image:
