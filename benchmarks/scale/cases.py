@@ -7,6 +7,7 @@ from typing import Any
 from diagnosis.analysis import crops
 from diagnosis.films import Conditions, ThickTally, ThinTally, assess
 from diagnosis.models import Analysis, BundleVersion, Result
+from diagnosis.reporting.summaries import summarise
 from diagnosis.results.snapshot import MAX_EXAMPLES, Example, ModelAgreement, Snapshot
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
 from labsite.models import Site
@@ -76,6 +77,9 @@ class Case:
             "finding": finding.as_dict(),
             "figures": Result.columns(finding),
             "snapshot": snapshot,
+            "summary": summarise(
+                Result(species=self.species, snapshot=snapshot, **Result.columns(finding))
+            ),
         }
 
     def _cells(self) -> list[Cell]:

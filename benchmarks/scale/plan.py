@@ -17,9 +17,10 @@ SELECT setseed(0);
 CREATE TEMPORARY TABLE cases AS
 SELECT * FROM ROWS FROM (jsonb_to_recordset(%(cases)s) AS (
     parasites int, suspects int, species jsonb, cells jsonb, tiled jsonb,
-    thick_count jsonb, finding jsonb, figures jsonb, snapshot jsonb
+    thick_count jsonb, finding jsonb, figures jsonb, snapshot jsonb, summary jsonb
 )) WITH ORDINALITY AS known (
-    parasites, suspects, species, cells, tiled, thick_count, finding, figures, snapshot, kind
+    parasites, suspects, species, cells, tiled, thick_count,
+    finding, figures, snapshot, summary, kind
 );
 
 CREATE TEMPORARY TABLE plan AS

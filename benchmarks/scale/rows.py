@@ -18,7 +18,6 @@ from benchmarks.scale import plan
 from benchmarks.scale.cases import FIELDS, HEIGHT, RED_CELLS, WIDTH
 from continual.models import Appearance, FieldCheck
 from diagnosis.analysis import bundles
-from diagnosis.films import Conditions, assess
 from diagnosis.models import (
     Analysis,
     BundleVersion,
@@ -34,6 +33,7 @@ from diagnosis.models import (
 )
 from diagnosis.models.results import Delivery, ResultSubject
 from diagnosis.quality.models import Comparison, CrossCheck, StainCheck
+from diagnosis.reporting.models import SlideSummary
 from diagnosis.results import snapshot
 from labsite.models import AuditEntry, Membership, Site, User
 
@@ -112,6 +112,15 @@ def _insert(model: type[Model], source: str, /, **columns: object) -> None:
             f"INSERT INTO {model._meta.db_table} ({names}) SELECT {values} FROM {source}",
             [f.get_db_prep_save(f.get_default(), connection) for f in others],
         )
+
+
+def _unpacked(model: type[Model], column: str) -> dict[str, str]:
+    """An expression for each of a model's values that a JSON column of `cases` holds."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT DISTINCT jsonb_object_keys({column}) FROM cases")
+        names = [name for (name,) in cursor.fetchall()]
+    types = {name: model._meta.get_field(name).db_type(connection) for name in names}
+    return {name: f"({column} ->> '{name}')::{kind}" for name, kind in types.items()}
 
 
 def _people(sites: int, password: str) -> None:
@@ -272,8 +281,7 @@ def _readings() -> None:
 
 
 def _results() -> None:
-    columns = map(Result._meta.get_field, Result.columns(assess(Conditions())))
-    figures = {c.name: f"(figures ->> '{c.name}')::{c.db_type(connection)}" for c in columns}
+    figures = _unpacked(Result, "figures")
     printed = snapshot.printed(Site.objects.earliest("pk"), User(username="reviewer"), None)
     _insert(
         Result,
@@ -293,6 +301,13 @@ def _results() -> None:
         printed=f"'{json.dumps(printed)}'",
         **figures,
     )
+    summary = _unpacked(SlideSummary, "summary") | {
+        "amended": "amended",
+        "photos": str(FIELDS),
+        "rejections": """CASE WHEN rejects THEN '["focus"]' ELSE '[]' END::jsonb""",
+    }
+    source = f"{SLIDES} WHERE state = 'signed'"
+    _insert(SlideSummary, source, site="site", slide="id", signed_at="signed_at", **summary)
     signed = "diagnosis_result r JOIN diagnosis_slide s ON s.id = r.slide_id"
     _insert(
         ResultSubject,

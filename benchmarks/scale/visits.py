@@ -21,6 +21,8 @@ LAST_MONTH = f"month={TODAY.replace(day=1) - timedelta(1):%Y-%m}"
 
 REVIEWERS_PAGES = {
     "Today": "today/",
+    "New request": "requests/new/",
+    "New request, suggestions": "requests/new/suggestions/?name=sekou+tra",
     "Queue": "queue/",
     "Queue, reminder of repeat smears": "patients/repeats/notice/",
     "Search the queue": "queue/?q=7",
@@ -28,6 +30,9 @@ REVIEWERS_PAGES = {
     "Search slides, all match": "slides/?q=-0",
     "Search patients by code": "patients/?q=p-000775",
     "Search patients by name": "patients/?q=sekou+traore",
+    "Results, today": "results/",
+    "Results, by name": "results/?q=sekou+traore",
+    "Results, not delivered": "results/?show=undelivered",
     "Slides": "slides/",
     "Slides with parasites": "slides/?show=positive",
     "Patients": "patients/",

@@ -7,6 +7,7 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from diagnosis.films import POSITIVE, Films, ThickTally, ThinTally, assess, conclude
+from diagnosis.films.thick import PHOTOS
 from diagnosis.models import Edit, Field, Reading, Result
 from diagnosis.quality.comparisons import Opinion
 from diagnosis.results.signing import finding_of
@@ -17,11 +18,14 @@ from labsite.models import AuditEntry, User
 PHOTOS_DELETED = Exists(
     Field.objects.filter(slide=OuterRef("slide"), photo_deleted_at__isnull=False)
 )
-# Matches results whose thin film shows their outcome, in photos that are still there.
+THIN_SHOWS_OUTCOME = Q(red_cells__gt=0, thin_outcome=F("outcome")) & ~Q(
+    thin_inconclusive_because="parasites_set_aside"
+)
+THICK_SHOWS_OUTCOME = Q(thick_outcome=POSITIVE, thick__method=PHOTOS)
+# Matches results whose outcome can be seen in their photos, and that still have these.
 REREADABLE = (
-    Q(snapshot__method="photos", red_cells__gt=0, patient__identity__isnull=False)
-    & Q(thin_outcome=F("outcome"))
-    & ~Q(thin_inconclusive_because="parasites_set_aside")
+    Q(snapshot__method="photos", patient__identity__isnull=False)
+    & (THIN_SHOWS_OUTCOME | THICK_SHOWS_OUTCOME)
     & ~PHOTOS_DELETED
 )
 
@@ -69,7 +73,7 @@ def compared(result: Result, reread: Reading) -> tuple[Opinion, Opinion]:
     """A result and a later reading, on the same terms.
 
     The result's limits judge both, so that a changed setting is no difference. A reading of the
-    photos is set against the result's thin film alone.
+    photos is set against the films that the result counted in photos.
     """
     conditions, signed, seen = result.conditions, result.finding, finding_of(reread).films
     thin = thick = None
@@ -77,10 +81,11 @@ def compared(result: Result, reread: Reading) -> tuple[Opinion, Opinion]:
         set_aside = reread.snapshot["set_aside"] if reread.snapshot else 0
         counts = (seen.thin.red_cells, seen.thin.asexual, seen.thin.gametocytes, seen.thin.unsure)
         thin = ThinTally(*counts, set_aside)
-    if reread.field_ids:
-        signed = conclude(Films(thin=signed.films.thin), conditions, result.species)
-    elif count := seen.thick:
-        thick = ThickTally(count.fields, count.white_cells, count.asexual, count.gametocytes)
+    if count := seen.thick:
+        counts = (count.fields, count.white_cells, count.asexual, count.gametocytes)
+        thick = ThickTally(*counts, method=count.method)
+    if reread.field_ids and not (signed.films.thick and signed.films.thick.method == PHOTOS):
+        signed, thick = conclude(Films(thin=signed.films.thin), conditions, result.species), None
     again = assess(conditions, thin=thin, thick=thick, species=reread.species)
     return (
         Opinion(signed, result.species if signed.outcome == POSITIVE else [], result.signer_id),

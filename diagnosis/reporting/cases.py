@@ -8,8 +8,8 @@ from dateutil.relativedelta import relativedelta
 from django.db.models import F
 from django.db.models.functions import Coalesce
 
-from diagnosis.models import Outcome, Slide, Species
-from diagnosis.reporting import signed
+from diagnosis.models import Outcome, Slide
+from diagnosis.reporting import summaries
 from diagnosis.reporting.models import AgeBand
 from diagnosis.reporting.period import Period
 from labsite.models import Site
@@ -19,7 +19,6 @@ FOLLOW_UP_WITHIN = timedelta(days=28)
 # A smear this soon after one with no parasites repeats the same test.
 REPEAT_WITHIN = timedelta(days=3)
 
-MIXED = "mixed"
 SAMPLED_AT = Coalesce("collected_at", "created_at")
 RAPID_TESTS: dict[str, bool] = {
     Slide.RapidTest.FALCIPARUM: True,
@@ -33,7 +32,7 @@ class Case(NamedTuple):
     """One slide, by its standing result."""
 
     outcome: str
-    # One species, `MIXED`, or "" unless the slide is positive.
+    # One species, "mixed", or "" unless the slide is positive.
     species: str
     gametocytes: bool
     urgent: bool
@@ -54,7 +53,7 @@ class Smear(NamedTuple):
 
 def of_month(site: Site, month: Period) -> Counter[Case]:
     """Count the slides that were first signed in the month, in two queries."""
-    slides = Slide.objects.filter(pk__in=signed.within(site, month).values("slide"))
+    slides = Slide.objects.filter(pk__in=summaries.within(site, month).values("slide"))
     histories = defaultdict(list)
     of_patients = Slide.objects.filter(patient__in=slides.values("patient"), result__isnull=False)
     for patient, *smear in of_patients.values_list("patient", SAMPLED_AT, "pk", "result__outcome"):
@@ -77,7 +76,7 @@ def of_month(site: Site, month: Period) -> Counter[Case]:
     return Counter(
         Case(
             outcome=row["outcome"],
-            species=species_of(row["outcome"], row["species"]),
+            species=summaries.species_of(row["outcome"], row["species"]),
             gametocytes=row["has_gametocytes"],
             urgent=row["urgent"],
             thin_only=not row["thick_outcome"],
@@ -93,13 +92,6 @@ def of_month(site: Site, month: Period) -> Counter[Case]:
         )
         for row in rows
     )
-
-
-def species_of(outcome: str, species: list[str]) -> str:
-    """The one heading under which a slide's species is counted."""
-    if outcome != Outcome.POSITIVE:
-        return ""
-    return MIXED if len(species) > 1 else species[0] if species else Species.UNDETERMINED.value
 
 
 def _age_band(born_on: date | None, day: date) -> str:

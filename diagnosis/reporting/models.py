@@ -2,13 +2,53 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from diagnosis.models import PatientIdentity
+from diagnosis.models import Outcome, PatientIdentity, Slide
 from labsite.access import SiteScoped
 
 UID = RegexValidator(
     r"\A[A-Za-z][A-Za-z0-9]{10}\Z",
     _("A DHIS2 identifier is a letter followed by ten letters or digits."),
 )
+
+
+class SlideSummary(SiteScoped):
+    """What the site report adds up of a signed slide, copied from its standing result.
+
+    Reading a year of the results themselves takes too long. `summaries` writes these.
+    """
+
+    slide = models.OneToOneField(Slide, models.CASCADE, primary_key=True, related_name="+")
+    # When it was first signed.
+    signed_at = models.DateTimeField()
+    outcome = models.CharField(max_length=12, choices=Outcome)
+    # One species, "mixed", or "" unless the slide is positive.
+    species = models.CharField(max_length=12, blank=True)
+    urgent = models.BooleanField()
+    amended = models.BooleanField()
+    manual = models.BooleanField()
+    thin_only = models.BooleanField()
+    photos = models.PositiveIntegerField()
+    # The reason for each rejected photo.
+    rejections = models.JSONField(default=list)
+
+    # The models against the reviewer. Empty or zero for a film that was not counted in photos.
+    thin_photos_outcome = models.CharField(max_length=12, choices=Outcome, blank=True)
+    red_cells = models.PositiveIntegerField(default=0)
+    suspects = models.PositiveIntegerField(default=0)
+    confirmed = models.PositiveIntegerField(default=0)
+    dismissed = models.PositiveIntegerField(default=0)
+    missed = models.PositiveIntegerField(default=0)
+    thick_fields = models.PositiveIntegerField(default=0)
+    thick_suspects = models.PositiveIntegerField(default=0)
+    thick_confirmed = models.PositiveIntegerField(default=0)
+    thick_dismissed = models.PositiveIntegerField(default=0)
+    thick_missed = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["site", "signed_at"], name="summary_by_day")]
+
+    def __str__(self) -> str:
+        return f"Summary of slide {self.slide_id}"
 
 
 class AgeBand(models.TextChoices):

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from diagnosis.models import Outcome, PatientIdentity, Species
-from diagnosis.reporting import cases
+from diagnosis.reporting import cases, summaries
 from diagnosis.reporting.cases import Case
 from diagnosis.reporting.models import AgeBand
 from diagnosis.reporting.period import Period
@@ -25,7 +25,7 @@ GROUPS: dict[str, StrOrPromise] = {
     "sex_unknown": _("Sex unknown"),
     "pregnant": _("Pregnant"),
 }
-SPECIES: dict[str, StrOrPromise] = {**dict(Species.choices), cases.MIXED: _("Mixed infection")}
+SPECIES: dict[str, StrOrPromise] = {**dict(Species.choices), summaries.MIXED: _("Mixed infection")}
 CSV_HEADER = ("site", "month", "cases", "group", "test", "tested", "positive", "inconclusive")
 
 

@@ -12,8 +12,8 @@ from diagnosis.exceptions import Refused
 from diagnosis.models import Outcome, Result, Slide
 from diagnosis.models.slides import blinded
 from diagnosis.reporting.period import Period
-from diagnosis.reporting.signed import within
 from diagnosis.reporting.spreadsheet import Cell, csv_response
+from diagnosis.reporting.summaries import within
 from diagnosis.results import wording
 from labsite import audit
 from labsite.access import require_role

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from django.db.models import DurationField, ExpressionWrapper, F, QuerySet
 from django.db.models.expressions import Combinable
 
-from diagnosis.models import Result
+from diagnosis.reporting.models import SlideSummary
 
 TIME_TO_SIGN = ExpressionWrapper(F("signed_at") - F("slide__created_at"), DurationField())
 MINUTE = timedelta(minutes=1)
@@ -29,8 +29,8 @@ def summarise(minutes: list[float]) -> Turnaround:
     )
 
 
-def minutes_by(first_results: QuerySet[Result], group: Combinable) -> dict[Any, list[float]]:
+def minutes_by(signed: QuerySet[SlideSummary], group: Combinable) -> dict[Any, list[float]]:
     found = defaultdict(list)
-    for key, elapsed in first_results.values_list(group, TIME_TO_SIGN):
+    for key, elapsed in signed.values_list(group, TIME_TO_SIGN):
         found[key].append(elapsed / MINUTE)
     return found

@@ -9,10 +9,11 @@ from zoneinfo import ZoneInfo
 from django.db.models import Count, F, Min, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 
-from diagnosis.models import Outcome, Result, Slide
+from diagnosis.models import Outcome, Slide
 from diagnosis.quality.models import Comparison
-from diagnosis.reporting import signed, turnaround
+from diagnosis.reporting import turnaround
 from diagnosis.reporting.district import model_figures
+from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.shares import Share, share
 from diagnosis.reporting.spreadsheet import Cell, csv_response
@@ -83,15 +84,15 @@ def build(user: User, day: date) -> DistrictTable:
     by_people = AuditEntry.objects.filter(site=OuterRef("pk"), actor__isnull=False)
     sites = list(overseen(user).annotate(last_activity_at=Subquery(by_people.values("at")[:1])))
     ids = [site.pk for site in sites]
-    results = signed.first_results().filter(_in_month(sites, day, "signed_at"))
+    signed = SlideSummary.objects.filter(_in_month(sites, day, "signed_at"))
     queue = Slide.objects.filter(site__in=ids, result=None).in_queue().values_list("site")
     waiting = {pk: rest for pk, *rest in queue.annotate(Count("pk"), Min("created_at"))}
-    counts = _counts(results, Comparison.objects.filter(_in_month(sites, day, "at")))
+    counts = _counts(signed, Comparison.objects.filter(_in_month(sites, day, "at")))
     for pk, (backlog, _oldest) in waiting.items():
         counts[pk]["backlog"] = backlog
     for pk, measured in model_figures.of_sites(ids).items():
         counts[pk].update(measured._asdict())
-    minutes = turnaround.minutes_by(results, F("site"))
+    minutes = turnaround.minutes_by(signed, F("site"))
     rows: list[SiteFigures] = [
         {
             "site": site.code,
@@ -151,11 +152,9 @@ def _in_month(sites: list[Site], day: date, column: str) -> Q:
     return matches
 
 
-def _counts(results: QuerySet[Result], compared: QuerySet[Comparison]) -> dict[int, Any]:
+def _counts(signed: QuerySet[SlideSummary], compared: QuerySet[Comparison]) -> dict[int, Any]:
     counts: dict[int, Counter[str]] = defaultdict(Counter)
-    for pk, outcome, n in results.values_list("site", "slide__result__outcome").annotate(
-        Count("pk")
-    ):
+    for pk, outcome, n in signed.values_list("site", "outcome").annotate(Count("pk")):
         counts[pk].update({"tested": n, outcome: n})
     for pk, agrees, n in (
         compared.exclude(slide__state=Slide.State.WITHDRAWN)

@@ -1,4 +1,4 @@
-"""How the models compare with reviewers, and readers with each other."""
+"""How readers compare with each other."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -6,39 +6,18 @@ from typing import Any
 
 from django.db.models import Count
 
-from diagnosis.models import Outcome, Slide
+from diagnosis.models import Slide
 from diagnosis.quality.models import Comparison
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.shares import share
-from diagnosis.reporting.signed import SlideGroup
 from diagnosis.reporting.site_report.figures import (
     Agreement,
-    ModelAgainstReviewer,
     Pair,
     ReaderAgainstReader,
 )
 from labsite.models import Site, User
 
 Group = dict[str, Any]
-
-
-def model_against_reviewer(groups: list[SlideGroup]) -> ModelAgainstReviewer:
-    read = [each for each in groups if each.method == "photos" and each.has_cells]
-    cells, confirmed = sum(e.red_cells for e in read), sum(e.confirmed for e in read)
-    slides: Counter[str] = Counter()
-    suspected: Counter[str] = Counter()
-    for each in read:
-        slides[each.outcome] += each.slides
-        suspected[each.outcome] += each.suspected_slides
-    clear = slides[Outcome.NONE_SEEN]
-    return ModelAgainstReviewer(
-        slides=slides.total(),
-        suspects_confirmed=share(confirmed, sum(each.suspects for each in read)),
-        parasites_suggested=share(confirmed, confirmed + sum(each.missed for each in read)),
-        false_alarms_per_1000=1000 * sum(e.dismissed for e in read) / cells if cells else None,
-        positive_slides_suspected=share(suspected[Outcome.POSITIVE], slides[Outcome.POSITIVE]),
-        clear_slides_unsuspected=share(clear - suspected[Outcome.NONE_SEEN], clear),
-    )
 
 
 def reader_against_reader(site: Site, period: Period) -> ReaderAgainstReader:

@@ -60,6 +60,13 @@ class ModelAgainstReviewer(TypedDict):
     clear_slides_unsuspected: Share
 
 
+class ThickModelAgainstReviewer(TypedDict):
+    slides: int
+    suspects_confirmed: Share
+    parasites_suggested: Share
+    false_alarms_per_field: float | None
+
+
 class Agreement(TypedDict):
     overall: Share
     detection: Share
@@ -94,5 +101,7 @@ class SiteReport(TypedDict):
     waiting: Waiting
     images: Images
     stain_log: StainLog
+    # Of thin-film photos.
     model: ModelAgainstReviewer
+    thick_model: ThickModelAgainstReviewer
     readers: ReaderAgainstReader

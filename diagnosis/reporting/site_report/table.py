@@ -44,6 +44,7 @@ def _sections(
     for day in stain_log["days_missing"]:
         yield "stain_log", day, day, "", {"missing": 1}
     yield "model", *period, "", report["model"]
+    yield "thick_model", *period, "", report["thick_model"]
     readers = report["readers"]
     yield "readers", *period, "all", readers["all"]
     yield "readers", *period, "second", readers["second"]

@@ -7,14 +7,14 @@ from itertools import chain
 from django.db.models import Count, Min, Q
 from django.db.models.functions import TruncDate
 
-from diagnosis.models import Result, Slide
+from diagnosis.models import Slide
 from diagnosis.quality import cross_checks
-from diagnosis.reporting import signed, turnaround
-from diagnosis.reporting.cases import species_of
+from diagnosis.reporting import summaries, turnaround
+from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.shares import share
-from diagnosis.reporting.signed import SlideGroup
 from diagnosis.reporting.site_report.figures import Step, Throughput, Waiting
+from diagnosis.reporting.summaries import SlideGroup
 from labsite.models import Site
 
 
@@ -23,15 +23,17 @@ def measure(
 ) -> tuple[Throughput, list[Step]]:
     """Work out the figures of the whole period, and of each of its steps."""
     counts = _counts(received, groups, period)
-    minutes = turnaround.minutes_by(signed.within(site, period), period.step_of("signed_at"))
+    minutes = turnaround.minutes_by(
+        summaries.within(site, period).filter(slide__site=site), period.step_of("signed_at")
+    )
     waiting = (
         Slide.objects.clinical().filter(site=site, created_at__lt=period.opens_at).count()
-        - signed.first_results().filter(site=site, signed_at__lt=period.opens_at).count()
+        - SlideSummary.objects.filter(site=site, signed_at__lt=period.opens_at).count()
     )
     today = period.today
     steps: list[Step] = []
     for key, (start, end) in period.steps().items():
-        waiting += counts[key]["received"] - counts[key]["signed"]
+        waiting += counts[key]["received"] - counts[key]["slides"]
         figures = _figures(counts[key], minutes[key], waiting if start <= today else None)
         steps.append({"start": start, "end": end, **figures})
     total: Counter[str] = sum(counts.values(), Counter())
@@ -49,8 +51,8 @@ def received_by_day(site: Site, period: Period) -> dict[date, int]:
 def species(groups: list[SlideGroup]) -> dict[str, int]:
     found: Counter[str] = Counter()
     for group in sorted(groups, key=lambda group: group.species):
-        if name := species_of(group.outcome, group.species):
-            found[name] += group.slides
+        if group.species:
+            found[group.species] += group.sums["slides"]
     return dict(found.most_common())
 
 
@@ -77,22 +79,15 @@ def _counts(
     for day, count in received.items():
         counts[period.step_start(day)]["received"] += count
     for group in groups:
-        applies = {
-            "signed": True,
-            group.outcome: True,
-            "urgent": group.urgent,
-            "manual": group.method == "manual",
-            "thin_only": not group.thick_outcome,
-            "amended": group.status == Result.Status.AMENDED,
-        }
-        counts[group.step].update({name: group.slides for name in applies if applies[name]})
+        counts[group.step].update(group.sums)
+        counts[group.step][group.outcome] += group.sums["slides"]
     return counts
 
 
 def _figures(counts: Counter[str], minutes: list[float], backlog: int | None) -> Throughput:
     return Throughput(
         received=counts["received"],
-        signed=counts["signed"],
+        signed=counts["slides"],
         positive=counts["positive"],
         none_seen=counts["none_seen"],
         inconclusive=counts["inconclusive"],

@@ -15,6 +15,7 @@ from diagnosis.reporting import dhis2, results_csv
 from diagnosis.reporting.fhir import bundle
 from diagnosis.reporting.forms import ElementForm, ElementForms, MappingForm, MonthForm, PeriodForm
 from diagnosis.reporting.models import Dhis2Mapping
+from diagnosis.results import reclassified
 from labsite import audit
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
@@ -89,6 +90,7 @@ def _overview(
         "period_form": period_form
         or PeriodForm(initial={"start": today.replace(day=1), "end": today}),
         "month_form": month_form,
+        "has_reclassified": reclassified.results(site).exists(),
     }
     if month_form.is_valid():
         try:

@@ -1,9 +1,12 @@
 import csv
 from collections import Counter
 from datetime import date, datetime, timedelta
+from importlib import import_module
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
+from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -13,12 +16,14 @@ from sklearn.metrics import cohen_kappa_score
 from diagnosis.intake import register
 from diagnosis.models import Field, Result, Slide
 from diagnosis.quality import cross_checks, practice
+from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.site_report.agreement import kappa
 from diagnosis.reporting.site_report.report import site_report
 from diagnosis.results import amendments, signing
 from diagnosis.review import readings
 from labsite.models import Membership, Role, Site
 from tests.diagnosis import lab
+from tests.diagnosis.reporting import signed
 
 MARCH = date(2026, 3, 1), date(2026, 3, 31)
 
@@ -81,14 +86,14 @@ def test_days_are_the_sites_and_the_backlog_carries_over(site, admin):
     assert report["species"] == {"falciparum": 1}
     assert report["waiting"]["unsigned"] == 1
 
-    for start, step, signed in [
+    for start, step, expected in [
         (date(2025, 12, 1), "week", {date(2026, 2, 23): 4, date(2026, 3, 2): 1}),
         (date(2025, 1, 15), "month", {date(2026, 2, 1): 1, date(2026, 3, 1): 4}),
         (date(2000, 1, 1), "year", {date(2026, 1, 1): 5}),
     ]:
         longer = site_report(site, admin, start, MARCH[1])
         found = {each["start"]: each["signed"] for each in longer["steps"] if each["signed"]}
-        assert (longer["step"], found, longer["totals"]["backlog"]) == (step, signed, 2)
+        assert (longer["step"], found, longer["totals"]["backlog"]) == (step, expected, 2)
 
 
 def test_a_slide_counts_once_with_its_latest_result(site, admin):
@@ -100,7 +105,7 @@ def test_a_slide_counts_once_with_its_latest_result(site, admin):
     with signed_at(slide.created_at + timedelta(minutes=30)):
         lab.sign(reading, admin)
     reading = amendments.reopen(slide, admin)
-    lab.act(reading, admin, "label", cells=[lab.sheet(reading).parasites[0].ref], name="uninfected")
+    lab.act(reading, admin, "label", cells=[lab.state(reading).parasites[0].ref], name="uninfected")
     with signed_at(slide.created_at + timedelta(days=30)):
         lab.sign(reading, admin, reason="It was debris")
 
@@ -141,7 +146,7 @@ def test_rejected_images_and_the_models_against_the_reviewer(site, admin):
     reading = readings.open_slide(kept.slide, admin)
     lab.act(reading, admin, "verdict", field=blurred.pk, name="rejected", reason="focus")
     lab.decide(reading, admin, parasites=2)
-    missed = next(cell for cell in lab.sheet(reading).cells if cell.model_name == "uninfected")
+    missed = next(cell for cell in lab.state(reading).cells if cell.model_name == "uninfected")
     lab.act(reading, admin, "label", cells=[missed.ref], name="infected")
     cells = lab.sign(reading, admin).red_cells + lab.signed_result(site, admin, "S2").red_cells
     lab.analysed_field(site, admin, "S2")  # Arrives after signing, and is not judged yet.
@@ -236,3 +241,19 @@ def test_the_report_is_for_the_sites_admins(site, reviewer_client, network_admin
         403,
         404,
     ]
+
+
+def test_an_upgrade_summarises_slides_as_signing_does(site, admin):
+    blurred = lab.analysed_field(site, admin, flags=["blurred"])
+    lab.analysed_field(site, admin, infected=2, false_alarms=1)
+    reading = readings.open_slide(blurred.slide, admin)
+    lab.act(reading, admin, "verdict", field=blurred.pk, name="rejected", reason="focus")
+    lab.read(blurred.slide, admin, parasites=2, species=["vivax", "ovale"])
+    signed.amended(signed.result(site, admin, "S2"), admin, asexual=400)
+    signed.result(site, admin, "S3", request={"thick_film": "seen"}, species=[])
+    signed.voided(signed.result(site, admin, "S4"), admin)
+    written = list(SlideSummary.objects.order_by("pk").values())
+    SlideSummary.objects.all().delete()
+    migration = import_module("diagnosis.reporting.migrations.0004_summarise_signed_slides")
+    migration.summarise_signed_slides(apps, SimpleNamespace(connection=connection))
+    assert (len(written), list(SlideSummary.objects.order_by("pk").values())) == (3, written)

@@ -1,0 +1,1 @@
+KEPT = {"exports.SlideSummary": {"figures": "species rejections"}}
