@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from diagnosis.films.film import INCONCLUSIVE, NONE_SEEN, POSITIVE, Conditions, Film, FilmCount
 from diagnosis.films.thick import MAX_COUNTABLE_PER_UL, THICK, ThickCount, ThickTally
-from diagnosis.films.thin import NOT_READ, THIN, ThinCount, ThinTally
+from diagnosis.films.thin import THIN, ThinCount, ThinTally
 
 # In the order in which a lab reads them.
 FILMS: dict[str, Film] = {film.name: film for film in (THICK, THIN)}
@@ -80,12 +80,6 @@ class Finding:
         if self.films.thin is None or self.outcome == POSITIVE or self.is_clear:
             return None
         return self.films.thin.missed_per_ul
-
-    def __getattr__(self, name: str) -> Any:
-        # Until all callers read `films.thin`.
-        if name.startswith(("red_cells", "asexual", "gametocytes", "unsure", "percent")):
-            return getattr(self.films.thin or NOT_READ, name)
-        raise AttributeError(name)
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

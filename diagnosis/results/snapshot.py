@@ -23,6 +23,7 @@ class Example(TypedDict):
 class ModelAgreement(TypedDict):
     """The models against the reviewer, over the counted fields."""
 
+    fields: NotRequired[int]
     suspects: int
     confirmed: int
     dismissed: int
@@ -43,7 +44,9 @@ class Snapshot(TypedDict):
     # Confirmed parasites in the photos, by stage; "" for those given none.
     stages: dict[str, int]
     examples: list[Example]
+    # Of the thin film's photos, and then of each film that has counted photos.
     model: ModelAgreement
+    model_by_film: NotRequired[dict[str, ModelAgreement]]
     # Above zero only in a preliminary result.
     undecided: int
     # Confirmed parasites that the count leaves out.
@@ -104,8 +107,6 @@ def _name(person: User) -> str:
 
 def take(state: ReviewState) -> Snapshot:
     slide, site = state.slide, state.slide.site
-    suspects = [cell for cell in state.cells if cell.model_name == Label.Name.INFECTED]
-    confirmed = sum(cell.is_parasite for cell in suspects)
     reading = state.reading
     analyses = [each.analysis for each in state.counted_fields if each.analysis]
     from_photos = films_from_photos(state)
@@ -131,15 +132,11 @@ def take(state: ReviewState) -> Snapshot:
             )
             for cell in _examples(state)
         ],
-        model=ModelAgreement(
-            suspects=len(suspects),
-            confirmed=confirmed,
-            dismissed=sum(
-                cell.is_confirmed and cell.name not in (Label.Name.INFECTED, Label.Name.UNSURE)
-                for cell in suspects
-            ),
-            missed=len(state.parasites) - confirmed,
-        ),
+        model=_agreement(state, THIN.name),
+        model_by_film={
+            film: _agreement(state, film)
+            for film in {each.field.film for each in state.counted_fields}
+        },
         undecided=len(state.undecided),
         set_aside=state.totals.thin.set_aside + state.totals.thick.set_aside,
         minimum_cells=site.minimum_cells,
@@ -176,6 +173,22 @@ def films_from_photos(state: ReviewState) -> list[str]:
     return [name for name, is_so in from_photos.items() if is_so]
 
 
+def _agreement(state: ReviewState, film: str) -> ModelAgreement:
+    cells = [cell for cell in state.notable if _film_of(cell, state) == film]
+    suspects = [cell for cell in cells if cell.model_name == Label.Name.INFECTED]
+    confirmed = sum(cell.is_parasite for cell in suspects)
+    return ModelAgreement(
+        fields=sum(each.field.film == film for each in state.counted_fields),
+        suspects=len(suspects),
+        confirmed=confirmed,
+        dismissed=sum(
+            cell.is_confirmed and cell.name not in (Label.Name.INFECTED, Label.Name.UNSURE)
+            for cell in suspects
+        ),
+        missed=sum(cell.is_parasite for cell in cells) - confirmed,
+    )
+
+
 def _film_of(cell: ReadCell, state: ReviewState) -> str:
     return state.fields[cell.field_id].field.film
 
@@ -187,6 +200,8 @@ def _examples(state: ReviewState) -> list[ReadCell]:
     staged = [by_stage[stage] for stage in Stage.values if stage in by_stage]
     by_film = {_film_of(cell, state): cell for cell in reversed(staged + ranked)}
     staged += [cell for cell in by_film.values() if cell not in staged]
-    unsure = [cell for cell in state.cells if cell.is_confirmed and cell.name == Label.Name.UNSURE]
+    unsure = [
+        cell for cell in state.notable if cell.is_confirmed and cell.name == Label.Name.UNSURE
+    ]
     chosen = staged + [cell for cell in ranked if cell not in staged]
     return (chosen or unsure)[:MAX_EXAMPLES]

@@ -52,13 +52,18 @@ def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
     page.get_by_role("button", name="Go on counting").tap()
     expect(total(page, "fields")).to_have_text("0")
 
-    # Counting goes on with no connection, and survives a reload before it is saved.
-    page.route("**/actions/", lambda route: route.abort())
+    # Counting goes on with no connection, and survives leaving the page before it is saved.
+    expect(page.locator("#saved")).to_have_text("Saved")
+    address = page.url
+    page.context.set_offline(True)
     for step in ("parasite", "cell", "cell", "field"):
         page.locator(f".pad:visible [data-step={step}]").tap()
     for key in ("1", "3", "Backspace", "Space"):
         page.keyboard.press(key)
-    page.reload()
+    page.goto("about:blank")
+    page.route("**/actions/", lambda route: route.abort())
+    page.context.set_offline(False)
+    page.goto(address)
     expect(page.locator("#trouble")).to_contain_text("No connection")
     expect(page.locator(".pad:visible [data-total]")).to_have_text(["2", "2", "0", "2"])
     page.locator("#undo").tap()

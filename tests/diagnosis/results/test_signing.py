@@ -26,7 +26,8 @@ def test_a_positive_result(site, reviewer):
     assert (result.status, result.outcome, result.signer) == ("final", "positive", reviewer)
     assert (result.percent, result.per_ul, result.urgent) == (2.0, 100_000, False)
     assert result.species == ["falciparum", "vivax"]
-    assert result.snapshot["model"] == {"suspects": 5, "confirmed": 2, "dismissed": 3, "missed": 0}
+    agreement = {"fields": 1, "suspects": 5, "confirmed": 2, "dismissed": 3, "missed": 0}
+    assert result.snapshot["model"] == result.snapshot["model_by_film"]["thin"] == agreement
     assert (result.snapshot["bundles"], len(result.snapshot["examples"])) == (["drawn-truth"], 2)
     assert state(slide) == "signed"
 
@@ -139,7 +140,7 @@ def test_a_signed_result_never_changes(site, reviewer):
     BundleVersion.objects.update(sensitivity=0.1)
     lab.analysed_field(site, reviewer, infected=5)
     assert Result.objects.values().get() == before
-    assert lab.sheet(result.reading).counts.red_cells == 40
+    assert lab.state(result.reading).counts.red_cells == 40
 
 
 def test_a_late_field_asks_for_an_amendment_and_keeps_the_labels(site, reviewer):
@@ -161,11 +162,11 @@ def test_a_late_field_asks_for_an_amendment_and_keeps_the_labels(site, reviewer)
 def test_an_amendment_by_choice_can_be_called_off(site, reviewer):
     result = lab.signed_result(site, reviewer, infected=1)
     reading = amendments.reopen(result.slide, reviewer)
-    cell = lab.sheet(reading).parasites[0].ref
+    cell = lab.state(reading).parasites[0].ref
     lab.act(reading, reviewer, "label", cells=[cell], name="uninfected")
     amendments.call_off(result.slide, reviewer)
     assert state(result.slide) == "signed"
-    assert lab.sheet(amendments.reopen(result.slide, reviewer)).counts.asexual == 1
+    assert lab.state(amendments.reopen(result.slide, reviewer)).counts.asexual == 1
 
 
 def test_a_preliminary_result_records_who_was_told(site, reviewer):
