@@ -4,6 +4,13 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
+# Playwright's own blocking misses the save that a page sends as it unloads.
+FAILING_SAVES = """
+const send = fetch;
+window.fetch = (url, options) =>
+  sessionStorage.down && url.endsWith("/actions/") ? Promise.reject() : send(url, options);
+"""
+
 
 @pytest.fixture
 def lab(server):
@@ -37,6 +44,7 @@ def type_totals(page, **totals):
 
 def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
     page, (code, api) = phone, lab
+    page.add_init_script(FAILING_SAVES)
     server.sign_in(page, code)
     page.goto(f"{server.url}/sites/{code}/queue/")
 
@@ -52,18 +60,14 @@ def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
     page.get_by_role("button", name="Go on counting").tap()
     expect(total(page, "fields")).to_have_text("0")
 
-    # Counting goes on with no connection, and survives leaving the page before it is saved.
+    # Counting goes on with no connection, and survives a reload before it is saved.
     expect(page.locator("#saved")).to_have_text("Saved")
-    address = page.url
-    page.context.set_offline(True)
+    page.evaluate("sessionStorage.down = 'yes'")
     for step in ("parasite", "cell", "cell", "field"):
         page.locator(f".pad:visible [data-step={step}]").tap()
     for key in ("1", "3", "Backspace", "Space"):
         page.keyboard.press(key)
-    page.goto("about:blank")
-    page.route("**/actions/", lambda route: route.abort())
-    page.context.set_offline(False)
-    page.goto(address)
+    page.reload()
     expect(page.locator("#trouble")).to_contain_text("No connection")
     expect(page.locator(".pad:visible [data-total]")).to_have_text(["2", "2", "0", "2"])
     page.locator("#undo").tap()
@@ -75,7 +79,7 @@ def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
     other = {"fields": 100, "white_cells": 0, "asexual": 0, "gametocytes": 0}
     version = api("GET", review)["version"]
     api("POST", f"{review}actions/", id="other", version=version, type="thick_count", count=other)
-    page.unroute("**/actions/")
+    page.evaluate("sessionStorage.clear()")
     page.locator("#finish").tap()
     expect(page.locator("#clash-mine")).to_contain_text("Asexual parasites: 2")
     expect(page.locator("#clash-theirs")).to_contain_text("Fields examined: 100")
