@@ -1,0 +1,1 @@
+"""Plays a reviewer through the real server, and measures what the site learns."""
