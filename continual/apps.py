@@ -1,14 +1,22 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_save
 from django.utils.translation import gettext_lazy as _
 
 ACTION_NAMES = {
-    "bundle.overridden": _("Put a bundle in use against the gate"),
-    "bundle.pinned": _("Pinned a bundle"),
-    "bundle.promoted": _("Put a new bundle in use"),
-    "bundle.rolled_back": _("Rolled a bundle back"),
-    "bundle.unpinned": _("Unpinned a bundle"),
+    "bundle.overridden": _("Put a retrained model in use by hand"),
+    "bundle.pinned": _("Kept the site on one base model"),
+    "bundle.promoted": _("Put a retrained model in use"),
+    "bundle.rolled_back": _("Took a retrained model out of use"),
+    "bundle.unpinned": _("Let retraining replace the site’s model"),
     "learning.changed": _("Changed the learning settings"),
+    "model.adapted": _("Adapted the site’s model to its signed slides"),
+    "model.declined": _("Declined a change to the site’s model"),
+    "model.new_bundle": _("Moved the site to another base model"),
+    "model.retrained": _("Moved the site to a retrained model"),
+    "model.rolled_back": _("Moved the site back to an earlier model"),
+    "model.withdrawn": _("Took the site’s adapter out of use"),
     "run.cancelled": _("Cancelled a training run"),
+    "run.declined": _("Declined a retrained model"),
     "run.started": _("Started a training run"),
 }
 
@@ -17,16 +25,32 @@ class ContinualConfig(AppConfig):
     name = "continual"
 
     def ready(self) -> None:
-        from continual import drift, erasure, field_checks
+        from continual import adapters, audits, drift, erasure, features, field_checks, labels
         from diagnosis import signals
+        from diagnosis.analysis.jobs import analysis_discarded
+        from diagnosis.intake import retention
+        from diagnosis.models import Result
+        from diagnosis.reporting.district import model_figures
         from labsite import audit, frame
         from labsite.models import Role
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
-        frame.add_tab(frame.Tab(_("Learning"), "learning", 55, Role.REVIEWER, True))
+        group = frame.Group.QUALITY
+        frame.add_tab(frame.Tab(_("Learning"), "learning", 55, Role.REVIEWER, True, group=group))
         frame.add_fragment("bench-notices", "continual/bench_hint.html")
+        frame.add_fragment("banners", "continual/run_waits.html")
+        frame.add_fragment("today-notices", "continual/change_waits.html")
+        retention.KEEPERS.append(labels.photos_to_keep)
+        model_figures.register(audits.for_district)
         signals.field_analysed.connect(drift.note_appearance)
+        signals.field_analysed.connect(features.note)
+        signals.field_analysed.connect(adapters.on_analysis)
         signals.result_signed.connect(field_checks.offer)
+        # A voided result takes its labels back too, and is never "signed".
+        post_save.connect(adapters.on_result, sender=Result)
         signals.reading_finished.connect(field_checks.conclude)
-        signals.field_moved.connect(field_checks.forget_moved)
+        for signal in (signals.field_moved, analysis_discarded):
+            signal.connect(field_checks.forget_moved)
+            signal.connect(adapters.on_field_moved)
         signals.patient_erased.connect(erasure.cancel_run)
+        signals.patient_erased.connect(adapters.on_erasure)

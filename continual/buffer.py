@@ -1,44 +1,39 @@
-"""A site's replay buffer, worked out from its checked training fields as they are now."""
+"""A site's replay buffer, worked out from its training fields as they are now."""
 
-from collections import defaultdict
-
-from django.db.models import F, QuerySet
-
-from continual import checked_fields
+from continual import labels
 from continual.method import selection
 from continual.method.selection import Example, Reason
 from continual.method.strategies import STRATEGIES
 from continual.models import SitePolicy
-from diagnosis.models import Field, Label
+from diagnosis.models import Analysis
+from diagnosis.models.bundles import THIN_FILM
 from labsite.models import Site
 
 
-def contents(site: Site, strategy: str) -> list[tuple[Example, Reason]]:
-    """What a run of another site recalls of this one under that strategy, and why."""
-    known = {example.key: example for example in examples(site)}
+def contents(site: Site, strategy: str, film: str = THIN_FILM) -> list[tuple[Example, Reason]]:
+    """List what another site's run replays of this one under that strategy, and why."""
+    known = {example.key: example for example in examples(site, film)}
     rule = SitePolicy.of(site).buffer_rule
     chosen = STRATEGIES[strategy].recall(list(known.values()), rule, site.pk)
     return [(known[key], reason) for key, reason in chosen.items()]
 
 
-def parasites(fields: QuerySet[Field]) -> QuerySet[Label]:
-    return Label.objects.filter(
-        field__in=fields, reading=F("field__checked_in"), name=Label.Name.INFECTED
+def examples(site: Site, film: str) -> list[Example]:
+    ids = list(labels.for_training(site, film).values_list("pk", flat=True))
+    rows = Analysis.objects.filter(field__in=ids).values_list(
+        "field", "cells", "bundle__threshold", "bundle__doubt_threshold"
     )
-
-
-def examples(site: Site) -> list[Example]:
-    fields = checked_fields.for_training().filter(site=site)
-    labels = defaultdict(list)
-    for label in parasites(fields):
-        labels[label.field_id].append(label)
-    analysed = fields.select_related("analysis__bundle").defer("analysis__bundle__card")
-    return [_example(field, labels[field.pk]) for field in analysed.iterator(200)]
-
-
-def _example(field: Field, labels: list[Label]) -> Example:
-    if not hasattr(field, "analysis"):
-        return Example(field.pk, bool(labels), None, Reason.NOT_ANALYSED)
-    cells, bundle = field.analysis.model_cells, field.analysis.bundle
-    boxes = [label.box or cells[int(label.key)].box for label in labels]
-    return selection.describe(field.pk, boxes, cells, bundle.threshold, bundle.doubt_threshold)
+    analysed = {pk: rest for pk, *rest in rows}
+    found = []
+    for field in labels.load(ids):
+        boxes = [each.box for each in field.parasites]
+        if field.pk in analysed:
+            cells, *thresholds = analysed[field.pk]
+            # A cell at 0 is as sure as can be, so one of them stands for all.
+            scored = [row for row in cells if row[Analysis.SCORE_COLUMN]] or cells[:1]
+            found.append(
+                selection.describe(field.pk, boxes, Analysis.read_rows(scored), *thresholds)
+            )
+        else:
+            found.append(Example(field.pk, bool(boxes), None, Reason.NOT_ANALYSED))
+    return found

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from continual.method import shifts
 from continual.models import Appearance
 from diagnosis.models import Field, Slide
+from diagnosis.models.bundles import THIN_FILM
 from diagnosis.models.slides import SlideQuerySet
 from diagnosis.vision.images import Picture
 from labsite.models import Site
@@ -17,12 +18,14 @@ SLIDES = shifts.RECENT + shifts.EARLIER
 
 
 def note_appearance(field: Field, picture: Picture, **kwargs: Any) -> None:
+    if field.film != THIN_FILM:  # A thick film looks unlike a thin one with the same stain.
+        return
     figures = shifts.appearance(picture.pixels)
     Appearance.objects.update_or_create(site_id=field.site_id, field=field, defaults=figures)
 
 
 def warnings(site: Site) -> list[str]:
-    """A slide counts once, however many fields it has, since they are alike."""
+    """List what has shifted. A slide counts once, since its fields are alike."""
     slides = Slide.objects.clinical().filter(site=site).order_by("-created_at", "-pk")
     return _corrections(slides) + _looks(slides)
 

@@ -1,4 +1,4 @@
-"""What erasing a patient means for learning. The buffer holds no copies, so it needs nothing."""
+"""Cancels a run that holds an erased patient's photos. `adapters` refits without them."""
 
 from typing import Any
 
@@ -8,10 +8,7 @@ from labsite.models import User
 
 
 def cancel_run(slides: list[Slide], actor: User | None, **kwargs: Any) -> None:
-    """The trainer may hold their photos in memory, and would go on learning from them."""
-    fields = list(Field.objects.filter(slide__in=slides).values_list("pk", "checked_in"))
-    for run in runs.in_progress():
-        learnt = {pk for pk, _ in run.new_fields + run.recalled_fields}
-        # Any checked field may be one that the run is judged on.
-        if any(pk in learnt or checked_in for pk, checked_in in fields):
-            runs.cancel_all(runs.in_progress(), actor)
+    """Any signed field may be one that the run trains on, fits an adapter on or is judged by."""
+    known = [slide for slide in slides if slide.result_id or slide.state == Slide.State.IMPORTED]
+    if Field.objects.filter(slide__in=known, site__is_demo=False).exists():
+        runs.cancel_all(runs.in_progress(), actor)

@@ -1,4 +1,7 @@
-"""The queue of fields to check whole. Signing needs no such field, and learning needs many."""
+"""The random audit: a few fields of signed slides, in which a reviewer checks every cell.
+
+Reviewed cells alone cannot show what the models missed. `audits` turns these checks into figures.
+"""
 
 import random
 from datetime import timedelta
@@ -9,18 +12,19 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from continual.method import selection
+from continual import adapters
 from continual.models import FieldCheck, SitePolicy
 from diagnosis import rounds
-from diagnosis.exceptions import Conflict, Refused
-from diagnosis.films.parasitaemia import findings_agree
-from diagnosis.models import Field, Label, Patient, Reading, Result, Slide, Verdict
+from diagnosis.exceptions import Conflict
+from diagnosis.films import findings_agree
+from diagnosis.models import Field, Label, Outcome, Reading, Result, Slide, Verdict
 from diagnosis.models.slides import blinded
 from diagnosis.quality import rereading
 from diagnosis.quality.models import CrossCheck
 from diagnosis.results import amendments
 from diagnosis.review import readings
 from diagnosis.review.state import ReadField, ReviewState
+from labsite import clock
 from labsite.access import require_role
 from labsite.models import Role, Site, User
 
@@ -28,35 +32,32 @@ from labsite.models import Role, Site, User
 OFFER_LIFE = timedelta(days=30)
 # After this long, another reviewer may take over a check that was started and left.
 CLAIM_LIFE = timedelta(hours=1)
+# A slide without parasites can show no miss, so it is drawn this much less often.
+NEGATIVE_SHARE = 0.1
 lottery: random.Random = random.SystemRandom()
 
 
 def offer(result: Result, **kwargs: Any) -> None:
-    """A training patient's least confident field, and a random one of some patients."""
-    site, slide = result.site, result.slide
+    """Draw a field of a newly signed slide for a check, now and then."""
     if result.status != Result.Status.FINAL:
-        # An amendment takes back what was checked, so those fields wait again.
-        FieldCheck.objects.filter(field__slide=slide).update(offered_at=timezone.now())
+        _follow_amendment(result)
         return
-    if site.is_demo or result.snapshot["method"] != "photos":
+    site, counted = result.site, result.snapshot["counted_fields"]
+    if site.is_demo or result.snapshot["method"] != "photos" or not counted:
         return
-    counted = Field.objects.filter(pk__in=result.snapshot["counted_fields"])
-    fields = list(counted.select_related("analysis__bundle").defer("analysis__bundle__card"))
-    policy, trains = SitePolicy.of(site), slide.patient.split == Patient.Split.TRAIN
-    if not fields or (trains and not policy.takes_part):
-        return
-    picks = {}
-    if trains and (unchecked := [field for field in fields if not field.checked_in_id]):
-        picks[min(unchecked, key=_confidence)] = False
-    if not trains or lottery.random() < policy.random_share:
-        picks[lottery.choice(fields)] = True
-    for field, at_random in picks.items():
-        FieldCheck.objects.get_or_create(site=site, field=field, defaults={"at_random": at_random})
+    chance = SitePolicy.of(site).random_share
+    chance *= 1 if result.outcome == Outcome.POSITIVE else NEGATIVE_SHARE
+    if lottery.random() < chance:
+        values = {"weight": len(counted) / chance}
+        FieldCheck.objects.get_or_create(
+            site=site, field_id=lottery.choice(counted), defaults=values
+        )
 
 
 def waiting(site: Site) -> QuerySet[FieldCheck]:
-    checks = FieldCheck.objects.filter(
+    return FieldCheck.objects.filter(
         site=site,
+        at_random=True,
         dropped=False,
         offered_at__gt=timezone.now() - OFFER_LIFE,
         field__checked_in=None,
@@ -64,18 +65,16 @@ def waiting(site: Site) -> QuerySet[FieldCheck]:
         field__slide__state=Slide.State.SIGNED,
         field__slide__patient__identity__isnull=False,
     )
-    if SitePolicy.of(site).takes_part:
-        return checks
-    return checks.exclude(field__slide__patient__split=Patient.Split.TRAIN)
 
 
 def available(site: Site, user: User) -> QuerySet[FieldCheck]:
-    """The checks that `user` may open: the random ones first, since the gate needs them."""
+    """Select the checks that `user` may open, the newest first."""
     free = (
         Q(reading=None)
         | Q(reading__reader=user)
         | Q(reading__finished_at__isnull=False)
         | Q(reading__created_at__lte=timezone.now() - CLAIM_LIFE)
+        | Q(reading__created_at__gt=timezone.now() + clock.SLACK)  # The clock was set back.
     )
     # Seeing the labels would unfit a reviewer for the slide's cross-check, unless they signed it.
     kept_blind = CrossCheck.objects.filter(site=site, state=CrossCheck.State.WAITING).exclude(
@@ -85,12 +84,12 @@ def available(site: Site, user: User) -> QuerySet[FieldCheck]:
         waiting(site)
         .filter(free, ~blinded(user, "field__slide__"))
         .exclude(field__slide__in=kept_blind.values("slide"))
-        .order_by("-at_random", "-offered_at", "pk")
+        .order_by("-offered_at", "pk")
     )
 
 
 def open_next(site: Site, user: User, slide_id: int | None = None) -> Reading | None:
-    """The check that `user` has open, or else the next. None when there is none for them."""
+    """Give the check that `user` has open, or else the next. None when there is none for them."""
     require_role(user, site, Role.REVIEWER)
     checks = available(site, user)
     if slide_id is not None:
@@ -103,7 +102,7 @@ def open_next(site: Site, user: User, slide_id: int | None = None) -> Reading | 
 
 
 def conclude(reading: Reading, **kwargs: Any) -> None:
-    """Runs inside the signature, which a refusal takes back."""
+    """Record a finished check. This runs inside the signature, which a refusal takes back."""
     if reading.kind != Reading.Kind.FIELD_CHECK:
         return
     slide, check = reading.slide, FieldCheck.objects.filter(reading=reading).first()
@@ -114,10 +113,10 @@ def conclude(reading: Reading, **kwargs: Any) -> None:
     read = ReviewState(reading).fields[check.field_id]
     if read.is_checked:
         Field.objects.filter(pk=check.field_id).update(checked_in=reading)
-    elif read.is_rejected:
-        FieldCheck.objects.filter(pk=check.pk).update(dropped=True)
+        FieldCheck.objects.filter(pk=check.pk).update(parasites=None)
+        adapters.request(reading.site_id)
     else:
-        raise Refused("not_checked", _("Look at every cell, then mark the field “Wholly checked”."))
+        FieldCheck.objects.filter(pk=check.pk).update(dropped=True)
     if _changes_result(slide.result, read):
         amendments.ask_for(slide, reading.finished_by)
         slide.refresh_from_db()
@@ -133,7 +132,7 @@ def forget_moved(field: Field, **kwargs: Any) -> None:
 def _claim(check: FieldCheck, user: User) -> Reading | None:
     slide = Slide.objects.locked(check.field.slide_id)
     if not slide.result or not available(slide.site, user).filter(pk=check.pk).exists():
-        return None  # Someone was quicker.
+        return None  # Another reviewer has taken it.
     earlier = Reading.objects.filter(full_check=check)
     if own := earlier.filter(reader=user, finished_at=None, round=F("slide__round")).first():
         return own
@@ -167,5 +166,19 @@ def _copy(source: Reading, target: Reading, field_id: int, *, with_verdict: bool
             row.save(force_insert=True)
 
 
-def _confidence(field: Field) -> float:
-    return selection.confidence(field.analysis.model_cells, field.analysis.bundle.threshold)
+def _follow_amendment(result: Result) -> None:
+    """Keep each finished check whose field the amendment left alone. The others wait again."""
+    checks = FieldCheck.objects.filter(field__slide=result.slide_id)
+    checks.update(offered_at=timezone.now(), parasites=None)
+    finished = checks.filter(dropped=False, reading__finding__isnull=False)
+    for check in finished.filter(field__checked_in=None, field__rejection=""):
+        assert check.reading
+        then = result.slide.results.filter(signed_at__lte=check.reading.finished_at).latest("pk")
+        now = _labels(result.reading_id, check.field_id)
+        if now in (_labels(each, check.field_id) for each in (then.reading_id, check.reading.pk)):
+            Field.objects.filter(pk=check.field_id).update(checked_in=check.reading)
+
+
+def _labels(reading_id: int, field_id: int) -> list[tuple[Any, ...]]:
+    labels = Label.objects.filter(reading=reading_id, field=field_id).order_by("key")
+    return list(labels.values_list("key", "name", "stage", "box"))

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from continual.method import gate, selection, strategies
 from diagnosis.models import BundleVersion, Field, Reading
+from diagnosis.models.bundles import THIN_FILM, Deployment, SiteAdapter
 from labsite.access import SiteScoped
 from labsite.models import Site, User
 
@@ -35,8 +36,11 @@ class SitePolicy(SiteScoped):
         AT_ONCE = "at_once", _("As soon as there are enough")
         BY_HAND = "by_hand", _("Only when an admin asks")
 
+    approve_changes = models.BooleanField(
+        _("ask an admin before each change to the model"), default=False, db_default=False
+    )
     takes_part = models.BooleanField(
-        _("train on this site’s checked fields"),
+        _("learn from this site’s signed slides"),
         default=True,
         help_text=_("Turning this off cannot undo what the models have already learnt."),
     )
@@ -44,26 +48,26 @@ class SitePolicy(SiteScoped):
         _("when to retrain"), max_length=8, choices=Schedule, default=Schedule.NIGHTLY
     )
     fields_needed = models.PositiveIntegerField(
-        _("new fields needed for a scheduled run"), default=50, validators=_between(1, 100_000)
+        _("new photos needed for retraining"), default=30, validators=_between(1, 100_000)
     )
     random_share = models.FloatField(
-        _("share of slides with a random field check"),
-        default=0.1,
+        _("share of positive slides with a field check"),
+        default=0.2,
         validators=_between(0, 1),
-        help_text=_("From 0 to 1. Patients kept for validation and testing always have one."),
+        help_text=_("From 0 to 1. Other slides are drawn a tenth as often."),
     )
     buffer_fields = models.PositiveIntegerField(
-        _("most fields in the buffer"),
+        _("most photos kept as reminders"),
         default=selection.BufferRule.most_fields,
         validators=_between(1, 2000),
     )
     buffer_share = models.FloatField(
-        _("largest share of the training fields in the buffer"),
+        _("largest share of the reviewed photos that is kept"),
         default=selection.BufferRule.most_share,
         validators=_between(0.01, 1),
     )
     positive_share = models.FloatField(
-        _("share of the buffer that has parasites"),
+        _("share of the kept photos that have parasites"),
         default=selection.BufferRule.positive_share,
         validators=_between(0, 1),
     )
@@ -97,7 +101,7 @@ class NetworkPolicy(models.Model):
         help_text=_("Empty means 10 for consolidation and 1 for learning without forgetting."),
     )
     retention = models.FloatField(
-        _("hold on the parent bundle"),
+        _("hold on the previous model"),
         default=1,
         validators=_between(0, 100),
         help_text=_("Keeps what the starter knows, whose data is not here. 0 turns it off."),
@@ -121,12 +125,12 @@ class NetworkPolicy(models.Model):
         help_text=_("At any site. 0.002 is two uninfected cells in a thousand."),
     )
     least_parasites = models.PositiveIntegerField(
-        _("infected validation cells that a site needs"),
+        _("confirmed parasites needed to judge a model"),
         default=gate.Tolerance.least_parasites,
         validators=_between(20, 100_000),
     )
     least_healthy_cells = models.PositiveIntegerField(
-        _("uninfected validation cells that a site needs"),
+        _("red cells needed to judge a model"),
         default=gate.Tolerance.least_healthy_cells,
         validators=_between(100, 10_000_000),
     )
@@ -140,7 +144,7 @@ class NetworkPolicy(models.Model):
 
     @classmethod
     def locked(cls) -> Self:
-        """Whatever starts a run or changes the line of bundles takes this lock first."""
+        """Take the lock that comes before starting a run or changing any site's models."""
         return cls.objects.select_for_update().get_or_create(pk=1)[0]
 
     def plan(self, seed: int) -> strategies.Plan:
@@ -162,8 +166,15 @@ class FieldCheck(SiteScoped):
     """A field of a signed slide, offered for a full check. It waits until the field is checked."""
 
     field = models.OneToOneField(Field, models.CASCADE, related_name="full_check")
-    # Only fields drawn at random can judge a bundle fairly.
-    at_random = models.BooleanField()
+    # Releases 0.1.0 and 0.2.0 also offered the least confident fields, which measure nothing.
+    at_random = models.BooleanField(default=True)
+    # How many fields it stands for: one over its chance of being drawn.
+    weight = models.FloatField(default=1, db_default=1)
+    # The models' calls against the check. None until `audits.measure` has counted them.
+    parasites_found = models.PositiveIntegerField(null=True)
+    parasites = models.PositiveIntegerField(null=True)
+    false_alarms = models.PositiveIntegerField(null=True)
+    healthy_cells = models.PositiveIntegerField(null=True)
     reading = models.OneToOneField(Reading, models.SET_NULL, null=True, related_name="full_check")
     # Its reviewer rejected the field.
     dropped = models.BooleanField(default=False)
@@ -180,7 +191,7 @@ class Run(SiteScoped):
         ACTIVE = "active", _("In progress")
         PROMOTED = "promoted", _("Put in use")
         HELD = "held", _("Awaits the network admin")
-        STOPPED = "stopped", _("Stopped by the gate")
+        STOPPED = "stopped", _("Not put in use")
         ROLLED_BACK = "rolled_back", _("Rolled back")
         CANCELLED = "cancelled", _("Cancelled")
         FAILED = "failed", _("Failed")
@@ -190,12 +201,13 @@ class Run(SiteScoped):
         PREPARING = "preparing", _("Preparing the fields")
         TRAINING = "training", _("Training")
         CALIBRATING = "calibrating", _("Calibrating")
-        SCORING = "scoring", _("Comparing the bundles")
+        SCORING = "scoring", _("Comparing the models")
 
     class Failure(models.TextChoices):
         DATA = "data", _("The fields could not be trained on.")
-        BUNDLE = "bundle", _("The parent bundle could not be opened.")
+        BUNDLE = "bundle", _("The previous model could not be opened.")
         KILLED = "killed", _("The training process was ended each time, perhaps for memory.")
+        NO_TOOLS = "no_tools", _("The learning tools are not installed on the worker.")
         ERROR = "error", _("The run ended with an error. The server’s log has the details.")
 
     state = models.CharField(max_length=12, choices=State, default=State.ACTIVE)
@@ -208,7 +220,7 @@ class Run(SiteScoped):
     # A `strategies.Plan`, with the seed, and a `gate.Tolerance`.
     plan = models.JSONField()
     tolerance = models.JSONField()
-    # Each is a list of [field, the reading that checked it].
+    # Each is a list of [field, the reading that holds its labels].
     new_fields = models.JSONField()
     recalled_fields = models.JSONField()
     # The sites that those fields are of.
@@ -223,7 +235,8 @@ class Run(SiteScoped):
     failure = models.CharField(max_length=8, choices=Failure, blank=True)
 
     candidate = models.OneToOneField(BundleVersion, models.PROTECT, null=True, related_name="run")
-    # For each site: "site", "finding", "patients", and the "active" and "candidate" tallies.
+    # For each site: "site", "finding", "patients", the "active" and "candidate" tallies, both
+    # models' sensitivity at "level" false alarms, and the id of the candidate's "adapter".
     findings = models.JSONField(default=list)
     overridden_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
@@ -236,9 +249,88 @@ class Run(SiteScoped):
     def __str__(self) -> str:
         return f"Run {self.pk}"
 
+    @property
+    def own_finding(self) -> dict[str, Any] | None:
+        return next((each for each in self.findings if each["site"] == self.site_id), None)
+
+    @property
+    def outcome(self) -> gate.SiteOutcome:
+        """What the gate found at the run's own site."""
+        own = self.own_finding
+        return gate.SiteOutcome(own["finding"] if own else gate.SiteOutcome.TOO_FEW)
+
+
+class CellFeatures(SiteScoped):
+    """What one bundle saw of a field's candidate cells: see `vision.adapter.Candidates`."""
+
+    field = models.ForeignKey(Field, models.CASCADE, related_name="+", db_index=False)
+    # By name, since a run's candidate is registered only after it has been judged.
+    bundle = models.CharField(max_length=200)
+    # The film's reference cells, red or white. None where the photo could not be read.
+    counted = models.PositiveIntegerField(null=True)
+    # [x0, y0, x1, y1, log-odds] for each cell, and a row of 16-bit features for each.
+    cells = models.JSONField(default=list)
+    values = models.BinaryField(default=bytes)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["field", "bundle"], name="features_once")]
+
+    def __str__(self) -> str:
+        return f"Features of field {self.field_id}"
+
+
+class RefitRequest(SiteScoped):
+    """A note that a site's labels have changed. The refit deletes those that it has seen."""
+
+    # The id of a patient whose labels were amended, moved or erased.
+    changed_patient = models.PositiveBigIntegerField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Refit request {self.pk}"
+
+
+class SiteStatus(SiteScoped):
+    """What the latest refit of a site's adapter had to learn from, and what it found."""
+
+    class Outcome(models.TextChoices):
+        TOO_FEW = "too_few"
+        NO_BETTER = "no_better"
+        BETTER = "better"
+
+    film = models.CharField(max_length=8, default=THIN_FILM)
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    patients = models.PositiveIntegerField()
+    decisions = models.PositiveIntegerField()
+    parasites = models.PositiveIntegerField()
+    checked_at = models.DateTimeField()
+    # When the schedule last asked whether a run is due.
+    run_tried_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "film"], name="one_status_a_film")]
+
+    def __str__(self) -> str:
+        return f"Learning status of site {self.site_id}"
+
+
+class Proposal(SiteScoped):
+    """A change that waits for the admin of a site that approves each one."""
+
+    film = models.CharField(max_length=8, default=THIN_FILM)
+    bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="+")
+    adapter = models.ForeignKey(SiteAdapter, models.PROTECT, null=True, related_name="+")
+    cause = models.CharField(max_length=12, choices=Deployment.Cause)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "film"], name="one_proposal_a_film")]
+
+    def __str__(self) -> str:
+        return f"Proposal {self.pk}"
+
 
 class Score(SiteScoped):
-    """A bundle's calls on a held-out field, against one reading's labels."""
+    """A bundle's calls on a test field, against one reading's labels."""
 
     bundle = models.CharField(max_length=200)
     field = models.ForeignKey(Field, models.CASCADE, related_name="+")

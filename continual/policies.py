@@ -1,9 +1,9 @@
-"""Changing how a site, or the whole network, learns."""
+"""Changes how a site, or the whole network, learns."""
 
 from django.db import transaction
 from django.forms import ModelForm
 
-from continual import runs
+from continual import adapters, runs
 from continual.models import NetworkPolicy, SitePolicy
 from labsite import audit
 from labsite.models import User
@@ -13,6 +13,7 @@ class SiteForm(ModelForm[SitePolicy]):
     class Meta:
         model = SitePolicy
         fields = [
+            "approve_changes",
             "takes_part",
             "schedule",
             "fields_needed",
@@ -53,5 +54,7 @@ def save(form: SiteForm | NetworkForm, user: User) -> None:
             before={name: form.initial[name] for name in form.changed_data},
             after={name: form.cleaned_data[name] for name in form.changed_data},
         )
+    if site and form.has_changed():
+        adapters.request(site.pk)
     if isinstance(policy, SitePolicy) and not policy.takes_part:
         runs.cancel_all(runs.in_progress().filter(sources=site), user)

@@ -1,16 +1,16 @@
-"""How each bundle in the server's line does on each site's test patients."""
+"""The report: how each bundle in the server's line does on each site's test patients."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from continual import checked_fields, scores
+from continual import scores
 from continual.method import transfer
 from continual.method.tallies import METRICS, Share, Tally
 from continual.models import Run
 from diagnosis.analysis import bundles
-from diagnosis.models import BundleVersion, Patient
+from diagnosis.models.bundles import THIN_FILM, BundleVersion
 from labsite.access import is_network_admin, sites_for
 from labsite.models import Site, User
 
@@ -58,8 +58,8 @@ class Report:
         }
 
 
-def build(site: Site, user: User) -> Report:
-    lineage = bundles.lineage(bundles.newest())
+def build(site: Site, user: User, film: str = THIN_FILM) -> Report:
+    lineage = bundles.lineage(bundles.newest(film))
     learnt = {run.candidate_id: run.site for run in Run.objects.filter(candidate__in=lineage)}
     line = [lineage[0], *(version for version in lineage if version.pk in learnt)]
     order = [learnt[version.pk] for version in line[1:]]
@@ -80,8 +80,8 @@ def site_names(sites: list[Site], user: User) -> list[str]:
 
 
 def _column(site: Site, line: list[BundleVersion]) -> list[Tally]:
-    """Test sets grow, so only the fields on which every round was scored are counted."""
-    fields = checked_fields.held_out(site, Patient.Split.TEST)
+    """Sum each bundle's scores, over the fields on which every round was scored."""
+    fields = scores.test_fields(site, line[0].film)
     names = [*(version.name for version in line), scores.random_name(line[0])]
     scored = [scores.of(name, fields) for name in names]
     common = set.intersection(*map(set, scored[1:]))

@@ -1,9 +1,8 @@
-"""Starting, scheduling and cancelling runs. `trainer` does their work, in a process of its own."""
+"""Starts, schedules and cancels retraining runs. `trainer` does their work, in its own process."""
 
 import secrets
 import shutil
-import subprocess
-import sys
+from collections import Counter
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
 from datetime import datetime, time, timedelta
@@ -11,21 +10,24 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from continual import buffer, checked_fields
+from continual import buffer, changes, labels
+from continual.method.gate import choose_judges
 from continual.method.strategies import STRATEGIES
-from continual.models import NetworkPolicy, Run, SitePolicy
+from continual.models import NetworkPolicy, Run, SitePolicy, SiteStatus
 from diagnosis.analysis import bundles
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Field
+from diagnosis.models.bundles import THIN_FILM, BundleVersion
 from diagnosis.vision.bundle import BundleError
-from labsite import audit, jobs
-from labsite.access import has_role, is_network_admin, require_role
+from labsite import audit, extras, jobs
+from labsite.access import has_role, is_network_admin
 from labsite.db import locks
 from labsite.models import Role, Site, User
+from labsite.processes.children import start_module
 
 LEAST_FIELDS = 10
 LEAST_PARASITES = 10
@@ -36,78 +38,94 @@ NIGHT = time(2)
 LEAST_PAUSE = timedelta(hours=1)
 
 
-def require_admin(user: User, site: Site) -> None:
-    if not is_network_admin(user):
-        require_role(user, site, Role.ADMIN)
-
-
 def in_progress() -> QuerySet[Run]:
     return Run.objects.filter(state=Run.State.ACTIVE)
 
 
-def new_fields(site: Site) -> QuerySet[Field]:
-    """The training fields that were checked since the site's last run to reach the gate."""
-    return _unlearnt().filter(site=site)
+def new_fields(site: Site, most: int, film: str = THIN_FILM, before: datetime | None = None) -> int:
+    """Count, up to `most`, the fields signed since the last run that reached the gate.
+
+    A run that was rolled back does not count, so its fields are new again.
+    """
+    judged = Run.objects.filter(site=site, candidate__film=film)
+    since = judged.exclude(state=Run.State.ROLLED_BACK).aggregate(last=Max("created_at"))["last"]
+    fields = labels.signed_fields(labels.NOT_TEST).filter(site=site, film=film)
+    signed, checked = "slide__result__signed_at", "checked_in__finished_at"
+    if since:
+        fields = fields.filter(Q(**{f"{signed}__gt": since}) | Q(**{f"{checked}__gt": since}))
+    if before:
+        fields = fields.filter(Q(**{f"{signed}__lte": before}) | Q(**{f"{checked}__lte": before}))
+    return fields.order_by()[:most].count()
 
 
 def obstacle(site: Site) -> str:
-    """Why no run can be made of the site now. Empty if one can."""
-    if not checked_fields.training_sites().filter(pk=site.pk).exists():
-        return _("This site’s fields are not trained on.")
+    """Say why the site cannot be retrained on at all, whatever it has signed. Empty if it can."""
+    if not labels.training_sites().filter(pk=site.pk).exists():
+        return _("This site’s slides are not used for retraining.")
     if not STRATEGIES[NetworkPolicy.get().strategy].trains:
-        return _("The network admin has turned learning off.")
-    if in_progress().exists():
-        return _("A run is in progress on this server, and there is one at a time.")
-    fields = checked_fields.for_training().filter(site=site)
-    counts = {"fields": fields.count(), "parasites": buffer.parasites(fields).count()}
-    if counts["fields"] < LEAST_FIELDS or counts["parasites"] < LEAST_PARASITES:
-        return _(
-            "Too little to learn from yet. Checked training fields: %(fields)d of "
-            "%(least_fields)d. Infected cells in them: %(parasites)d of %(least_parasites)d."
-        ) % {**counts, "least_fields": LEAST_FIELDS, "least_parasites": LEAST_PARASITES}
+        return _("The network admin has turned retraining off.")
+    if not extras.has_learn():
+        return str(extras.NEEDS_LEARN)
     return ""
 
 
 @transaction.atomic
-def start(site: Site, user: User | None) -> Run:
+def start(site: Site, user: User | None, film: str = THIN_FILM) -> Run:
     """Fix a run's data, seed, settings and parent. `user` is None for the schedule."""
     if user:
-        require_admin(user, site)
+        changes.require_admin(user, site)
     policy = NetworkPolicy.locked()
     if why := obstacle(site):
         raise Conflict("cannot_train", why)
+    if in_progress().exists():
+        message = _("A run is in progress on this server, and there is one at a time.")
+        raise Conflict("cannot_train", message)
     try:
-        parent = bundles.newest()
+        parent = bundles.newest(film)
     except BundleError as error:
         raise Refused("bundle", str(Run.Failure.BUNDLE.label)) from error
+    own = _training_fields(site, parent, policy.least_parasites)
     learnt = Run.objects.filter(candidate__in=bundles.lineage(parent)).values("site")
-    earlier = checked_fields.training_sites().filter(pk__in=learnt).exclude(pk=site.pk)
-    keys = [e.key for other in earlier for e, _why in buffer.contents(other, policy.strategy)]
-    fields = checked_fields.for_training()
+    earlier = labels.training_sites().filter(pk__in=learnt).exclude(pk=site.pk)
+    keys = [e.key for other in earlier for e, _why in buffer.contents(other, policy.strategy, film)]
+    recalled = labels.load(keys)
     run = Run.objects.create(
         site=site,
         started_by=user,
         parent=parent,
         plan=asdict(policy.plan(seed=secrets.randbelow(2**24))),
         tolerance=asdict(policy.tolerance),
-        new_fields=list(fields.filter(site=site).values_list("pk", "checked_in")),
-        recalled_fields=list(fields.filter(pk__in=keys).values_list("pk", "checked_in")),
+        new_fields=[[field.pk, field.reading_id] for field in own],
+        recalled_fields=[[field.pk, field.reading_id] for field in recalled],
     )
-    run.sources.add(site, *earlier.filter(pk__in=fields.filter(pk__in=keys).values("site")))
+    run.sources.add(site, *{field.site_id for field in recalled})
     audit.record("run.started", run, site=site, actor=user, after={"parent": parent.pk})
     jobs.send("worker.train_when_due")
     return run
 
 
+def trained_patients(*heads: BundleVersion, also: Run | None = None) -> set[int]:
+    """Find the patients that these bundles or their ancestors, or the run `also`, trained on."""
+    line = {version for head in heads for version in bundles.lineage(head)}
+    lists = Run.objects.filter(Q(candidate__in=line) | Q(pk=also and also.pk))
+    return {
+        patient
+        for own, recalled in lists.values_list("new_fields", "recalled_fields")
+        for patient in Field.objects.filter(pk__in=[pk for pk, _ in own + recalled]).values_list(
+            "slide__patient", flat=True
+        )
+    }
+
+
 @transaction.atomic
 def cancel(run: Run, user: User) -> None:
-    require_admin(user, run.site)
+    changes.require_admin(user, run.site)
     if not cancel_all(in_progress().filter(pk=run.pk), user):
         raise Conflict("finished", _("This run has already ended."))
 
 
 def cancel_all(runs: QuerySet[Run], user: User | None) -> bool:
-    """The trainer notices at its next step."""
+    """Mark the runs as cancelled. The trainer notices at its next step."""
     NetworkPolicy.locked()
     found = list(runs)
     for run in found:
@@ -118,45 +136,58 @@ def cancel_all(runs: QuerySet[Run], user: User | None) -> bool:
     return bool(found)
 
 
-def is_due(site: Site, now: datetime) -> bool:
-    """Counts the fields checked before the latest slot, so that a missed night is made up for."""
+def is_due(site: Site, now: datetime, film: str = THIN_FILM) -> bool:
+    """Whether enough fields were signed before the latest slot. This makes up a missed night."""
     policy = SitePolicy.of(site)
-    slot = _latest_slot(policy.schedule, now.astimezone(site.zone))
+    slot = latest_slot(policy.schedule, now.astimezone(site.zone))
     if slot is None:
         return False
-    if Run.objects.filter(site=site, created_at__gte=min(slot, now - LEAST_PAUSE)).exists():
+    if Run.objects.filter(
+        site=site, parent__film=film, created_at__gte=min(slot, now - LEAST_PAUSE)
+    ).exists():
         return False
-    return (
-        new_fields(site).filter(checked_in__finished_at__lte=slot).count() >= policy.fields_needed
-    )
+    return new_fields(site, policy.fields_needed, film, slot) >= policy.fields_needed
 
 
 def start_due() -> None:
-    """Rules most sites out with one query, since this runs several times a minute."""
-    counts = dict(_unlearnt().order_by().values_list("site").annotate(Count("pk")))
-    policies = {policy.site_id: policy for policy in SitePolicy.objects.all()}
-    for site in checked_fields.training_sites().filter(pk__in=counts):
-        enough = counts[site.pk] >= policies.get(site.pk, SitePolicy()).fields_needed
-        if enough and not in_progress().exists() and is_due(site, timezone.now()):
+    """Start a run for the first site that is due.
+
+    This runs several times a minute, so a site is tried again only once its labels have changed.
+    """
+    if not extras.has_learn() or in_progress().exists():
+        return
+    now = timezone.now()
+    ready = SiteStatus.objects.filter(
+        parasites__gte=LEAST_PARASITES, site__in=labels.training_sites()
+    )
+    for status in ready.select_related("site").order_by("site"):
+        slot = latest_slot(SitePolicy.of(status.site).schedule, now.astimezone(status.site.zone))
+        tried = status.run_tried_at
+        if slot is None or (tried and tried > max(status.checked_at, min(slot, now - LEAST_PAUSE))):
+            continue
+        SiteStatus.objects.filter(pk=status.pk).update(run_tried_at=now)
+        if is_due(status.site, now, status.film):
             with suppress(Refused):
-                start(site, None)
+                start(status.site, None, status.film)
+                return
 
 
 def wake_trainer() -> None:
     """Start the trainer, unless one is alive. This is also what resumes a run after a kill."""
     try:
         with trainers_lock(wait=False):
+            if not extras.has_learn():
+                fail(in_progress(), Run.Failure.NO_TOOLS)
             if not in_progress().exists():
                 shutil.rmtree(work_folder(), ignore_errors=True)
                 return
     except BlockingIOError:
         return
-    # It stays in the worker's process group, and so ends with it.
-    subprocess.Popen([sys.executable, "-P", "-m", "continual"], stdin=subprocess.DEVNULL)
+    start_module("continual")
 
 
 def take_up() -> Run | None:
-    """The run in progress, for the holder of the trainer's lock. One that keeps dying is failed."""
+    """Give the run in progress to the holder of the trainer's lock. One that keeps dying fails."""
     in_progress().update(attempts=F("attempts") + 1)
     fail(in_progress().filter(attempts__gt=MAX_ATTEMPTS), Run.Failure.KILLED)
     return in_progress().select_related("site", "parent").first()
@@ -174,16 +205,7 @@ def work_folder() -> Path:
     return settings.SMEARLAB_HOME / "training"
 
 
-def _unlearnt() -> QuerySet[Field]:
-    learnt = Run.objects.filter(
-        site=OuterRef("site"),
-        candidate__isnull=False,
-        created_at__gte=OuterRef("checked_in__finished_at"),
-    )
-    return checked_fields.for_training().filter(~Exists(learnt))
-
-
-def _latest_slot(schedule: str, now: datetime) -> datetime | None:
+def latest_slot(schedule: str, now: datetime) -> datetime | None:
     if schedule == SitePolicy.Schedule.BY_HAND:
         return None
     if schedule == SitePolicy.Schedule.AT_ONCE:
@@ -194,3 +216,22 @@ def _latest_slot(schedule: str, now: datetime) -> datetime | None:
     if schedule == SitePolicy.Schedule.WEEKLY:
         slot -= timedelta(days=slot.isoweekday() % 7)
     return slot
+
+
+def _training_fields(site: Site, parent: BundleVersion, wanted: int) -> list[labels.ReviewedField]:
+    """List the site's fields to train on, less those of patients who are kept for the gate."""
+    fields = labels.load(list(labels.for_training(site, parent.film).values_list("pk", flat=True)))
+    parasites = Counter[int]()
+    for field in labels.load(labels.window(site, parent.film)):
+        parasites[field.patient_id] += len(field.parasites)
+    trainable = {field.patient_id for field in fields}
+    judges = choose_judges(parasites, trainable, trained_patients(parent), wanted)
+    fields = [field for field in fields if field.patient_id not in judges]
+    counts = {"fields": len(fields), "parasites": sum(len(field.parasites) for field in fields)}
+    if counts["fields"] < LEAST_FIELDS or counts["parasites"] < LEAST_PARASITES:
+        message = _(
+            "Too little to retrain on yet. Reviewed photos: %(fields)d of %(least_fields)d. "
+            "Confirmed parasites in them: %(parasites)d of %(least_parasites)d."
+        ) % {**counts, "least_fields": LEAST_FIELDS, "least_parasites": LEAST_PARASITES}
+        raise Conflict("cannot_train", message)
+    return fields

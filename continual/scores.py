@@ -1,13 +1,25 @@
-"""Reading the scores that runs have kept."""
+"""Reads the scores that runs have kept for the report."""
 
+from continual import labels
 from continual.method.tallies import Tally
 from continual.models import Score
-from diagnosis.models import BundleVersion, Field
+from diagnosis.models import BundleVersion
+from labsite.models import Site
+
+# Of a site's newest test fields with parasites, and as many without.
+TEST_WINDOW = 100
 
 
-def of(bundle: str, fields: list[Field]) -> dict[int, Tally]:
-    """By field, for those that the bundle was scored on against their present labels."""
-    readings = {field.pk: field.checked_in_id for field in fields}
+def test_fields(site: Site, film: str) -> dict[int, int]:
+    """Map each of the site's test fields to the reading that holds its labels."""
+    split = [labels.Split.TEST]
+    fields = labels.signed_fields(split).filter(photo_deleted_at=None)
+    newest = fields.filter(pk__in=labels.window(site, film, split, TEST_WINDOW))
+    return dict(newest.values_list("pk", "labels_in"))
+
+
+def of(bundle: str, readings: dict[int, int]) -> dict[int, Tally]:
+    """Give the tally of each field that the bundle was scored on against its present labels."""
     kept = Score.objects.filter(bundle=bundle, field__in=list(readings))
     return {
         field: Tally(*counts)
@@ -17,5 +29,5 @@ def of(bundle: str, fields: list[Field]) -> dict[int, Tally]:
 
 
 def random_name(origin: BundleVersion) -> str:
-    """What the untrained models of a line's design are scored as."""
+    """Name the untrained models of a line's design."""
     return f"random-for-{origin.pk}"

@@ -1,6 +1,6 @@
-"""Carries a run out: train, recalibrate, score, and put the candidate to the gate.
+"""Carries a run out: trains, fits each site's adapter on the result, and puts it to the gate.
 
-Checkpoints, the sealed candidate and each score are kept as they come, so a killed run goes on.
+Checkpoints, the sealed candidate and each analysis are kept as they come, so a killed run goes on.
 """
 
 import logging
@@ -8,21 +8,23 @@ import shutil
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import astuple
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import torch
 from django.db import InterfaceError, OperationalError
 
-from continual import checked_fields, promotion, runs, scores
+from continual import adapters, features, labels, promotion, runs, scores
 from continual.method import candidates, gate
-from continual.method.recalibration import rate_to_match
+from continual.method.adapter_fitting import Fit
+from continual.method.samples import CellSample
 from continual.method.scoring import score
 from continual.method.strategies import Plan
-from continual.method.tallies import Tally
 from continual.method.update import update
 from continual.models import Run, Score
-from diagnosis.analysis import bundles
-from diagnosis.models import BundlePin, Field, Patient, Slide
+from diagnosis.analysis import bundles, deployments
+from diagnosis.models.bundles import BundleVersion, SiteAdapter
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.vision.bundle import Bundle, BundleError
 from diagnosis.vision.images import ImageError
@@ -32,7 +34,6 @@ from labsite.models import Site
 
 logger = logging.getLogger(__name__)
 
-HeldOut = dict[Site, list[Field]]
 CARD = (Path(__file__).parent / "templates" / "continual" / "card.md").read_text("utf-8")
 
 
@@ -65,45 +66,21 @@ class _Training:
         self.run, self.plan = run, Plan(**run.plan)
         self.work = runs.work_folder() / f"run-{run.pk}"
         self.parent = bundles.open_version(run.parent)
-        # A site that has had no slide can show no harm, and must not hold every run up.
-        self.sites = list(checked_fields.real_sites().filter(pk__in=Slide.objects.values("site")))
-        self.validation, self.test = (
-            {site: checked_fields.held_out(site, split) for site in self.sites}
-            for split in (Patient.Split.VALIDATION, Patient.Split.TEST)
-        )
+        self.fits: dict[int, tuple[Site, CellSample, Fit]] = {}
 
     def finish(self) -> None:
-        self._score({self.parent.name: self.parent}, self.validation, Run.Stage.PREPARING)
         candidate = candidates.sealed(self.work / "candidate") or self._learn()
-        self._score({candidate.name: candidate}, self.validation, Run.Stage.SCORING)
-        # For the report alone. The gate never sees a test patient.
-        reported = self._earlier_bundles() | {candidate.name: candidate}
-        self._score(reported, self.test, Run.Stage.SCORING)
-        tolerance, findings = gate.Tolerance(**self.run.tolerance), []
-        for site in self.sites:
-            comparison = self._compare(site, candidate)
-            findings.append(
-                {
-                    "site": site.pk,
-                    "finding": gate.judge(comparison, tolerance),
-                    "patients": len(comparison.patients),
-                    "active": astuple(comparison.active),
-                    "candidate": astuple(comparison.candidate),
-                }
-            )
-        promotion.conclude(self.run, candidate, findings)
+        findings = [self._judge(site, candidate) for site in labels.training_sites()]
+        self._score_for_report(candidate)
+        promotion.conclude(self.run, candidate, list(filter(None, findings)), self._save_adapter)
 
     def _learn(self) -> Bundle:
+        """The parent's calibration is kept, since each site's adapter sets its own threshold."""
         run = self.run
         self._report(Run.Stage.PREPARING, 0, 0)
         new = [field for site in self._by_site(run.new_fields) for field in site]
         recalled = self._by_site(run.recalled_fields)
         models = update(self.parent, new, recalled, self.plan, self.work, self._report_step)
-        # A site that has opted out is judged on, for its own safety, but sets no threshold.
-        sites = [site for site in checked_fields.training_sites() if site in self.validation]
-        fields = [field for site in sites for field in self.validation[site]]
-        before = sum(scores.of(self.parent.name, fields).values(), Tally()).false_alarm_rate.value
-        counter = iter(range(len(fields)))
         return candidates.seal(
             models,
             self.work / "candidate",
@@ -117,18 +94,88 @@ class _Training:
                 origin=bundles.lineage(run.parent)[0],
             ),
             calibration=self.parent.calibration,
-            validation=[list(map(checked_fields.labelled, self.validation[s])) for s in sites],
-            false_alarm_rate=rate_to_match(before),
-            on_field=lambda: self._report(Run.Stage.CALIBRATING, next(counter), len(fields)),
         )
 
     def _by_site(self, recorded: list[list[int]]) -> list[list[LabelledField]]:
-        """Less those that may no longer be trained on."""
-        fields = checked_fields.for_training().filter(pk__in=[pk for pk, _ in recorded])
+        """Group the fields by site, less those that may no longer be trained on."""
         sites = defaultdict(list)
-        for field in fields:
-            sites[field.site_id].append(checked_fields.labelled(field))
+        for field in labels.load([pk for pk, _ in recorded], [labels.Split.TRAIN]):
+            sites[field.site_id].append(labels.labelled(field))
         return list(sites.values())
+
+    def _judge(self, site: Site, candidate: Bundle) -> dict[str, Any] | None:
+        """Compare the candidate with the site's bundle, each with an adapter of its own.
+
+        Both adapters are cross-validated, so neither has seen the patient that it is scored on.
+        """
+        active = deployments.serving(site.pk, candidate.film).bundle
+        fields = labels.load(labels.window(site, candidate.film))
+        trained = runs.trained_patients(self.run.parent, active, also=self.run)
+        judges = {field.patient_id for field in fields} - trained
+        has_evidence = any(field.parasites for field in fields if field.patient_id in judges)
+        if site != self.run.site and not has_evidence:
+            return None
+        ids, bundles_compared = (
+            [field.pk for field in fields],
+            (bundles.open_version(active), candidate),
+        )
+        for bundle in bundles_compared:
+            self._compute_features(bundle, ids)
+        readable = features.readable(candidate.name, ids) & features.readable(active.name, ids)
+        fields, sides = [field for field in fields if field.pk in readable], []
+        for bundle in bundles_compared:
+            sample = features.sample(bundle, fields)
+            fit = adapters.fit(sample, bundle.threshold)
+            served = fit.held_out if fit.adapter else sample.margins
+            sides.append(gate.Side(sample.only(judges), served[sample.rows_of(judges)]))
+        self.fits[site.pk] = site, sample, fit
+        return {
+            "site": site.pk,
+            "finding": gate.judge(*sides, gate.Tolerance(**self.run.tolerance)),
+            "patients": len(sides[0].sample.totals),
+            "active": astuple(sides[0].tally),
+            "candidate": astuple(sides[1].tally),
+            "level": [side.level_sensitivity(side.served) for side in sides],
+            "level_alone": [side.level_sensitivity(side.sample.margins) for side in sides],
+        }
+
+    def _compute_features(self, bundle: Bundle, ids: list[int]) -> None:
+        done, total = count(), len(features.missing(bundle.name, ids))
+
+        def go_on() -> bool:
+            self._report(Run.Stage.SCORING, next(done), total)
+            return True
+
+        features.compute(Analyser(bundle, torch.get_num_threads()), ids, go_on)
+
+    def _save_adapter(self, site_id: int, bundle: BundleVersion) -> SiteAdapter | None:
+        site, sample, fit = self.fits[site_id]
+        return adapters.save(site, bundle, sample, fit)
+
+    def _score_for_report(self, candidate: Bundle) -> None:
+        """Score the line's bundles on test patients, whom the gate never sees."""
+        readings = {
+            field: reading
+            for site in labels.training_sites()
+            for field, reading in scores.test_fields(site, candidate.film).items()
+        }
+        fields = labels.load(list(readings), [labels.Split.TEST])
+        scored = (self._earlier_bundles() | {candidate.name: candidate}) if fields else {}
+        for turn, (name, bundle) in enumerate(scored.items()):
+            analyser, known = Analyser(bundle, torch.get_num_threads()), scores.of(name, readings)
+            for done, field in enumerate(fields, turn * len(fields)):
+                if field.pk in known:
+                    continue
+                self._report(Run.Stage.SCORING, done, len(scored) * len(fields))
+                with suppress(FileNotFoundError, ImageError):  # One lost photo stops no run.
+                    tally = score(analyser, labels.labelled(field, trust_models=True))
+                    Score.objects.get_or_create(
+                        site_id=field.site_id,
+                        bundle=name,
+                        field_id=field.pk,
+                        reading_id=field.reading_id,
+                        defaults={"counts": astuple(tally)},
+                    )
 
     def _earlier_bundles(self) -> dict[str, Bundle]:
         line = bundles.lineage(self.run.parent)
@@ -136,38 +183,9 @@ class _Training:
         folder = bundles.learnt_folder() / name
         found = {name: candidates.with_random_weights(folder, self.parent.design)}
         for version in line:
-            with suppress(BundleError):  # The folder that SMEARLAB_BUNDLE named may be gone.
+            with suppress(BundleError):  # An earlier starter, or a folder, may be gone.
                 found[version.name] = bundles.open_version(version)
         return found
-
-    def _score(self, scored: dict[str, Bundle], held: HeldOut, stage: Run.Stage) -> None:
-        fields = [field for each in held.values() for field in each]
-        for turn, (name, bundle) in enumerate(scored.items()):
-            analyser, known = Analyser(bundle, torch.get_num_threads()), scores.of(name, fields)
-            for done, field in enumerate(fields, turn * len(fields)):
-                if field.pk in known or field.checked_in_id is None:
-                    continue
-                self._report(stage, done, len(scored) * len(fields))
-                Score.objects.create(
-                    site_id=field.site_id,
-                    bundle=name,
-                    field=field,
-                    reading_id=field.checked_in_id,
-                    counts=astuple(score(analyser, checked_fields.labelled(field))),
-                )
-
-    def _compare(self, site: Site, candidate: Bundle) -> gate.Comparison:
-        fields = self.validation[site]
-        sides: list[dict[int, Tally]] = [defaultdict(Tally), defaultdict(Tally)]
-        for side, bundle in zip(sides, (self.parent, candidate), strict=True):
-            tallies = scores.of(bundle.name, fields)
-            for field in fields:
-                side[field.slide.patient_id] += tallies[field.pk]
-        return gate.Comparison(
-            [(sides[0][patient], sides[1][patient]) for patient in sides[0]],
-            is_new=site == self.run.site,
-            is_pinned=BundlePin.objects.filter(site=site).exists(),
-        )
 
     def _report_step(self, done: int, total: int) -> None:
         self._report(Run.Stage.TRAINING, done, total)
@@ -175,9 +193,6 @@ class _Training:
         further.update(furthest_step=done, attempts=1)
 
     def _report(self, stage: Run.Stage, done: int, total: int) -> None:
-        if (
-            not runs.in_progress()
-            .filter(pk=self.run.pk)
-            .update(stage=stage, done=done, total=total)
-        ):
+        this = runs.in_progress().filter(pk=self.run.pk)
+        if not this.update(stage=stage, done=done, total=total):
             raise Cancelled

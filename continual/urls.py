@@ -4,6 +4,9 @@ from continual.views import buffer, checks, overview, policies, report, runs
 
 site = [
     path("", overview.page, name="learning"),
+    path("details/", overview.details, name="learning-details"),
+    path("answer/", overview.answer, name="learning-answer"),
+    path("roll-back/", overview.roll_back, name="learning-roll-back"),
     path("pin/", overview.pin, name="bundle-pin"),
     path("unpin/", overview.unpin, name="bundle-unpin"),
     path("checks/", checks.queue, name="field-checks"),

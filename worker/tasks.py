@@ -69,7 +69,6 @@ def back_up_when_due() -> None:
 
 @app.task(name="worker.train_when_due")
 def train_when_due() -> None:
-    from continual import runs
+    from continual import schedule
 
-    runs.start_due()
-    runs.wake_trainer()
+    schedule.do_what_is_due()

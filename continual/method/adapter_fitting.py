@@ -5,14 +5,20 @@ from enum import StrEnum
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import bdtrc, expit
+from scipy.special import expit
 
-from continual.method.samples import Calls, CellSample, Decided
+from continual.method.samples import (
+    LEAST_PARASITES,
+    LEAST_PATIENTS,
+    Calls,
+    CellSample,
+    Decided,
+    beyond_chance,
+    threshold_allowing,
+)
 from diagnosis.vision.adapter import COLOUR_FEATURES, Adapter
 from diagnosis.vision.arrays import Array
 
-LEAST_PARASITES = 10
-LEAST_PATIENTS = 2
 FOLDS = 5
 
 # How often each kind of decision is taken to be wrong, which keeps a slip from being learnt.
@@ -30,9 +36,10 @@ MOST_ROWS = 5000
 FALSE_ALARM_RATE = 0.006
 # In log-odds, below the threshold that just keeps the bundle's finds.
 SAFETY_MARGIN = 0.5
+# Among decided cells. Below it the labels are mostly noise, and any gain is luck.
+LEAST_AUC = 0.7
 # One miss weighs as much as this many false alarms.
 MISS_COST = 5
-SIGNIFICANCE = 0.05
 # Fewer false alarms count as a gain only with this many parasites to show that none is lost.
 PARASITES_TO_SHOW_NO_LOSS = 50
 
@@ -46,9 +53,9 @@ class Outcome(StrEnum):
 @dataclass(frozen=True)
 class Fit:
     outcome: Outcome
-    # Each cell's margin from an adapter and a threshold that were not fitted on its patient.
+    # Each cell's margin from an adapter that was not fitted on its patient.
     held_out: Array
-    # Takes margins and gives margins. None unless the outcome is BETTER.
+    # None unless the outcome is BETTER.
     adapter: Adapter | None = None
 
 
@@ -63,18 +70,19 @@ def fit(sample: CellSample, threshold_log_odds: float) -> Fit:
     for fold in folds:
         rows = sample.rows_of(fold)
         adapter = regression.fit(~rows)
-        scores[rows] = adapter.adjust(sample.margins[rows], sample.features[rows])
+        scores[rows] = adapter.adjust(
+            sample.margins[rows] + threshold_log_odds, sample.features[rows]
+        )
     threshold, lowest = _thresholds(sample, scores)
     held_out = scores - threshold
-    if not _beats_bundle(sample, held_out, scores - lowest):
+    if _auc(sample, scores) < LEAST_AUC or not _beats_bundle(sample, held_out, scores - lowest):
         return Fit(Outcome.NO_BETTER, held_out)
     adapter = regression.fit(np.ones(len(scores), bool))
-    return Fit(Outcome.BETTER, held_out, replace(adapter, bias=adapter.bias - threshold))
-
-
-def on_bundles_scale(adapter: Adapter, threshold_log_odds: float) -> Adapter:
-    """Turn an adapter of margins into one of log-odds, as it is served."""
-    return replace(adapter, bias=adapter.bias + (1 - adapter.slope) * threshold_log_odds)
+    return Fit(
+        Outcome.BETTER,
+        held_out,
+        replace(adapter, bias=adapter.bias - threshold + threshold_log_odds),
+    )
 
 
 def _beats_bundle(sample: CellSample, served: Array, level: Array) -> bool:
@@ -110,9 +118,11 @@ def cost(calls: Calls) -> int:
     return MISS_COST * (calls.parasites - calls.found) + calls.false_alarms
 
 
-def beyond_chance(ayes: int, noes: int) -> bool:
-    """Run a one-sided sign test."""
-    return ayes > noes and bool(bdtrc(ayes - 1, ayes + noes, 0.5) < SIGNIFICANCE)
+def _auc(sample: CellSample, scores: Array) -> float:
+    """Give the chance that a confirmed parasite outscores a dismissed cell."""
+    dismissed = np.sort(scores[sample.decided == Decided.NO_PARASITE])
+    below = np.searchsorted(dismissed, scores[sample.is_parasite])
+    return float(below.mean() / len(dismissed)) if len(dismissed) else 1.0
 
 
 def _changes(rows: Array, new: Array, old: Array) -> tuple[int, int]:
@@ -129,7 +139,7 @@ def _folds(sample: CellSample) -> list[list[int]]:
 
 
 def _thresholds(sample: CellSample, scores: Array) -> tuple[float, float]:
-    """Give the threshold to serve, and the lowest that adds no false alarm to the bundle's.
+    """Give the score from which to call a cell, and the lowest that adds no false alarm.
 
     The first allows FALSE_ALARM_RATE, or goes down toward the second to lose no parasite.
     """
@@ -141,12 +151,6 @@ def _thresholds(sample: CellSample, scores: Array) -> tuple[float, float]:
         keeps_finds = np.sort(scores[sample.is_parasite])[-bundle.found] - SAFETY_MARGIN
         threshold = max(min(threshold, float(keeps_finds)), lowest)
     return threshold, lowest
-
-
-def threshold_allowing(scores: Array, count: float) -> float:
-    """Find the threshold that `count` of the scores reach, between two neighbouring scores."""
-    ranked = np.sort(scores)[::-1]
-    return float(np.interp(count - 0.5, np.arange(len(ranked)), ranked)) if len(ranked) else 0.0
 
 
 class _Regression:
@@ -186,7 +190,7 @@ class _Regression:
         start, options = np.zeros(len(penalties)), {"maxiter": ITERATIONS}
         values = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
         fitted, slope = values[:-2] * scale, 1 + values[-2]
-        bias = values[-1] - fitted @ centre + values[-2] * self.threshold_log_odds
+        bias = values[-1] - fitted @ centre
         return Adapter(fitted, float(slope), float(bias))
 
 

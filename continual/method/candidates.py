@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import torch
@@ -29,9 +29,11 @@ def seal(
     calibration: Calibration,
     validation: Iterable[list[LabelledField]] = (),
     false_alarm_rate: float = FALSE_ALARM_RATE,
-    on_field: Callable[[], None] = lambda: None,
 ) -> Bundle:
-    """`validation` has a list for each site. `folder` appears whole or not at all."""
+    """Export the models to `folder`, which appears whole or not at all.
+
+    They are recalibrated on `validation`, a list for each site. With none, `calibration` stays.
+    """
     draft = folder.with_name(f"{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
@@ -42,11 +44,11 @@ def seal(
 
     def pictures(fields: list[LabelledField]) -> Iterator[tuple[LabelledField, Picture]]:
         for field in fields:
-            on_field()
             yield field, decode(field.image.read_bytes())
 
     samples = [observe_fields(analyser, pictures(fields)) for fields in validation if fields]
-    Bundle.seal(draft, label, design, recalibrate(samples, calibration, false_alarm_rate))
+    if samples:
+        Bundle.seal(draft, label, design, recalibrate(samples, calibration, false_alarm_rate))
     _flush([*draft.iterdir(), draft])
     draft.rename(folder)
     _flush([folder.parent])
@@ -58,7 +60,7 @@ def sealed(folder: Path) -> Bundle | None:
 
 
 def with_random_weights(folder: Path, design: Design) -> Bundle:
-    """What forward transfer is measured against."""
+    """Give the untrained bundle that forward transfer is measured against."""
     if bundle := sealed(folder):
         return bundle
     torch.manual_seed(0)

@@ -6,41 +6,41 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from continual.method.penalty import Objective, PenaltyContext, freeze_batchnorm
-from diagnosis.training.models.classifier import Classifier
+from continual.method.penalty import Distance, Objective, PenaltyContext, freeze_batchnorm
 from diagnosis.training.models.networks import split_answers
 
 TEMPERATURE = 2.0
 
 
 def distil(context: PenaltyContext, objective: Objective, weight: float) -> Objective:
-    teacher = freeze_batchnorm(context.parent)
-    difference = _classifiers if isinstance(teacher, Classifier) else _detectors
+    teacher, distance = freeze_batchnorm(context.parent), context.distance
 
     def taught(model: nn.Module, batch: Any) -> Tensor:
-        with _Watch(model) as student:
+        with _ForwardPass(model, distance.maps_layer) as student:
             loss = objective(model, batch)
-        with torch.no_grad(), _Watch(teacher.to(student.pixels.device)) as parent:
+        teacher.to(student.pixels.device)
+        with torch.no_grad(), _ForwardPass(teacher, distance.maps_layer) as parent:
             teacher(student.pixels)
-        return loss + weight * difference(student, parent)
+        return loss + weight * distance.between(student, parent)
 
     return taught
 
 
-class _Watch:
-    """Notes a forward pass, so that the loss on the labels and this one share it."""
+class _ForwardPass:
+    """Records a forward pass, so that the loss on the labels and this one share it."""
 
     pixels: Tensor
     output: Any
     maps: Tensor
 
-    def __init__(self, model: nn.Module) -> None:
-        self.model = model
+    def __init__(self, model: nn.Module, maps_layer: str) -> None:
+        self.model, self.maps_layer = model, maps_layer
 
-    def __enter__(self) -> "_Watch":
+    def __enter__(self) -> "_ForwardPass":
         self.hooks = [self.model.register_forward_hook(self._note_pass)]
-        if isinstance(self.model, Classifier):
-            self.hooks.append(self.model.neck.register_forward_hook(self._note_maps))
+        if self.maps_layer:
+            layer = self.model.get_submodule(self.maps_layer)
+            self.hooks.append(layer.register_forward_hook(self._note_maps))
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -54,13 +54,15 @@ class _Watch:
         self.maps = output
 
 
-def _classifiers(student: _Watch, parent: _Watch) -> Tensor:
+def _classifiers(student: _ForwardPass, parent: _ForwardPass) -> Tensor:
     ours, theirs = (split_answers(each.output / TEMPERATURE) for each in (student, parent))
-    calls = _divergence(ours[0], theirs[0], 1).mean()
+    calls = torch.stack(
+        [_divergence(*pair, 1).mean() for pair in zip(ours, theirs, strict=True)]
+    ).sum()
     return calls * TEMPERATURE**2 + _maps(student.maps, parent.maps)
 
 
-def _detectors(student: _Watch, parent: _Watch) -> Tensor:
+def _detectors(student: _ForwardPass, parent: _ForwardPass) -> Tensor:
     """As in the detector's own loss, anchors are summed, and divided by how many hold an object."""
     ours, theirs = student.output, parent.output
     objects = theirs["scores"].sigmoid()
@@ -80,5 +82,9 @@ def _divergence(logits: Tensor, target: Tensor, axis: int) -> Tensor:
 
 
 def _maps(maps: Tensor, target: Tensor) -> Tensor:
-    """Relative to the parent's, so that one λ suits every layer."""
+    """Give the squared error relative to the parent's maps, so that one λ suits every layer."""
     return functional.mse_loss(maps, target) / target.square().mean().clamp(min=1e-6)
+
+
+CLASSIFIERS = Distance(_classifiers, "neck")
+DETECTORS = Distance(_detectors)

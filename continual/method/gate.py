@@ -1,15 +1,22 @@
-"""Decides whether a candidate may go live, from its calls and the active bundle's."""
+"""Decides whether a site may move to a retrained bundle, on patients that no training saw."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import fmean
 
+from continual.method.samples import LEAST_PATIENTS, CellSample, beyond_chance, threshold_allowing
 from continual.method.tallies import Tally
+from diagnosis.vision.arrays import Array
 
-SIGNIFICANCE = 0.05
+# Of the site's parasites, the most that are kept from training to judge by.
+MOST_JUDGING_SHARE = 0.45
+# Two models are compared where each makes these shares of the red cells false alarms.
+OPERATING_POINTS = (0.003, 0.005, 0.01, 0.02)
 LEAST_SENSITIVITY = 0.5
 MOST_FALSE_ALARMS = 0.05
-COUNT_TOLERANCE = 0.03
+# How far the count of red or white cells may move: a share, or a few cells where there are few.
+COUNT_TOLERANCE, COUNT_SLACK = 0.03, 3
 
 
 class Decision(StrEnum):
@@ -20,25 +27,24 @@ class Decision(StrEnum):
 
 class SiteOutcome(StrEnum):
     HELPED = "helped"
-    UNHARMED = "unharmed"
-    UNAFFECTED = "unaffected"
     TOO_FEW = "too_few"
     MAY_BE_CHANCE = "may_be_chance"
     NO_BETTER = "no_better"
+    LOOKS_WORSE = "looks_worse"
     UNFIT = "unfit"
     MISSES_MORE = "misses_more"
     MORE_FALSE_ALARMS = "more_false_alarms"
     COUNTS_WORSE = "counts_worse"
+    # Only runs of releases 0.1.0 and 0.2.0 have these.
+    UNHARMED = "unharmed"
+    UNAFFECTED = "unaffected"
 
     @property
     def verdict(self) -> Decision:
         if self in (SiteOutcome.HELPED, SiteOutcome.UNHARMED, SiteOutcome.UNAFFECTED):
             return Decision.PASS
-        return (
-            Decision.WAIT
-            if self in (SiteOutcome.TOO_FEW, SiteOutcome.MAY_BE_CHANCE)
-            else Decision.FAIL
-        )
+        waits = self in (SiteOutcome.TOO_FEW, SiteOutcome.MAY_BE_CHANCE)
+        return Decision.WAIT if waits else Decision.FAIL
 
 
 @dataclass(frozen=True)
@@ -47,81 +53,101 @@ class Tolerance:
     sensitivity: float = 0.02
     false_alarms: float = 0.002
     # What a site needs for the gate to tell.
-    least_parasites: int = 50
-    least_healthy_cells: int = 2000
+    least_parasites: int = 30
+    least_healthy_cells: int = 500
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """One site: for each validation patient, the active bundle's tally and the candidate's."""
+class Side:
+    """One bundle's cells of the judging patients, and their margins with the site's adapter."""
 
-    patients: Sequence[tuple[Tally, Tally]]
-    is_new: bool = False
-    is_pinned: bool = False
-
-    @property
-    def active(self) -> Tally:
-        return sum((active for active, _ in self.patients), Tally())
+    sample: CellSample
+    served: Array
 
     @property
-    def candidate(self) -> Tally:
-        return sum((candidate for _, candidate in self.patients), Tally())
+    def tally(self) -> Tally:
+        calls = self.sample.calls(self.served)
+        cleared = max(calls.red_cells - calls.parasites - calls.false_alarms, 0)
+        return Tally(calls.found, calls.parasites - calls.found, calls.false_alarms, cleared)
+
+    def found_at(self, scores: Array, false_alarm_rate: float) -> set[int]:
+        """Give the label ids of the parasites that are found at that rate of false alarms."""
+        sample = self.sample
+        allowed = false_alarm_rate * sample.red_cells
+        threshold = threshold_allowing(scores[~sample.is_parasite], allowed)
+        return set(sample.label_ids[sample.is_parasite & (scores >= threshold)].tolist())
+
+    def level_sensitivity(self, scores: Array) -> float:
+        """Average the sensitivity over OPERATING_POINTS, which takes the threshold out of it."""
+        found = fmean(len(self.found_at(scores, rate)) for rate in OPERATING_POINTS)
+        return found / max(self.sample.parasites, 1)
 
 
-def decide(findings: Sequence[SiteOutcome]) -> Decision:
-    verdicts = {finding.verdict for finding in findings}
-    if Decision.FAIL in verdicts:
-        return Decision.FAIL
-    passes = SiteOutcome.HELPED in findings and Decision.WAIT not in verdicts
-    return Decision.PASS if passes else Decision.WAIT
+def choose_judges(
+    parasites: Mapping[int, int], trainable: Collection[int], trained: Collection[int], wanted: int
+) -> set[int]:
+    """Choose the patients that a run is judged on, from each patient's number of parasites.
+
+    Validation patients always judge. Where they have too few parasites, the newest training
+    patients that no earlier run saw join them, and are left out of this run.
+    """
+    judges = {patient for patient in parasites if patient not in {*trainable, *trained}}
+    room = MOST_JUDGING_SHARE * sum(parasites.values())
+    for patient in sorted(set(trainable) - set(trained), reverse=True):
+        counts = [parasites[judge] for judge in judges if parasites[judge]]
+        if sum(counts) >= wanted and len(counts) >= LEAST_PATIENTS:
+            break
+        if 0 < parasites.get(patient, 0) <= room - sum(counts):
+            judges.add(patient)
+    return judges
 
 
-def judge(site: Comparison, tolerance: Tolerance) -> SiteOutcome:
-    active, candidate = site.active, site.candidate
-    # Fewer misses is better, whatever the false alarms: a reviewer can dismiss those.
-    errors = [[(t.missed, t.false_alarms) for t in pair] for pair in site.patients]
-    better, worse = sum(new < old for old, new in errors), sum(new > old for old, new in errors)
-    harm = _harm(active, candidate, tolerance)
+def judge(active: Side, candidate: Side, tolerance: Tolerance) -> SiteOutcome:
+    """The candidate must do no harm as it would be served, and must have learnt something."""
+    sample, harm = active.sample, _harm(active, candidate, tolerance)
     if (
-        active.sensitivity.total < tolerance.least_parasites
-        or active.false_alarm_rate.total < tolerance.least_healthy_cells
+        sample.parasites < tolerance.least_parasites
+        or sample.red_cells < tolerance.least_healthy_cells
+        or sum(each.parasites > 0 for each in sample.totals.values()) < LEAST_PATIENTS
     ):
-        if harm and _beyond_chance(worse, better):
-            return harm
-        return SiteOutcome.UNAFFECTED if site.is_pinned and not site.is_new else SiteOutcome.TOO_FEW
-    if harm or not site.is_new:
-        return harm or SiteOutcome.UNHARMED
+        return SiteOutcome.LOOKS_WORSE if harm else SiteOutcome.TOO_FEW
+    if harm:
+        return harm
     # Beating the active bundle proves nothing where the labels themselves are noise.
-    sensitivity, false_alarms = candidate.sensitivity.value, candidate.false_alarm_rate.value
-    if (sensitivity or 0) < LEAST_SENSITIVITY or (false_alarms or 0) > MOST_FALSE_ALARMS:
+    tally = candidate.tally
+    sensitivity, false_alarms = tally.sensitivity.value or 0, tally.false_alarm_rate.value or 0
+    if sensitivity < LEAST_SENSITIVITY or false_alarms > MOST_FALSE_ALARMS:
         return SiteOutcome.UNFIT
-    if candidate.missed >= active.missed and candidate.false_alarms >= active.false_alarms:
-        return SiteOutcome.NO_BETTER
-    return SiteOutcome.HELPED if _beyond_chance(better, worse) else SiteOutcome.MAY_BE_CHANCE
+    # A better bundle counts even where the adapter had made up for the old one: it also decides
+    # which cells the adapter and the reviewer get to see.
+    pairs = [(active.served, candidate.served), (sample.margins, candidate.sample.margins)]
+    gains = [_gain(active, candidate, *scores) for scores in pairs]
+    if any(beyond_chance(gained, lost) for gained, lost in gains):
+        return SiteOutcome.HELPED
+    better = any(gained > lost for gained, lost in gains)
+    return SiteOutcome.MAY_BE_CHANCE if better else SiteOutcome.NO_BETTER
 
 
-def _harm(active: Tally, candidate: Tally, tolerance: Tolerance) -> SiteOutcome | None:
-    rises = {
-        SiteOutcome.MISSES_MORE: (
-            candidate.sensitivity.value,
-            active.sensitivity.value,
-            tolerance.sensitivity,
-        ),
-        SiteOutcome.MORE_FALSE_ALARMS: (
-            active.false_alarm_rate.value,
-            candidate.false_alarm_rate.value,
-            tolerance.false_alarms,
-        ),
-        SiteOutcome.COUNTS_WORSE: (active.count_error, candidate.count_error, COUNT_TOLERANCE),
-    }
-    for finding, (low, high, allowed) in rises.items():
-        if low is not None and high is not None and high - low > allowed + 1e-9:
-            return finding
-    return None
+def _gain(active: Side, candidate: Side, old: Array, new: Array) -> tuple[int, int]:
+    """Count the parasites that the candidate finds at more operating points, and at fewer."""
+    before = [active.found_at(old, rate) for rate in OPERATING_POINTS]
+    after = [candidate.found_at(new, rate) for rate in OPERATING_POINTS]
+    changes = [
+        sum(label in found for found in after) - sum(label in found for found in before)
+        for label in set().union(*before, *after)
+    ]
+    return sum(change > 0 for change in changes), sum(change < 0 for change in changes)
 
 
-def _beyond_chance(ayes: int, noes: int) -> bool:
-    """A sign test on patients, since one patient's cells are alike and would count many times."""
-    from scipy.stats import binomtest  # Slow to load, and every command loads this module.
-
-    return ayes > noes and binomtest(ayes, ayes + noes, alternative="greater").pvalue < SIGNIFICANCE
+def _harm(active: Side, candidate: Side, tolerance: Tolerance) -> SiteOutcome | None:
+    old, new = active.tally, candidate.tally
+    level = active.level_sensitivity(active.served) - candidate.level_sensitivity(candidate.served)
+    served = (old.sensitivity.value or 0) - (new.sensitivity.value or 0)
+    alarms = (new.false_alarm_rate.value or 0) - (old.false_alarm_rate.value or 0)
+    miscounted = abs(candidate.sample.counted - active.sample.counted)
+    if max(level, served) > tolerance.sensitivity + 1e-9:
+        return SiteOutcome.MISSES_MORE
+    if alarms > tolerance.false_alarms + 1e-9:
+        return SiteOutcome.MORE_FALSE_ALARMS
+    allowed = max(COUNT_TOLERANCE * active.sample.counted, COUNT_SLACK)
+    return SiteOutcome.COUNTS_WORSE if miscounted > allowed else None

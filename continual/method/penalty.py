@@ -12,6 +12,15 @@ Sampler = Callable[[np.random.Generator, int], Any]
 
 
 @dataclass(frozen=True)
+class Distance:
+    """How far a model's forward pass lies from its parent's."""
+
+    between: Callable[[Any, Any], Tensor]
+    # The submodule that gives the feature maps, where the model's output does not hold them.
+    maps_layer: str = ""
+
+
+@dataclass(frozen=True)
 class PenaltyContext:
     """One model's update."""
 
@@ -22,6 +31,7 @@ class PenaltyContext:
     # Batches like those that the parent learnt from, as near as can be had.
     earlier: Sampler
     seed: int
+    distance: Distance
 
 
 # Takes the context, the objective so far and λ. Gives the objective with its term added.
@@ -29,7 +39,7 @@ Penalty = Callable[[PenaltyContext, Objective, float], Objective]
 
 
 def freeze_batchnorm(model: nn.Module) -> nn.Module:
-    """Training mode, but with the batch statistics that the model came with.
+    """Set training mode, but keep the batch statistics that the model came with.
 
     One site's would replace them within a few dozen steps, which no penalty on weights could stop.
     """

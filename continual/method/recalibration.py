@@ -15,16 +15,9 @@ from diagnosis.training.calibrate import (
 from diagnosis.vision.calibration import Calibration
 
 FALSE_ALARM_RATE = 0.005
-LEAST_FALSE_ALARM_RATE = 0.001
 DOUBT_RATE = 0.035
 # With fewer, a fit would say less than the parent's calibration does.
 LEAST_PARASITES = 20
-
-
-def rate_to_match(parents: float | None) -> float:
-    """The parent's false alarm rate within bounds, so that the gate compares like with like."""
-    rate = FALSE_ALARM_RATE if parents is None else parents
-    return min(max(rate, LEAST_FALSE_ALARM_RATE), FALSE_ALARM_RATE)
 
 
 def recalibrate(sites: list[Sample], parent: Calibration, false_alarm_rate: float) -> Calibration:

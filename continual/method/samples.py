@@ -7,7 +7,17 @@ from typing import Self
 
 import numpy as np
 
+from diagnosis.vision.adapter import Adapter
 from diagnosis.vision.arrays import Array
+
+# The label, in a `LabelledField`, of a cell that the models boxed and nobody looked at.
+UNDECIDED = "undecided"
+SIGNIFICANCE = 0.05
+# A thick film has no red cells. For rates of false alarms, each field counts as this many.
+THICK_FIELD_CELLS = 500
+# What it takes to fit an adapter and judge it on another patient.
+LEAST_PARASITES = 10
+LEAST_PATIENTS = 2
 
 
 class Decided(IntEnum):
@@ -24,19 +34,24 @@ class Decided(IntEnum):
 class PatientTotals:
     # Confirmed ones, with those that the bundle has no candidate for.
     parasites: int
+    # What false alarms are a share of.
     red_cells: int
+    # The cells that the density is counted against: red in a thin film, and white in a thick one.
+    counted: int
 
 
 @dataclass(frozen=True)
 class CellSample:
     """One row for each candidate cell. Cells that a reviewer could not call are left out."""
 
+    totals: dict[int, PatientTotals]
     patients: Array
+    # Of the reviewer's label, or 0. They tell the same parasite in two bundles' samples.
+    label_ids: Array
     decided: Array
     # The bundle's log-odds of infection above its threshold: it calls a cell from 0 up.
     margins: Array
     features: Array
-    totals: dict[int, PatientTotals]
 
     @property
     def is_parasite(self) -> Array:
@@ -51,6 +66,10 @@ class CellSample:
         return sum(each.red_cells for each in self.totals.values())
 
     @property
+    def counted(self) -> int:
+        return sum(each.counted for each in self.totals.values())
+
+    @property
     def decisions(self) -> int:
         return int((self.decided != Decided.NOT_SEEN).sum())
 
@@ -59,9 +78,15 @@ class CellSample:
 
     def only(self, patients: Collection[int]) -> Self:
         rows = self.rows_of(patients)
-        columns = (self.patients, self.decided, self.margins, self.features)
+        columns = (self.patients, self.label_ids, self.decided, self.margins, self.features)
         totals = {patient: each for patient, each in self.totals.items() if patient in patients}
-        return type(self)(*(column[rows] for column in columns), totals)  # type: ignore[call-arg]
+        return type(self)(totals, *(column[rows] for column in columns))
+
+    def adapted(self, adapter: Adapter, threshold_log_odds: float) -> Array:
+        """Give the margins that the cells have with this adapter."""
+        if not len(self.margins):
+            return self.margins
+        return adapter.adjust(self.margins + threshold_log_odds, self.features) - threshold_log_odds
 
     def calls(self, margins: Array) -> "Calls":
         """Count the calls that these margins make."""
@@ -77,3 +102,19 @@ class Calls:
     # Calls on cells that nobody saw count too, so that a gate errs toward the model in use.
     false_alarms: int
     red_cells: int
+
+
+def threshold_allowing(scores: Array, count: float) -> float:
+    """Find the threshold that `count` of the scores reach, between two neighbouring scores."""
+    ranked = np.sort(scores)[::-1]
+    if not len(ranked):
+        return 0.0
+    # Just above the highest, where not even one is allowed.
+    return float(np.interp(count - 0.5, np.arange(len(ranked)), ranked, left=ranked[0] + 1e-6))
+
+
+def beyond_chance(ayes: int, noes: int) -> bool:
+    """Run a one-sided sign test."""
+    from scipy.special import bdtrc  # Slow to load, and every command loads this module.
+
+    return ayes > noes and bool(bdtrc(ayes - 1, ayes + noes, 0.5) < SIGNIFICANCE)

@@ -19,7 +19,7 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True)
 class Example:
-    """A wholly checked training field."""
+    """A reviewed training field."""
 
     key: int
     positive: bool
@@ -39,7 +39,7 @@ Recall = Callable[[Sequence[Example], BufferRule, int], dict[int, Reason]]
 
 
 def confidence(cells: Sequence[Cell], threshold: float) -> float:
-    """That of the least sure call: 0 at the threshold, and 1 at a chance of 0 or 1."""
+    """Give the least sure call's confidence: 0 at the threshold, and 1 at a score of 0 or 1."""
     return min((_sureness(cell.p_infected, threshold) for cell in cells), default=0.0)
 
 
@@ -50,7 +50,7 @@ def describe(
     threshold: float,
     doubt_threshold: float,
 ) -> Example:
-    """From the reviewer's parasites (as boxes) and the models' cells.
+    """Describe a field from the reviewer's parasites (as boxes) and the models' cells.
 
     A parasite that the models did not even doubt has no low score to be found by, yet it is their
     worst mistake. Its field ranks first, with those in which they detected nothing.
@@ -69,7 +69,7 @@ def least_confident(examples: Sequence[Example], rule: BufferRule, seed: int) ->
 
 
 def at_random(examples: Sequence[Example], rule: BufferRule, seed: int) -> dict[int, Reason]:
-    """By a hash, so that a new field displaces one other and does not redraw them all."""
+    """Draw by a hash, so that a new field displaces one other and does not redraw them all."""
     ranked = sorted(examples, key=lambda e: hashlib.sha256(f"{seed}:{e.key}".encode()).digest())
     return {example.key: Reason.RANDOM for example in _fill(ranked, rule)}
 

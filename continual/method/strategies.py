@@ -1,5 +1,6 @@
 """A strategy says what is recalled of earlier sites, and what is added to each model's loss."""
 
+import math
 from dataclasses import dataclass
 
 from continual.method import selection
@@ -12,7 +13,7 @@ class Strategy:
     recall: selection.Recall = selection.nothing
     # Whether those fields are trained on. If not, only the penalty sees them.
     replays: bool = True
-    # A `context.Penalty`, given by name so that listing the strategies loads no torch.
+    # A `penalty.Penalty`, given by name so that listing the strategies loads no torch.
     penalty: str = ""
     weight: float = 0.0
     trains: bool = True
@@ -48,12 +49,11 @@ class Plan:
     crops: int = 64
     seed: int = 0
 
-    def schedule(self, model: str) -> Schedule:
-        """Finding cells differs least from site to site, so it gets a third of the steps."""
-        steps = -(-self.steps // 3) if model == "cells" else self.steps
-        batch = self.crops if model == "classifier" else self.tiles
+    def schedule(self, step_share: float, batch: int) -> Schedule:
         # Decay would pull the weights toward zero, and so away from what the parent knew.
-        return Schedule(steps, batch, self.learning_rate, weight_decay=0)
+        return Schedule(
+            math.ceil(self.steps * step_share), batch, self.learning_rate, weight_decay=0
+        )
 
     def penalties(self) -> dict[str, float]:
         strategy = STRATEGIES[self.strategy]

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from continual.method import candidates, selection, transfer
+from continual.method.scenes import as_scenes
 from continual.method.scoring import score
 from continual.method.site_folders import SiteFolder, read_site
 from continual.method.strategies import STRATEGIES, Plan
 from continual.method.tallies import METRICS, Tally
-from continual.method.update import as_scenes, update
+from continual.method.update import update
 from diagnosis.training.data.corpus import Corpus
 from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.metrics.evaluation import boxes_of

@@ -11,18 +11,15 @@ from torch import Tensor, nn
 
 from continual.method import batches
 from continual.method.penalty import Objective, Penalty, PenaltyContext, freeze_batchnorm
+from continual.method.scenes import as_scenes
 from continual.method.strategies import STRATEGIES, Plan
-from diagnosis.training.data.corpus import Corpus
+from continual.method.tasks import TASKS
 from diagnosis.training.data.scenes import Scene
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.training.loop import fit
-from diagnosis.training.models.networks import classifier_loss, detector_loss, trainable_models
+from diagnosis.training.models.networks import trainable_models
 from diagnosis.training.synthesis.compose import drawn_scene
 from diagnosis.vision.bundle import MODEL_NAMES, Bundle
-
-
-def as_scenes(fields: tuple[LabelledField, ...]) -> list[Scene]:
-    return Corpus({"fields": list(fields)}).real_scenes()
 
 
 def update(
@@ -34,7 +31,10 @@ def update(
     on_step: Callable[[int, int], None] = lambda done, total: None,
     prepare: Callable[[tuple[LabelledField, ...]], list[Scene]] = as_scenes,
 ) -> dict[str, nn.Module]:
-    """`recalled` has a list for each earlier site. Run again, it goes on from `work`."""
+    """Train copies of the parent's models, going on from the checkpoints in `work`.
+
+    `recalled` has a list of fields for each earlier site.
+    """
     strategy, models = STRATEGIES[plan.strategy], trainable_models(parent)
     if not strategy.trains:
         return models
@@ -45,25 +45,30 @@ def update(
     # The demo's drawn fields belong to no site, so each update sees one.
     trained = [*fresh, drawn_scene(np.random.default_rng(0))]
     work.mkdir(parents=True, exist_ok=True)
-    total, before = sum(plan.schedule(name).steps for name in models), 0
+    schedules = {
+        name: plan.schedule(task.step_share, task.batch_size(plan)) for name, task in TASKS.items()
+    }
+    total, before = sum(schedules[name].steps for name in models), 0
 
     def count(steps: int) -> None:
         on_step(before + steps, total)
 
     for index, (name, model) in enumerate(models.items()):
         seed = plan.seed * len(MODEL_NAMES) + index
-        loss: Objective = classifier_loss if name == "classifier" else detector_loss
-        earlier = batches.evenly(name, parent.design, old or [fresh])
+        task = TASKS[name]
+        earlier = batches.evenly(task, parent.design, old or [fresh])
         fit(
             model,
-            batches.replaying(name, parent.design, trained, old if strategy.replays else []),
-            _objective(PenaltyContext(copy.deepcopy(model), loss, earlier, seed), plan),
-            plan.schedule(name),
+            batches.replaying(task, parent.design, trained, old if strategy.replays else []),
+            _objective(
+                PenaltyContext(copy.deepcopy(model), task.loss, earlier, seed, task.distance), plan
+            ),
+            schedules[name],
             seed=seed,
             checkpoint=work / f"{name}.checkpoint",
             on_step=count,
         )
-        before += plan.schedule(name).steps
+        before += schedules[name].steps
     return models
 
 

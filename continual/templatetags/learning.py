@@ -1,22 +1,37 @@
-"""Fractions as the learning pages show them. An undefined one says so."""
+"""Fractions as the learning pages show them, and the notice for the network admin."""
 
 from django import template
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
+from continual import promotion
+from continual.models import Proposal, Run
+from diagnosis.vision.bundle import BundleError
+from labsite import formats
+from labsite.models import Site
+
 register = template.Library()
+register.filter("percent", formats.share)
 
 
 @register.filter
-def percent(value: float | None, places: int = 1) -> str:
+def points(value: float | None) -> str:
+    """Write a difference between two fractions in percentage points. Zero has no sign."""
     if value is None:
         return _("undefined")
-    return _("%(number)s%%") % {"number": number_format(round(100 * value, places), places)}
+    rounded = round(100 * value, 2)
+    sign = "" if rounded == 0 else "−" if rounded < 0 else "+"
+    return _("%(number)s points") % {"number": sign + number_format(abs(rounded), 2)}
 
 
-@register.filter
-def signed(value: float | None) -> str:
-    if value is None:
-        return _("undefined")
-    rounded = round(value, 3)
-    return ("−" if rounded < 0 else "+") + number_format(abs(rounded), 3)
+@register.simple_tag
+def run_that_waits() -> Run | None:
+    try:
+        return promotion.awaiting()
+    except BundleError:
+        return None
+
+
+@register.simple_tag
+def change_waits(site: Site) -> Proposal | None:
+    return Proposal.objects.filter(site=site).first()

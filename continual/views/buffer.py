@@ -1,4 +1,4 @@
-"""What is in a site's buffer, and why."""
+"""The page of what is in a site's replay buffer, and why."""
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -6,9 +6,10 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
-from continual import buffer, checked_fields
+from continual import buffer, labels
 from continual.method.selection import Reason
 from continual.models import NetworkPolicy
+from continual.views.guard import film_context, film_of
 from diagnosis.models import Field
 from diagnosis.models.slides import blinded
 from labsite.access import SiteRequest, site_view
@@ -28,17 +29,16 @@ REASONS = {
 @require_safe
 def page(request: SiteRequest, site: Site) -> HttpResponse:
     network = NetworkPolicy.get()
-    contents = buffer.contents(site, network.strategy)
+    contents = buffer.contents(site, network.strategy, film_of(request))
     shown = Paginator(contents, 24).get_page(request.GET.get("page"))
     visible = Field.objects.filter(~blinded(request.user, "slide__")).select_related("slide")
     fields = visible.in_bulk([example.key for example, _why in shown])
     context = {
-        "site": site,
-        "is_admin": True,
+        **film_context(request, site),
         "network": network,
         "size": len(contents),
         "positive": sum(example.positive for example, _why in contents),
-        "checked": checked_fields.for_training().filter(site=site).count(),
+        "checked": labels.for_training(site, film_of(request)).count(),
         "page": shown,
         "entries": [(fields[e.key], e, REASONS[why]) for e, why in shown if e.key in fields],
     }

@@ -6,9 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from continual import field_checks, runs
-from continual.models import SitePolicy
-from continual.views.guard import is_admin
+from continual import field_checks
 from diagnosis.models import Reading, Slide
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
@@ -17,22 +15,14 @@ from labsite.models import Role, Site
 @site_view(Role.REVIEWER)
 @require_safe
 def queue(request: SiteRequest, site: Site) -> HttpResponse:
-    available = field_checks.available(site, request.user)
-    context = {
-        "site": site,
-        "is_admin": is_admin(request),
-        "available": available.count(),
-        "at_random": available.filter(at_random=True).count(),
-        "policy": SitePolicy.of(site),
-        "new_fields": runs.new_fields(site).count(),
-    }
+    context = {"site": site, "available": field_checks.available(site, request.user).count()}
     return render(request, "continual/checks.html", context)
 
 
 @site_view(Role.REVIEWER)
 @require_safe
 def offer(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
-    """A fragment for the page of the slide's result."""
+    """Render the offer of a check on the page of the slide's result."""
     slide = get_object_or_404(Slide, site=site, pk=pk)
     offered = field_checks.available(site, request.user).filter(field__slide=slide).exists()
     return render(request, "continual/offer.html", {"site": site, "pk": pk, "offered": offered})

@@ -4,25 +4,30 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http.response import HttpResponseBase
-from django.shortcuts import render
+from django.http.response import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
 
+from continual.models import SiteStatus
 from diagnosis.analysis import bundles
+from diagnosis.films import FILMS
+from diagnosis.models.bundles import THIN_FILM
 from diagnosis.vision.bundle import BundleError
 from labsite.access import SiteRequest, View, is_network_admin, site_view
 from labsite.models import Role, Site
 
 
-def learning_view(role: Role = Role.ADMIN) -> Callable[[View], View]:
-    """As `site_view`, for a page that shows no patient, and so is open to the network admin.
+def learning_view(role: Role = Role.ADMIN, *, in_demo: bool = False) -> Callable[[View], View]:
+    """Guard as `site_view` does, but admit the network admin, since no patient is shown.
 
-    Anyone can have a demo site, so it is shown nothing of the real ones.
+    Anyone can have a demo site, so it gets only the pages that say nothing of the real ones.
     """
 
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: SiteRequest, site: Site, **kwargs: Any) -> HttpResponseBase:
-            if site.is_demo:
+            if site.is_demo and not in_demo:
                 return render(request, "continual/demo.html")
             try:
                 bundles.newest()
@@ -33,6 +38,26 @@ def learning_view(role: Role = Role.ADMIN) -> Callable[[View], View]:
         return site_view(role, or_network_admin=True)(guarded)
 
     return decorate
+
+
+def film_of(request: SiteRequest) -> str:
+    """Give the film that the address asks about, and otherwise the thin one."""
+    film = request.GET.get("film", "")
+    return film if film in bundles.films() else THIN_FILM
+
+
+def film_context(request: SiteRequest, site: Site) -> dict[str, Any]:
+    """Give the film, the query that keeps it in links, and the site's films if it has several."""
+    film = film_of(request)
+    known = {THIN_FILM, film, *SiteStatus.objects.filter(site=site).values_list("film", flat=True)}
+    films = [(name, _(FILMS[name].title)) for name in bundles.films() if name in known]
+    query = "" if film == THIN_FILM else f"?film={film}"
+    return {"site": site, "film": film, "of_film": query, "films": films if len(films) > 1 else []}
+
+
+def back_to(url_name: str, request: SiteRequest, site: Site) -> HttpResponse:
+    query = {} if film_of(request) == THIN_FILM else {"film": film_of(request)}
+    return redirect(reverse(url_name, args=[site.code], query=query))
 
 
 def is_admin(request: SiteRequest) -> bool:

@@ -5,7 +5,6 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
 from continual import policies, promotion
 from continual.models import NetworkPolicy, Run, SitePolicy
@@ -24,7 +23,7 @@ def of_site(request: SiteRequest, site: Site) -> HttpResponse:
         policies.save(form, request.user)
         messages.success(request, _("The learning settings are saved."))
         return redirect("learning", site.code)
-    context = {"site": site, "is_admin": True, "form": form}
+    context = {"site": site, "form": form}
     return render(request, "continual/settings.html", context)
 
 
@@ -36,14 +35,23 @@ def of_network(request: SignedInRequest) -> HttpResponse:
         messages.success(request, _("The learning settings are saved."))
         return redirect("network-learning")
     page = Paginator(Run.objects.select_related("site"), 20).get_page(request.GET.get("page"))
-    context = {"form": form, "page": page, "newest": bundles.newest()}
+    context = {
+        "form": form,
+        "page": page,
+        "heads": [bundles.newest(film) for film in bundles.films()],
+    }
     return render(request, "continual/network.html", context)
 
 
 @network_admin_view
-@require_POST
 def roll_back(request: SignedInRequest, pk: int) -> HttpResponse:
+    """Ask first, naming the bundle and the sites that use it."""
+    bundle = get_object_or_404(BundleVersion, pk=pk)
+    if request.method != "POST":
+        context = {"bundle": bundle, "sites": promotion.sites_on(bundle)}
+        return render(request, "continual/roll_back.html", context)
     with refusal_as_message(request):
-        promotion.roll_back(get_object_or_404(BundleVersion, pk=pk), request.user)
-        messages.success(request, _("The bundle is rolled back at every site."))
+        promotion.roll_back(bundle, request.user)
+        done = _("%(bundle)s is out of use at every site.") % {"bundle": bundle.name}
+        messages.success(request, done)
     return redirect("network-learning")

@@ -8,13 +8,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_safe
 
-from continual import drift, report
+from continual import drift, labels, report, scores
 from continual.method.tallies import METRICS, Share
-from continual.templatetags.learning import percent
-from continual.views.guard import learning_view
-from diagnosis.analysis import bundles
+from continual.views.guard import film_context, film_of, learning_view
+from diagnosis.analysis import deployments
 from diagnosis.reporting.spreadsheet import Cell, csv_response
 from labsite.access import SiteRequest
+from labsite.formats import share as percent
 from labsite.models import Site
 
 METRIC_NAMES = {
@@ -32,7 +32,7 @@ COLUMNS += ["value", "count", "total", "low", "high"]
 @learning_view()
 @require_safe
 def page(request: SiteRequest, site: Site) -> HttpResponse:
-    found = report.build(site, request.user)
+    found = report.build(site, request.user, film_of(request))
     metric = request.GET.get("metric", "")
     metric = metric if metric in METRICS else METRICS[0]
     learnt = [None, *found.rounds]
@@ -45,8 +45,7 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
         for bundle, own, shares in zip(found.line, learnt, found.shares(metric), strict=True)
     ]
     context = {
-        "site": site,
-        "is_admin": True,
+        **film_context(request, site),
         "report": found,
         "meaning": _meaning(found, site),
         "drift": drift.warnings(site),
@@ -62,13 +61,13 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
 @learning_view()
 @require_safe
 def as_json(request: SiteRequest, site: Site) -> HttpResponse:
-    return JsonResponse(report.build(site, request.user).as_json())
+    return JsonResponse(report.build(site, request.user, film_of(request)).as_json())
 
 
 @learning_view()
 @require_safe
 def as_csv(request: SiteRequest, site: Site) -> HttpResponse:
-    rows = _lines(report.build(site, request.user))
+    rows = _lines(report.build(site, request.user, film_of(request)))
     return csv_response(f"learning-{site.code}.csv", COLUMNS, rows)
 
 
@@ -89,7 +88,7 @@ def _lines(found: report.Report) -> Iterator[list[Cell]]:
 
 
 def _heat(share: Share, metric: str) -> int | None:
-    """From 0 to 5. Nearly all cells are healthy, so figures that count those get a finer scale."""
+    """Grade a figure from 0 to 5. Those that count healthy cells get a finer scale."""
     if share.value is None:
         return None
     fine = metric in ("cell_specificity", "cell_accuracy")
@@ -98,14 +97,21 @@ def _heat(share: Share, metric: str) -> int | None:
 
 
 def _meaning(found: report.Report, site: Site) -> str:
-    active, column = bundles.active(site.pk), found.sites.index(site)
+    film = found.line[0].film
+    active, column = deployments.serving(site.pk, film).bundle, found.sites.index(site)
     if active not in found.line:
-        return _("This site is pinned to a bundle that this report does not cover.")
+        return _("This site uses a model that this report does not cover.")
     now = found.tallies[found.line.index(active)][column].sensitivity
     if not now.interval:
-        return _("This site’s test patients have no checked infected cell to measure with yet.")
+        fields = labels.load(list(scores.test_fields(site, film)), [labels.Split.TEST])
+        if waiting := sum(len(field.parasites) for field in fields):
+            return _(
+                "Confirmed parasites of this site’s test patients: %(n)d. "
+                "The next retraining will score the models on them."
+            ) % {"n": waiting}
+        return _("This site’s test patients have no confirmed parasite to measure with yet.")
     text = _(
-        "At this site, the bundle in use finds %(found)d of %(total)d infected test cells: "
+        "At this site, the base model in use finds %(found)d of %(total)d infected test cells: "
         "%(share)s, and probably between %(low)s and %(high)s."
     ) % {
         "found": now.count,

@@ -6,27 +6,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from continual import promotion, report, runs
+from continual import promotion, report, runs, wording
 from continual.method.gate import Decision, SiteOutcome
 from continual.method.tallies import Tally
 from continual.models import STRATEGY_NAMES, Run
-from continual.views.guard import learning_view
+from continual.views.guard import back_to, film_of, learning_view
 from diagnosis.responses import refusal_as_message
 from labsite.access import SiteRequest
 from labsite.models import Site
 
-FINDINGS = {
-    SiteOutcome.HELPED: _("Better"),
-    SiteOutcome.UNHARMED: _("Not harmed"),
-    SiteOutcome.UNAFFECTED: _("Pinned, so not affected"),
-    SiteOutcome.TOO_FEW: _("Too few cells to tell"),
-    SiteOutcome.MAY_BE_CHANCE: _("Better, but it may be chance"),
-    SiteOutcome.NO_BETTER: _("No better"),
-    SiteOutcome.UNFIT: _("Too many mistakes to use"),
-    SiteOutcome.MISSES_MORE: _("Misses more parasites"),
-    SiteOutcome.MORE_FALSE_ALARMS: _("More false alarms"),
-    SiteOutcome.COUNTS_WORSE: _("Counts red cells worse"),
-}
 TONES = {Decision.PASS: "success", Decision.WAIT: "warning", Decision.FAIL: "danger"}
 
 
@@ -34,8 +22,8 @@ TONES = {Decision.PASS: "success", Decision.WAIT: "warning", Decision.FAIL: "dan
 @require_POST
 def start(request: SiteRequest, site: Site) -> HttpResponse:
     with refusal_as_message(request):
-        return redirect("run", site.code, runs.start(site, request.user).pk)
-    return redirect("learning", site.code)
+        return redirect("run", site.code, runs.start(site, request.user, film_of(request)).pk)
+    return back_to("learning-details", request, site)
 
 
 @learning_view()
@@ -48,20 +36,22 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         {
             "name": name,
             "patients": each["patients"],
+            "level": each.get("level"),
             "active": Tally(*each["active"]),
             "candidate": Tally(*each["candidate"]),
-            "text": FINDINGS[each["finding"]],
+            "text": wording.FINDINGS[each["finding"]],
             "tone": TONES[SiteOutcome(each["finding"]).verdict],
         }
         for name, each in zip(names, run.findings, strict=True)
     ]
     context = {
         "site": site,
-        "is_admin": True,
         "run": run,
         "strategy": STRATEGY_NAMES[run.plan["strategy"]],
         "findings": findings,
         "obstacle": promotion.obstacle(run),
+        "verdict": wording.FINDINGS[run.outcome],
+        "comparison": wording.comparison(run.own_finding) if run.own_finding else "",
     }
     return render(request, "continual/run.html", context)
 
@@ -87,6 +77,10 @@ def cancel(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
 @require_POST
 def override(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     with refusal_as_message(request):
-        promotion.override(get_object_or_404(Run, site=site, pk=pk), request.user)
-        messages.success(request, _("Every site that is not pinned now uses this bundle."))
+        run = get_object_or_404(Run, site=site, pk=pk)
+        if "decline" in request.POST:
+            promotion.decline(run, request.user)
+        else:
+            promotion.override(run, request.user)
+            messages.success(request, _("This run’s model is put in use."))
     return redirect("run", site.code, pk)

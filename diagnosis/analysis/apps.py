@@ -5,6 +5,8 @@ from django.utils.translation import gettext_lazy as _
 from diagnosis.analysis.checks import configured_bundle_opens
 
 ACTION_NAMES = {
+    "bundle.pin_lost": _("Moved off a model that this release no longer has"),
+    "field.film_changed": _("Changed a photo’s film"),
     "field.retried": _("Retried a field"),
 }
 
@@ -14,10 +16,11 @@ class AnalysisConfig(AppConfig):
 
     def ready(self) -> None:
         from diagnosis import signals
-        from diagnosis.analysis import cautions
+        from diagnosis.analysis import cautions, jobs
         from labsite import audit
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         checks.register(configured_bundle_opens)
         signals.field_analysed.connect(cautions.note)
         signals.field_moved.connect(cautions.follow_move)
+        jobs.analysis_discarded.connect(cautions.follow_move)

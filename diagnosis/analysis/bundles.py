@@ -1,4 +1,4 @@
-"""Which bundle analyses a site's fields, and where the learnt ones are kept."""
+"""The server's bundles: registering, storing and opening them, and their lines of descent."""
 
 import shutil
 from contextlib import suppress
@@ -10,48 +10,86 @@ from django.conf import settings
 from django.core.files.storage import FileSystemStorage, Storage, storages
 
 from diagnosis import storage
-from diagnosis.models import BundleVersion
+from diagnosis.models.bundles import THIN_FILM, BundleVersion
 from labsite import home
 
 if TYPE_CHECKING:
     from diagnosis.vision.bundle import Bundle
     from diagnosis.vision.pipeline import Analyser
 
-# Starts the reference of a bundle that this server learnt, so that its home can be moved.
+# Starts the reference of a bundle that is kept in the home, so that the home can be moved.
 LEARNT = "learnt://"
+HUB = "hf://"
 
 
-def active(site_id: int) -> BundleVersion:
-    return BundleVersion.objects.filter(pins__site=site_id).first() or newest()
+def newest(film: str = THIN_FILM) -> BundleVersion:
+    """Give the head of the line of learnt bundles, from which the next run starts."""
+    base = configured(film)
+    promoted = BundleVersion.objects.filter(film=film).exclude(promoted_at=None)
+    promoted = promoted.order_by("-promoted_at", "-pk")
+    return next((version for version in promoted if descends_from(version, base)), base)
 
 
-def newest() -> BundleVersion:
-    """The last bundle promoted in the line of the one that the settings name, or else that one.
+def descends_from(version: BundleVersion, base: BundleVersion) -> bool:
+    """Whether `version` was learnt from the configured bundle `base`, or from any starter.
 
     So a new SMEARLAB_BUNDLE takes effect, while an upgrade's new starter undoes no learning.
     """
-    base = configured()
-    for version in BundleVersion.objects.exclude(promoted_at=None).order_by("-promoted_at", "-pk"):
-        line = lineage(version)
-        if base in line or not (settings.SMEARLAB_BUNDLE or line[0].reference):
-            return version
-    return base
+    line = lineage(version)
+    return base in line or (_is_starter(line[0]) and _is_starter(base))
 
 
-def configured() -> BundleVersion:
-    return register(_configured(settings.SMEARLAB_BUNDLE), settings.SMEARLAB_BUNDLE)
+def films() -> list[str]:
+    """List the films that this release has models for."""
+    return list(_starters())
+
+
+def configured(film: str = THIN_FILM) -> BundleVersion:
+    """Give the bundle that SMEARLAB_BUNDLE names if it reads this film, or else the starter."""
+    named = _named(settings.SMEARLAB_BUNDLE) if settings.SMEARLAB_BUNDLE else None
+    return named if named and named.film == film else register(_starter(film), "")
+
+
+def _named(reference: str) -> BundleVersion:
+    """Register a setting's bundle. A hub reference is resolved only the first time."""
+    if not reference.startswith(HUB):
+        return register(_configured(reference), reference)
+    if known := BundleVersion.objects.filter(reference=reference).exclude(commit="").first():
+        return known
+    bundle = _configured(reference)
+    version = register(bundle, reference)
+    version.commit = bundle.folder.name  # The hub's cache names a snapshot after its commit.
+    version.save(update_fields=["commit"])
+    return version
 
 
 def lineage(version: BundleVersion) -> list[BundleVersion]:
-    """Its ancestors, the oldest first, and then itself."""
+    """List its ancestors, the oldest first, and then itself."""
     known, line = BundleVersion.objects.defer("card").in_bulk(), [version]
     while line[0].parent_id:
         line.insert(0, known[line[0].parent_id])
     return line
 
 
+def is_lost_starter(version: BundleVersion) -> bool:
+    """Whether it came with an earlier release that kept no copy of it in the home."""
+    return not version.reference and "starter" in version.name and not _is_packaged(version)
+
+
+def is_available(version: BundleVersion) -> bool:
+    """Whether its files are still where they were, as far as that is cheap to tell."""
+    from diagnosis.vision.bundle import BundleError
+
+    if version.reference.startswith((LEARNT, HUB)):
+        return True
+    try:
+        return _configured(_place(version)).name == version.name
+    except BundleError:
+        return False
+
+
 def learnt_folder() -> Path:
-    """With S3, this holds only copies, which are fetched as they are needed."""
+    """Give the folder of kept bundles. With S3 it holds only copies, fetched when needed."""
     return settings.SMEARLAB_HOME / "bundles"
 
 
@@ -62,7 +100,7 @@ def store() -> Storage:
 
 
 def keep(bundle: "Bundle") -> str:
-    """Store a learnt bundle, and return its reference.
+    """Store a bundle in the home, and return its reference.
 
     Its name ends in its checksum, so it can never take another bundle's place.
     """
@@ -91,28 +129,64 @@ def register(
         defaults={
             "reference": reference,
             "parent": parent,
+            "film": bundle.film,
             "threshold": bundle.threshold,
             "doubt_threshold": bundle.doubt_threshold,
             "sensitivity": bundle.sensitivity,
             "card": bundle.card,
         },
     )
-    if version.reference != reference:  # The same bundle, in another place.
-        version.reference = reference
-        version.save(update_fields=["reference"])
+    # The same bundle in another place. A starter stays with its copy in the home.
+    if version.reference != reference and (reference or not version.reference.startswith(LEARNT)):
+        version.reference, version.commit = reference, ""
+        version.save(update_fields=["reference", "commit"])
+    if version.unseen_sensitivity is None:
+        version.unseen_sensitivity = bundle.unseen_sensitivity
+        version.save(update_fields=["unseen_sensitivity"])
     return version
 
 
+def keep_starter(version: BundleVersion) -> None:
+    """Copy the package's starter into the home, where it outlives the next upgrade."""
+    if not version.reference:
+        version.reference = keep(open_version(version))
+        version.save(update_fields=["reference"])
+
+
 def analyser(version: BundleVersion) -> "Analyser":
-    """Call only in a worker's child process: a runtime loaded before a fork can hang."""
-    return _analyser(version.name, version.reference)
+    """Load a bundle's models, in a worker's child: a runtime loaded before a fork can hang."""
+    return _analyser(version.name, _place(version))
 
 
 def open_version(version: BundleVersion) -> "Bundle":
-    return _open_named(version.name, version.reference)
+    return _open_named(version.name, _place(version))
 
 
-@lru_cache(maxsize=2)
+def _place(version: BundleVersion) -> str:
+    if version.commit:
+        return f"{version.reference.partition('@')[0]}@{version.commit}"
+    return str(_starter(version.film).folder) if _is_packaged(version) else version.reference
+
+
+def _is_starter(version: BundleVersion) -> bool:
+    return not version.parent_id and version.reference in ("", LEARNT + version.name)
+
+
+def _is_packaged(version: BundleVersion) -> bool:
+    return _is_starter(version) and version.name == _starter(version.film).name
+
+
+def _starter(film: str) -> "Bundle":
+    return _configured(str(_starters()[film]))
+
+
+def _starters() -> dict[str, Path]:
+    from diagnosis.vision import bundle
+
+    return getattr(bundle, "STARTERS", {THIN_FILM: bundle.STARTER})
+
+
+@lru_cache(maxsize=4)
 def _analyser(name: str, reference: str) -> "Analyser":
     from diagnosis.vision.pipeline import Analyser
 
@@ -120,10 +194,9 @@ def _analyser(name: str, reference: str) -> "Analyser":
 
 
 def _open_named(name: str, reference: str) -> "Bundle":
-    from diagnosis.vision.bundle import EARLIER_STARTERS, BundleError
+    from diagnosis.vision.bundle import BundleError
 
-    earlier = EARLIER_STARTERS / name
-    bundle = _open(str(earlier) if not reference and earlier.is_dir() else reference)
+    bundle = _open(reference)
     if bundle.name != name:
         raise BundleError(f"Bundle {name} is gone: its place now holds {bundle.name}.")
     return bundle
@@ -139,7 +212,7 @@ def _open(reference: str) -> "Bundle":
 
 
 def _open_copy(folder: Path) -> "Bundle":
-    """Fetches what is missing or damaged here. A bucket that is down raises its own OSError."""
+    """Fetch what is missing or damaged here. A bucket that is down raises its own OSError."""
     from diagnosis.vision.bundle import FILES, MANIFEST, Bundle, BundleError
 
     with home.lock(learnt_folder(), "fetching"):

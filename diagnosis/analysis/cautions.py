@@ -15,24 +15,26 @@ from diagnosis.vision.near_duplicates import CellPattern
 
 def note(analysis: Analysis, **kwargs: Any) -> None:
     analysis.cautions += doubts(analysis.unpack(), analysis.bundle.doubt_threshold)
-    _look_for_twin(analysis)
+    _flag_near_duplicate(analysis)
 
 
 def follow_move(field: Field, previous_slide: Slide, **kwargs: Any) -> None:
-    """The field may repeat one on its new slide, and no longer repeats any on its old one."""
+    """Look again for near duplicates on the slide that the field left, and on its new one."""
     left_behind = Analysis.objects.filter(field__slide=previous_slide).exclude(cautions=[])
     for analysis in left_behind:
         if any(caution.startswith(NEAR_DUPLICATE) for caution in analysis.cautions):
-            _look_for_twin(analysis)
+            _flag_near_duplicate(analysis)
     for analysis in Analysis.objects.filter(field=field):
-        _look_for_twin(analysis)
+        _flag_near_duplicate(analysis)
     for slide in Slide.objects.filter(pk__in=[previous_slide.pk, field.slide_id]):
         rounds.recount(slide)
 
 
-def _look_for_twin(analysis: Analysis) -> None:
+def _flag_near_duplicate(analysis: Analysis) -> None:
     ours = _pattern(analysis.cells)
-    others = Analysis.objects.filter(field__slide=analysis.field.slide_id).exclude(pk=analysis.pk)
+    others = Analysis.objects.filter(
+        field__slide=analysis.field.slide_id, field__film=analysis.field.film
+    ).exclude(pk=analysis.pk)
     cautions = [each for each in analysis.cautions if not each.startswith(NEAR_DUPLICATE)]
     rows = others.order_by("field__number").values_list("field__number", "pk", "created_at")
     for number, pk, created_at in rows:
@@ -45,7 +47,7 @@ def _look_for_twin(analysis: Analysis) -> None:
 
 @lru_cache(maxsize=256)
 def _stored_pattern(pk: int, created_at: datetime) -> CellPattern:
-    """Cells never change. The time tells an analysis from an earlier one that had its id."""
+    """Load a stored pattern once. The time tells it from an earlier one that had its id."""
     return _pattern(Analysis.objects.values_list("cells", flat=True).get(pk=pk))
 
 

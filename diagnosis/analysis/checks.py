@@ -1,4 +1,4 @@
-"""Explains a bad set-up at start, where it would otherwise show as failed fields."""
+"""A start-up check of SMEARLAB_BUNDLE, whose faults would otherwise show as failed fields."""
 
 from typing import Any
 

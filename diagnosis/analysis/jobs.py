@@ -1,21 +1,27 @@
-"""Analysing fields. The database says what is to do, so every task can be lost or run twice."""
+"""Analyses waiting fields. The database says what is to do, so a task may be lost or run twice."""
 
 import logging
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
+from django.core.files.storage import default_storage
 from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import F, Q
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis import rounds, signals
-from diagnosis.analysis import bundles, claims, crops
-from diagnosis.exceptions import Conflict
-from diagnosis.models import Analysis, BundleVersion, Field
+from diagnosis.analysis import bundles, claims, crops, deployments
+from diagnosis.exceptions import Conflict, Refused
+from diagnosis.models import Analysis, BundleVersion, Edit, Field, Label, Reading, Slide, Verdict
+from diagnosis.models.bundles import THIN_FILM, SiteAdapter
 from diagnosis.staging import staging
 from diagnosis.vision import analysis as vision
+from diagnosis.vision.adapter import Adapter, Candidates, decide_adapted
 from diagnosis.vision.images import ImageError, Picture
 from diagnosis.vision.synthetic import draw_field
 from labsite import audit, jobs
@@ -32,8 +38,11 @@ logger = logging.getLogger(__name__)
 # Then the worker is free for its other jobs, or to stop.
 TURN_SECONDS = 3
 
+# field, previous_slide. Sent, as `field_moved` is, once the field's labels no longer hold.
+analysis_discarded = Signal()
+
 _line = claims.Line()
-_proven: "WeakSet[Analyser]" = WeakSet()
+_warm: "WeakSet[Analyser]" = WeakSet()
 
 
 def wake() -> None:
@@ -55,8 +64,8 @@ def analyse_field(field_id: int) -> None:
     if field is None:
         return
     try:
-        bundle = bundles.active(field.site_id)
-        analyser = _proven_analyser(bundle)
+        bundle, adapter = deployments.serving(field.site_id, field.film)
+        analyser = _warmed_up(bundle)
     except Exception as error:
         if claims.take(field):
             _release(field, Field.Failure.BUNDLE, error)
@@ -64,15 +73,31 @@ def analyse_field(field_id: int) -> None:
     if not claims.take(field):
         return
     with heartbeat(claims.RENEW_AFTER, lambda: claims.renew(field)):
-        failure = Field.Failure.FILE
         try:
             started = time.perf_counter()
-            picture = crops.open_picture(field)
-            failure = Field.Failure.ERROR
-            found = analyser.analyse(picture)
-            store_analysis(field, picture, found, bundle, seconds=time.perf_counter() - started)
+            picture, found, candidates = analyse_stored(analyser, adapter, field)
         except Exception as error:
-            _release(field, failure, error)
+            unreadable = isinstance(error, ImageError | OSError)
+            _release(field, Field.Failure.FILE if unreadable else Field.Failure.ERROR, error)
+            return
+        try:
+            seconds = time.perf_counter() - started
+            store_analysis(field, picture, found, bundle, seconds, adapter, candidates)
+        except Exception as error:
+            _release(field, Field.Failure.ERROR, error)
+
+
+def analyse_stored(
+    analyser: "Analyser", adapter: SiteAdapter | None, field: Field
+) -> tuple[Picture, vision.Analysis, Candidates]:
+    """Analyse a field's photo through a site's adapter. Also give the cells that one looks at."""
+    picture, seen = analyser.observe_file(crops.read_photo(field))
+    if picture.width != field.width:  # Release 0.2.0 stored huge photos smaller.
+        picture = crops.open_picture(field)
+        seen = analyser.observe(picture)
+    parameters = adapter.parameters if adapter else None
+    adapted = Adapter.from_json(parameters) if parameters else None
+    return picture, *decide_adapted(analyser, adapted, picture, seen)
 
 
 def store_analysis(
@@ -81,37 +106,52 @@ def store_analysis(
     found: vision.Analysis,
     bundle: BundleVersion,
     seconds: float = 0,
+    adapter: SiteAdapter | None = None,
+    candidates: Candidates | None = None,
 ) -> None:
     """Keep the first analysis of a field that arrives, unless its patient was erased meanwhile."""
+    labels = [cell.label for cell in found.cells]
     tiled = crops.choose(found.cells, bundle.doubt_threshold)
     boxes = [found.cells[index].box for index in tiled]
+    tiles = crops.sharp_tiles(field, picture, boxes) if boxes else b""
     with staging() as files, suppress(Field.DoesNotExist):
         analysis = Analysis(
             site_id=field.site_id,
             field=field,
             bundle=bundle,
+            adapter=adapter,
+            site_sensitivity=deployments.sensitivity(field.site_id, bundle),
             cells=[Analysis.pack(cell) for cell in found.cells],
             flags=list(found.flags),
             red_cells=found.red_cells,
+            white_cells=0 if bundle.film == THIN_FILM else labels.count(vision.WHITE_CELL),
             suspects=found.infected,
             doubtful=sum(
                 cell.label != vision.INFECTED and cell.p_infected >= bundle.doubt_threshold
                 for cell in found.cells
             ),
             preview=files.write(field.site_id, "previews", crops.preview(picture)),
-            tiles=files.write(field.site_id, "tiles", crops.tile(picture, boxes)) if boxes else "",
+            tiles=files.write(field.site_id, "tiles", tiles) if tiles else "",
             tiled=tiled,
             seconds=seconds,
         )
         with transaction.atomic():
             slide = claims.lock_slide_of(field)
             unfinished = Field.objects.filter(pk=field.pk).exclude(status=Field.Status.DONE)
-            if not unfinished.update(
-                status=Field.Status.DONE, claim=None, failure="", failure_detail=""
+            # Somebody may have said meanwhile that it is the other film.
+            if not unfinished.filter(Q(film=bundle.film) | Q(film_is_given=False)).update(
+                status=Field.Status.DONE,
+                film=bundle.film,
+                claim=None,
+                failure="",
+                failure_detail="",
             ):
                 return
+            field.film = bundle.film
             analysis.save()
-            signals.field_analysed.send(Field, field=field, analysis=analysis, picture=picture)
+            signals.field_analysed.send(
+                Field, field=field, analysis=analysis, picture=picture, candidates=candidates
+            )
             rounds.recount(slide)
             files.keep()
 
@@ -120,30 +160,92 @@ def store_analysis(
 def retry(field: Field, user: User) -> None:
     require_role(user, field.site, Role.MICROSCOPIST)
     slide = claims.lock_slide_of(field)
-    if not Field.objects.filter(pk=field.pk, status=Field.Status.FAILED).update(
-        status=Field.Status.QUEUED,
-        attempts=0,
-        status_at=timezone.now(),
-        failure="",
-        failure_detail="",
-    ):
+    if not Field.objects.filter(pk=field.pk, status=Field.Status.FAILED).update(**_queued()):
         raise Conflict("not_failed", _("Only a failed field can be tried again."))
     audit.record("field.retried", field, site=slide.site, actor=user)
     rounds.recount(slide)
     wake()
 
 
-def _proven_analyser(bundle: BundleVersion) -> "Analyser":
-    """Tried on a drawn field first, so a worker that dies loading the models holds no patient's."""
+@transaction.atomic
+def change_film(field: Field, user: User, film: str) -> None:
+    """Overrule a field's film, and analyse it again. Its labels go, and a signed slide reopens."""
+    require_role(user, field.site, Role.MICROSCOPIST)
+    if film not in bundles.films():
+        raise Refused("unknown_film", _("A film is thin or thick."))
+    slide = claims.lock_slide_of(field)
+    field.refresh_from_db()
+    this = Field.objects.filter(pk=field.pk)
+    if film == field.film:
+        this.update(film_is_given=True)
+        return
+    _require_changeable(field, slide, user)
+    if analysis := Analysis.objects.filter(field=field).first():
+        for name in filter(None, (analysis.preview.name, analysis.tiles.name)):
+            transaction.on_commit(partial(default_storage.delete, name), robust=True)
+        analysis.delete()
+    # Labels name cells by their place in the analysis, and an undo would put them back.
+    for model in (Label, Verdict):
+        model.objects.filter(field=field).delete()
+    unfinished = slide.readings.filter(finished_at=None)
+    Edit.objects.filter(reading__in=unfinished).delete()
+    unfinished.update(version=F("version") + 1)
+    before = {"film": field.film}
+    this.update(
+        film=film, film_is_given=True, rejection="", checked_in=None, claim=None, **_queued()
+    )
+    analysis_discarded.send(Field, field=field, previous_slide=slide)
+    rounds.fields_changed(slide, Slide.AmendmentCause.DETAILS, user)
+    after = {"film": film}
+    audit.record(
+        "field.film_changed", field, site=slide.site, actor=user, before=before, after=after
+    )
+    field.refresh_from_db()
+    wake()
+
+
+def _require_changeable(field: Field, slide: Slide, user: User) -> None:
+    if slide.state in (Slide.State.IMPORTED, Slide.State.WITHDRAWN) or field.photo_deleted_at:
+        raise Conflict("cannot_analyse", _("This photo cannot be analysed again."))
+    decided = Label.objects.filter(field=field, source=Label.Source.REVIEWER)
+    if slide.result_id or slide.state != Slide.State.OPEN or decided.exists():
+        require_role(user, slide.site, Role.REVIEWER)
+    if slide.state == Slide.State.SIGNED and slide.result:
+        current = Q(reading=slide.result.reading_id)
+    else:
+        current = Q(reading__round=slide.round, reading__kind__in=Reading.DIAGNOSTIC)
+    if decided.filter(current, name=Label.Name.INFECTED).exists():
+        raise Conflict(
+            "has_parasites",
+            _("This photo has confirmed parasites. Clear those labels, then change its film."),
+        )
+
+
+def _queued() -> dict[str, Any]:
+    return {
+        "status": Field.Status.QUEUED,
+        "attempts": 0,
+        "status_at": timezone.now(),
+        "failure": "",
+        "failure_detail": "",
+    }
+
+
+def _warmed_up(bundle: BundleVersion) -> "Analyser":
+    """Load and try the models before a field is claimed, so that a crash costs no field a try."""
     analyser = bundles.analyser(bundle)
-    if analyser not in _proven:
+    if analyser not in _warm:
         analyser.observe(Picture.of(draw_field(0, red_cells=24).pixels))
-        _proven.add(analyser)
+        _warm.add(analyser)
+    bundles.keep_starter(bundle)
     return analyser
 
 
 def _release(field: Field, failure: str, error: Exception) -> None:
-    """Waits for the database, since a claim that was left to die would count against the photo."""
+    """Put the field back, or fail it.
+
+    It waits for the database, since a claim that was left to die would count against the photo.
+    """
     # A decoder's complaint about a photo is an OSError too.
     outage = not isinstance(error, ImageError) and is_outage(error)
     if outage:

@@ -183,4 +183,5 @@ class Analysis(SiteScoped):
 
     def unpack(self) -> vision.Analysis:
         size = (self.field.width, self.field.height)
-        return vision.Analysis(*size, self.bundle.name, self.model_cells, tuple(self.flags))
+        bundle, flags = self.bundle, tuple(self.flags)
+        return vision.Analysis(*size, bundle.name, self.model_cells, flags, bundle.film)

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, Self
 import cv2
 import numpy as np
 
-from diagnosis.vision.analysis import CLASSES, UNINFECTED
+from diagnosis.vision.analysis import CLASSES, UNINFECTED, Analysis
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.calibration import Calibration, classified
+from diagnosis.vision.images import Picture
 from diagnosis.vision.lighting import WHITE
 
 if TYPE_CHECKING:
-    from diagnosis.vision.pipeline import Observation
+    from diagnosis.vision.pipeline import Analyser, Observation
 
 # An adapter looks at the cells that the bundle shows, and at this many of its likeliest.
 LIKELIEST = 32
@@ -51,9 +52,8 @@ class Candidates:
         p_infected = calibration.p_infected(seen.probabilities, seen.detector_scores)
         ranked = np.argsort(-p_infected, kind="stable")
         ranked = ranked[classified(seen.probabilities)[ranked]]
-        shown = (p_infected >= calibration.doubt_threshold) | (
-            seen.probabilities.argmax(1) != CLASSES.index(UNINFECTED)
-        )
+        not_red = seen.probabilities.argmax(1) != CLASSES.index(UNINFECTED)
+        shown = (p_infected >= calibration.doubt_threshold) | not_red | seen.stained
         indices = ranked[shown[ranked] | (np.arange(len(ranked)) < LIKELIEST)][:MOST_CANDIDATES]
         features = np.hstack([seen.features[indices], colour_features(seen.crops[indices])])
         return cls(
@@ -91,6 +91,16 @@ class Adapter:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(np.array(stored["weights"]), stored["slope"], stored["bias"])
+
+
+def decide_adapted(
+    analyser: "Analyser", adapter: Adapter | None, picture: Picture, seen: "Observation"
+) -> tuple[Analysis, Candidates]:
+    """Call the observed cells, through the adapter if there is one."""
+    calibration = analyser.bundle.calibration
+    candidates = Candidates.of(seen, calibration)
+    p_infected = adapter.p_infected(seen, candidates, calibration) if adapter else None
+    return analyser.decide(picture, seen, p_infected), candidates
 
 
 def log_odds(probability: Array | float) -> Array:

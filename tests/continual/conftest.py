@@ -6,6 +6,7 @@ import pytest
 from continual import promotion, runs
 from continual.method.tallies import Tally
 from diagnosis.vision.bundle import STARTER, Bundle
+from labsite.models import Site
 
 
 @pytest.fixture(autouse=True)
@@ -34,11 +35,15 @@ def few_fields_suffice(monkeypatch):
 def finish(copy_of_starter):
     """Ends a run as the trainer would, but with the starter's weights and a given finding."""
 
-    def conclude(run, finding="helped"):
+    def conclude(run, finding="helped", **other_sites):
         candidate = copy_of_starter(runs.work_folder() / f"run-{run.pk}", f"learnt-{run.pk}")
         tallies = {"active": astuple(Tally(40, 20, 9, 3000)), "candidate": astuple(Tally(55, 5))}
         found = {"site": run.site_id, "finding": finding, "patients": 8, **tallies}
-        promotion.conclude(run, candidate, [found])
+        others = [
+            found | {"site": Site.objects.get(code=code).pk, "finding": theirs}
+            for code, theirs in other_sites.items()
+        ]
+        promotion.conclude(run, candidate, [found, *others])
         run.refresh_from_db()
         return run
 

@@ -1,20 +1,25 @@
-"""Sites with checked fields, made through the real operations."""
+"""Sites with signed and checked fields, made through the real operations."""
 
 import itertools
 from dataclasses import replace
 
+import numpy as np
+
 from continual import field_checks
 from diagnosis import codes
-from diagnosis.analysis import crops, jobs
+from diagnosis.analysis import bundles, crops, jobs
 from diagnosis.intake import photos
 from diagnosis.models import Field
 from diagnosis.review import readings
+from diagnosis.vision.adapter import Candidates, log_odds
 from diagnosis.vision.analysis import INFECTED, Analysis
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
+from tests.continual.method.samples import FEATURES
 from tests.diagnosis import lab
 
 _numbers = itertools.count(5000)
+RED_CELLS, PARASITES = 24, 8
 
 
 def patient_in(split, site):
@@ -43,26 +48,54 @@ def analysed(site, user, split="train", *, doubt=0.01, missed=0, **more):
     return Field.objects.get(pk=field.pk)
 
 
+def with_features(site, user, split="train"):
+    """The bundle suspects two of eight parasites and a healthy cell. The features tell all."""
+    field, drawn = upload(site, user, split, red_cells=RED_CELLS, infected=PARASITES)
+    bundle, places = bundles.configured(), np.arange(len(drawn))
+    suspected = np.isin(places, [0, 1, PARASITES])
+    scores = bundle.threshold * np.where(suspected, 1.2, 0.5)
+    cells = [
+        replace(cell, label=INFECTED if called else "uninfected", p_infected=score)
+        for cell, called, score in zip(drawn, suspected, scores, strict=True)
+    ]
+    boxes = np.array([cell.box for cell in cells], float)
+    noise = np.random.default_rng(Field.objects.count()).normal(0, 1, (len(cells), FEATURES))
+    features = noise + 4 * (places < PARASITES)[:, None]
+    found = Analysis(field.width, field.height, bundle.name, tuple(cells), ())
+    candidates = Candidates(places, boxes, log_odds(scores), features)
+    jobs.store_analysis(field, crops.open_picture(field), found, bundle, candidates=candidates)
+    return Field.objects.get(pk=field.pk)
+
+
+def teach(site, user, split="train"):
+    """Sign a slide in the ordinary way, deciding its suspects and its doubtful cells."""
+    field = with_features(site, user, split)
+    sign(field, user, range(PARASITES), dismissed=range(PARASITES, RED_CELLS - 4))
+    return field
+
+
 def mark(reading, user, field, name="checked", reason=""):
     lab.act(reading, user, "verdict", field=field.pk, name=name, reason=reason)
 
 
-def sign_checked(field, user, parasites):
-    """Sign the field's slide with the field wholly checked, and these cells as its parasites."""
+def sign(field, user, parasites, *, dismissed=(), is_checked=False):
+    """Sign the field's slide with these cells as its parasites."""
     reading = readings.open_slide(field.slide, user)
     refs = [f"{field.pk}:{index}" for index in parasites]
     for batch in filter(None, [*([ref] for ref in refs[:3]), refs[3:]]):
         lab.act(reading, user, "label", cells=batch, name="infected")
+    if others := [f"{field.pk}:{index}" for index in dismissed]:
+        lab.act(reading, user, "label", cells=others, name="uninfected")
     lab.decide(reading, user)
     if refs:
         lab.act(reading, user, "species", species=["falciparum"])
-    mark(reading, user, field)
+    mark(reading, user, field, "checked" if is_checked else "accepted")
     return lab.sign(reading, user)
 
 
 def checked(site, user, split="train", *, infected=0, **more):
     field = analysed(site, user, split, infected=infected, **more)
-    sign_checked(field, user, range(infected))  # Parasites are drawn first.
+    sign(field, user, range(infected), is_checked=True)  # Parasites are drawn first.
     return Field.objects.get(pk=field.pk)
 
 

@@ -1,8 +1,15 @@
-from continual import buffer, checked_fields
+from collections import Counter
+
+import numpy as np
+
+from continual import buffer, labels
+from continual.method.scenes import as_scenes
+from continual.method.tasks import TASKS
 from continual.models import SitePolicy
 from diagnosis.intake import refiling
 from diagnosis.models import Field, PatientIdentity
 from diagnosis.results import amendments
+from diagnosis.vision.bundle import STARTER, Bundle
 from labsite.models import Site
 from tests.continual import sites
 from tests.diagnosis import lab
@@ -17,7 +24,8 @@ def test_the_buffer_holds_what_the_models_were_least_sure_of_before_review(
 ):
     SitePolicy.objects.create(site=site, positive_share=0.67)
     sites.checked(site, reviewer, infected=1)
-    doubted = sites.checked(site, reviewer, infected=1, doubt=0.4)
+    doubted = sites.analysed(site, reviewer, infected=1, doubt=0.4)
+    lab.read(doubted.slide, reviewer, parasites=1)
     missed = sites.checked(site, reviewer, infected=1, missed=1)
     sites.checked(site, reviewer, infected=1, doubt=0.2)
     healthy = sites.checked(site, reviewer, doubt=0.3)
@@ -49,18 +57,43 @@ def test_held_out_patients_demo_sites_and_opted_out_sites_never_train(site, revi
     for split in ("validation", "test"):
         sites.checked(site, reviewer, split)
     lab.read(sites.analysed(site, reviewer).slide, reviewer)
-    assert list(checked_fields.for_training()) == [trained]
+    assert list(labels.for_training(site)) == [trained]
 
     SitePolicy.objects.create(site=site, takes_part=False)
-    assert not checked_fields.for_training()
+    assert not labels.for_training(site)
     SitePolicy.objects.all().delete()
     Site.objects.update(is_demo=True)
-    assert not checked_fields.for_training()
+    assert not labels.for_training(site)
 
 
 def test_boxes_follow_a_photo_that_was_stored_smaller(site, reviewer):
     field = sites.checked(site, reviewer, infected=1)
-    whole = checked_fields.labelled(field).cells[0]
+    whole = labels.labelled(*labels.load([field.pk])).cells[0]
     Field.objects.update(width=2 * field.width, height=2 * field.height)
-    halved = checked_fields.labelled(Field.objects.get()).cells[0]
+    halved = labels.labelled(*labels.load([field.pk])).cells[0]
     assert (halved.label, halved.box) == ("infected", tuple(value / 2 for value in whole.box))
+
+
+def test_what_nobody_decided_is_in_no_models_loss(site, reviewer):
+    field = sites.analysed(site, reviewer, infected=1, cell_size=48)
+    sites.sign(field, reviewer, [0], dismissed=[1])
+    (scene,) = as_scenes((labels.labelled(*labels.load([field.pk])),))
+    assert Counter(scene.labels[:12]) == {"infected": 1, "uninfected": 1, "unsure": 10}
+    design, rng = Bundle.open(STARTER).design, np.random.default_rng(0)
+    crops = TASKS["classifier"].sampler([scene], design)
+    assert sum(len(pool.rasters) for pool in crops.pools) == 2
+    for name, most in (("cells", 2), ("infected", 1)):
+        tiles = TASKS[name].sampler([scene], design)(rng, 12)
+        assert max(len(tile.boxes) for tile in tiles) == most
+        assert any(tile.ignored.any() for tile in tiles)
+
+
+def test_a_site_learns_from_its_newest_fields_and_keeps_their_photos(site, reviewer, monkeypatch):
+    monkeypatch.setattr(labels, "WINDOW", 1)
+    SitePolicy.objects.create(site=site, random_share=0)
+    fields = [sites.analysed(site, reviewer, infected=n) for n in (1, 1, 0, 0)]
+    for field, parasites in zip(fields, (1, 1, 0, 0), strict=True):
+        lab.read(field.slide, reviewer, parasites)
+    assert (
+        labels.window(site) == sorted(labels.photos_to_keep(site)) == [fields[1].pk, fields[3].pk]
+    )

@@ -3,9 +3,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from continual import checked_fields, field_checks
+from continual import audits, field_checks
 from continual.models import FieldCheck, SitePolicy
-from diagnosis.exceptions import Conflict, Refused
+from diagnosis.analysis import bundles, deployments
+from diagnosis.exceptions import Conflict
 from diagnosis.intake import refiling
 from diagnosis.models import Field, Reading, Result, Slide
 from diagnosis.results import amendments
@@ -17,8 +18,9 @@ from tests.diagnosis import lab
 
 
 @pytest.fixture(autouse=True)
-def _no_random_checks_of_training_patients(site):
-    SitePolicy.objects.create(site=site, random_share=0)
+def _every_slide_is_drawn(site, monkeypatch):
+    SitePolicy.objects.create(site=site, random_share=1)
+    monkeypatch.setattr(field_checks, "NEGATIVE_SHARE", 1)
     Site.objects.update(minimum_cells=1)
 
 
@@ -31,29 +33,38 @@ def signed(site, user, split="train", doubts=(0.01,), infected=0):
 
 
 def offers():
-    return list(FieldCheck.objects.order_by("at_random").values_list("field", "at_random"))
+    return list(FieldCheck.objects.values_list("field", flat=True))
 
 
-def test_signing_offers_the_least_confident_field_and_now_and_then_a_random_one(
-    site, reviewer, monkeypatch
-):
-    fields = signed(site, reviewer, doubts=(0.01, 0.45, 0.2))
-    assert offers() == [(fields[1].pk, False)]
-
-    FieldCheck.objects.all().delete()
-    SitePolicy.objects.update(random_share=1)
-    monkeypatch.setattr(field_checks.lottery, "choice", lambda fields: fields[0])
-    fields = signed(site, reviewer, doubts=(0.01, 0.45))
-    assert offers() == [(fields[1].pk, False), (fields[0].pk, True)]
+def checked():
+    return Field.objects.filter(checked_in__isnull=False, slide__state="signed")
 
 
-def test_only_fields_drawn_at_random_judge_a_bundle(site, reviewer, monkeypatch):
-    monkeypatch.setattr(field_checks.lottery, "choice", lambda fields: fields[0])
-    drawn, doubted = signed(site, reviewer, "validation", doubts=(0.01, 0.45))
-    Field.objects.filter(pk=doubted.pk).update(checked_in=sites.check_next(site, reviewer))
-    assert offers() == [(drawn.pk, True)]
-    assert checked_fields.held_out(site, "validation") == [drawn]
-    assert not checked_fields.for_training()
+def test_positive_slides_are_drawn_more_often_and_weigh_less(site, reviewer, monkeypatch):
+    SitePolicy.objects.update(random_share=0.5)
+    monkeypatch.setattr(field_checks, "NEGATIVE_SHARE", 0.1)
+    for draw, infected in [(0.6, 1), (0.4, 1), (0.06, 0), (0.04, 0)]:
+        monkeypatch.setattr(field_checks.lottery, "random", lambda draw=draw: draw)
+        signed(site, reviewer, doubts=(0.01, 0.01), infected=infected)
+    assert [check.weight for check in FieldCheck.objects.order_by("pk")] == [4, 40]
+
+
+def test_weighted_checks_give_the_sensitivity_that_results_quote(site, reviewer, monkeypatch):
+    monkeypatch.setattr(audits, "LEAST_PARASITES", 16)
+    bundle = bundles.configured()
+    for weight, found_late in [(3, []), (1, [20, 21])]:
+        assert deployments.sensitivity(site.pk, bundle) == bundle.unseen_sensitivity
+        field = sites.teach(site, reviewer)
+        reading = field_checks.open_next(site, reviewer)
+        for index in found_late:
+            lab.act(reading, reviewer, "label", cells=[f"{field.pk}:{index}"], name="infected")
+        sites.mark(reading, reviewer, field)
+        lab.sign(reading, reviewer)
+        FieldCheck.objects.filter(field=field).update(weight=weight)
+        audits.measure(site, "thin")
+    # Two suggested in each, of 8 and of 10: 8 in 34 when weighted.
+    assert audits.for_district([site.pk])[site.pk][:2] == (round(18 * 8 / 34), 18)
+    assert sites.with_features(site, reviewer).analysis.sensitivity == (4 + 1) / (18 + 2)
 
 
 def test_a_check_starts_from_the_signed_labels_and_needs_the_whole_field(site, reviewer):
@@ -61,13 +72,13 @@ def test_a_check_starts_from_the_signed_labels_and_needs_the_whole_field(site, r
     reading = field_checks.open_next(site, reviewer)
     assert field_checks.open_next(site, reviewer) == reading
     lab.act(reading, reviewer, "label", cells=[f"{field.pk}:5"], name="white_cell")
-    with pytest.raises(Refused, match="Wholly checked"):
+    with pytest.raises(Conflict, match="every cell"):
         lab.sign(reading, reviewer)
-    assert not checked_fields.for_training()
+    assert not checked()
 
     sites.mark(reading, reviewer, field)
     lab.sign(reading, reviewer)
-    names = [cell.name for cell in checked_cells(checked_fields.for_training().get())]
+    names = [cell.name for cell in checked_cells(checked().get())]
     assert (names.count("infected"), names[5]) == (2, "white_cell")
     assert field_checks.open_next(site, reviewer) is None
     assert Slide.objects.get().state == "signed"
@@ -90,11 +101,11 @@ def test_a_parasite_found_in_a_check_reopens_a_slide_signed_with_none(
     )
     page = reviewer_client.get(f"/sites/kisumu/learning/checks/{reading.pk}/done/", follow=True)
     assert "differs from the signed result" in page.text
-    assert not checked_fields.for_training()
+    assert not checked()
     amendment = readings.open_slide(slide, reviewer)
     lab.act(amendment, reviewer, "species", species=["vivax"])
     assert lab.sign(amendment, reviewer, reason="Found on a full check").asexual == 1
-    assert checked_fields.for_training().get().checked_in == amendment
+    assert checked().get().checked_in == amendment
 
 
 def test_a_rejected_field_leaves_the_queue_and_the_result_alone(site, reviewer):
@@ -103,11 +114,13 @@ def test_a_rejected_field_leaves_the_queue_and_the_result_alone(site, reviewer):
     sites.mark(reading, reviewer, field, "rejected", "focus")
     lab.sign(reading, reviewer)
     assert not field_checks.waiting(site)
-    assert not checked_fields.for_training()
+    assert not checked()
     assert Slide.objects.get().state == "signed"
 
 
-def test_an_amendment_outdates_an_open_check_and_takes_back_a_finished_one(site, reviewer):
+def test_an_amendment_outdates_an_open_check_and_keeps_a_finished_one_if_its_labels_stay(
+    site, reviewer
+):
     (field,) = signed(site, reviewer)
     outdated = field_checks.open_next(site, reviewer)
     sites.mark(outdated, reviewer, field)
@@ -115,10 +128,18 @@ def test_an_amendment_outdates_an_open_check_and_takes_back_a_finished_one(site,
     with pytest.raises(Conflict, match="out of date"):
         lab.sign(outdated, reviewer)
 
-    assert sites.check_next(site, reviewer) != outdated
-    assert checked_fields.for_training().count() == 1
+    check = field_checks.open_next(site, reviewer)
+    lab.act(check, reviewer, "label", cells=[f"{field.pk}:5"], name="white_cell")
+    sites.mark(check, reviewer, field)
+    lab.sign(check, reviewer)
+    lab.sign(amendments.reopen(field.slide, reviewer), reviewer, reason="The requester's name")
+    assert checked_cells(checked().get())[5].name == "white_cell"
+
+    changed = amendments.reopen(field.slide, reviewer)
+    lab.act(changed, reviewer, "label", cells=[f"{field.pk}:2"], name="artefact")
+    lab.sign(changed, reviewer, reason="A platelet")
     lab.sign(amendments.reopen(field.slide, reviewer), reviewer, reason="And again")
-    assert (checked_fields.for_training().count(), field_checks.waiting(site).count()) == (0, 1)
+    assert (checked().count(), field_checks.waiting(site).count()) == (0, 1)
 
 
 def test_a_moved_field_is_no_longer_offered(site, reviewer):
@@ -148,13 +169,10 @@ def test_a_slide_that_awaits_its_cross_check_is_offered_to_its_signer_alone(
     assert field_checks.available(site, reviewer)
 
 
-def test_a_demo_site_is_offered_nothing_and_an_opted_out_one_only_what_judges(site, reviewer):
-    SitePolicy.objects.update(takes_part=False)
-    signed(site, reviewer)
-    (held_out,) = signed(site, reviewer, "validation")
+def test_a_demo_site_is_offered_nothing(site, reviewer):
     Site.objects.update(is_demo=True)
-    signed(site, reviewer, "validation")
-    assert offers() == [(held_out.pk, True)]
+    signed(Site.objects.get(), reviewer)
+    assert offers() == []
 
 
 def test_the_result_page_leads_to_the_bench_and_back(site, reviewer, reviewer_client):

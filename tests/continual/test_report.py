@@ -7,6 +7,7 @@ import pytest
 from continual import runs, scores
 from continual.method.tallies import Tally
 from continual.models import Run, Score
+from continual.templatetags.learning import points
 from labsite.models import Site
 from tests.continual import sites
 
@@ -48,9 +49,32 @@ def test_the_page_json_and_csv_give_the_same_matrix(two_rounds, admin_client):
     assert [row["value"] for row in rows if row["figure"] == "bwt"] == ["-0.1"]
 
     page = admin_client.get(f"{LEARNING}report/").text
-    for expected in ("finds 10 of 10 infected", "the models found 4.", "−0.100", "undefined"):
+    for expected in (
+        "finds 10 of 10 infected",
+        "the models found 4.",
+        "−10.00 points",
+        "undefined",
+    ):
         assert expected in page
     assert "Thiès" not in page + text
+
+
+def test_a_tiny_loss_is_not_written_as_a_gain():
+    assert [points(x) for x in (-0.0002, -0.00001, 0.1)] == [
+        "−0.02 points",
+        "0.00 points",
+        "+10.00 points",
+    ]
+
+
+def test_test_parasites_that_are_not_yet_scored_are_told_apart_from_none(
+    site, admin, admin_client, few_fields_suffice, finish
+):
+    sites.checked(site, admin)
+    finish(runs.start(site, admin))
+    assert "no confirmed parasite" in admin_client.get(f"{LEARNING}report/").text
+    sites.checked(site, admin, "test", infected=3)
+    assert "test patients: 3. The next retraining" in admin_client.get(f"{LEARNING}report/").text
 
 
 def test_only_the_network_admin_sees_other_sites_by_name(two_rounds, network_admin_client):
@@ -59,8 +83,8 @@ def test_only_the_network_admin_sees_other_sites_by_name(two_rounds, network_adm
 
 def test_a_demo_site_is_shown_nothing_of_the_real_ones(two_rounds, site, admin_client):
     Site.objects.filter(pk=site.pk).update(is_demo=True)
-    for page in ("", "report/", "report.json", "report.csv"):
-        assert "never learnt from" in admin_client.get(LEARNING + page).text
+    for page in ("details/", "report/", "report.json", "report.csv"):
+        assert "takes no part in full retraining" in admin_client.get(LEARNING + page).text
 
 
 def test_the_report_before_any_learning_is_empty(site, admin_client):
@@ -78,6 +102,7 @@ def test_each_role_gets_its_own_pages(
         LEARNING: (403, 200, 200, 200),
         f"{LEARNING}checks/": (403, 200, 200, 404),
         f"{LEARNING}buffer/": (403, 403, 200, 404),
+        f"{LEARNING}details/": admins,
         f"{LEARNING}report/": admins,
         f"{LEARNING}report.json": admins,
         f"{LEARNING}report.csv": admins,

@@ -5,18 +5,19 @@ from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError
 from django.forms import model_to_dict
 
-from continual import runs
+from continual import adapters, runs
 from continual.models import NetworkPolicy, Run, SitePolicy
-from diagnosis.analysis import bundles
+from diagnosis.analysis import deployments
 from diagnosis.exceptions import Conflict
 from diagnosis.models import Reading
+from labsite import extras
 from tests.continual import sites
 
 
 def test_too_little_data_is_a_message_and_no_run(site, admin, admin_client):
     sites.checked(site, admin, infected=2)
     page = admin_client.post("/sites/kisumu/learning/runs/", follow=True)
-    assert "fields: 1 of 10. Infected cells in them: 2 of 10." in page.text
+    assert "photos: 1 of 10. Confirmed parasites in them: 2 of 10." in page.text
     assert not Run.objects.exists()
 
 
@@ -49,7 +50,7 @@ class TestWithData:
         outsider_client.post("/sites/thies/learning/settings/", values)
         assert finish(run).state == "cancelled"
         assert runs.start(site, admin).recalled_fields == []
-        with pytest.raises(Conflict, match="not trained on"):
+        with pytest.raises(Conflict, match="not used for retraining"):
             runs.start(other_site, outsider)
 
     def test_there_is_one_run_at_a_time_and_only_an_admin_starts_it(self, site, admin, reviewer):
@@ -67,8 +68,17 @@ class TestWithData:
     def test_the_baseline_starts_no_run(self, site, admin):
         sites.checked(site, admin)
         NetworkPolicy.objects.create(pk=1, strategy="baseline")
-        with pytest.raises(Conflict, match="turned learning off"):
+        with pytest.raises(Conflict, match="turned retraining off"):
             runs.start(site, admin)
+
+    def test_without_the_learning_tools_no_run_is_queued(
+        self, site, admin, admin_client, monkeypatch
+    ):
+        sites.checked(site, admin)
+        monkeypatch.setattr(extras, "has_learn", lambda: False)
+        page = admin_client.post("/sites/kisumu/learning/runs/", follow=True)
+        assert "needs the learning tools" in page.text
+        assert not Run.objects.exists()
 
     def test_a_run_that_keeps_dying_is_failed(self, site, admin):
         sites.checked(site, admin)
@@ -78,7 +88,7 @@ class TestWithData:
 
     def test_a_trainer_is_started_only_for_a_run_that_has_none(self, site, admin, monkeypatch):
         started = []
-        monkeypatch.setattr(runs.subprocess, "Popen", lambda *args, **kwargs: started.append(args))
+        monkeypatch.setattr(runs, "start_module", lambda *args, **kwargs: started.append(args))
         runs.wake_trainer()
         sites.checked(site, admin)
         runs.start(site, admin)
@@ -92,11 +102,12 @@ class TestWithData:
         SitePolicy.objects.create(site=site, schedule="at_once", fields_needed=2)
         for expected in (0, 1):
             sites.checked(site, admin)
+            adapters.refit_now(site)
             runs.start_due()
             assert Run.objects.count() == expected
         run = finish(Run.objects.get(started_by=None))
         assert not runs.is_due(site, run.created_at + timedelta(days=1))
-        assert bundles.active(site.pk) == run.candidate
+        assert deployments.serving(site.pk).bundle == run.candidate
 
 
 @pytest.mark.parametrize(

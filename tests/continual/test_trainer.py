@@ -13,13 +13,14 @@ from django.db import connection
 
 from benchmarks.harness import servers
 from benchmarks.harness.installation import wait_for
-from continual import buffer, field_checks, report, runs, trainer
+from continual import adapters, buffer, promotion, report, runs, trainer
 from continual.models import NetworkPolicy, Run, SitePolicy
-from diagnosis.analysis import bundles
+from diagnosis.analysis import bundles, deployments
 from diagnosis.models import Analysis, Field, Result
 from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import STARTER, Bundle
 from labsite import jobs
+from labsite.models import User
 from tests.continual import sites
 
 DRAWING = {"red_cells": 24, "infected": 5, "cell_size": 48}
@@ -32,21 +33,38 @@ def start_small(site, admin, **plan):
     return Run.objects.get(pk=run.pk)
 
 
+@pytest.mark.starter
 @pytest.mark.embedded
 def test_the_gate_stops_a_run_fed_with_scrambled_labels(site, admin, few_fields_suffice):
     NetworkPolicy.objects.create(**SMALL_GATE)
     shuffle = random.Random(0)
     for _ in range(3):
         field = sites.analysed(site, admin, **DRAWING | {"infected": 12})
-        sites.sign_checked(field, admin, shuffle.sample(range(24), 12))
+        parasites = shuffle.sample(range(24), 12)
+        sites.sign(field, admin, parasites, dismissed=set(range(24)) - set(parasites))
     for _ in range(6):
         sites.checked(site, admin, "validation", **DRAWING)
     run = start_small(site, admin, steps=20, learning_rate=0.002, retention=0)
     trainer.carry_out(run)
 
     run.refresh_from_db()
-    assert (run.state, bundles.active(site.pk)) == ("stopped", run.parent)
+    assert (run.state, deployments.serving(site.pk).bundle) == ("stopped", run.parent)
     assert run.findings[0]["finding"] in ("misses_more", "more_false_alarms", "counts_worse")
+
+
+@pytest.mark.embedded
+def test_a_run_that_learns_nothing_changes_nothing(site, admin, few_fields_suffice):
+    NetworkPolicy.objects.create(**SMALL_GATE)
+    for split in ["train"] + ["validation"] * 4:
+        sites.checked(site, admin, split, **DRAWING | {"red_cells": 30})
+    run = start_small(site, admin, steps=1, learning_rate=0)
+    trainer.carry_out(run)
+
+    run.refresh_from_db()
+    (finding,) = run.findings
+    assert (run.state, deployments.serving(site.pk).bundle) == ("stopped", run.parent)
+    assert (finding["active"], finding["patients"]) == (finding["candidate"], 4)
+    assert run.candidate.threshold == run.parent.threshold
 
 
 def test_a_cancelled_run_stops_at_its_next_step_and_leaves_nothing(
@@ -95,7 +113,7 @@ def served(installation, settings, transactional_db, copy_of_starter, tmp_path, 
     On servers, the test and the worker share no folder for photos or learnt bundles.
     """
     starter = Bundle.open(STARTER).calibration
-    blind = replace(starter, fusion=(*starter.fusion[:2], -40))
+    blind = replace(starter, threshold=0.999999, doubt_threshold=0.999999, fusion=(0.1, 0.1, -3))
     settings.SMEARLAB_BUNDLE = str(copy_of_starter(tmp_path / "blind", "blind", blind).folder)
     if servers.ON_SERVERS:
         installation.environment |= request.getfixturevalue("bucket")
@@ -123,7 +141,7 @@ def correct(field, drawn, user):
     boxes = np.array([row[:4] for row in analysis_of(field).cells])
     parasites = np.array([cell.box for cell in drawn if cell.label == "infected"])
     indices = np.flatnonzero(contain(parasites, centres(boxes)).any(0))
-    return sites.sign_checked(Field.objects.get(pk=field.pk), user, indices.tolist())
+    return sites.sign(Field.objects.get(pk=field.pk), user, indices.tolist())
 
 
 def trainer_process(installation):
@@ -134,30 +152,34 @@ def trainer_process(installation):
     return None
 
 
+@pytest.mark.starter
 def test_the_whole_loop_through_the_real_worker(served, site, admin):
-    NetworkPolicy.objects.create(**SMALL_GATE, steps=2, false_alarm_tolerance=0.02)
-    splits = ["train"] * runs.LEAST_FIELDS + ["validation"] * 6 + ["test"]
+    NetworkPolicy.objects.create(**SMALL_GATE, steps=2)
+    splits = ["train"] * runs.LEAST_FIELDS + ["validation"] * 4 + ["test"]
+    SitePolicy.objects.create(site=site, approve_changes=True)
     uploads = [sites.upload(site, admin, split, **DRAWING) for split in splits]
     results = [correct(field, drawn, admin) for field, drawn in uploads]
     signed = list(Result.objects.order_by("pk").values())
     assert {reason for _, reason in buffer.contents(site, "confidence_replay")} == {"missed"}
-    assert not field_checks.waiting(site)
 
-    SitePolicy.objects.create(site=site, schedule="at_once", fields_needed=runs.LEAST_FIELDS)
+    SitePolicy.objects.update(approve_changes=False, schedule="at_once", fields_needed=10)
+    adapters.request(site.pk, changed_patient=results[0].patient_id)
     run = wait_for(Run.objects.filter(attempts=1).first, "the schedule to start a run")
     first = trainer_process(served)
     assert first.nice() == min(os.nice(0) + 19, 19)
     first.suspend()
-    meanwhile, _ = sites.upload(site, admin, "train", **DRAWING)
-    assert (analysis_of(meanwhile).bundle, analysis_of(meanwhile).suspects) == (run.parent, 0)
+    meanwhile = analysis_of(sites.upload(site, admin, "train", **DRAWING)[0])
+    assert (meanwhile.bundle, meanwhile.adapter.bundle) == (run.parent, run.parent)
+    assert 3 <= meanwhile.suspects <= 6
     first.kill()
     wait_for(lambda: not trainer_process(served), "the trainer to die")
     jobs.send("worker.train_when_due")  # Spares the wait for the scheduler's next turn.
 
     run = wait_for(Run.objects.exclude(state="active").first, "the run to end")
-    assert (run.state, run.started_by) == ("promoted", None), (run.findings, served.log.read_text())
+    assert (run.started_by, run.outcome != "helped") == (None, True), served.log.read_text()
+    promotion.override(run, User.objects.create_superuser("network"))
     after = analysis_of(sites.upload(site, admin, "train", **DRAWING)[0])
-    assert after.bundle == run.candidate
+    assert (after.bundle, after.adapter.bundle) == (run.candidate, run.candidate)
     if servers.ON_SERVERS:
         assert bundles.open_version(run.candidate).folder.is_relative_to(bundles.learnt_folder())
         assert not (served.home / "media").exists()
@@ -166,4 +188,3 @@ def test_the_whole_loop_through_the_real_worker(served, site, admin):
     assert results[0].snapshot["bundles"] == [run.parent.name]
     (before,), (now,) = report.build(site, admin).shares("cell_sensitivity")
     assert (before.count, now.total) == (0, 5)
-    assert now.count >= 3

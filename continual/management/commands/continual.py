@@ -10,6 +10,7 @@ from continual.method.strategies import DEFAULT, STRATEGIES, Plan
 from diagnosis.management.commands.train import RECIPES
 from diagnosis.training.recipe import RecipeError, read_recipe
 from diagnosis.training.schedule import Schedule
+from labsite import extras
 
 IN_EVERY_FOLD = ("fine_tuning", "naive_replay", DEFAULT)
 # Above a lab's rate: the first model is briefly trained, and has far to go at each new site.
@@ -43,6 +44,7 @@ class Command(BaseCommand):
         add("--seed", type=int, default=0)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        extras.require_learn()
         folders, out = [folder.resolve() for folder in options["sites"]], options["out"]
         if len({folder.name for folder in folders}) < max(len(folders), 2):
             raise CommandError("A stream needs two or more folders, each with a name of its own.")
@@ -80,11 +82,11 @@ class Command(BaseCommand):
 def _line(result: dict[str, Any]) -> str:
     def shown(metric: str, figure: str, style: str) -> str:
         value = result["metrics"][metric][figure]
-        return "undefined" if value is None else format(value, style)
+        return "undefined" if value is None else style.format(100 * value)
 
     return (
         f"{result['strategy']}, fold {result['fold']}: "
-        f"cell sensitivity {shown('cell_sensitivity', 'average', '.1%')} "
-        f"(BWT {shown('cell_sensitivity', 'bwt', '+.3f')}), "
-        f"specificity {shown('cell_specificity', 'average', '.2%')}"
+        f"cell sensitivity {shown('cell_sensitivity', 'average', '{:.1f}%')} "
+        f"(BWT {shown('cell_sensitivity', 'bwt', '{:+z.1f} points')}), "
+        f"specificity {shown('cell_specificity', 'average', '{:.2f}%')}"
     )

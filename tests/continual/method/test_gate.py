@@ -1,61 +1,47 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from continual.method.gate import Comparison, Decision, SiteOutcome, Tolerance, decide, judge
-from continual.method.tallies import Tally
+from continual.method.gate import Side, SiteOutcome, Tolerance, choose_judges, judge
+from continual.method.samples import PatientTotals
+from tests.continual.method.samples import sample
 
 
-def patient(found, false_alarms=2, count_error=0.0):
-    """Of 10 infected cells and 1,000 healthy ones."""
-    return Tally.of_field(found, 10 - found, false_alarms, 1000 - false_alarms, count_error)
-
-
-SAME = (patient(8), patient(8))
-
-
-@pytest.mark.parametrize(
-    ("patients", "finding"),
-    [
-        ([(patient(7), patient(9))] * 5, SiteOutcome.HELPED),
-        ([(patient(8, 5), patient(8, 1))] * 5, SiteOutcome.HELPED),
-        ([(patient(7), patient(9))] * 4 + [SAME] * 4, SiteOutcome.MAY_BE_CHANCE),
-        ([(patient(0), patient(10))] + [SAME] * 9, SiteOutcome.MAY_BE_CHANCE),
-        ([(patient(7), patient(9))] * 4, SiteOutcome.TOO_FEW),
-        ([], SiteOutcome.TOO_FEW),
-        ([SAME] * 9, SiteOutcome.NO_BETTER),
-        ([(patient(1), patient(4))] * 9, SiteOutcome.UNFIT),
-        ([(patient(8, 400), patient(9, 300))] * 9, SiteOutcome.UNFIT),
-        ([(patient(7), patient(10, 5))] * 9, SiteOutcome.MORE_FALSE_ALARMS),
-        ([(patient(9, 9), patient(8, 0))] * 9, SiteOutcome.MISSES_MORE),
-        ([(patient(7), patient(9, 2, -0.1))] * 9, SiteOutcome.COUNTS_WORSE),
-    ],
-)
-def test_the_new_site_must_be_helped_beyond_chance(patients, finding):
-    assert judge(Comparison(patients, is_new=True), Tolerance()) == finding
+def side(found, false_alarms=2, patients=5, shift=0.0, red_cells=1000):
+    """Each patient has 10 parasites. Those that are not found score as low as any cell."""
+    cells = sample(patients)
+    one = np.r_[[3] * found, [-9] * (10 - found), [1] * false_alarms, np.linspace(-1, -8, 40)][:50]
+    margins = np.tile(one, patients) + shift + np.arange(50 * patients) * 1e-5
+    totals = dict.fromkeys(cells.totals, PatientTotals(10, red_cells, red_cells))
+    return Side(replace(cells, margins=margins, totals=totals), margins)
 
 
 @pytest.mark.parametrize(
-    ("patients", "pinned", "finding"),
+    ("active", "candidate", "finding"),
     [
-        ([(patient(8), patient(6))] + [SAME] * 9, False, SiteOutcome.UNHARMED),
-        ([(patient(8), patient(5))] + [SAME] * 9, False, SiteOutcome.MISSES_MORE),
-        ([(patient(8), patient(8, 4))] * 9, False, SiteOutcome.UNHARMED),
-        ([(patient(8), patient(8, 5))] * 9, True, SiteOutcome.MORE_FALSE_ALARMS),
-        ([(patient(8), patient(5))], False, SiteOutcome.TOO_FEW),
-        ([(Tally(2, 0), Tally(0, 2))] * 6, False, SiteOutcome.MISSES_MORE),
-        ([], False, SiteOutcome.TOO_FEW),
-        ([], True, SiteOutcome.UNAFFECTED),
+        (side(7), side(9), SiteOutcome.HELPED),
+        (side(8), side(8), SiteOutcome.NO_BETTER),
+        (side(8, patients=4), side(9, patients=4), SiteOutcome.MAY_BE_CHANCE),
+        (side(7, patients=2), side(9, patients=2), SiteOutcome.TOO_FEW),
+        (side(9, patients=2), side(8, patients=2), SiteOutcome.LOOKS_WORSE),
+        (side(0, patients=0), side(0, patients=0), SiteOutcome.TOO_FEW),
+        (side(1), side(4), SiteOutcome.UNFIT),
+        (side(7), side(10, 5), SiteOutcome.MORE_FALSE_ALARMS),
+        (side(9, 9), side(6, 0), SiteOutcome.MISSES_MORE),
+        (side(7), side(9, red_cells=900), SiteOutcome.COUNTS_WORSE),
     ],
 )
-def test_no_other_site_may_be_harmed_beyond_the_tolerance(patients, pinned, finding):
-    assert judge(Comparison(patients, is_pinned=pinned), Tolerance()) == finding
+def test_a_candidate_must_do_no_harm_and_gain_beyond_chance(active, candidate, finding):
+    assert judge(active, candidate, Tolerance()) == finding
 
 
-def test_one_site_can_hold_or_stop_a_candidate():
-    assert (
-        decide([SiteOutcome.HELPED, SiteOutcome.UNHARMED, SiteOutcome.UNAFFECTED]) == Decision.PASS
-    )
-    assert decide([SiteOutcome.HELPED, SiteOutcome.TOO_FEW]) == Decision.WAIT
-    assert (
-        decide([SiteOutcome.HELPED, SiteOutcome.TOO_FEW, SiteOutcome.MISSES_MORE]) == Decision.FAIL
-    )
-    assert decide([SiteOutcome.UNHARMED]) == decide([]) == Decision.WAIT
+def test_the_same_model_with_another_threshold_has_learnt_nothing():
+    assert judge(side(8, 0, shift=-4), side(8, 0), Tolerance()) == SiteOutcome.NO_BETTER
+
+
+def test_training_patients_join_the_judges_only_as_needed_and_never_once_trained_on():
+    parasites = dict.fromkeys(range(1, 11), 10)
+    assert choose_judges(parasites, range(4, 11), [], 30) == {1, 2, 3}
+    assert choose_judges(parasites, range(2, 11), [10], 30) == {1, 8, 9}
+    assert len(choose_judges(parasites, range(1, 11), [], 1000)) == 4

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from continual.method.recalibration import rate_to_match, recalibrate
+from continual.method.recalibration import recalibrate
 from diagnosis.training.calibrate import Sample
 from diagnosis.vision.calibration import Calibration
 
@@ -16,12 +16,11 @@ def sample(parasites, apart):
     return Sample(probabilities, np.full(len(truth), 0.003), truth, parasites)
 
 
-@pytest.mark.parametrize(("asked", "given"), [(0.003, 0.003), (0.2, 0.005), (0, 0.001)])
-def test_the_threshold_gives_the_false_alarm_rate_within_bounds(asked, given):
+def test_the_threshold_gives_the_false_alarm_rate():
     site = sample(400, 3)
-    fitted = recalibrate([site], PARENT, rate_to_match(asked))
+    fitted = recalibrate([site], PARENT, 0.003)
     alarms = site.p_infected(fitted)[~site.truth] >= fitted.threshold
-    assert given - 0.0006 <= alarms.mean() <= given + 0.0003
+    assert 0.0024 <= alarms.mean() <= 0.0033
     assert fitted.single_cell == PARENT.single_cell
 
 

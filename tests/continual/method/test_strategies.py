@@ -11,6 +11,7 @@ from torch import nn
 from continual.method import ewc, update
 from continual.method.penalty import PenaltyContext, freeze_batchnorm
 from continual.method.strategies import DISTILLATION, STRATEGIES, Plan
+from continual.method.tasks import TASKS
 from continual.models import STRATEGY_NAMES
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.training.models.networks import trainable_models
@@ -38,17 +39,13 @@ def learn(tmp_path_factory):
         work = work or tmp_path_factory.mktemp("work")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(ewc, "FISHER_EXAMPLES", 4)
-            patch.setattr(Plan, "schedule", lambda self, name: _whole_length(self, name))
+            # A penalty is zero at the first step, so the cell detector needs all the steps here.
+            patch.setitem(TASKS, "cells", replace(TASKS["cells"], step_share=1))
             fields = [old] * len(recalled)
             bundle, short = Bundle.open(STARTER), replace(SHORT, **plan)
             return update.update(bundle, [new], [fields], short, work, on_step, prepare)
 
     return run
-
-
-def _whole_length(plan, name, schedule=Plan.schedule):
-    """A penalty is zero at the first step, so the cell detector needs more than a third here."""
-    return replace(schedule(plan, name), steps=plan.steps)
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +119,7 @@ def test_the_fisher_estimate_squares_each_examples_gradient():
     """The two gradients are +2 and -2, so a batch's mean would give nothing."""
     model, inputs = nn.Linear(2, 1, bias=False), iter([[2.0, 0.0], [-2.0, 0.0]])
     context = PenaltyContext(
-        model, lambda m, x: m(x).sum(), lambda rng, n: torch.tensor(next(inputs)), 0
+        model, lambda m, x: m(x).sum(), lambda rng, n: torch.tensor(next(inputs)), 0, None
     )
     assert ewc.fisher(context, 2)["weight"].tolist() == [[4, 0]]
 

@@ -69,5 +69,5 @@ def test_doubtful_calls_force_a_review_of_the_field(site, reviewer, count, score
     found = vision.Analysis(field.width, field.height, lab.bundle().name, cells, ())
     jobs.store_analysis(field, crops.open_picture(field), found, lab.bundle())
     assert cautions(field) == expected
-    (read,) = lab.sheet(readings.open_slide(field.slide, reviewer)).fields.values()
+    (read,) = lab.state(readings.open_slide(field.slide, reviewer)).fields.values()
     assert read.needs_review == bool(expected)

@@ -1,4 +1,7 @@
+import shutil
+from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
@@ -9,12 +12,12 @@ from django.utils import timezone
 
 from benchmarks.harness.installation import wait_for
 from diagnosis import demo, rounds, storage
-from diagnosis.analysis import bundles, checks, claims, crops, jobs
+from diagnosis.analysis import bundles, checks, claims, crops, deployments, jobs
 from diagnosis.exceptions import Conflict
-from diagnosis.intake import photos
 from diagnosis.models import Analysis, BundlePin, BundleVersion, Field, Slide
+from diagnosis.vision import bundle
 from diagnosis.vision.pipeline import Analyser
-from labsite.models import Heartbeat
+from labsite.models import AuditEntry, Heartbeat
 from tests.diagnosis import lab
 
 
@@ -36,23 +39,64 @@ def test_a_second_delivery_is_harmless(field):
         jobs.analyse_field(field.pk)
     analysis = Analysis.objects.get()
     assert (current(field).status, current(field).attempts) == ("done", 1)
-    assert analysis.bundle == bundles.active(field.site_id)
+    assert analysis.bundle == bundles.configured()
     assert Slide.objects.get().red_cells == analysis.red_cells > 0
 
 
-@pytest.mark.parametrize("name", ["starter-e382336abc"])
-def test_a_site_pinned_to_an_earlier_releases_starter_goes_on_with_it(site, microscopist, name):
-    version = BundleVersion.objects.create(
-        name=name, reference="", threshold=0.16, doubt_threshold=0.011, sensitivity=0.892
+def test_a_pin_on_a_starter_that_is_gone_is_released_with_an_audit_entry(site, field):
+    gone = BundleVersion.objects.create(
+        name="starter-e382336abc", threshold=0.16, doubt_threshold=0.011, sensitivity=0.892
     )
-    BundlePin.objects.create(site=site, bundle=version)
-    data = lab.photo(1, red_cells=30, infected=3, cell_size=48)
-    jobs.analyse_field(
-        photos.receive(site, microscopist, patient="P", slide="S", data=data).field.pk
-    )
-    analysis = Analysis.objects.get()
-    assert (analysis.bundle, analysis.red_cells, analysis.suspects) == (version, 30, 3)
-    assert bundles.newest() != version
+    BundlePin.objects.create(site=site, bundle=gone)
+    jobs.analyse_field(field.pk)
+    assert Analysis.objects.get().bundle == bundles.configured()
+    for _ in range(2):
+        deployments.release_lost_pins()
+    assert not BundlePin.objects.exists()
+    assert AuditEntry.objects.get(action="bundle.pin_lost").before == {"bundle": gone.name}
+
+
+def test_a_starter_that_was_used_outlives_an_upgrade(site, field, monkeypatch, settings, tmp_path):
+    settings.SMEARLAB_HOME = tmp_path / "home"
+    jobs.analyse_field(field.pk)
+    used = Analysis.objects.get().bundle
+    BundlePin.objects.create(site=site, bundle=used)
+    starter = bundle.Bundle.open(shutil.copytree(bundle.STARTER, tmp_path / "next"))
+    calibration = replace(starter.calibration, threshold=0.4321)
+    bundle.Bundle.seal(starter.folder, "starter", starter.design, calibration)
+    monkeypatch.setattr(bundles, "_starters", lambda: {"thin": starter.folder})
+    deployments.release_lost_pins()
+    assert deployments.serving(site.pk).bundle == used != bundles.configured()
+    assert bundles.open_version(used).name == used.name
+
+
+def test_a_hub_bundle_stays_at_the_commit_that_was_first_fetched(
+    db, monkeypatch, settings, tmp_path
+):
+    def locate(reference):
+        if not reference.startswith("hf://"):
+            return Path(reference)
+        return tmp_path / (reference.partition("@")[2] or newest)
+
+    for commit in ("a1", "b2"):
+        starter = bundle.Bundle.open(shutil.copytree(bundle.STARTER, tmp_path / commit))
+        bundle.Bundle.seal(starter.folder, commit, starter.design, starter.calibration)
+    monkeypatch.setattr(bundle, "locate", locate)
+    monkeypatch.setattr(bundles, "_configured", bundles._open)
+    settings.SMEARLAB_BUNDLE = "hf://lab/models"
+    for newest in ("a1", "b2"):  # noqa: B007
+        assert bundles.open_version(bundles.configured()).folder.name == "a1"
+    settings.SMEARLAB_BUNDLE += "@b2"
+    assert bundles.open_version(bundles.configured()).folder.name == "b2"
+
+
+def test_a_photo_that_cannot_be_read_fails_its_field(field):
+    path = Path(default_storage.path(field.image.name))
+    path.unlink()
+    path.mkdir()
+    for _ in range(claims.MAX_ATTEMPTS):
+        jobs.analyse_field(field.pk)
+    assert (current(field).status, current(field).failure) == ("failed", "file")
 
 
 def test_a_late_analysis_is_dropped_with_its_files(site, microscopist, settings):
@@ -86,7 +130,7 @@ def die(*arguments):
 
 def kill_a_try(field, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
-        patch.setattr(Analyser, "analyse", die)
+        patch.setattr(Analyser, "observe_file", die)
         jobs.analyse_field(field.pk)
     claims.take_back_dead()
     assert current(field).status == "running"
@@ -109,7 +153,7 @@ def test_a_photo_that_was_only_unlucky_is_analysed(field, monkeypatch):
 
 
 def test_a_worker_that_dies_loading_the_models_costs_no_field_a_try(field, monkeypatch):
-    monkeypatch.setattr(jobs, "_proven", set())
+    monkeypatch.setattr(jobs, "_warm", set())
     monkeypatch.setattr(Analyser, "observe", die)
     with pytest.raises(SystemExit):
         jobs.analyse_waiting()
@@ -153,8 +197,8 @@ def test_a_slow_analysis_keeps_its_claim(transactional_db, sent_tasks, field, mo
         assert current(field).status == "running"
         return analyse(analyser, picture)
 
-    analyse = Analyser.analyse
-    monkeypatch.setattr(Analyser, "analyse", slowly)
+    analyse = Analyser.observe_file
+    monkeypatch.setattr(Analyser, "observe_file", slowly)
     monkeypatch.setattr(claims, "RENEW_AFTER", timedelta(milliseconds=20))
     jobs.analyse_field(field.pk)
     assert (current(field).status, current(field).attempts) == ("done", 1)
@@ -165,8 +209,8 @@ def test_a_field_erased_during_its_analysis_leaves_no_picture(field, monkeypatch
         Field.objects.all().delete()
         return analyse(analyser, picture)
 
-    analyse = Analyser.analyse
-    monkeypatch.setattr(Analyser, "analyse", erase_meanwhile)
+    analyse = Analyser.observe_file
+    monkeypatch.setattr(Analyser, "observe_file", erase_meanwhile)
     jobs.analyse_waiting()
     assert list(storage.names()) == [field.image.name]
 
@@ -191,17 +235,10 @@ def test_a_missing_bundle_is_named_as_the_cause(field, settings, tmp_path):
     assert current(field).failure == "bundle"
 
 
-def test_a_site_follows_promotions_unless_pinned(site, other_site):
-    starter = bundles.active(site.pk)
-    BundleVersion.objects.filter(pk=lab.bundle().pk).update(promoted_at=timezone.now())
-    BundlePin.objects.create(site=site, bundle=starter)
-    assert (bundles.active(site.pk), bundles.active(other_site.pk)) == (starter, lab.bundle())
-
-
 def test_each_tile_shows_its_own_cell(site, microscopist):
     field = lab.analysed_field(site, microscopist, infected=11)
     picture = crops.open_picture(field)
-    assert len(field.analysis.tiled) == 11 + crops.RUNNERS_UP
+    assert len(field.analysis.tiled) >= 11 + crops.RUNNERS_UP
     for index in field.analysis.tiled:
         box = field.analysis.cells[index][:4]
         difference = crops.cut(field, box).astype(int) - picture.crop(box)

@@ -10,6 +10,7 @@ OPEN_TO = {
     """,
     "admin or network admin": """
         bundle-pin bundle-unpin run-start run run-progress run-cancel run-override
+        learning-details learning-answer learning-roll-back
         learning-report learning-report-json learning-report-csv learning-settings
     """,
     "network admin": """

@@ -1,0 +1,136 @@
+"""Stores what a bundle saw of each field's candidate cells, and joins it with the decisions."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from django.db import IntegrityError, transaction
+
+from continual.labels import ReviewedField
+from continual.method.samples import THICK_FIELD_CELLS, CellSample, Decided, PatientTotals
+from continual.models import CellFeatures
+from diagnosis.analysis import jobs
+from diagnosis.films import FILMS
+from diagnosis.models import Analysis, Field, Label
+from diagnosis.models.bundles import THIN_FILM, BundleVersion
+from diagnosis.vision.adapter import Candidates, log_odds
+from diagnosis.vision.arrays import Array
+from diagnosis.vision.bundle import Bundle
+from diagnosis.vision.images import ImageError
+
+if TYPE_CHECKING:
+    from diagnosis.vision.pipeline import Analyser
+
+LEFT_OUT = -1
+
+
+def note(analysis: Analysis, candidates: Candidates | None = None, **kwargs: Any) -> None:
+    """Keep the features of a new analysis, so that fitting needs no photo."""
+    if candidates is not None:
+        _store(
+            analysis.field,
+            analysis.bundle.name,
+            analysis.red_cells + analysis.white_cells,
+            candidates,
+        )
+
+
+def missing(bundle: str, field_ids: Collection[int]) -> list[int]:
+    known = CellFeatures.objects.filter(bundle=bundle, field__in=field_ids)
+    return sorted(set(field_ids) - set(known.values_list("field", flat=True)), reverse=True)
+
+
+def readable(bundle: str, field_ids: Collection[int]) -> set[int]:
+    known = CellFeatures.objects.filter(bundle=bundle, field__in=field_ids)
+    return set(known.exclude(counted=None).values_list("field", flat=True))
+
+
+def compute(
+    analyser: "Analyser", field_ids: Collection[int], go_on: Callable[[], bool] = lambda: True
+) -> bool:
+    """Analyse the fields that have no features for this bundle. False if `go_on` stopped it."""
+    for pk in missing(analyser.bundle.name, field_ids):
+        if not go_on():
+            return False
+        if field := Field.objects.filter(pk=pk).first():
+            _compute(analyser, field)
+    return True
+
+
+def sample(bundle: Bundle | BundleVersion, fields: list[ReviewedField]) -> CellSample:
+    """Join the bundle's candidate cells with the decisions. A field with none is left out."""
+    stored = CellFeatures.objects.filter(
+        bundle=bundle.name, field__in=[field.pk for field in fields]
+    )
+    rows = {row.field_id: row for row in stored.exclude(counted=None)}
+    parasites, chances, counted, columns = Counter[int](), Counter[int](), Counter[int](), []
+    for field in fields:
+        if (row := rows.get(field.pk)) is None or _has_open_suspects(field):
+            continue
+        parasites[field.patient_id] += len(field.parasites)
+        counted[field.patient_id] += row.counted or 0
+        chances[field.patient_id] += (
+            (row.counted or 0) if bundle.film == THIN_FILM else THICK_FIELD_CELLS
+        )
+        if row.cells:
+            cells = np.array(row.cells)
+            label_ids, decided = _decide(field, cells[:, :4])
+            values = np.frombuffer(row.values, "<f2").reshape(len(cells), -1)
+            patients, margins = (
+                np.full(len(cells), field.patient_id),
+                cells[:, 4] - log_odds(bundle.threshold),
+            )
+            kept = decided != LEFT_OUT
+            columns.append([each[kept] for each in (patients, label_ids, decided, margins, values)])
+    totals = {pk: PatientTotals(parasites[pk], chances[pk], counted[pk]) for pk in counted}
+    joined = [np.concatenate(each) for each in zip(*columns, strict=True)] or [np.empty(0)] * 5
+    return CellSample(totals, *joined)
+
+
+def _has_open_suspects(field: ReviewedField) -> bool:
+    """Beside a manual count, suspects stay undecided, and would pass for false alarms."""
+    label = Analysis.LABEL_COLUMN
+    return any(row[label] == Label.Name.INFECTED for row in field.other_cells)
+
+
+def _decide(field: ReviewedField, boxes: Array) -> tuple[Array, Array]:
+    """Give each candidate's label id and decision. They are paired by place, for any bundle."""
+    from diagnosis.training.metrics.pairing import pair_off  # Loads scipy, which pages do without.
+
+    label_ids = np.zeros(len(boxes), int)
+    decided = np.full(len(boxes), Decided.NO_PARASITE if field.is_whole else Decided.NOT_SEEN)
+    labelled = np.array([each.box for each in field.decisions], float).reshape(-1, 4)
+    for row, index in zip(*pair_off(labelled, boxes), strict=True):
+        decision = field.decisions[index]
+        label_ids[row] = decision.label_id
+        if decision.name == Label.Name.INFECTED:
+            decided[row] = Decided.PARASITE_IN_BATCH if decision.in_batch else Decided.PARASITE
+        elif decision.name in (Label.Name.UNSURE, Label.Name.REMOVED):
+            decided[row] = LEFT_OUT
+        else:
+            decided[row] = Decided.NO_PARASITE
+    return label_ids, decided
+
+
+def _compute(analyser: "Analyser", field: Field) -> None:
+    try:
+        _picture, found, candidates = jobs.analyse_stored(analyser, None, field)
+    except (ImageError, FileNotFoundError):
+        counted, candidates = None, None
+    else:
+        reference = FILMS[analyser.bundle.film].reference_labels
+        counted = sum(cell.label in reference for cell in found.cells)
+    try:
+        with transaction.atomic():
+            _store(field, analyser.bundle.name, counted, candidates)
+    except IntegrityError:
+        pass  # Its patient was erased meanwhile, or another process was first.
+
+
+def _store(field: Field, bundle: str, counted: int | None, cells: Candidates | None) -> None:
+    stored: dict[str, Any] = {"site_id": field.site_id, "counted": counted}
+    if cells:
+        stored["cells"] = np.column_stack([cells.boxes.round(), cells.log_odds.round(4)]).tolist()
+        stored["values"] = cells.features.astype("<f2").tobytes()
+    CellFeatures.objects.update_or_create(field=field, bundle=bundle, defaults=stored)

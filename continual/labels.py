@@ -1,0 +1,174 @@
+"""Which fields may be learnt from, and what reviewers decided in them.
+
+Nothing is copied, so a field that is amended, rejected, moved or erased changes or leaves at once.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import PosixPath
+from typing import NamedTuple
+
+from django.core.files.storage import default_storage
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce, Greatest
+from PIL import Image
+
+from continual.method.samples import UNDECIDED
+from continual.models import SitePolicy
+from diagnosis import storage
+from diagnosis.films import FILMS
+from diagnosis.models import Analysis, Field, Label, Patient, Reading, Slide
+from diagnosis.models.bundles import THIN_FILM
+from diagnosis.review.state import CONFIRMING
+from diagnosis.training.labels.fields import LabelledCell, LabelledField
+from labsite.models import Site
+
+Split = Patient.Split
+NOT_TEST = (Split.TRAIN, Split.VALIDATION)
+# A site learns from this many of its newest fields with parasites, and as many without. It bounds
+# the time that learning takes and the photos that must be kept, and lets old stains fade out.
+WINDOW = 300
+
+
+class Decision(NamedTuple):
+    label_id: int
+    box: list[int]
+    name: str
+    stage: str
+    in_batch: bool
+
+
+class ReviewedField(NamedTuple):
+    pk: int
+    site_id: int
+    patient_id: int
+    reading_id: int
+    # Every cell was looked at, so one with no decision is as the models called it.
+    is_whole: bool
+    decisions: list[Decision]
+    # The models' other cells, as `Analysis.cells` rows.
+    other_cells: list[list]
+    image: str
+    long_side: int
+
+    @property
+    def parasites(self) -> list[Decision]:
+        return [each for each in self.decisions if each.name == Label.Name.INFECTED]
+
+
+class StoredPhoto(PosixPath):
+    """A name in the storage. Reading it there spares a trainer copies of patients' photos."""
+
+    def read_bytes(self) -> bytes:
+        return storage.read(str(self))
+
+
+def real_sites() -> QuerySet[Site]:
+    return Site.objects.filter(is_demo=False).order_by("pk")
+
+
+def training_sites() -> QuerySet[Site]:
+    return real_sites().exclude(pk__in=SitePolicy.objects.filter(takes_part=False).values("site"))
+
+
+def signed_fields(splits: Collection[str]) -> QuerySet[Field]:
+    """Select the counted fields of signed and imported slides.
+
+    `labels_in` is the reading that holds a field's labels: its whole check, or else the signed one.
+    """
+    return Field.objects.filter(
+        Q(checked_in__isnull=False) | Q(status=Field.Status.DONE, slide__state=Slide.State.SIGNED),
+        rejection="",
+        slide__state__in=[Slide.State.SIGNED, Slide.State.IMPORTED],
+        slide__patient__split__in=splits,
+        slide__patient__identity__isnull=False,
+    ).annotate(labels_in=Coalesce("checked_in", "slide__result__reading"))
+
+
+def window(
+    site: Site, film: str = THIN_FILM, splits: Collection[str] = NOT_TEST, size: int | None = None
+) -> list[int]:
+    """List the ids of the fields that the site learns from."""
+    positive = Exists(_decisions().filter(name=Label.Name.INFECTED))
+    newest = signed_fields(splits).filter(site=site, film=film).order_by("-created_at", "-pk")
+    return sorted(
+        pk
+        for kind in (positive, ~positive)
+        for pk in newest.filter(kind).values_list("pk", flat=True)[: size or WINDOW]
+    )
+
+
+def for_training(site: Site, film: str = THIN_FILM) -> QuerySet[Field]:
+    """Select the training patients' fields that hold a decision, and all that were checked."""
+    usable = Q(checked_in__isnull=False) | Q(Exists(_decisions()), pk__in=window(site, film))
+    fields = signed_fields([Split.TRAIN]).filter(site=site, film=film, site__in=training_sites())
+    return fields.filter(usable, photo_deleted_at=None).order_by("pk")
+
+
+def photos_to_keep(site: Site) -> set[int]:
+    """List the fields whose whole photos a run, a new bundle's adapter or a check would read."""
+    offered = Field.objects.filter(site=site, full_check__isnull=False)
+    windows = (window(site, film, each) for film in FILMS for each in (NOT_TEST, [Split.TEST]))
+    return set(offered.values_list("pk", flat=True)).union(*windows)
+
+
+def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list[ReviewedField]:
+    """Read the fields' decisions in two queries. Those that are no longer signed are left out."""
+    rows = signed_fields(splits).filter(pk__in=field_ids).order_by("pk")
+    fields = list(
+        rows.values_list(
+            "pk", "site", "slide__patient", "labels_in", "checked_in__kind", "analysis__cells",
+            "image", Greatest("width", "height"),
+        )
+    )  # fmt: skip
+    labels = Label.objects.filter(reading__in={row[3] for row in fields}, source__in=CONFIRMING)
+    by_field = defaultdict(list)
+    for reading, field, *label in labels.order_by("pk").values_list(
+        "reading", "field", "pk", "key", "box", "name", "stage", "singly"
+    ):
+        by_field[reading, field].append(label)
+    found = []
+    for pk, site, patient, reading, check_kind, cells, image, side in fields:
+        # Imported labels are the whole truth, whatever the models later made of the field.
+        proposed = [] if check_kind == Reading.Kind.IMPORT else cells or []
+        others = {str(index): row for index, row in enumerate(proposed)}
+        decisions = []
+        for label, key, box, name, stage, singly in by_field[reading, pk]:
+            row = others.pop(key, None)
+            box = box or list(Analysis.read_rows([row])[0].box)
+            decisions.append(Decision(label, box, name, stage, not (singly or check_kind)))
+        rest = list(others.values())
+        found.append(
+            ReviewedField(
+                pk, site, patient, reading, bool(check_kind), decisions, rest, image, side
+            )
+        )
+    return found
+
+
+def labelled(field: ReviewedField, *, trust_models: bool = False) -> LabelledField:
+    """Convert a field for training, with its boxes on the stored photo, which may be smaller.
+
+    A cell that nobody decided is UNDECIDED. With `trust_models`, it is as the models called it.
+    """
+    path = StoredPhoto(field.image)
+    with default_storage.open(str(path)) as file, Image.open(file) as photo:
+        scale = max(photo.size) / field.long_side  # Whichever way its EXIF turns it.
+    known = field.is_whole or trust_models
+    cells = [(each.box, each.name, each.stage) for each in field.decisions]
+    for cell in Analysis.read_rows(field.other_cells):
+        # A suspect that was left undecided, as beside a manual count, counts neither way.
+        name = Label.Name.UNSURE.value if cell.label == Label.Name.INFECTED else cell.label
+        cells.append((list(cell.box), name if known else UNDECIDED, ""))
+    scaled = (
+        LabelledCell((x0 * scale, y0 * scale, x1 * scale, y1 * scale), name, stage)
+        for (x0, y0, x1, y1), name, stage in cells
+        if name != Label.Name.REMOVED
+    )
+    return LabelledField(path, str(field.patient_id), tuple(scaled))
+
+
+def _decisions() -> QuerySet[Label]:
+    return Label.objects.filter(
+        reading=OuterRef("labels_in"), field=OuterRef("pk"), source__in=CONFIRMING
+    )

@@ -1,0 +1,87 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from continual.method import adapter_fitting
+from continual.method.samples import Decided
+from diagnosis.vision.adapter import COLOUR_FEATURES, Adapter, Candidates
+from diagnosis.vision.calibration import Calibration
+from diagnosis.vision.crops import CROP
+from tests.continual.method.samples import sample
+
+THRESHOLD = -1.8
+
+
+def fit(cells):
+    return adapter_fitting.fit(cells, THRESHOLD)
+
+
+@pytest.mark.parametrize("wrong", [0, 0.1])
+def test_an_adapter_finds_more_on_new_patients_with_no_more_false_alarms(wrong):
+    own, new = sample(patients=6), sample(seed=1)
+    slips = np.random.default_rng(0).random(len(own.decided)) < wrong
+    own = replace(own, decided=np.where(own.is_parasite ^ slips, 2, 1))
+    adapted, alone = new.calls(new.adapted(fit(own).adapter, THRESHOLD)), new.calls(new.margins)
+    assert adapted.found > 0.85 * new.parasites > alone.found
+    assert adapted.false_alarms <= 1.5 * adapter_fitting.FALSE_ALARM_RATE * new.red_cells
+
+
+@pytest.mark.parametrize("cells", [sample(parasites=0), sample(1, 50), sample(3, 3)])
+def test_few_parasites_or_one_patient_give_no_adapter(cells):
+    assert (fit(cells).outcome, fit(cells).adapter) == ("too_few", None)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scrambled_labels_give_no_adapter(seed):
+    cells = sample(seed=seed)
+    scrambled = replace(cells, decided=np.random.default_rng(seed).permutation(cells.decided))
+    assert fit(scrambled).adapter is None
+
+
+def test_a_bundle_that_is_already_right_is_left_alone():
+    cells = sample(patients=8)
+    assert fit(replace(cells, margins=np.where(cells.is_parasite, 3.0, -3.0))).adapter is None
+
+
+def test_what_holds_only_within_a_patient_is_not_taken_for_a_gain():
+    """Each patient's parasites stand out in features of their own, which a fit can memorise."""
+    cells = sample(signal=0)
+    for patient in cells.totals:
+        rows = cells.is_parasite & (cells.patients == patient)
+        cells.features[rows, 8 * patient : 8 * patient + 8] += 4
+    assert fit(cells).adapter is None
+
+
+def test_a_cell_that_nobody_saw_is_no_label():
+    """A third of the parasites go unseen. Taken as healthy, they would be learnt as such."""
+    cells = sample(parasites=15)
+    unseen = cells.is_parasite & (cells.label_ids % 3 == 0)
+    cells.features[unseen, 20:30] += 3
+    scores = {}
+    for kind in (Decided.NOT_SEEN, Decided.NO_PARASITE):
+        given = replace(cells, decided=np.where(unseen, kind, cells.decided))
+        held_out = fit(given).held_out
+        scores[kind] = held_out[unseen].mean() - held_out[~cells.is_parasite].mean()
+    assert scores[Decided.NOT_SEEN] > scores[Decided.NO_PARASITE] + 1
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.floats(-20, 20))
+def test_no_adapter_hides_a_cell_that_the_bundle_shows(seed, bias):
+    rng, count, calibration = np.random.default_rng(seed), 60, Calibration()
+    seen = SimpleNamespace(
+        boxes=rng.random((count, 4)),
+        probabilities=rng.dirichlet([1, 0.2, 0.1, 0.1], count),
+        detector_scores=rng.random(count),
+        stained=np.zeros(count, bool),
+        features=rng.random((count, 8)),
+        crops=rng.integers(0, 256, (count, CROP, CROP, 3), np.uint8),
+    )
+    adapter = Adapter(rng.normal(0, 3, 8 + COLOUR_FEATURES), rng.normal(1, 2), bias)
+    adapted = adapter.p_infected(seen, Candidates.of(seen, calibration), calibration)
+    alone = calibration.p_infected(seen.probabilities, seen.detector_scores)
+    assert (adapted[alone >= calibration.doubt_threshold] >= calibration.doubt_threshold).all()

@@ -1,0 +1,209 @@
+"""Signed slides teach a site's adapter. The bundle's scores and features are made up."""
+
+from io import StringIO
+
+import numpy as np
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from continual import adapters, features, labels, schedule
+from continual.method.samples import Decided
+from continual.models import CellFeatures, Proposal, RefitRequest, SitePolicy
+from diagnosis.analysis import bundles, deployments, jobs
+from diagnosis.intake import refiling
+from diagnosis.models import Analysis, Deployment, SiteAdapter
+from diagnosis.patients import erasure
+from diagnosis.results import amendments
+from diagnosis.review import readings
+from diagnosis.vision.adapter import Candidates
+from labsite import extras
+from labsite.models import AuditEntry
+from tests.continual import sites
+from tests.diagnosis import lab
+
+LEARNING = "/sites/kisumu/learning/"
+
+
+def live(site):
+    return deployments.serving(site.pk).adapter
+
+
+def teach(site, user, split="train"):
+    field = sites.teach(site, user, split)
+    schedule.do_what_is_due()
+    return field
+
+
+@pytest.fixture
+def taught(site, admin):
+    return [teach(site, admin) for _ in range(2)]
+
+
+def test_two_signed_slides_put_an_adapter_in_use_at_their_own_site_alone(site, other_site, admin):
+    teach(site, admin)
+    teach(site, admin, "test")
+    assert live(site) is None
+    second = teach(site, admin, "validation")
+    assert (len(live(site).patients), live(other_site)) == (2, None)
+    assert second.slide.patient_id in live(site).patients
+    assert AuditEntry.objects.get(action="model.adapted").after["adapter"] == live(site).name
+    assert not RefitRequest.objects.exists()
+
+    adapters.refit_now(site)
+    assert SiteAdapter.objects.count() == 1
+
+
+def test_the_worker_calls_cells_through_the_adapter_and_names_it(
+    site, admin, admin_api, monkeypatch
+):
+    bundle = bundles.configured()
+    monkeypatch.setattr(bundles.analyser(bundle), "every_cell", True)
+    first, field = (sites.upload(site, admin, "train", cell_size=48)[0] for _ in range(2))
+    jobs.analyse_field(first.pk)
+    stored = CellFeatures.objects.get()
+    always = {
+        "weights": [0] * (len(stored.values) // 2 // len(stored.cells)),
+        "slope": 0,
+        "bias": 9,
+    }
+    adapter = SiteAdapter.objects.create(site=site, bundle=bundle, parameters=always)
+    Deployment.objects.create(site=site, bundle=bundle, adapter=adapter, cause="adapted")
+    jobs.analyse_field(field.pk)
+    shown = admin_api.get(f"/api/v1/fields/{field.pk}/").json()["analysis"]
+    assert (shown["bundle"], shown["adapter"]) == (bundle.name, adapter.name)
+    assert shown["infected"] == len(CellFeatures.objects.get(field=field).cells) > 5
+    assert Analysis.objects.get(field=field).sensitivity == bundle.unseen_sensitivity
+
+
+def test_each_cell_counts_as_the_reviewer_decided_it(site, admin):
+    field = sites.with_features(site, admin)
+    reading = readings.open_slide(field.slide, admin)
+    singles = [([index], "infected") for index in range(3)]
+    for cells, name in [*singles, ([3, 4], "infected"), ([5], "unsure"), ([8], "artefact")]:
+        lab.act(reading, admin, "label", cells=[f"{field.pk}:{i}" for i in cells], name=name)
+    lab.act(reading, admin, "add", cell=f"{field.pk}:anew", box=[0, 0, 5, 5], name="infected")
+    lab.act(reading, admin, "species", species=["vivax"])
+    sites.mark(reading, admin, field, "accepted")
+    lab.sign(reading, admin)
+
+    bundle = bundles.configured()
+    sample = features.sample(bundle, labels.load(labels.window(site)))
+    assert sample.decided[:5].tolist() == [Decided.PARASITE] * 3 + [Decided.PARASITE_IN_BATCH] * 2
+    assert (len(sample.decided), sample.decisions) == (len(field.analysis.cells) - 1, 6)
+    assert sample.calls(sample.margins).parasites == 6
+
+
+@pytest.mark.parametrize("how", ["amended", "moved", "erased"])
+def test_an_adapter_goes_with_the_labels_that_it_rested_on(taught, site, admin, how):
+    field, adapter = taught[0], live(site)
+    if how == "amended":
+        reading = amendments.reopen(field.slide, admin)
+        refs = [f"{field.pk}:{index}" for index in range(sites.PARASITES)]
+        lab.act(reading, admin, "label", cells=refs, name="artefact")
+        lab.sign(reading, admin, reason="Stain deposit")
+    elif how == "moved":
+        refiling.move_field(field, admin, patient="other", slide="other", reason="Misfiled")
+    else:
+        erasure.erase(field.slide.patient, admin)
+    schedule.do_what_is_due()
+    adapter.refresh_from_db()
+    assert live(site) is None
+    assert (adapter.parameters is None) == (how == "erased")
+
+
+def test_going_back_takes_one_click_and_is_not_undone_by_the_next_slide(
+    taught, site, admin, admin_client, reviewer_client
+):
+    first = live(site)
+    teach(site, admin)
+    seen = {"seen": deployments.latest(site.pk).pk}
+    assert live(site) != first
+    assert reviewer_client.post(f"{LEARNING}roll-back/", seen).status_code == 403
+    for _click in range(2):
+        admin_client.post(f"{LEARNING}roll-back/", seen)
+        assert live(site) == first
+
+    teach(site, admin)
+    outdated = Proposal.objects.get().pk
+    teach(site, admin)
+    assert "waits for an admin’s approval" in admin_client.get(LEARNING).text
+    admin_client.post(f"{LEARNING}answer/", {"proposal": outdated, "approve": ""})
+    assert live(site) == first
+    admin_client.post(f"{LEARNING}answer/", {"proposal": Proposal.objects.get().pk, "approve": ""})
+    assert (len(live(site).patients), deployments.latest(site.pk).actor) == (5, admin)
+
+    assert "Go back to this" in admin_client.get(f"{LEARNING}details/").text
+    seen = {"seen": deployments.latest(site.pk).pk, "to": "original"}
+    admin_client.post(f"{LEARNING}roll-back/", seen)
+    assert live(site) is None
+
+
+def test_an_erasure_needs_no_approval_and_approves_nothing_else(taught, site, admin):
+    teach(site, admin)
+    SitePolicy.objects.create(site=site, approve_changes=True)
+    teach(site, admin)
+    kept = set(live(site).patients) - {taught[0].slide.patient_id}
+    erasure.erase(taught[0].slide.patient, admin)
+    schedule.do_what_is_due()
+    assert set(live(site).patients) == kept
+    assert len(Proposal.objects.get().adapter.patients) == 3
+
+
+def test_a_site_moves_to_a_new_bundle_only_with_a_new_adapter(
+    taught, site, other_site, settings, copy_of_starter, tmp_path, monkeypatch
+):
+    before, rows = deployments.serving(site.pk), {r.field_id: r for r in CellFeatures.objects.all()}
+    settings.SMEARLAB_BUNDLE = str(copy_of_starter(tmp_path / "own", "own").folder)
+    assert deployments.serving(site.pk) == before
+    assert deployments.serving(other_site.pk).bundle == bundles.configured()
+
+    def analyse_again(analyser, adapter, field):
+        row = rows[field.pk]
+        cells = np.array(row.cells)
+        values = np.frombuffer(row.values, "<f2").reshape(len(cells), -1)
+        return None, field.analysis.unpack(), Candidates(None, cells[:, :4], cells[:, 4], values)
+
+    monkeypatch.setattr(jobs, "analyse_stored", analyse_again)
+    schedule.do_what_is_due()
+    bundle, adapter = deployments.serving(site.pk)
+    assert bundle == adapter.bundle == bundles.configured() != before.bundle
+
+
+def test_a_site_that_has_opted_out_gets_no_adapter(site, admin):
+    SitePolicy.objects.create(site=site, takes_part=False)
+    for _ in range(2):
+        teach(site, admin)
+    assert live(site) is None
+
+
+def test_the_command_says_what_changed_and_why_without_the_learning_tools(site, admin, monkeypatch):
+    monkeypatch.setattr(extras, "has_learn", lambda: False)
+    for expected in ("It has 8 so far.", "Now in use: ", "Nothing changed."):
+        if expected != "Nothing changed.":
+            sites.teach(site, admin)
+        printed = StringIO()
+        call_command("learn", site="kisumu", stdout=printed)
+        assert expected in printed.getvalue()
+        assert "needs the learning tools" in printed.getvalue()
+
+
+def test_the_page_compares_the_slides_since_the_first_change_with_those_before(
+    taught, site, admin, reviewer_client
+):
+    def read():
+        with CaptureQueriesContext(connection) as queries:
+            return reviewer_client.get(LEARNING).text, len(queries)
+
+    assert "Your next slides will show" in read()[0]
+    lab.signed_result(site, admin, "S1", "P1", infected=3)
+    few = read()[1]
+    for number in range(2, 5):
+        lab.signed_result(site, admin, f"S{number}", f"P{number}", infected=3)
+    text, many = read()
+    assert (
+        "On your last 4 slides, the model suggested 10 in 10 of the parasites that you confirmed. "
+        "That is up from 2. False alarms on each slide: 0. That is down from 1."
+    ) in text
+    assert (text.count("<circle"), many) == (12, few)

@@ -1,0 +1,1 @@
+DELETED = "continual.CellFeatures"
