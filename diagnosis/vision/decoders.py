@@ -23,6 +23,9 @@ TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 WORKING_PIXELS = 52_000_000
 # Measured peaks of memory for each pixel, from the file's bytes to the stored form.
 PEAK_BYTES = {"JPEG": 7, "WEBP": 18, "BMP": 9, "AVIF": 16, "HEIF": 11}
+# The byte after 0xFF in JPEG's markers.
+END_OF_IMAGE, START_OF_SCAN, APP, COMMENT = 0xD9, 0xDA, 0xE0, 0xFE
+METADATA = {*range(APP, APP + 16), COMMENT}
 
 pillow_heif.register_heif_opener()
 # Pillow's own limit is lower than ours, which is checked from the header.
@@ -65,13 +68,12 @@ class Jpeg(Decoder):
 
     def __init__(self, data: bytes, image: JpegImageFile, scan_start: int) -> None:
         super().__init__(data, image)
-        self.segments, self.scan_start = image.applist, scan_start
-        self.end = data.index(b"\xff\xd9", scan_start) + 2
+        self.segments = image.applist
+        self.end, self.later_markers = _image_end(data, scan_start)
         # A phone's further frames are a depth map, a gain map or a preview.
         self.images = 1
         # With several scans, every coefficient is held in memory whatever size is asked for.
-        one_scan = data.find(b"\xff\xda", scan_start, self.end) < 0
-        self.can_reduce = one_scan and image.mode != "CMYK"
+        self.can_reduce = START_OF_SCAN not in self.later_markers and image.mode != "CMYK"
         self.peak_bytes = PEAK_BYTES["JPEG"] if self.can_reduce else 3 * len(image.mode) + 1
 
     def read(self, reduction: int) -> Array | Image.Image:
@@ -95,11 +97,11 @@ class Jpeg(Decoder):
 
     def without_metadata(self, keep_profile: bool) -> bytes | None:
         """Return the file with only what decoding needs, or None if that takes encoding again."""
-        if re.compile(b"\xff[\xe0-\xef\xfe]").search(self.data, self.scan_start, self.end):
+        if self.later_markers & METADATA:
             return None
         parts, place = [], 0
         for name, body in self.segments:
-            marker = 0xFE if name == "COM" else 0xE0 + int(name.removeprefix("APP"))
+            marker = COMMENT if name == "COM" else APP + int(name.removeprefix("APP"))
             start = self.data.index(segment := _segment(marker, body), place)
             parts.append(self.data[place:start])
             place = start + len(segment)
@@ -113,7 +115,7 @@ class Jpeg(Decoder):
         if self.orientation in range(2, 9):
             exif = Image.Exif()
             exif[ExifTags.Base.Orientation] = int(self.orientation or 1)
-            parts.append(_segment(0xE1, exif.tobytes()))
+            parts.append(_segment(APP + 1, exif.tobytes()))
         return b"".join([*parts, memoryview(self.data)[place : self.end]])
 
     def _is_harmless(self, complaint: str) -> bool:
@@ -249,7 +251,21 @@ def open_decoder(data: bytes) -> Decoder:
 def with_comment(jpeg: bytes, comment: bytes) -> bytes:
     """Add a comment to a JPEG, after the JFIF segment that must come first."""
     place = 4 + int.from_bytes(jpeg[4:6])
-    return jpeg[:place] + _segment(0xFE, comment) + jpeg[place:]
+    return jpeg[:place] + _segment(COMMENT, comment) + jpeg[place:]
+
+
+def _image_end(jpeg: bytes, scan_start: int) -> tuple[int, set[int]]:
+    """Find where a JPEG's first image ends, and the markers on the way."""
+    every, seen, step = np.frombuffer(jpeg, np.uint8), set(), 2**18
+    for start in range(scan_start, len(jpeg), step):
+        piece = every[start : start + step + 1]
+        places = np.flatnonzero(piece[:-1] == 0xFF) + 1
+        markers = piece[places].tobytes()
+        last = markers.find(END_OF_IMAGE)
+        seen |= set(markers if last < 0 else markers[:last])
+        if last >= 0:
+            return start + int(places[last]) + 1, seen
+    raise OSError("a JPEG with no end")
 
 
 def _orientation(image: Image.Image) -> int | None:
