@@ -31,6 +31,7 @@ class ImageRecord(BaseModel):
     width: FiniteFloat | None = None
     height: FiniteFloat | None = None
     patient: str | int | None = None
+    white_cells_labelled: bool = True
 
 
 class Annotation(BaseModel):
@@ -52,6 +53,7 @@ class _Image:
     frame: Frame
     stored: bool
     cells: list[LabelledCell]
+    white_cells_labelled: bool
 
 
 def read(found: LabelledSet, file: Path, document: Any) -> None:
@@ -75,7 +77,12 @@ def read(found: LabelledSet, file: Path, document: Any) -> None:
 
     for image in filter(None, images.values()):
         with found.at(file, image.place):
-            labelled = LabelledField(image.path, image.patient, tuple(image.cells))
+            labelled = LabelledField(
+                image.path,
+                image.patient,
+                tuple(image.cells),
+                white_cells_labelled=image.white_cells_labelled,
+            )
             found.add(file, labelled, splits.of_file_name(file))
 
 
@@ -105,7 +112,9 @@ def _open(found: LabelledSet, file: Path, place: str, record: ImageRecord) -> _I
     stated = (record.width, record.height) if record.width and record.height else None
     stored = found.is_stored_raster(file, place, frame, stated)
     patient = "" if record.patient is None else str(record.patient).strip()
-    return _Image(place, path, patient or patient_of(path), frame, stored, [])
+    return _Image(
+        place, path, patient or patient_of(path), frame, stored, [], record.white_cells_labelled
+    )
 
 
 def _annotate(

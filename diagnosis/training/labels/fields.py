@@ -43,6 +43,8 @@ class LabelledField:
     cells: tuple[LabelledCell, ...]
     # Given where the red cells were counted but not all marked.
     red_cell_count: int | None = None
+    # False where a set says that it has not marked this field's white cells.
+    white_cells_labelled: bool = True
 
     @property
     def red_cells(self) -> int:
