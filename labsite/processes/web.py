@@ -4,6 +4,7 @@ Waitress takes in a whole request before giving it a thread, so phones on a slow
 nobody else.
 """
 
+import gc
 import json
 import signal
 import socket
@@ -45,6 +46,9 @@ class Channel(HTTPChannel):
 def serve(listener: socket.socket) -> None:
     get_resolver().check()  # Imports the views now, so the first visitor does not wait for that.
     import_module("scipy.special")  # Nor the first slide to be opened for this.
+    # Requests make many short-lived objects, and collecting them would walk all of Django's too.
+    gc.freeze()
+    gc.set_threshold(50_000)
     behind_proxy: dict[str, Any] = {
         "trusted_proxy": settings.SMEARLAB_PROXY,
         "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
