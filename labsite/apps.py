@@ -12,12 +12,11 @@ class LabsiteConfig(AppConfig):
         from labsite.checks import no_photos_are_left_behind
         from labsite.db.append_only import guard_tables
         from labsite.db.planner import tune
-        from labsite.frame import Group, Tab, add_admin_tab, add_tab
+        from labsite.frame import Tab, add_admin_tab
         from labsite.models import Role
 
         checks.register(no_photos_are_left_behind)
         connection_created.connect(tune)
         post_migrate.connect(guard_tables, sender=self)
-        add_tab(Tab(_("Admin"), "site-people", 90, Role.ADMIN, True, group=Group.ADMIN))
         add_admin_tab(Tab(_("People"), "site-people", 10, Role.ADMIN, or_network_admin=True))
         add_admin_tab(Tab(_("Settings"), "site-settings", 20, Role.ADMIN, or_network_admin=True))

@@ -1,6 +1,6 @@
 """What the page frame shows around every page: navigation, site switcher and banners."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import models
@@ -40,7 +40,6 @@ class Tab:
 
 
 _tabs: dict[str, Tab] = {}
-_admin_tabs: dict[str, Tab] = {}
 _fragments: dict[str, dict[str, int]] = {}
 
 
@@ -51,7 +50,7 @@ def add_tab(tab: Tab) -> None:
 
 def add_admin_tab(tab: Tab) -> None:
     """The same, for a page that extends labsite/site_admin.html."""
-    _admin_tabs[tab.url_name] = tab
+    add_tab(replace(tab, group=Group.ADMIN))
 
 
 def add_fragment(place: str, template_name: str, order: int = 50) -> None:
@@ -65,7 +64,7 @@ def fragments_at(place: str) -> list[str]:
 
 
 def front_page(site: Site, role: Role = Role.MICROSCOPIST) -> str:
-    first = next((tab for tab in _in_order(_tabs) if role in tab.role.and_above()), None)
+    first = next((tab for tab in _in_order() if role in tab.role.and_above()), None)
     return reverse(first.url_name, args=[site.code]) if first else reverse("account")
 
 
@@ -88,7 +87,7 @@ def _frame(request: HttpRequest) -> dict[str, Any]:
     if user is None or not user.is_authenticated:
         return {}
     site, role = getattr(request, "site", None), getattr(request, "role", None)
-    links = _links(_tabs, request, site, role) if site else []
+    links = _links(request, site, role) if site else []
     groups = _groups(links)
     return {
         "site": site,
@@ -96,18 +95,15 @@ def _frame(request: HttpRequest) -> dict[str, Any]:
         "sites": front_pages(user),
         "groups": groups,
         "tabs": next((group["tabs"] for group in groups if group["current"]), []),
-        "admin_tabs": _links(_admin_tabs, request, site, role) if site else [],
         "clock_doubt": clock.doubt() if role in Role.MICROSCOPIST.and_above() else None,
         "no_worker": not Heartbeat.is_alive(),
     }
 
 
-def _links(
-    registered: dict[str, Tab], request: HttpRequest, site: Site, role: Role | None
-) -> list[dict[str, Any]]:
+def _links(request: HttpRequest, site: Site, role: Role | None) -> list[dict[str, Any]]:
     tabs = [
         tab
-        for tab in _in_order(registered)
+        for tab in _in_order()
         if role in tab.role.and_above()
         or (tab.or_network_admin and access.is_network_admin(request.user))
     ]
@@ -121,8 +117,8 @@ def _links(
     ]
 
 
-def _in_order(registered: dict[str, Tab]) -> list[Tab]:
-    return sorted(registered.values(), key=lambda tab: (tab.group, tab.order))
+def _in_order() -> list[Tab]:
+    return sorted(_tabs.values(), key=lambda tab: (tab.group, tab.order))
 
 
 def _groups(links: list[dict[str, Any]]) -> list[dict[str, Any]]:

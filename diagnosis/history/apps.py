@@ -18,4 +18,4 @@ class HistoryConfig(AppConfig):
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         frame.add_admin_tab(frame.Tab(_("Audit trail"), "site-audit", 30, Role.ADMIN))
-        frame.add_fragment("slide-actions", "history/slide_link.html", 10)
+        frame.add_fragment("slide-side", "history/slide_link.html", 90)

@@ -44,7 +44,7 @@ LABELS: dict[str, StrOrPromise] = {
 }
 
 # Ids that say nothing to a reader, or that another line already gives.
-SILENT = {"parent", "version"}
+SILENT = {"labels", "parent", "verdicts", "version"}
 
 
 def _names(*kinds: type[models.Choices]) -> dict[str, StrOrPromise]:

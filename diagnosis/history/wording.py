@@ -47,6 +47,8 @@ class Event:
     # The reading that it belongs to, such as "Second reading".
     reading: str
     details: list[str]
+    # How many cells were given each label, or fields each decision.
+    counts: Counter[str]
     field_numbers: list[int] = field(default_factory=list)
     times: int = 1
 
@@ -58,7 +60,8 @@ class Event:
     def lines(self) -> list[str]:
         numbers = ", ".join(map(str, self.field_numbers))
         label = _("Fields") if len(self.field_numbers) > 1 else _("Field")
-        return [*filter(None, [self.reading, numbers and f"{label} {numbers}"]), *self.details]
+        where = filter(None, [self.reading, numbers and f"{label} {numbers}"])
+        return [*where, *(_line(name, str(n)) for name, n in self.counts.items()), *self.details]
 
 
 def describe(entries: Sequence[AuditEntry]) -> list[Event]:
@@ -73,6 +76,7 @@ def merge_repeats(events: Sequence[Event]) -> list[Event]:
     for event in events:
         if merged and _repeats(merged[-1], event):
             merged[-1].times += 1
+            merged[-1].counts += event.counts
             merged[-1].field_numbers += event.field_numbers
         else:
             merged.append(event)
@@ -98,6 +102,7 @@ def _event(entry: AuditEntry, records: Records) -> Event:
         patient=records.patient_of(entry),
         reading=reading.get_kind_display() if reading else "",
         details=details,
+        counts=_counts(entry.after),
         # A photo that was moved since has another slide's number.
         field_numbers=[photo.number] if photo and slide and photo.slide_id == slide.pk else [],
     )
@@ -125,10 +130,6 @@ class _Details:
                 continue
             if key == "reading" and isinstance(new, dict):
                 yield from self.lines(before.get(key, {}), new)
-            elif key == "labels" and isinstance(new, dict):
-                yield from _tally(_label_words(label) for label in new.values())
-            elif key == "verdicts" and isinstance(new, dict):
-                yield from _tally(_verdict_words(verdict) for verdict in new.values())
             elif key == "changed" and isinstance(new, list):
                 # The trail names these without their values, which could identify the patient.
                 if names := [str(self._label(name)) for name in new if name not in after]:
@@ -212,8 +213,12 @@ def _as_moment(text: str) -> str:
     return text
 
 
-def _tally(names: Iterator[str]) -> Iterator[str]:
-    return (_line(name, str(count)) for name, count in Counter(names).items())
+def _counts(change: dict[str, Any]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for key, words in [("labels", _label_words), ("verdicts", _verdict_words)]:
+        if isinstance(change.get(key), dict):
+            counts.update(map(words, change[key].values()))
+    return counts
 
 
 def _label_words(label: dict[str, Any] | None) -> str:

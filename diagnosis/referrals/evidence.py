@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.analysis import crops
-from diagnosis.analysis.views import jpeg_response
+from diagnosis.analysis.views import jpeg_response, preview_response
 from diagnosis.models import Field, Label, Reading, Slide
 from diagnosis.referrals.models import Referral
 from diagnosis.review.state import ReadCell, ReviewState
@@ -58,18 +58,16 @@ def photo(
 ) -> HttpResponseBase:
     """The whole photo or its preview. Each stands in for the other where one is missing."""
     field = get_object_or_404(Field, slide=referral.slide_id, pk=field_id)
-    use_preview = (small or field.photo_deleted_at) and hasattr(field, "analysis")
-    return jpeg_response(request, field.analysis.preview if use_preview else field.image)
+    if small and hasattr(field, "analysis"):
+        return preview_response(request, field.analysis)
+    return jpeg_response(request, crops.best_file(field))
 
 
 def cell(referral: Referral, field_id: int, key: str) -> HttpResponse:
     found = _state(referral.slide, [field_id]).fields.get(field_id)
     if found is None or key not in found.cells:
         raise Http404
-    try:
-        pixels = crops.cut(found.field, found.cells[key].box)
-    except FileNotFoundError as error:
-        raise Http404 from error
+    pixels = crops.cut(found.field, found.cells[key].box)
     return HttpResponse(images.encode(pixels), content_type="image/jpeg")
 
 

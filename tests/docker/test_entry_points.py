@@ -6,6 +6,8 @@ Each has a home of its own, so they share nothing but PostgreSQL, Redis and S3.
 import os
 import re
 import signal
+import socket
+import ssl
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
@@ -64,17 +66,42 @@ def _group(command, **options):
             os.killpg(process.pid, signal.SIGKILL)
 
 
+def on_loopback(docker_folder, web_port, option=""):
+    caddyfile = docker_folder / "Caddyfile"
+    options = f"admin off\n auto_https disable_redirects\n default_bind 127.0.0.1\n {option}"
+    caddyfile.write_text(
+        caddyfile.read_text()
+        .replace("admin off", options)
+        .replace("web:8000", f"127.0.0.1:{web_port}")
+        .replace(":2080", f":{servers.free_port()}")
+    )
+    return caddyfile
+
+
+def test_an_ip_address_serves_as_the_domain(docker_folder, tmp_path):
+    """As in a container, the connection arrives at another address than the one in the URL."""
+    port, domain = servers.free_port(), "127.0.0.2"
+    caddyfile = on_loopback(docker_folder, servers.free_port(), f"https_port {port}")
+    environment = {"SMEARLAB_DOMAIN": domain, "SMEARLAB_TLS": "internal"}
+    environment |= dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(tmp_path))
+
+    def shakes_hands():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as connection:
+            root = tmp_path / "caddy/pki/authorities/local/root.crt"
+            context = ssl.create_default_context(cafile=root)
+            context.wrap_socket(connection, server_hostname=domain).close()
+            return True
+        return False
+
+    with _group([servers.program("caddy"), "run", "--config", caddyfile], env=environment):
+        wait_for(shakes_hands, "a certificate for the address", 20)
+
+
 @pytest.fixture
 def stack(bucket, compose, dot_env, docker_folder, installation, tmp_path):
     dot_env |= {**bucket, "SMEARLAB_DOMAIN": f"localhost:{servers.free_port()}"}
     dot_env["SMEARLAB_METRICS_TOKEN"] = "a token for the scraper, and nobody else"
-    caddyfile = docker_folder / "Caddyfile"
-    caddyfile.write_text(
-        caddyfile.read_text()
-        .replace("admin off", "admin off\n auto_https disable_redirects\n default_bind 127.0.0.1")
-        .replace("web:8000", f"127.0.0.1:{installation.port}")
-        .replace(":2080", f":{servers.free_port()}")
-    )
+    caddyfile = on_loopback(docker_folder, installation.port)
     with Stack(compose(dot_env), tmp_path, installation) as stack:
         web = [word for word in stack.services["web"]["command"] if word != "--all-interfaces"]
         stack.start("proxy", [servers.program("caddy"), "run", "--config", caddyfile])
@@ -96,7 +123,8 @@ def test_from_the_first_link_to_an_analysis_over_tls(stack):
     session.trust_env = False
     session.verify = str(stack.folder / "proxy/caddy/pki/authorities/local/root.crt")
 
-    assert "max-age" in session.get(link).headers["Strict-Transport-Security"]
+    hsts = session.get(link).headers["Strict-Transport-Security"]
+    assert hsts == "max-age=31536000; includeSubDomains"
     session.headers["Origin"] = url
     form = {"full_name": "Ada", "username": "ada", "password1": PASSWORD, "password2": PASSWORD}
     form |= {"name": "Lab", "code": "lab", "time_zone": "UTC"}
@@ -139,6 +167,6 @@ def test_from_the_first_link_to_an_analysis_over_tls(stack):
         return re.findall(r"_up{.*} (\S+)", metrics) == ["1.0"] * 5
 
     wait_for(all_is_well, "the storage, the broker and three workers to be seen")
-    wait_for(lambda: "Never" not in session.get(f"{url}/network/status/").text, "a backup")
+    wait_for(lambda: ">Saved<" in session.get(f"{url}/network/backups/").text, "a backup")
     assert "No analysis worker" not in session.get(url).text
     assert [name for name in ("web", *WORKERS) if "Traceback" in stack.log(name)] == []

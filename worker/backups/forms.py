@@ -53,6 +53,11 @@ class BackupForm(forms.Form):
         else:
             del self.fields["destination"]
             self.fields["folder"].label = _("Folder on the server")
+            self.fields["folder"].required = True
+            self.fields["folder"].help_text = _(
+                "Its whole path, such as /mnt/usb/smearlab. Or plug a USB disk into the server, "
+                "and reload this page."
+            )
 
     def clean_folder(self) -> str:
         if not (typed := self.cleaned_data["folder"]):
@@ -74,7 +79,7 @@ class BackupForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         values = self.cleaned_data
         if not self.errors and not (values["folder"] or values.get("destination")):
-            raise ValidationError(_("Plug in a USB disk and reload this page, or type a folder."))
+            raise ValidationError(_("Choose a disk, or type a folder."))
         return values
 
     def chosen_folder(self) -> str:

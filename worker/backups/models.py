@@ -34,8 +34,8 @@ class Backup(models.Model):
     error = models.TextField(blank=True)
     # False for the daily backup of the database alone.
     has_files = models.BooleanField(default=True, db_default=True)
-    # On the same disk as the home, so lost with it.
-    shares_disk = models.BooleanField(default=False, db_default=False)
+    # On the same disk as the home, so lost with it. None if that was not recorded.
+    shares_disk = models.BooleanField(null=True)
     # A daily backup from before an erasure, whose folder has yet to be deleted.
     holds_erased = models.BooleanField(default=False, db_default=False)
 

@@ -49,7 +49,7 @@ def test_a_slides_history_is_in_plain_words(site, reviewer, microscopist_client)
         "Fields 1, 2",
         "Rapid test: Reactive: P. falciparum",
         "Changed: requester",
-        "First reading | Infected: 1",
+        "First reading | Infected: 2",
         "Uninfected: 1",
         "Species: P. vivax",
         "White cells 500, Asexual parasites 30",
