@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
+from diagnosis.films import THICK, THIN
 from diagnosis.models import Edit, Field, Label, Reading, Slide, Verdict
 from labsite import audit
 from labsite.models import User
@@ -15,13 +16,19 @@ DOUBT_FOR_FULL_HEAD_START = 40
 DOUBT_OF_A_BAD_FIELD = 5
 # One false alarm among a dozen cells is not a heavy infection.
 LEAST_SUSPECTS_FOR_A_SHARE = 3
+# Nor are a few specks in a thick-film photo that happens to hold no white cell.
+LEAST_WHITE_CELLS = 5
 
 
 def recount(slide: Slide) -> None:
     """Bring the slide's counters, and its place in the queue, up to date with its fields."""
     done = Q(status=Field.Status.DONE)
     clean = Q(analysis__flags=[], analysis__cautions=[])
+    thin, thick = Q(film=THIN.name), Q(film=THICK.name)
     counts = slide.fields.aggregate(
+        thin_suspects=Sum("analysis__suspects", filter=thin, default=0),
+        thick_suspects=Sum("analysis__suspects", filter=thick, default=0),
+        white_cells=Sum("analysis__white_cells", filter=thick, default=0),
         fields_total=Count("pk"),
         fields_waiting=Count("pk", filter=Q(status__in=Field.WAITING)),
         fields_failed=Count("pk", filter=Q(status=Field.Status.FAILED)),
@@ -32,9 +39,12 @@ def recount(slide: Slide) -> None:
     )
     bad_fields = counts["fields_failed"] + counts["fields_flagged"]
     doubt = counts["suspects"] + counts.pop("doubtful") / 2 + DOUBT_OF_A_BAD_FIELD * bad_fields
-    enough = counts["suspects"] >= LEAST_SUSPECTS_FOR_A_SHARE
+    thin_share = _share(counts.pop("thin_suspects"), counts["red_cells"])
+    # A thick film's density, as the share of red cells that it stands for.
+    white_cells = max(counts.pop("white_cells"), LEAST_WHITE_CELLS)
+    per_ul = _share(counts.pop("thick_suspects"), white_cells) * THICK.assumed_per_ul
     counts |= {
-        "suspected_percent": 100 * counts["suspects"] / counts["red_cells"] if enough else 0,
+        "suspected_percent": 100 * min(1, max(thin_share, per_ul / THIN.assumed_per_ul)),
         "due_at": slide.waiting_since - MAX_HEAD_START * min(1, doubt / DOUBT_FOR_FULL_HEAD_START),
         "revision": slide.revision + 1,
         "handed_over": False,
@@ -42,6 +52,10 @@ def recount(slide: Slide) -> None:
     for name, value in counts.items():
         setattr(slide, name, value)
     slide.save(update_fields=list(counts))
+
+
+def _share(suspects: int, cells: int) -> float:
+    return suspects / cells if cells and suspects >= LEAST_SUSPECTS_FOR_A_SHARE else 0
 
 
 def fields_changed(slide: Slide, cause: Slide.AmendmentCause, actor: User | None) -> None:

@@ -51,7 +51,7 @@ class ReviewCell(serializers.Serializer):
     group = serializers.ChoiceField(
         gallery.GROUPS,
         allow_blank=True,
-        help_text="`other` is a white cell or an unexplained object; `marked` a person's find.",
+        help_text="A white cell is `counted` in a thick film and `other` in a thin one.",
     )
     tile = serializers.IntegerField(
         allow_null=True, help_text="Its place in the field's sheet of tiles, for the bench."
@@ -96,6 +96,7 @@ class ReviewField(serializers.Serializer):
     id = serializers.IntegerField(source="field.pk")
     number = serializers.IntegerField(source="field.number")
     status = serializers.ChoiceField(Field.Status.choices, source="field.status")
+    film = serializers.CharField(source="field.film")
     failure = serializers.CharField(source="field.get_failure_display")
     width = serializers.IntegerField(source="field.width")
     height = serializers.IntegerField(source="field.height")

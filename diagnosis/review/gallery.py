@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from diagnosis.review.state import UNSURE, ReadCell, ReadField, ReviewState
-from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL
+from diagnosis.vision.analysis import INFECTED, WHITE_CELL
 
-SUSPECT, DOUBTFUL, OTHER, MARKED = GROUPS = ("suspect", "doubtful", "other", "marked")
+GROUPS = ("suspect", "doubtful", "counted", "other", "marked")
+# `COUNTED` are the white cells that a density rests on. `OTHER` white cells count for nothing.
+SUSPECT, DOUBTFUL, COUNTED, OTHER, MARKED = GROUPS
 # A slide with fewer doubtful cells is topped up with the next most likely ones.
 LEAST_DOUBTFUL = 24
 
@@ -32,13 +34,15 @@ def entries(state: ReviewState) -> list[Entry]:
     room = max(0, LEAST_DOUBTFUL - sum(entry.group == DOUBTFUL for entry in found))
     found += [entry._replace(group=DOUBTFUL) for entry in runners_up[:room]]
     found += [entry for entry in runners_up[room:] if entry.cell.key in entry.field.labels]
-    return sorted(found, key=lambda entry: ((*GROUPS, "").index(entry.group), _unlikelihood(entry)))
+    return sorted(found, key=_place)
 
 
 def group_of(field: ReadField, cell: ReadCell) -> str:
     if field.analysis and cell.p_infected is not None:
         if cell.model_name == INFECTED:
             return SUSPECT
+        if cell.model_name == WHITE_CELL and WHITE_CELL in field.film.reference_labels:
+            return COUNTED
         if cell.p_infected >= field.analysis.bundle.doubt_threshold:
             return DOUBTFUL
         if cell.model_name == WHITE_CELL:
@@ -47,7 +51,12 @@ def group_of(field: ReadField, cell: ReadCell) -> str:
 
 
 def _is_runner_up(cell: ReadCell, tiled: set[str]) -> bool:
-    return cell.key in tiled and cell.model_name == UNINFECTED and cell.p_infected is not None
+    return cell.key in tiled and cell.p_infected is not None
+
+
+def _place(entry: Entry) -> tuple[int, str, float]:
+    """Keep the films apart within a group, since their models' scores do not compare."""
+    return (*GROUPS, "").index(entry.group), entry.field.film.name, _unlikelihood(entry)
 
 
 def _unlikelihood(entry: Entry) -> float:

@@ -137,7 +137,10 @@ class LabelActions:
     def _values(self, cell: ReadCell, name: str, stage: str, alone: bool) -> Values:
         if stage and name != Name.INFECTED:
             raise Refused("invalid_stage", _("Only an infected cell has a stage."))
-        label = self._field(cell.field_id).labels.get(cell.key)
+        field = self._field(cell.field_id)
+        label = field.labels.get(cell.key)
+        if name not in (*field.film.labels, Name.REMOVED):
+            name = Name.ARTEFACT  # A thick film has no red cells, so "uninfected" means debris.
         return {
             "name": str(name),
             "stage": stage,

@@ -60,6 +60,10 @@ class ReadField:
     kind: str
 
     @property
+    def film(self) -> films.Film:
+        return films.FILMS[self.field.film]
+
+    @property
     def proposed(self) -> tuple[Cell, ...]:
         # Imported labels are the whole truth, whatever the models later made of the field.
         if self.analysis is None or self.kind == Reading.Kind.IMPORT:
@@ -94,7 +98,7 @@ class ReadField:
             name = model.label
             score: float | None = model.p_infected
             if self.kind == Reading.Kind.PRACTICE:  # The trainee gets the boxes, but no opinion.
-                name, score = UNINFECTED if name == INFECTED else name, None
+                name, score = self._without_opinion(name), None
             cell = ReadCell(self.field.pk, key, list(model.box), name, name, score)
         if (label := self.labels.get(key)) is None:
             return cell
@@ -107,6 +111,12 @@ class ReadField:
             how=label.how,
             author_id=label.author_id,
         )
+
+    def _without_opinion(self, name: str) -> str:
+        if UNINFECTED in self.film.labels:
+            return UNINFECTED if name == INFECTED else name
+        # Where only suspects and white cells have boxes, the box itself is the hint.
+        return name if name in self.film.reference_labels else REMOVED
 
     @property
     def is_rejected(self) -> bool:
@@ -135,16 +145,20 @@ class ReadField:
     @property
     def total(self) -> FieldTotal:
         cells = self.notable.values()
+        reference = self.film.reference_labels
         plain = len(self.proposed) - sum(bool(cell.model_name) for cell in cells)
         confirmed = [cell for cell in cells if cell.is_confirmed]
         parasites = [cell for cell in confirmed if cell.is_parasite]
         if not self.is_counted:
-            return FieldTotal(self.field.pk, self.standing, set_aside=len(parasites))
+            return FieldTotal(
+                self.field.pk, self.standing, self.film.name, set_aside=len(parasites)
+            )
         gametocytes = sum(cell.stage == Stage.GAMETOCYTE for cell in parasites)
         return FieldTotal(
             self.field.pk,
             self.standing,
-            red_cells=plain + sum(cell.name in films.THIN.reference_labels for cell in cells),
+            self.film.name,
+            reference=plain * (UNINFECTED in reference) + sum(c.name in reference for c in cells),
             asexual=len(parasites) - gametocytes,
             gametocytes=gametocytes,
             unsure=sum(cell.name == UNSURE for cell in confirmed),

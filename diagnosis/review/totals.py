@@ -1,13 +1,17 @@
 """Adding up a reading: what each field contributes, and the finding that follows from the sum."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from diagnosis import films
+from diagnosis.films import THICK, THIN
+from diagnosis.films.thick import PHOTOS
 from diagnosis.models import Reading
 
 WAITING, FAILED, FLAGGED, REJECTED, CHECKED = "waiting", "failed", "flagged", "rejected", "checked"
+UNCOUNTED = (WAITING, FAILED, REJECTED)
 
 
 class FieldTotal(NamedTuple):
@@ -16,8 +20,10 @@ class FieldTotal(NamedTuple):
     field_id: int
     # One of the constants above, or "" for an analysed field that needs no attention.
     standing: str
-    # The counts are zero unless the field is counted.
-    red_cells: int = 0
+    film: str
+    # The counts are zero unless the field is counted. Reference cells are those that parasites
+    # are counted against: red cells in a thin film, and white cells in a thick one.
+    reference: int = 0
     asexual: int = 0
     gametocytes: int = 0
     unsure: int = 0
@@ -35,8 +41,11 @@ class Totals:
         self.reading, self.slide = reading, reading.slide
         self.fields = {each.field_id: each for each in fields}
 
-    def sum(self, name: str) -> int:
-        return sum(getattr(each, name) for each in self.fields.values())
+    def sum(self, name: str, film: films.Film | None = None) -> int:
+        return sum(getattr(each, name) for each in self._of(film))
+
+    def _of(self, film: films.Film | None) -> list[FieldTotal]:
+        return [each for each in self.fields.values() if film is None or each.film == film.name]
 
     def field_ids(self, *standings: str) -> list[int]:
         return [pk for pk, each in self.fields.items() if each.standing in standings]
@@ -46,34 +55,56 @@ class Totals:
         """Those confirmed in the photos that count."""
         return self.sum("asexual") + self.sum("gametocytes")
 
+    @property
+    def set_aside(self) -> int:
+        """Confirmed parasites that are in a rejected field, or under a manual count."""
+        return self.thin.set_aside + self.thick.set_aside
+
     @cached_property
     def thin(self) -> films.ThinTally:
         """The manual count if there is one, and otherwise the photos' count."""
-        unsure, set_aside = self.sum("unsure"), self.sum("set_aside")
+        photos = films.ThinTally(self.sum("reference", THIN), **self._seen_in_photos(THIN))
         if manual := self.reading.manual_count:
-            return films.ThinTally(**manual, unsure=unsure, set_aside=set_aside + self.parasites)
-        counts = (self.sum(name) for name in ("red_cells", "asexual", "gametocytes"))
-        return films.ThinTally(*counts, unsure=unsure, set_aside=set_aside)
+            return replace(photos, **manual, set_aside=photos.set_aside + photos.parasites)
+        return photos
 
     @cached_property
     def thick(self) -> films.ThickTally:
-        """The count at the eyepiece, with what the lab entered on the slide.
+        """The better of the eyepiece's count and the photos'. Neither hides the other's parasites.
 
         A cross-check or practice gets nothing from the slide, which would give the answer away.
         """
-        count = self.reading.thick_count or {}
-        if self.reading.kind in Reading.ANONYMOUS:
-            return films.ThickTally(**count)
-        return films.ThickTally(
-            **count, entered=self.slide.thick_film, entered_per_ul=self.slide.thick_film_per_ul
+        seen, entered = self._seen_in_photos(THICK), dict[str, Any]()
+        if self.reading.kind not in Reading.ANONYMOUS:
+            entered.update(
+                entered=self.slide.thick_film, entered_per_ul=self.slide.thick_film_per_ul
+            )
+        photos = films.ThickTally(
+            fields=sum(each.standing not in UNCOUNTED for each in self._of(THICK)),
+            white_cells=self.sum("reference", THICK),
+            method=PHOTOS,
+            **seen,
+            **entered,
         )
+        count = self.reading.thick_count or {}
+        doubts: dict[str, Any] = {name: seen[name] for name in ("unsure", "set_aside")}
+        eyepiece = films.ThickTally(**count, **doubts, **entered)
+        # On a tie the eyepiece wins, which sees more than a photo does.
+        chosen = max(eyepiece, photos, key=_worth)
+        return replace(
+            chosen, gametocytes=chosen.gametocytes or photos.gametocytes or eyepiece.gametocytes
+        )
+
+    def _seen_in_photos(self, film: films.Film) -> dict[str, Any]:
+        names = ("asexual", "gametocytes", "unsure", "set_aside")
+        return {name: self.sum(name, film) for name in names}
 
     @cached_property
     def sensitivity(self) -> float:
-        """That of the least sensitive model that took part. None did in a manual count."""
+        """That of the least sensitive thin-film model that took part. 1 for a manual count."""
         if self.reading.manual_count:
             return 1.0
-        return max(0.01, min((each.sensitivity for each in self.fields.values()), default=1.0))
+        return max(0.01, min((each.sensitivity for each in self._of(THIN)), default=1.0))
 
     @cached_property
     def conditions(self) -> films.Conditions:
@@ -93,3 +124,14 @@ class Totals:
         return films.assess(
             self.conditions, thin=self.thin, thick=self.thick, species=self.reading.species
         )
+
+
+def _worth(tally: films.ThickTally) -> tuple[bool, ...]:
+    """Rank a thick-film count: by a density, then any parasite, then having been read at all."""
+    was_read = bool(tally.fields or tally.white_cells or (tally.entered and tally.method != PHOTOS))
+    return (
+        bool(tally.asexual and tally.white_cells),
+        bool(tally.asexual),
+        bool(tally.gametocytes),
+        was_read,
+    )

@@ -13,7 +13,7 @@ from diagnosis.models import BundleVersion, Field, Reading, Slide
 from diagnosis.results import signing
 from diagnosis.review import labelling, readings
 from diagnosis.review.state import ReviewState
-from diagnosis.vision.analysis import INFECTED, UNINFECTED, Analysis
+from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL, Analysis, Cell
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 
@@ -51,6 +51,25 @@ def analysed_field(
 def store_drawing(site, user, pixels, cells, slide="S1", patient="P1", flags=()) -> Field:
     field = photos.receive(site, user, patient=patient, slide=slide, data=encode(pixels)).field
     found = Analysis(field.width, field.height, bundle().name, tuple(cells), tuple(flags))
+    jobs.store_analysis(field, crops.open_picture(field), found, bundle())
+    return Field.objects.get(pk=field.pk)
+
+
+def thick_field(site, user, slide="S1", patient="P1", *, suspects=0, white_cells=4) -> Field:
+    """A field filed as a thick film, with boxes in a row on whatever the drawing shows there."""
+    field = photos.receive(site, user, patient=patient, slide=slide, data=photo(red_cells=40)).field
+    Field.objects.filter(pk=field.pk).update(film="thick")
+    field.refresh_from_db()
+    scores = {INFECTED: 0.97, WHITE_CELL: 0.0}
+    cells = tuple(
+        Cell(
+            (n % 12 * 12, n // 12 * 12, n % 12 * 12 + 10, n // 12 * 12 + 10),
+            name,
+            *[scores[name]] * 3,
+        )
+        for n, name in enumerate([INFECTED] * suspects + [WHITE_CELL] * white_cells)
+    )
+    found = Analysis(field.width, field.height, bundle().name, cells, ())
     jobs.store_analysis(field, crops.open_picture(field), found, bundle())
     return Field.objects.get(pk=field.pk)
 

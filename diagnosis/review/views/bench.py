@@ -45,12 +45,14 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     if not _has_photos(reading) and "photos" not in request.GET:
         return redirect("eyepiece", site.code, pk)
     confirms = readings.may_confirm(reading, request.user)
+    conditions = Totals(reading, []).conditions
     context = {
         "site": site,
         "reading": reading,
         "slide": None if reading.kind in Reading.ANONYMOUS else reading.slide,
         "confirms": confirms,
         "is_amendment": reading.kind == Kind.FIRST and reading.slide.awaits_amendment,
+        "minimum_fields": conditions.minimum_fields,
         "is_field_check": reading.kind == Kind.FIELD_CHECK,
         # These readers search the field itself, so it comes first and gets more room.
         "field_first": reading.kind in (Kind.FIELD_CHECK, Kind.PRACTICE),
@@ -70,7 +72,10 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
             "diagnostic": reading.is_diagnostic,
             "urls": _urls(site, reading),
             "limits": LIMITS,
-            "stoppingRule": films.THIN.stopping_rule(Totals(reading, []).conditions),
+            "films": {
+                name: {"labels": film.labels, "rule": film.stopping_rule(conditions)}
+                for name, film in films.FILMS.items()
+            },
             "text": bench_text.text(),
             "names": bench_text.names(),
         },
@@ -135,7 +140,7 @@ def _urls(site: Site, reading: Reading) -> dict[str, Any]:
     urls = {
         "review": reverse("api-review-detail", args=[reading.pk]),
         "done": reverse("bench-done", args=[site.code, reading.pk]),
-        "retry": reverse("api-field-retry", args=[0]),
+        "field": reverse("api-field-detail", args=[0]),
         "bench": reverse("bench", args=[site.code, 0]),
         "result": reverse("result", args=[site.code, 0]),
     }

@@ -85,7 +85,7 @@ def test_boxes_by_mouse_and_keyboard(sit, site, reviewer, page):
     page.wait_for_load_state("networkidle")
     page.mouse.click(x - 0.45 * width * min(frame["width"] / width, frame["height"] / height), y)
     page.mouse.click(x, y)
-    expect(page.locator("#toast")).to_contain_text("Added as uninfected")
+    expect(page.locator("#toast")).to_contain_text("Added as “Uninfected”")
     [cell] = added()  # The click on the black surround added nothing.
     x0, y0, x1, y1 = cell.box
     assert ((x0 + x1) / 2, (y0 + y1) / 2) == pytest.approx((width / 2, height / 2), abs=4)

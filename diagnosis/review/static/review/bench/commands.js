@@ -1,6 +1,6 @@
 // Every command, by the name that buttons and keys share.
 
-import { byId, closestTo } from "../../diagnosis/dom.js";
+import { byId, closestTo, setText } from "../../diagnosis/dom.js";
 import { call } from "../../diagnosis/server.js";
 import { reload } from "./api.js";
 import { decideClashes } from "./clashes.js";
@@ -10,8 +10,8 @@ import * as edits from "./edits.js";
 import { needAttention, standingOf, stepField } from "./fields.js";
 import { page, scrollChosenToTop } from "./gallery.js";
 import { commitDraft } from "./gestures.js";
-import { manualCountStep } from "./merge.js";
-import { settle, submit } from "./outbox.js";
+import { countStep } from "./merge.js";
+import { forgetHistory, settle, submit } from "./outbox.js";
 import { confirms, text, urlOf, urls } from "./setup.js";
 import { openSigning } from "./signing.js";
 import { announce, groups, store, verdictOf } from "./store.js";
@@ -84,17 +84,15 @@ const editing = {
     edits.setVerdict(field, verdictOf(field) === "checked" ? "" : "checked");
   }),
   reject: onField("reject", async (field) => {
+    setText(byId("other-film"), field.film === "thin" ? text.becomesThick : text.becomesThin);
     const reason = await ask(byId("reject-dialog", HTMLDialogElement));
     if (!reason) return;
+    if (reason === "other_film") return analyseAgain(field, "film", { film: field.film === "thin" ? "thick" : "thin" });
     edits.setVerdict(field, "rejected", reason);
     showNextInNeed();
   }),
-  retry: onField("retry", async (field) => {
-    const answer = await call(urlOf("retry", field.id), {});
-    if (!answer.ok) toast(answer.body.detail ?? text.unreachable, "warning");
-    await reload();
-  }),
-  countFromPhotos: () => submit(manualCountStep(null)),
+  retry: onField("retry", (field) => analyseAgain(field, "retry", {})),
+  countFromPhotos: () => submit(countStep("manual_count", null)),
   eyepiece: () => urls.eyepiece && onceSaved(() => location.assign(urls.eyepiece)),
   manual: () => urls.eyepiece && onceSaved(() => location.assign(`${urls.eyepiece}#thin`)),
   handOver: () => onceSaved(() => byId("hand-over").click()),
@@ -158,6 +156,16 @@ export function showBlocker({ code, field_id }) {
   else if (code === "confirm_singly") choose(groups().all.find((cell) => cell.parasite && !cell.singly));
   else advanceFrom(null);
   scrollChosenToTop();
+}
+
+/** @type {(field: import("./types").Field, endpoint: string, data: object) => Promise<void>} */
+function analyseAgain(field, endpoint, data) {
+  return onceSaved(async () => {
+    const answer = await call(`${urlOf("field", field.id)}${endpoint}/`, data);
+    if (!answer.ok) return toast(answer.body.detail ?? text.unreachable, "warning");
+    forgetHistory();
+    await reload();
+  });
 }
 
 /** @param {() => void} go */

@@ -7,7 +7,7 @@ import { randomId } from "./api.js";
 import { advanceFrom, choose, chosenCell, cursor, showField, targets } from "./cursor.js";
 import { verdictStep } from "./merge.js";
 import * as outbox from "./outbox.js";
-import { confirms, limits, names, text } from "./setup.js";
+import { confirms, limits, names, setup, text } from "./setup.js";
 import { cellAt, cellsOf, countCells, groups, isCounted, markOf, store } from "./store.js";
 import { toast } from "./toast.js";
 
@@ -29,7 +29,7 @@ export function label(name, stage = "", { advance = true } = {}) {
   const inGallery = groups().all.includes(chosenCell());
   const labels = Object.fromEntries(cells.map((cell) => [cell.ref, relabelled(cell, name, stage, alone)]));
   outbox.submit({ action: { type: "label", cells: Object.keys(labels), name, stage }, change: { labels } });
-  toast(fill(text.labelled, { label: names[stage || name], n: cells.length }));
+  toast(fill(text.labelled, { label: names[stage || labels[cells[0].ref].name], n: cells.length }));
   cursor.selecting = false;
   if (advance && inGallery) advanceFrom(cursor.ref);
   else choose(chosenCell(), { visit: false });
@@ -64,7 +64,7 @@ export function accept(page) {
 }
 
 /**
- * Add a missed cell. It starts as uninfected, so that a stray click never makes a slide positive.
+ * Add a missed cell. It starts as no parasite, so that a stray click never makes a slide positive.
  * @param {Field} field
  * @param {number} x
  * @param {number} y
@@ -74,11 +74,11 @@ export function add(field, x, y) {
   const half = typicalSide(field) / 2;
   const box = fitBox(field, [x - half, y - half, x + half, y + half]);
   const ref = `${field.id}:a${randomId()}`;
-  const added = { name: "uninfected", stage: "", box, source: SOURCE, singly: false, how: "single" };
+  const added = { name: nameIn(field, "uninfected"), stage: "", box, source: SOURCE, singly: false, how: "single" };
   const action = { type: "add", cell: ref, box, name: added.name };
   outbox.submit({ action, change: { labels: { [ref]: added } } });
   choose(cellAt(ref), { visit: false });
-  toast(text.added);
+  toast(fill(text.added, { label: names[added.name] }));
 }
 
 /**
@@ -130,7 +130,17 @@ export function undo() {
 /** @type {(cell: Cell, name: string, stage: string, alone?: boolean) => Mark} */
 function relabelled(cell, name, stage, alone = false) {
   const singly = confirms && name === "infected" && (alone || cell.singly);
-  return { name, stage, source: SOURCE, box: cell.box, singly, how: alone ? "single" : "batch" };
+  const how = alone ? "single" : "batch";
+  return { name: nameIn(cell.field, name), stage, source: SOURCE, box: cell.box, singly, how };
+}
+
+/**
+ * A thick film has no red cells, so there "uninfected" means debris.
+ * @param {Field} field
+ * @param {string} name
+ */
+function nameIn(field, name) {
+  return name === "removed" || setup.films[field.film].labels.includes(name) ? name : "artefact";
 }
 
 /** @type {(type: string, cells: Cell[], relabel: (cell: Cell) => Mark, message: string) => void} */
@@ -144,6 +154,8 @@ function decidePage(type, cells, relabel, message) {
 
 /** @param {Field} field */
 function typicalSide(field) {
-  const sides = cellsOf(field).map(({ box }) => (box[2] - box[0] + box[3] - box[1]) / 2);
+  const sides = cellsOf(field)
+    .filter((cell) => cell.name !== "white_cell")
+    .map(({ box }) => (box[2] - box[0] + box[3] - box[1]) / 2);
   return sides.sort((a, b) => a - b)[sides.length >> 1] ?? Math.min(field.width, field.height) / 20;
 }

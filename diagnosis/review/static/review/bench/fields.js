@@ -52,7 +52,7 @@ function render() {
   const field = shownField();
   const standing = field ? standingOf(field) : "";
   const hadFocus = strip.contains(document.activeElement);
-  const all = fields.map((each) => `${each.id}${standingOf(each)}`).join();
+  const all = fields.map((each) => `${each.id}${each.film}${standingOf(each)}`).join();
   const shown = JSON.stringify([all, field?.id, store.verdicts[field?.id]]);
   if (all !== stripSignature) renderStrip(fields);
   if (shown !== fieldSignature) renderField(field, standing, hadFocus);
@@ -88,7 +88,7 @@ function renderField(field, standing, hadFocus) {
 /** @param {Field} field */
 function chip(field) {
   const standing = standingOf(field);
-  const name = [fill(text.field, field), names[standing], ...namesOfWarnings(field)].filter(Boolean);
+  const name = [fill(text.field, field), names[field.film], names[standing], ...namesOfWarnings(field)].filter(Boolean);
   const made = element("button", { className: standing, tabIndex: -1 }, `${field.number}${SIGNS[standing] ?? ""}`);
   made.dataset.id = String(field.id);
   made.title = made.ariaLabel = name.join(", ");

@@ -18,7 +18,7 @@ import { Tile } from "./tile.js";
  */
 
 /** @type {Group[]} */
-const GROUPS = ["suspect", "doubtful", "other", "marked"];
+const GROUPS = ["suspect", "doubtful", "counted", "other", "marked"];
 const CAPTION_HEIGHT = 20;
 const TITLE_ROOM = 40;
 const ROWS_AHEAD = 1;

@@ -20,7 +20,7 @@ export const SIGNS = {
 /** @param {import("./types").Cell} cell */
 export function lookOf(cell) {
   if (cell.source === "model") {
-    const kind = cell.suspect ? "suspect" : groupOf(cell.ref) === "other" ? "other" : "doubtful";
+    const kind = cell.suspect ? "suspect" : ["counted", "other"].includes(groupOf(cell.ref)) ? "other" : "doubtful";
     const word = kind === "other" && cell.name === "white_cell" ? guess(cell.name) : text[kind];
     const suggestion = cell.suggestion && guess(cell.suggestion);
     return { kind, word, proposed: false, sign: SIGNS[kind], suggestion: suggestion === word ? "" : suggestion };

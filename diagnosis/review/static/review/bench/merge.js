@@ -30,9 +30,11 @@ const theirMark = (ref) => markOf(saved.cells.get(ref));
 export function netEdits(entries) {
   /** @type {Edits} */
   const edits = { labels: new Map(), verdicts: new Map(), reading: new Map() };
-  for (const { change, before } of entries) {
+  for (const entry of entries) {
+    const { change, before } = entry;
     for (const part of PARTS) {
       for (const [key, mine] of Object.entries(change[part] ?? {})) {
+        if (part !== "reading" && isVoid(entry, key)) continue;
         const { base } = edits[part].get(key) ?? { base: before?.[part][key] ?? null };
         edits[part].set(key, { base, mine });
       }
@@ -47,6 +49,16 @@ export function netEdits(entries) {
     }
   }
   return edits;
+}
+
+/**
+ * Whether a cell's or field's photo has been moved away, or analysed again as the other film.
+ * @param {Entry} entry
+ * @param {string} key
+ */
+export function isVoid({ films }, key) {
+  const field = store.fields.get(fieldIdOf(key));
+  return !field || (films?.[field.id] ?? field.film) !== field.film;
 }
 
 /** @type {(ref: string, edit: Edit) => boolean} */
@@ -78,7 +90,6 @@ export function findClashes(edits) {
   const clashes = [];
   for (const id of fieldsOf(edits)) {
     const field = store.fields.get(id);
-    if (!field) continue;
     const [edit, theirs] = [edits.verdicts.get(String(id)), saved.verdicts[id]];
     const hasFinding = [...edits.labels].some(([ref, e]) => fieldIdOf(ref) === id && isFinding(e.mine));
     const hidesMine = rejects(theirs) && (edit ? !rejects(edit.mine) && !rejects(edit.base) : hasFinding);
@@ -89,7 +100,7 @@ export function findClashes(edits) {
   }
   for (const [key, edit] of edits.labels) {
     const theirs = theirMark(key);
-    if (store.fields.has(fieldIdOf(key)) && relabels(key, edit) && !agree(theirs, edit.base)) {
+    if (relabels(key, edit) && !agree(theirs, edit.base)) {
       clashes.push({ part: "labels", key, mine: edit.mine, theirs });
     }
   }
@@ -120,15 +131,14 @@ export function resolve(edits, { part, key, mine, theirs }, keepsMine) {
  * @returns {Step[]}
  */
 export function stepsFor(edits) {
-  const verdicts = [...edits.verdicts].filter(([id]) => store.fields.has(Number(id)));
+  const verdicts = [...edits.verdicts];
   const verdictSteps = (/** @type {boolean} */ ofRejectedFields) =>
     verdicts
       .filter(([id]) => rejects(saved.verdicts[id]) === ofRejectedFields)
       .map(([id, { mine }]) => verdictStep(Number(id), mine?.name ?? "", mine?.reason ?? ""));
   const isEditable = (/** @type {number} */ id) => {
     const mine = edits.verdicts.get(String(id));
-    const staysRejected = rejects(saved.verdicts[id]) && (!mine || rejects(mine.mine));
-    return store.fields.has(id) && !staysRejected;
+    return !rejects(saved.verdicts[id]) || (mine && !rejects(mine.mine));
   };
   const labels = [...edits.labels].filter(([ref]) => isEditable(fieldIdOf(ref)));
   return [...verdictSteps(true), ...labelSteps(labels), ...verdictSteps(false), ...answerSteps(edits)];
@@ -174,7 +184,7 @@ function labelSteps(labels) {
 
 /** @type {(mine: Mark, theirs: Mark | null) => import("./types").Action} */
 function labelAction({ name, stage, how }, theirs) {
-  const wasDismissed = how === "batch" && name === "uninfected" && theirs?.name === "infected";
+  const wasDismissed = how === "batch" && ["uninfected", "artefact"].includes(name) && theirs?.name === "infected";
   return wasDismissed && !isConfirmed(theirs) ? { type: "dismiss" } : { type: "label", name, stage };
 }
 
@@ -183,7 +193,9 @@ function answerSteps({ reading }) {
   const value = (/** @type {string} */ name) => (reading.has(name) ? reading.get(name).mine : saved.reading[name]);
   const steps = [];
   if (reading.has("species") || reading.has("stages")) steps.push(speciesStep(value("species"), value("stages")));
-  if (reading.has("manual_count")) steps.push(manualCountStep(value("manual_count")));
+  for (const type of /** @type {const} */ (["manual_count", "thick_count"])) {
+    if (reading.has(type)) steps.push(countStep(type, value(type)));
+  }
   return steps;
 }
 
@@ -194,7 +206,7 @@ export function speciesStep(species, allStages) {
   return { action: { type: "species", species, stages }, change: { reading: { species, stages } } };
 }
 
-/** @type {(count: import("./types").ManualCount | null) => Step} */
-export function manualCountStep(count) {
-  return { action: { type: "manual_count", count }, change: { reading: { manual_count: count } } };
+/** @type {(type: "manual_count" | "thick_count", count: object | null) => Step} */
+export function countStep(type, count) {
+  return { action: { type, count }, change: { reading: { [type]: count } } };
 }

@@ -4,7 +4,7 @@
 
 import { fill } from "../../diagnosis/dom.js";
 import { loadField, randomId, reload, send, troubleOf } from "./api.js";
-import { fieldsOf, findClashes, isFinding, netEdits, stepsFor } from "./merge.js";
+import { fieldsOf, findClashes, isFinding, isVoid, netEdits, stepsFor } from "./merge.js";
 import { setup, text } from "./setup.js";
 import { announce, commit, fieldIdOf, layOver, reversalOf, saved, store } from "./store.js";
 import { toast } from "./toast.js";
@@ -98,11 +98,13 @@ export function resume() {
 function enqueue({ action, change }) {
   const last = outbox.entries.at(-1);
   const version = last ? last.action.version + 1 : store.version;
+  const fieldIds = Object.keys({ ...change.labels, ...change.verdicts }).map(fieldIdOf);
   /** @type {Entry} */
   const entry = {
     action: { ...action, id: randomId(), version },
     change,
     before: reversalOf(change),
+    films: Object.fromEntries(fieldIds.map((id) => [id, store.fields.get(id)?.film])),
     reading: last?.reading ?? setup.reading,
     at: Date.now(),
   };
@@ -198,17 +200,24 @@ async function merge() {
   if (!answer.ok) return troubleOf(answer) ?? { kind: "offline", message: text.offline };
   if (store.review.finished_at) return closed({ kind: "closed", message: text.closed });
   const touched = [...fieldsOf(netEdits(outbox.entries))].map((id) => store.fields.get(id));
-  const rejected = touched.filter((field) => field?.verdict === "rejected");
+  const rejected = touched.filter((field) => field.verdict === "rejected");
   if ((await Promise.all(rejected.map(loadField))).includes(false)) {
     return { kind: "offline", message: text.offline };
   }
   const edits = netEdits(outbox.entries);
-  const gone = [...edits.labels].filter(([ref, e]) => !store.fields.has(fieldIdOf(ref)) && isFinding(e.mine));
-  if (gone.length) notify(`${fill(text.findingsNotSaved, { n: gone.length })} ${text.fieldGone}`);
+  reportVoidFindings();
   if (findClashes(edits).length) return { kind: "clash", message: text.clash };
   replaceWith(stepsFor(edits));
   notify(text.merged);
   return null;
+}
+
+function reportVoidFindings() {
+  const labels = outbox.entries.flatMap((entry) =>
+    Object.entries(entry.change.labels ?? {}).filter(([ref]) => isVoid(entry, ref)),
+  );
+  const n = [...new Map(labels).values()].filter(isFinding).length;
+  if (n) notify(`${fill(text.findingsNotSaved, { n })} ${text.fieldGone}`);
 }
 
 /**
@@ -218,6 +227,7 @@ async function merge() {
 async function closed(trouble) {
   const { ok } = await reload();
   store.locked = true;
+  if (ok) reportVoidFindings();
   if (ok && Object.values(netEdits(outbox.entries)).every((edits) => !edits.size)) replaceWith([]);
   return trouble;
 }

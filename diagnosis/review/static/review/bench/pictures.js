@@ -16,6 +16,8 @@ const small = new Map();
 /** @type {Map<string, Blob>} */
 const prefetched = new Map();
 
+/** @param {Field} field The film makes a new address of it, once the field is analysed again. */
+const tilesUrl = (field) => `${urlOf("tiles", field.id)}?${field.film}`;
 /** @param {Field} field */
 export const loadPhoto = (field) => load(urlOf("photo", field.id), photos, PHOTOS_KEPT);
 /** @param {Field} field */
@@ -26,8 +28,8 @@ export const loadPreview = (field) => load(urlOf("preview", field.id), small, SM
  * @param {Cell[]} cells
  */
 export async function prefetchTiles(cells) {
-  const ids = new Set(cells.filter((cell) => cell.tile !== null).map((cell) => cell.field.id));
-  for (const url of [...ids].slice(0, SHEETS_PREFETCHED).map((id) => urlOf("tiles", id))) {
+  const fields = new Set(cells.filter((cell) => cell.tile !== null).map((cell) => cell.field));
+  for (const url of [...fields].slice(0, SHEETS_PREFETCHED).map(tilesUrl)) {
     await download(url).then((blob) => prefetched.set(url, blob), () => {});
   }
 }
@@ -67,7 +69,7 @@ export async function cropOf({ field, tile, box }) {
   if (tile !== null) {
     const { tileColumns, tileSide } = limits;
     const [row, column] = [Math.floor(tile / tileColumns), tile % tileColumns];
-    const sheet = await load(urlOf("tiles", field.id), small, SMALL_KEPT);
+    const sheet = await load(tilesUrl(field), small, SMALL_KEPT);
     return [sheet, column * tileSide, row * tileSide, tileSide, tileSide];
   }
   const photo = await loadPhoto(field);

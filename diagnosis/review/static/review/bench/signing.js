@@ -6,7 +6,8 @@ import { byId, element, fill, setText } from "../../diagnosis/dom.js";
 import { call, isSignedOut } from "../../diagnosis/server.js";
 import { randomId, reload, send } from "./api.js";
 import { namesOfWarnings, needAttention } from "./fields.js";
-import { forgetHistory, outbox, settle } from "./outbox.js";
+import { countStep } from "./merge.js";
+import { forgetHistory, outbox, settle, submit } from "./outbox.js";
 import { isFieldCheck, names, setup, text, urlOf, urls } from "./setup.js";
 import { renderSpecies, speciesBoxes, startSpecies } from "./species.js";
 import { commit, groups, onChange, store } from "./store.js";
@@ -15,6 +16,7 @@ import { toast } from "./toast.js";
 const dialog = byId("sign-dialog", HTMLDialogElement);
 /** @type {(blocker: Pick<Blocker, "code" | "field_id">) => void} */
 let showBlocker;
+const fieldsRead = byId("fields-read", HTMLInputElement);
 let shown = "";
 let shownVersion = 0;
 let busy = false;
@@ -23,14 +25,32 @@ let busy = false;
 export function startSigning(onBlocker) {
   showBlocker = onBlocker;
   byId("comment", HTMLInputElement).value = store.review.comment;
-  startSpecies(() => {
-    byId("sign-error").hidden = true;
-    shownVersion += 1;
-  });
+  startSpecies(beforeOwnEdit);
+  fieldsRead.addEventListener("change", saveFieldsRead);
   byId("sign-form").addEventListener("submit", sign);
   byId("preliminary-form").addEventListener("submit", sendPreliminary);
   dialog.addEventListener("keydown", onKey);
   onChange(onStoreChange);
+}
+
+function beforeOwnEdit() {
+  byId("sign-error").hidden = true;
+  shownVersion += 1;
+}
+
+function saveFieldsRead() {
+  if (!fieldsRead.validity.valid) return;
+  const [fields, before] = [fieldsRead.valueAsNumber, store.reading.thick_count];
+  const count = { white_cells: 0, asexual: 0, gametocytes: 0, ...before, fields };
+  beforeOwnEdit();
+  submit(countStep("thick_count", fields || before?.white_cells ? count : null));
+}
+
+/** Whether the thick film has photos, in which nothing was found, and no count that found any. */
+function needsEyepiece() {
+  const { thick } = store.finding.films;
+  const hasPhotos = [...store.fields.values()].some((field) => field.film === "thick");
+  return hasPhotos && !isFieldCheck && thick?.method !== "entered" && !thick?.asexual && !thick?.gametocytes;
 }
 
 /** Open the dialog on a fresh copy of the review, so that it names the slide's present patient. */
@@ -45,6 +65,7 @@ export async function openSigning({ preliminary = false } = {}) {
   if (store.review.finished_at && !preliminary) return;
   if (store.review.comment !== commentBefore) byId("comment", HTMLInputElement).value = store.review.comment;
   [shown, shownVersion] = [summary(), store.version];
+  fieldsRead.value = String(store.reading.thick_count?.fields ?? "");
   renderLists();
   render();
   byId("sign-error").hidden = true;
@@ -60,16 +81,15 @@ export async function openSigning({ preliminary = false } = {}) {
 
 /** @param {(Element | false | null)[]} [preferred] */
 function focusFirst(preferred = []) {
-  const rest = ["reason", "told", "sign-confirm", "sign-back"].map((id) => byId(id));
+  const rest = ["reason", "fields-read", "told", "sign-confirm", "sign-back"].map((id) => byId(id));
   const targets = /** @type {HTMLElement[]} */ ([...preferred, ...rest]);
   targets.find((target) => target && target.offsetParent)?.focus();
 }
 
-/** What the signer was shown, apart from what follows from the species, which they set here. */
+/** What the signer was shown, apart from the labels, which the version stands for. */
 function summary() {
-  const { outcome, per_ul, red_cells, asexual, gametocytes } = store.finding;
   const { revision, patient, blockers, finished_at } = store.review;
-  return JSON.stringify([revision, patient, blockers, finished_at, outcome, per_ul, red_cells, asexual, gametocytes]);
+  return JSON.stringify([revision, patient, blockers, finished_at]);
 }
 
 function onStoreChange() {
@@ -80,18 +100,16 @@ function onStoreChange() {
   if (!store.review.finished_at) toast(text.changed, "warning");
 }
 
+/** @param {string[]} lines */
+const items = (lines) => lines.map((line) => element("li", {}, line));
+
 function renderLists() {
-  const { finding, review } = store;
-  const isSettled = finding.outcome === "positive" || !review.blockers.length;
+  const { review } = store;
   const rejections = [...store.fields.values()]
     .filter((field) => field.verdict === "rejected")
     .map((field) => fill(text.rejectedField, { ...field, reason: names[field.reason], n: field.undecided }));
   const cautions = isFieldCheck ? [] : [...outbox.notices, ...review.cautions, ...rejections];
-  const items = (/** @type {string[]} */ lines) => lines.map((line) => element("li", {}, line));
-  byId("sign-finding").className = `finding ${isSettled && !isFieldCheck ? finding.tone : ""}`;
   setText(byId("sign-subject"), review.patient ? fill(text.subject, review) : "");
-  setText(byId("sign-headline"), isFieldCheck ? text.signCheck : isSettled ? finding.headline : text.noneYet);
-  byId("sign-details").replaceChildren(...items(isSettled && !isFieldCheck ? finding.details : []));
   byId("sign-cautions").replaceChildren(...items(cautions), ...doubtfulReminder());
   byId("sign-blockers").replaceChildren(...review.blockers.map(blockerItem));
 }
@@ -100,6 +118,13 @@ function render() {
   const { finding, review } = store;
   const positive = finding.outcome === "positive" && !isFieldCheck;
   const signable = !review.blockers.length && !store.locked;
+  // A slide that is half read must not look clear.
+  const isSettled = !isFieldCheck && (positive || !review.blockers.length);
+  byId("sign-finding").className = `finding ${isSettled ? finding.tone : ""}`;
+  setText(byId("sign-headline"), isFieldCheck ? text.signCheck : isSettled ? finding.headline : text.noneYet);
+  byId("sign-details").replaceChildren(...items(isSettled ? finding.details : []));
+  fieldsRead.required = signable && needsEyepiece();
+  byId("fields-read-field").hidden = !fieldsRead.required;
   byId("species").hidden = !positive;
   for (const id of ["species", "comment"]) byId(id).toggleAttribute("disabled", store.locked);
   renderSpecies();
@@ -137,7 +162,7 @@ function blockerItem(blocker) {
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const box = speciesBoxes[Number(event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1]) - 1];
-  const isTyping = /** @type {HTMLInputElement} */ (event.target).type === "text";
+  const isTyping = /** @type {HTMLInputElement} */ (event.target).matches("[type=number], input:not([type])");
   if (!box?.offsetParent || event.repeat || isTyping) return;
   event.preventDefault();
   box.click();

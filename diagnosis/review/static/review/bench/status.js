@@ -2,7 +2,7 @@
 
 import { byId, fill, setText } from "../../diagnosis/dom.js";
 import { buttonsFor } from "./controls.js";
-import { cursor } from "./cursor.js";
+import { cursor, shownField } from "./cursor.js";
 import { acceptable, dismissible, mayAcceptMany } from "./edits.js";
 import { standingOf } from "./fields.js";
 import { page } from "./gallery.js";
@@ -39,7 +39,7 @@ function renderPatient() {
 
 function renderTally() {
   const { finding, reading } = store;
-  const uncounted = reading.manual_count ? countCells((cell) => cell.parasite) : 0;
+  const uncounted = reading.manual_count ? countCells((cell) => cell.parasite && cell.field.film === "thin") : 0;
   const positive = finding.outcome === "positive";
   let { headline, brief, tone } = finding;
   if (uncounted && !positive) {
@@ -58,13 +58,26 @@ function renderTally() {
   renderProgress();
 }
 
+/** How far each film's count is toward its stopping rule. */
+const PROGRESS = {
+  thin() {
+    const { red_cells = 0, asexual = 0 } = store.finding.films.thin ?? {};
+    const { minimum_cells, target_cells, parasites } = setup.films.thin.rule;
+    const target = asexual >= parasites ? minimum_cells : Math.max(minimum_cells, target_cells);
+    return { n: red_cells, target, words: red_cells >= target ? text.precise : text.progress };
+  },
+  thick() {
+    const { white_cells = 0, asexual = 0 } = store.finding.films.thick ?? {};
+    const { short_count, long_count, parasites } = setup.films.thick.rule;
+    const target = asexual >= parasites ? short_count : long_count;
+    return { n: white_cells, target, words: white_cells >= target ? text.thickPrecise : text.thickProgress };
+  },
+};
+
 function renderProgress() {
-  const { red_cells, asexual } = store.finding;
-  const { minimum_cells, target_cells, parasites } = setup.stoppingRule;
-  const isPrecise = red_cells >= minimum_cells && (asexual >= parasites || red_cells >= target_cells);
-  const figures = { n: number.format(red_cells), target: number.format(target_cells) };
-  setText(byId("progress-text"), fill(isPrecise ? text.precise : text.progress, figures));
-  Object.assign(byId("progress"), { max: target_cells, value: isPrecise ? target_cells : red_cells });
+  const { n, target, words } = PROGRESS[shownField()?.film ?? "thin"]();
+  setText(byId("progress-text"), fill(words, { n: number.format(n), target: number.format(target) }));
+  Object.assign(byId("progress"), { max: target, value: n });
 }
 
 function renderButtons() {

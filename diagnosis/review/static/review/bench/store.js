@@ -17,7 +17,7 @@ export const saved = {
   /** @type {Record<string, Verdict | null>} */
   verdicts: {},
   /** @type {Answers} */
-  reading: { species: [], stages: {}, manual_count: null },
+  reading: { species: [], stages: {}, manual_count: null, thick_count: null },
 };
 
 export const store = {
@@ -65,15 +65,18 @@ export function loadReview(review) {
   if (review.version < store.version) return;
   const fields = review.field_verdicts;
   Object.assign(store, { review, version: review.version, finding: review.finding });
+  const fieldsBefore = store.fields;
   store.fields = new Map(fields.map((field) => [field.id, field]));
   // A review lists every labelled cell, so the unlabelled ones that were fetched still hold.
-  const plain = [...saved.cells.values()].filter((cell) => cell.source === "model");
+  const plain = [...saved.cells.values()].filter(
+    ({ source, field_id }) => source === "model" && fieldsBefore.get(field_id)?.film === store.fields.get(field_id)?.film,
+  );
   saved.cells = new Map([...plain, ...review.cells].map((cell) => [cell.id, cell]));
   saved.verdicts = Object.fromEntries(
     fields.map(({ id, verdict, reason }) => [id, verdict ? { name: verdict, reason } : null]),
   );
-  const { species, stages, manual_count } = review;
-  saved.reading = { species, stages, manual_count };
+  const { species, stages, manual_count, thick_count } = review;
+  saved.reading = { species, stages, manual_count, thick_count };
   const byModel = review.cells.filter((cell) => cell.group && cell.group !== "marked");
   listed = new Map(byModel.map((cell) => [cell.id, /** @type {Group} */ (cell.group)]));
   grouped = null;
@@ -227,7 +230,7 @@ export const isCounted = (field) => field.status === "done" && verdictOf(field) 
 /** The gallery's cells. Labelling never reorders them, so nothing jumps under the hand. */
 export function groups() {
   if (grouped) return grouped;
-  grouped = { suspect: [], doubtful: [], other: [], marked: [], all: [] };
+  grouped = { suspect: [], doubtful: [], counted: [], other: [], marked: [], all: [] };
   const byRef = [...marked].sort((a, b) => a.ref.localeCompare(b.ref));
   for (const cell of [...[...listed.keys()].map(cellAt), ...byRef]) {
     if (!cell || !isCounted(cell.field)) continue;

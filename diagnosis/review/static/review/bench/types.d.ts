@@ -1,7 +1,7 @@
 // The shapes that the bench's modules share. Those named Api… are the REST API's.
 
 export type Box = number[];
-export type Group = "suspect" | "doubtful" | "other" | "marked";
+export type Group = "suspect" | "doubtful" | "counted" | "other" | "marked";
 
 /** What a person, or else the model, says of a cell. */
 export interface Mark {
@@ -28,6 +28,7 @@ export interface Field {
   id: number;
   number: number;
   status: string;
+  film: "thin" | "thick";
   failure: string;
   photo_deleted_at: string | null;
   width: number;
@@ -48,10 +49,7 @@ export interface Finding {
   tone: string;
   per_ul: number | null;
   has_gametocytes: boolean;
-  /** These three are the thin film's. */
-  red_cells: number;
-  asexual: number;
-  gametocytes: number;
+  films: { thin: ManualCount | null; thick: (ThickCount & { method: string }) | null };
 }
 
 export interface Blocker {
@@ -71,10 +69,18 @@ export interface ManualCount {
   gametocytes: number;
 }
 
+export interface ThickCount {
+  fields: number;
+  white_cells: number;
+  asexual: number;
+  gametocytes: number;
+}
+
 export interface Answers {
   species: string[];
   stages: Record<string, string[]>;
   manual_count: ManualCount | null;
+  thick_count: ThickCount | null;
 }
 
 /** The answer to an action. */
@@ -135,6 +141,8 @@ export interface Step {
 /** A step that the server has not confirmed yet. `before` is what the reviewer saw. */
 export interface Entry extends Step {
   before?: Change;
+  /** The film of each field that it names. Another film has other cells under the same keys. */
+  films?: Record<number, string>;
   reading: number;
   at: number;
 }
@@ -161,7 +169,7 @@ export interface Setup {
   diagnostic: boolean;
   urls: Record<string, string>;
   limits: Record<string, number>;
-  stoppingRule: { minimum_cells: number; target_cells: number; parasites: number };
+  films: Record<string, { labels: string[]; rule: Record<string, number> }>;
   text: Record<string, string>;
   names: Record<string, string>;
 }
