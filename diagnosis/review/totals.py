@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from diagnosis import films
 from diagnosis.films import THICK, THIN
-from diagnosis.films.thick import PHOTOS
 from diagnosis.models import Reading
 
 WAITING, FAILED, FLAGGED, REJECTED, CHECKED = "waiting", "failed", "flagged", "rejected", "checked"
@@ -70,30 +69,22 @@ class Totals:
 
     @cached_property
     def thick(self) -> films.ThickTally:
-        """The better of the eyepiece's count and the photos'. Neither hides the other's parasites.
+        """The count at the eyepiece, combined with the photos' and with what the lab entered.
 
         A cross-check or practice gets nothing from the slide, which would give the answer away.
         """
-        seen, entered = self._seen_in_photos(THICK), dict[str, Any]()
+        by_eye = films.ThickTally(**self.reading.thick_count or {})
         if self.reading.kind not in Reading.ANONYMOUS:
-            entered.update(
-                entered=self.slide.thick_film, entered_per_ul=self.slide.thick_film_per_ul
+            slide = self.slide
+            by_eye = replace(
+                by_eye, entered=slide.thick_film, entered_per_ul=slide.thick_film_per_ul
             )
         photos = films.ThickTally(
             fields=sum(each.standing not in UNCOUNTED for each in self._of(THICK)),
             white_cells=self.sum("reference", THICK),
-            method=PHOTOS,
-            **seen,
-            **entered,
+            **self._seen_in_photos(THICK),
         )
-        count = self.reading.thick_count or {}
-        doubts: dict[str, Any] = {name: seen[name] for name in ("unsure", "set_aside")}
-        eyepiece = films.ThickTally(**count, **doubts, **entered)
-        # On a tie the eyepiece wins, which sees more than a photo does.
-        chosen = max(eyepiece, photos, key=_worth)
-        return replace(
-            chosen, gametocytes=chosen.gametocytes or photos.gametocytes or eyepiece.gametocytes
-        )
+        return by_eye.with_photos(photos)
 
     def _seen_in_photos(self, film: films.Film) -> dict[str, Any]:
         names = ("asexual", "gametocytes", "unsure", "set_aside")
@@ -124,14 +115,3 @@ class Totals:
         return films.assess(
             self.conditions, thin=self.thin, thick=self.thick, species=self.reading.species
         )
-
-
-def _worth(tally: films.ThickTally) -> tuple[bool, ...]:
-    """Rank a thick-film count: by a density, then any parasite, then having been read at all."""
-    was_read = bool(tally.fields or tally.white_cells or (tally.entered and tally.method != PHOTOS))
-    return (
-        bool(tally.asexual and tally.white_cells),
-        bool(tally.asexual),
-        bool(tally.gametocytes),
-        was_read,
-    )

@@ -50,7 +50,7 @@ function saveFieldsRead() {
 function needsEyepiece() {
   const { thick } = store.finding.films;
   const hasPhotos = [...store.fields.values()].some((field) => field.film === "thick");
-  return hasPhotos && !isFieldCheck && thick?.method !== "entered" && !thick?.asexual && !thick?.gametocytes;
+  return hasPhotos && setup.diagnostic && thick?.method !== "entered" && !thick?.asexual && !thick?.gametocytes;
 }
 
 /** Open the dialog on a fresh copy of the review, so that it names the slide's present patient. */
