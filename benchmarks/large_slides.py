@@ -14,9 +14,11 @@ import statistics
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
+import psutil
 import requests
 from playwright.sync_api import Page, sync_playwright
 
@@ -82,19 +84,36 @@ def time_labels(server: Installation, token: str) -> dict[int, dict[str, object]
 
 
 def time_bench(page: Page, url: str) -> dict[str, object]:
-    openings = []
+    openings, cpu = [], []
     for _ in range(OPENINGS):
+        page.goto("about:blank")
+        before = cpu_ms()
         page.goto(url)
         openings.append(max(tile["drawnAt"] for tile in settled_page(page)))
+        cpu.append(cpu_ms() - before)
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
     tiles = page.locator(".tile").count()
     for _ in range(KEYS):
         page.keyboard.press("i")
         page.locator("#save-state.saved").wait_for()
+    metrics = {m["name"]: m["value"] for m in session.send("Performance.getMetrics")["metrics"]}
     return {
         "open ms": round(statistics.median(openings)),
+        "open CPU ms": round(statistics.median(cpu)),
         "tiles drawn": tiles,
         "bench label ms": round(statistics.median(page.evaluate("keyDelays")), 1),
+        "bench label script ms": round(1000 * metrics["ScriptDuration"] / KEYS, 1),
     }
+
+
+def cpu_ms() -> float:
+    """The processor time used so far by the server and the browser together."""
+    total = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return 1000 * total
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from django.db.models import BooleanField, Case, ExpressionWrapper, Q, When
+from django.db.models import BooleanField, Case, ExpressionWrapper, F, Q, When
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -35,7 +35,7 @@ def entries(site: Site, user: User) -> SlideQuerySet:
             for_me=_flag(_readable_by(site, user)),
             rank=RANK,
         )
-        .order_by("rank", "due_at", "pk")
+        .order_by(F("rank"), "due_at", "pk")
     )
 
 

@@ -60,8 +60,8 @@ def open_slide(slide: Slide, user: User) -> Reading:
         raise Conflict("same_reader", _("You have read this slide. It needs another reviewer."))
     leases.take(slide, user)
     own = slide.readings.filter(kind=NEXT_KIND[slide.state], reader=user)
-    if reading := own.filter(round=slide.round).first():
-        return reading
+    if started := own.filter(round=slide.round).first():
+        return started
     earlier = own.order_by("round").last()
     reading = start(slide, NEXT_KIND[slide.state], user)
     if earlier:

@@ -54,11 +54,6 @@ class Totals:
         """Those confirmed in the photos that count."""
         return self.sum("asexual") + self.sum("gametocytes")
 
-    @property
-    def set_aside(self) -> int:
-        """Confirmed parasites that are in a rejected field, or under a manual count."""
-        return self.thin.set_aside + self.thick.set_aside
-
     @cached_property
     def thin(self) -> films.ThinTally:
         """The manual count if there is one, and otherwise the photos' count."""

@@ -73,7 +73,11 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
             "urls": _urls(site, reading),
             "limits": LIMITS,
             "films": {
-                name: {"labels": film.labels, "rule": film.stopping_rule(conditions)}
+                name: {
+                    "labels": film.labels,
+                    "parasite": _(film.parasite_text),
+                    "rule": film.stopping_rule(conditions),
+                }
                 for name, film in films.FILMS.items()
             },
             "text": bench_text.text(),

@@ -1,7 +1,7 @@
 // How a cell's state shows: always a sign and a word as well as a colour.
 
 import { fill } from "../../diagnosis/dom.js";
-import { names, text } from "./setup.js";
+import { names, setup, text } from "./setup.js";
 import { groupOf } from "./store.js";
 
 /** @type {Record<string, string>} */
@@ -25,7 +25,8 @@ export function lookOf(cell) {
     const suggestion = cell.suggestion && guess(cell.suggestion);
     return { kind, word, proposed: false, sign: SIGNS[kind], suggestion: suggestion === word ? "" : suggestion };
   }
-  const [word, proposed] = [names[cell.stage || cell.name], cell.undecided];
+  const name = cell.name === "infected" ? setup.films[cell.field.film].parasite : names[cell.name];
+  const [word, proposed] = [names[cell.stage] ?? name, cell.undecided];
   return {
     kind: cell.name,
     word: proposed ? fill(text.proposed, { label: word }) : word,

@@ -169,7 +169,7 @@ export interface Setup {
   diagnostic: boolean;
   urls: Record<string, string>;
   limits: Record<string, number>;
-  films: Record<string, { labels: string[]; rule: Record<string, number> }>;
+  films: Record<string, { labels: string[]; parasite: string; rule: Record<string, number> }>;
   text: Record<string, string>;
   names: Record<string, string>;
 }
