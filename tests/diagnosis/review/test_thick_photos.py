@@ -5,7 +5,7 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
-from diagnosis.models import Reading, Result, Slide
+from diagnosis.models import Analysis, Reading, Result, Slide
 from diagnosis.review import gallery, readings
 from diagnosis.review.totals import FieldTotal, Totals
 from tests.diagnosis import lab
@@ -27,7 +27,14 @@ def test_each_film_is_counted_against_its_own_cells(site, reviewer):
         (e.group, e.cell.name) for e in gallery.entries(state) if e.field.film.name == "thick"
     ]
     assert listed[2:] == [("suspect", "artefact"), *[("counted", "white_cell")] * 8]
-    assert Slide.objects.get().suspected_percent == pytest.approx(100 * 3000 / 5_000_000)
+
+
+def test_the_queue_does_not_divide_thick_suspects_by_red_cells(site, reviewer):
+    field = lab.thick_field(site, reviewer, suspects=6, white_cells=8)
+    Analysis.objects.filter(field=field).update(white_cells=8)
+    slide = lab.analysed_slide(site, reviewer, red_cells=40)
+    slide.refresh_from_db()
+    assert slide.suspected_percent == pytest.approx(100 * 6000 / 5_000_000)
 
 
 def test_neither_count_hides_the_others_parasites(site):
