@@ -77,6 +77,8 @@ export async function openSigning({ preliminary = false } = {}) {
     !store.reading.species.length && speciesBoxes[0],
   ];
   focusFirst(wanted);
+  // On a phone the focus may lie far down, and the patient and finding must be read first.
+  if (!preliminary) dialog.scrollTop = 0;
 }
 
 /** @param {(Element | false | null)[]} [preferred] */
