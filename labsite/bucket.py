@@ -56,12 +56,12 @@ class Bucket(S3Storage):
 
     @property
     def bucket(self) -> Any:
-        """This thread's own: django-storages shares one, which boto does not allow."""
+        """This thread's bucket. django-storages shares one, which boto does not allow."""
         return self.connection.Bucket(self.bucket_name)
 
     @_as_on_a_disk()
     def _open(self, name: str, mode: str = "rb") -> File:
-        """In one request and at once, so that it cannot fail halfway through a response."""
+        """Download the whole file now, so that it cannot fail halfway through a response."""
         return ContentFile(
             self.bucket.Object(self._normalize_name(name)).get()["Body"].read(), name
         )

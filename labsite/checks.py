@@ -1,4 +1,4 @@
-"""Explains a bad set-up at start."""
+"""Django system checks that explain a bad set-up at start."""
 
 from typing import Any
 

@@ -49,7 +49,7 @@ def add_tab(tab: Tab) -> None:
 
 
 def add_admin_tab(tab: Tab) -> None:
-    """The same, for a page that extends labsite/site_admin.html."""
+    """Add a tab to the Admin group, for a page that extends labsite/site_admin.html."""
     add_tab(replace(tab, group=Group.ADMIN))
 
 

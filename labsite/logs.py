@@ -13,8 +13,8 @@ from django.http import HttpRequest
 ABOUT_THE_MACHINE = (ImportError, MemoryError, OperationalError, OSError)
 
 
-class DiscreetFormatter(logging.Formatter):
-    """Says where something failed and with which exception, but not with which values.
+class RedactingFormatter(logging.Formatter):
+    """Logs an exception's type and stack without its text, which could quote a patient.
 
     An exception's text can quote a row or a form, and a path can hold a one-time link.
     SMEARLAB_DEBUG brings both back.

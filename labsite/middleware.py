@@ -32,7 +32,7 @@ def extend_active_sign_in(get_response: Handler) -> Handler:
 
 
 def keep_pages_out_of_caches(get_response: Handler) -> Handler:
-    """Lab computers are shared: Back must show no patient after signing out."""
+    """Forbid caching, so that Back on a shared computer shows no patient after signing out."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

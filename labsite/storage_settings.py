@@ -10,7 +10,7 @@ STATIC = {"staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticF
 
 
 def storages(variables: Mapping[str, str]) -> dict[str, dict[str, Any]]:
-    """A bucket is laid out as a home is, with `media/` and `bundles/`."""
+    """Build the STORAGES setting. A bucket has `media/` and `bundles/`, as a home does."""
     if not variables.get("SMEARLAB_S3_URL"):
         return {"default": {"BACKEND": "django.core.files.storage.FileSystemStorage"}} | STATIC
     options = _bucket_options(variables)

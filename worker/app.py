@@ -45,7 +45,7 @@ class Job(Task):
     time_limit = 300
 
     def before_start(self, task_id: str, args: Any, kwargs: Any) -> None:
-        """Starting a job is the sign of life: the schedule gives an idle worker some."""
+        """Record the queue's heartbeat. The schedule sends jobs even to an idle worker."""
         from labsite.models import Heartbeat
 
         queue = (self.request.delivery_info or {}).get("routing_key")
@@ -77,7 +77,7 @@ app.conf.update(
 
 @signals.setup_logging.connect
 def keep_djangos_logging(**kwargs: Any) -> None:
-    """Celery leaves logging alone when this signal has a receiver."""
+    """Keep Django's logging set-up. Celery replaces it unless this signal has a receiver."""
 
 
 @signals.worker_ready.connect

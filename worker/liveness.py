@@ -18,7 +18,7 @@ def show_life(**kwargs: Any) -> None:
 
 
 class WhileConsuming(bootsteps.StartStopStep):
-    """On a timer, since one of many idle workers can go a long time without a job."""
+    """Touches `alive` on a timer, since an idle worker can go a long time without a job."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
     timer: Any = None

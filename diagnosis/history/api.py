@@ -79,7 +79,7 @@ def trail(request: Request) -> Response:
 @extend_schema(parameters=[TrailQuery], responses=file_of("text/csv"), tags=["audit"])
 @api_view(["GET"])
 def trail_csv(request: Request) -> HttpResponse:
-    """The same as a spreadsheet, oldest first. For admins."""
+    """A site's audit trail as a spreadsheet, oldest first. For admins."""
     filters = TrailQuery.read(request.query_params)
     site, user = find_site(request, filters.pop("site"), Role.ADMIN), person(request)
     return export.as_csv(selection.trail(site, user, **filters), site, user)

@@ -18,7 +18,7 @@ BATCH = 500
 
 
 def as_csv(entries: selection.Entries, site: Site, user: User) -> HttpResponse:
-    """Oldest first. The export is itself recorded, since it carries patients' codes."""
+    """Export entries, oldest first. The export is recorded, since it carries patients' codes."""
     if entries.values("pk")[MAX_ENTRIES:].exists():
         message = _("A file holds at most %(limit)d entries. Choose a shorter period.")
         raise TooLarge("too_many_entries", message % {"limit": MAX_ENTRIES})

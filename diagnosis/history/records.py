@@ -10,7 +10,7 @@ from labsite.models import ApiToken, AuditEntry, User
 
 
 class Records:
-    """Each attribute maps ids to records. An erased or moved record may be missing."""
+    """The records that entries point to, by id. An erased record may be missing."""
 
     def __init__(self, entries: Sequence[AuditEntry]) -> None:
         self._entries = entries
@@ -38,7 +38,7 @@ class Records:
         return slide.patient if slide else self.patients.get(target_id(entry, Patient))
 
     def _slide_id(self, entry: AuditEntry) -> int | None:
-        """A photo's entry names the slide that it was on at the time."""
+        """The id of the entry's slide. For a photo, that is the slide it was on at the time."""
         part = (
             self.fields.get(target_id(entry, Field))
             or self.readings.get(target_id(entry, Reading))

@@ -86,7 +86,7 @@ def blind_slides(site: Site, user: User) -> list[int]:
 
 
 def _readable(site: Site, user: User) -> Entries:
-    """Leave whole entries out, since an action's name alone can give a finding away."""
+    """The site's entries, less those that could unblind `user` by even their action's name."""
     entries = AuditEntry.objects.filter(site=site).select_related("actor")
     if blind := blind_slides(site, user):
         entries = entries.exclude(pk__in=_ids(_about_slides(blind)))
@@ -114,6 +114,6 @@ def _among(entries: Entries, parts: list[Entries]) -> Entries:
 
 
 def _ids(parts: list[Entries]) -> QuerySet[Any]:
-    """A union, which uses the index of targets where OR would read the site's whole trail."""
+    """The ids in any part. UNION uses the index of targets, where OR would read every entry."""
     first, *others = (part.order_by().values("pk") for part in parts)
     return first.union(*others, all=True) if others else first

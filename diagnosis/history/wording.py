@@ -65,7 +65,7 @@ class Event:
 
 
 def describe(entries: Sequence[AuditEntry]) -> list[Event]:
-    """In the active language and time zone."""
+    """Put entries into words, in the active language and time zone."""
     records = Records(entries)
     return [_event(entry, records) for entry in entries]
 

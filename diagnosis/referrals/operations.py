@@ -23,7 +23,7 @@ MAX_PER_UL = 10_000_000
 
 @transaction.atomic
 def refer(slide: Slide, user: User, *, recipient: int, question: str) -> Referral:
-    """`recipient` is the id of one of `access.possible_recipients`."""
+    """Send a referral. `recipient` is the id of one of `access.possible_recipients`."""
     access.require_role(user, slide.site, Role.REVIEWER)
     slide = Slide.objects.locked(slide.pk)
     slide.patient.refuse_if_erased()

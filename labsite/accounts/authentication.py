@@ -1,4 +1,4 @@
-"""What DRF, its schema and the sign-in throttle need to know about our credentials."""
+"""Bearer token authentication for the API, and the name that failed sign-ins count under."""
 
 from typing import Any
 

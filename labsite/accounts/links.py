@@ -68,7 +68,7 @@ def still_works(path: str) -> bool:
 
 
 def spend(link: OneTimeLink) -> None:
-    """Of several requests with one link, only one deletes its row. Call in a transaction."""
+    """Use the link up, or raise LinkSpent if another request did. Call in a transaction."""
     deleted, _by_model = OneTimeLink.objects.filter(pk=link.pk).delete()
     if not deleted:
         raise LinkSpent
@@ -76,7 +76,7 @@ def spend(link: OneTimeLink) -> None:
 
 @transaction.atomic
 def set_password(user: User, password: str) -> None:
-    """Also ends the person's sign-ins, other links and any lockout.
+    """Set a password, and end the person's sign-ins, other links and any lockout.
 
     Replacing a password ends their tokens and phones too, since it may have been stolen. A first
     password does not: `add-user --token` hands out the link and a token together.

@@ -16,7 +16,7 @@ NOTICE_A_DEAD_HOLDER = (
 
 
 def hold(name: str, *, wait: bool = True) -> AbstractContextManager[None]:
-    """Freed if the holder is killed. Without `wait`, BlockingIOError when it is taken."""
+    """Hold a lock, freed if the holder dies. Without `wait`, raise BlockingIOError if taken."""
     if connection.vendor == "postgresql":
         return _in_postgresql(name, wait)
     return home.lock(settings.SMEARLAB_HOME, name, wait=wait)
@@ -24,7 +24,7 @@ def hold(name: str, *, wait: bool = True) -> AbstractContextManager[None]:
 
 @contextmanager
 def _in_postgresql(name: str, wait: bool) -> Iterator[None]:
-    """On a connection of its own, since Django closes the usual one when it sees fit."""
+    """Hold an advisory lock on a separate connection, since Django may close the usual one."""
     key = zlib.crc32(f"smearlab {name}".encode())
     with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as own:
         with own.cursor() as cursor:

@@ -8,7 +8,7 @@ WAIT_MILLISECONDS = 2000
 
 
 def wipe_deleted_rows() -> bool:
-    """False while a transaction, such as a backup's, still needs the old pages.
+    """Wipe deleted rows from SQLite's files. False while a transaction still needs their pages.
 
     `secure_delete` zeroes a row as it goes, but not its earlier copies in the write-ahead log,
     nor one left in a page's spare room when the page was split.
@@ -24,7 +24,7 @@ def wipe_deleted_rows() -> bool:
 
 
 def _empty_log() -> bool:
-    """Waits only briefly, because every writer waits with it."""
+    """Truncate the write-ahead log. It waits only briefly, because every writer waits with it."""
     usual = _pragma("busy_timeout")
     _pragma(f"busy_timeout = {WAIT_MILLISECONDS}")
     try:

@@ -1,4 +1,4 @@
-"""Data that must not be opened: from a newer release, half restored, or moved elsewhere."""
+"""Checks that refuse data from a newer release, or half restored, or moved elsewhere."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -33,7 +33,7 @@ def half_restored() -> Path:
 
 
 def half_moved() -> Path:
-    """Likewise for a move. The SQLite database is still whole, and can be used."""
+    """A file that exists during a move to PostgreSQL. The SQLite database is still usable."""
     return settings.SMEARLAB_HOME / "moving-to-postgresql"
 
 
@@ -43,7 +43,7 @@ def moved_away() -> Path:
 
 
 def refuse_unusable_home() -> None:
-    """Each would otherwise start as a lab that has lost some or all of its patients."""
+    """Refuse a home that is half restored, half moved or moved, which would lack patients."""
     if half_restored().exists():
         raise CommandError("A restore into this home did not finish. Run `smearlab restore` again.")
     if half_moved().exists() and connection.vendor == "postgresql":

@@ -10,7 +10,7 @@ from labsite import home
 
 
 class HomeCommand(BaseCommand):
-    """Works on a fresh home as on a running one, and gives refusals with no traceback."""
+    """A command that migrates the database first, and reports refusals with no traceback."""
 
     requires_system_checks = []
 

@@ -11,7 +11,7 @@ from labsite.validators import validate_line
 
 
 def digest(secret: str) -> str:
-    """A fast hash is enough: these secrets are 256 random bits, not passwords."""
+    """The secret's SHA-256. A fast hash is enough for 256 random bits."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 

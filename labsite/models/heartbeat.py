@@ -28,5 +28,5 @@ class Heartbeat(models.Model):
 
     @classmethod
     def is_recent(cls, seen_at: datetime | None) -> bool:
-        """One that is dated ahead was made before the clock was set back, and proves nothing."""
+        """Whether a heartbeat is fresh. One dated well ahead came from a wrong clock."""
         return seen_at is not None and abs(timezone.now() - seen_at) < cls.GRACE

@@ -48,7 +48,7 @@ class User(AbstractUser):
 
     @classmethod
     def normalize_username(cls, username: Any) -> Any:
-        """Phones capitalise the first letter and add a space, so neither counts."""
+        """Strip and lower-case a username, since phones add a capital and a space."""
         return unicodedata.normalize("NFKC", username or "").strip().lower()
 
     def get_session_auth_hash(self) -> str:

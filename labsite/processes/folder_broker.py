@@ -62,7 +62,7 @@ class Channel(filesystem.Channel):
 
 
 class Transport(filesystem.Transport):
-    """Polls from Celery's event loop.
+    """A transport that polls the folder from Celery's event loop.
 
     Off that loop, Celery's pool shares one lock among its children, and hangs for good if an idle
     child is killed while holding it.

@@ -1,4 +1,4 @@
-"""Showing life in the database during long work, so that slow is not taken for dead."""
+"""A heartbeat thread for long jobs, so that a slow worker is not taken for a dead one."""
 
 import threading
 from collections.abc import Callable, Iterator

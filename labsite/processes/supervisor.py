@@ -50,7 +50,7 @@ class Service:
             self.process = None
 
     def plan_restart(self) -> None:
-        """At once after a good run, and ever later while it keeps dying."""
+        """Set the next start: at once after a good run, and with backoff while it keeps dying."""
         now = time.monotonic()
         if now - self.start_at > LONGEST_PAUSE_SECONDS:
             self.pause = 0

@@ -9,7 +9,7 @@ from labsite.models import Heartbeat
 @login_not_required
 @require_safe
 def healthz(request: HttpRequest) -> JsonResponse:
-    """200 while uploads can be taken, which they can be with no worker."""
+    """Answer 200 while the database can be read. Uploads are taken even with no worker."""
     try:
         return JsonResponse({"database": True, "worker": Heartbeat.is_alive()})
     except DatabaseError:

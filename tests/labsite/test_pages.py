@@ -5,7 +5,7 @@ from django.test import Client
 from django.utils import timezone
 
 from labsite.forms import SiteSettingsForm
-from labsite.logs import DiscreetFormatter
+from labsite.logs import RedactingFormatter
 from labsite.models import Heartbeat, Site
 
 SETTINGS = "/sites/kisumu/admin/settings/"
@@ -86,7 +86,7 @@ def test_a_crash_shows_a_page_and_logs_no_values(db, client, caplog, monkeypatch
     reply = client.get("/password/a-secret-link/")
     assert (reply.status_code, "Something went wrong" in reply.text) == (500, True)
     (record,) = [record for record in caplog.records if record.levelno == logging.ERROR]
-    logged = DiscreetFormatter().format(record)
+    logged = RedactingFormatter().format(record)
     assert "ValueError" in logged
     assert patient not in logged
     assert "a-secret-link" not in logged

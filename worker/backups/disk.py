@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 @contextmanager
 def new_file(path: Path) -> Iterator[BinaryIO]:
-    """It appears whole or not at all. Its name lasts once its folder is flushed."""
+    """Open a file for an atomic write. Flush its folder afterwards to make the name durable."""
     draft = path.with_name(f"{path.name}.partial")
     try:
         with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:

@@ -95,7 +95,7 @@ class Snapshot:
         storage.flush(self.path)
 
     def faults(self) -> list[str]:
-        """Of its own parts. The pool is not looked at."""
+        """List the backup's missing or altered parts. The pool of files is not checked."""
         if not (self.path / SUMS).exists():
             return [f"{SUMS}: {stored_files.MISSING}"]
         listed = re.findall(r"([0-9a-f]{64})  ([\w.-]+)\n", (self.path / SUMS).read_text("latin-1"))
@@ -116,7 +116,7 @@ class Folder:
         self.register = FileSystemStorage(path, allow_overwrite=True)
 
     def snapshots(self) -> list[Snapshot]:
-        """The finished ones, the oldest first."""
+        """List the finished backups, oldest first."""
         found = [
             (int(m[1]), each) for each in self.path.iterdir() if (m := NAME.fullmatch(each.name))
         ]
@@ -143,7 +143,7 @@ class Folder:
         return self.path / "files" / sha256[:2] / sha256
 
     def pool(self) -> Iterator[Path]:
-        """With any file that a kill left half written."""
+        """List the pooled files, with any that a kill left half written."""
         return self.path.glob(f"files/??/{'[0-9a-f]' * 64}*")
 
     def holds(self, entry: Entry) -> bool:
@@ -151,7 +151,7 @@ class Folder:
         return path.is_file() and path.stat().st_size == entry.size
 
     def fetch(self, entry: Entry) -> tuple[bytes | None, str]:
-        """Its content if the pool has it intact, and what is wrong with it, if anything."""
+        """Read an entry from the pool. Returns its content if intact, and any fault."""
         if not entry.sha256 or not self.pooled(entry.sha256).exists():
             return None, stored_files.MISSING
         try:
@@ -164,7 +164,7 @@ class Folder:
 
 
 class Index:
-    """Entries to look up. They wait on disk, as there may be millions."""
+    """A lookup table of entries, kept on disk because there may be millions."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
@@ -192,7 +192,7 @@ def index(entries: Iterable[Entry] = ()) -> Iterator[Index]:
 
 
 def find(path: Path) -> tuple[Folder, list[Snapshot]]:
-    """Takes a folder of backups, or one backup in it."""
+    """Find the backups at a path, which is a folder of backups or one backup in it."""
     path = path.expanduser().resolve()
     if NAME.fullmatch(path.name) and path.is_dir():
         return Folder(path.parent), [Snapshot(path)]

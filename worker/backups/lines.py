@@ -25,7 +25,7 @@ def read(path: Path) -> Iterator[list[Any]]:
 
 
 def _as_text(value: object) -> str:
-    """As a model field's `to_python` reads it. Django's own encoder drops microseconds."""
+    """Encode a value for a field's `to_python`. Django's own encoder drops microseconds."""
     if isinstance(value, bytes | memoryview):
         return base64.b64encode(value).decode()
     return str(value)

@@ -13,7 +13,7 @@ ELSEWHERE_PERIOD = timedelta(days=8)
 
 class BackupQuerySet(models.QuerySet["Backup"]):
     def not_dated_ahead(self) -> Self:
-        """One that is dated ahead was made under a wrong clock, so its age is unknown."""
+        """Leave out those dated in the future by a wrong clock, whose age is unknown."""
         return self.filter(started_at__lte=timezone.now() + clock.SLACK)
 
     def usable(self) -> Self:
@@ -52,13 +52,13 @@ class Backup(models.Model):
 
     @classmethod
     def last_elsewhere(cls) -> datetime | None:
-        """The same, among those that would survive the loss of the server's disk."""
+        """When the latest backup began that would survive the loss of the server's disk."""
         saved = cls.objects.usable().filter(has_files=True, shares_disk=False).order_by("pk").last()
         return saved.started_at if saved else None
 
     @classmethod
     def is_overdue(cls) -> bool:
-        """One turn may be missed, so that a backup in progress raises no alarm."""
+        """Whether no backup is recent. One turn may be missed, as one may be in progress."""
         allowed = 2 * timedelta(hours=settings.SMEARLAB_BACKUP_HOURS)
         return not cls.objects.usable().younger_than(allowed).exists()
 

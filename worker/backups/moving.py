@@ -18,7 +18,7 @@ OLD = "sqlite"
 
 
 def move() -> tuple[tables.Contents, Path]:
-    """Returns what was moved, and where the SQLite file is kept. It can be run again if cut off."""
+    """Move the data, resumably. Returns what was moved, and where the SQLite file is kept."""
     old, marker = settings.SMEARLAB_HOME / "smearlab.sqlite3", startup_checks.half_moved()
     if connection.vendor != "postgresql":
         raise CommandError("Set DATABASE_URL to the empty PostgreSQL database to move into.")
@@ -29,7 +29,7 @@ def move() -> tuple[tables.Contents, Path]:
             "This moves no images into a bucket. Unset SMEARLAB_S3_URL, or use `backup` with the "
             "old settings and `restore` with the new ones."
         )
-    with restoring.alone():
+    with restoring.exclusive_access():
         if startup_checks.half_restored().exists():
             startup_checks.refuse_unusable_home()
         if not restoring.was_begun(marker) and restoring.holds_data():
@@ -51,7 +51,7 @@ def move() -> tuple[tables.Contents, Path]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[None]:
-    """A web server or worker that runs apart from `up` would go on writing to the old file."""
+    """Open the SQLite database, unless a web server or worker could still write to it."""
     with closing(sqlite3.connect(path, timeout=0)) as probe:
         try:
             probe.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")

@@ -7,7 +7,7 @@ from worker.backups.stored_files import StoredFile
 
 
 def repair(damaged: list[StoredFile], folder: Folder, snapshots: list[Snapshot]) -> set[str]:
-    """Returns the paths that are sound again."""
+    """Replace the server's bad files from a backup, and return the mended paths."""
     waiting = {file.path: file for file in damaged}
     for snapshot in (each for each in reversed(snapshots) if waiting and not each.faults()):
         for entry in snapshot.entries():

@@ -36,11 +36,11 @@ class Restored:
 
 
 def restore(folder: Folder, snapshot: Snapshot, *, replace: bool) -> Restored:
-    """It can be run again after any interruption. Until then, the home refuses to start."""
+    """Restore a backup. If it is interrupted, the home refuses to start until it is run again."""
     done, began, marker = Restored(snapshot.open()), timezone.now(), startup_checks.half_restored()
-    with alone():
+    with exclusive_access():
         if not was_begun(marker):
-            done.replaced = _make_way(marker, may_replace=replace)
+            done.replaced = _set_old_data_aside(marker, may_replace=replace)
         erasure_register.copy(folder.register, default_storage)
         _restore_files(folder, snapshot, done)
         if (key := snapshot.path / layout.SECRET_KEY).exists():
@@ -54,8 +54,8 @@ def restore(folder: Folder, snapshot: Snapshot, *, replace: bool) -> Restored:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
-    """Refuses while the system runs, and keeps it from starting."""
+def exclusive_access() -> Iterator[None]:
+    """Take the installation for this process alone, or refuse if Smearlab is running."""
     with ExitStack() as stack:
         try:
             stack.enter_context(home.lock(settings.SMEARLAB_HOME, "up", wait=False))
@@ -80,7 +80,7 @@ def begin(marker: Path, **details: bool) -> None:
 
 
 def was_begun(marker: Path) -> bool:
-    """On this very database, whose contents may therefore be dropped without asking."""
+    """Whether a restore or move was begun on this database, which may then be emptied."""
     return marker.exists() and json.loads(marker.read_bytes())["database"] == _database_address()
 
 
@@ -114,8 +114,8 @@ def refill_database(folder: Path, contents: tables.Contents) -> None:
     call_command(migrate.Command(), verbosity=0, skip_checks=True)
 
 
-def _make_way(marker: Path, *, may_replace: bool) -> Path | None:
-    """Returns where the home's database is kept, if it had one."""
+def _set_old_data_aside(marker: Path, *, may_replace: bool) -> Path | None:
+    """Begin the restore, and return where the home's old database is kept, if it had one."""
     if startup_checks.moved_away().exists():
         startup_checks.refuse_unusable_home()
     if not holds_data():
@@ -147,7 +147,7 @@ def _sqlite_file() -> Path:
 
 
 def _restore_files(folder: Folder, snapshot: Snapshot, done: Restored) -> None:
-    """One damaged photo must not keep a lab from the rest of its data."""
+    """Copy the backup's files into place. A damaged one is noted and skipped."""
     erased = {f"{MEDIA}/{name}" for name in erasure_register.erased_files()}
     for entry in snapshot.entries():
         if entry.path in erased:
@@ -175,7 +175,7 @@ def _is_in_place(entry: Entry) -> bool:
 
 
 def _delete_other_files(snapshot: Snapshot) -> None:
-    """No row names them now, so no erasure would ever find them."""
+    """Delete the files that the backup does not list, which no erasure would ever find."""
     places = [(MEDIA, default_storage, "sites"), (BUNDLES, bundles.store(), "")]
     with layout.index(snapshot.entries()) as wanted:
         for top, store, below in places:

@@ -64,7 +64,7 @@ def _period() -> timedelta:
 
 
 def _is_due(attempts: BackupQuerySet) -> bool:
-    """By the last backup's age and not by the hour, since many clinics are off at night."""
+    """Whether a backup is due. It goes by age, since many clinics are off at night."""
     return not (
         attempts.usable().younger_than(_period()).exists()
         or attempts.younger_than(RETRY_AFTER).exists()

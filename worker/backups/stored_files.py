@@ -33,7 +33,7 @@ class StoredFile(NamedTuple):
     pk: int
 
     def inspect(self) -> tuple[bytes | None, str]:
-        """Its content, and what is wrong with it, if anything."""
+        """Read and check the file. Returns its content, and any fault."""
         try:
             data = read(self.path)
         except FileNotFoundError:
@@ -47,7 +47,7 @@ class StoredFile(NamedTuple):
         return data, "" if self.path.startswith(BUNDLES) or _is_whole_image(data) else ALTERED
 
     def is_still_named(self, source: Source) -> bool:
-        """An erasure, or the deletion of old photos, may have taken it since it was listed."""
+        """Whether its row still names the file. Erasure or retention may have taken it."""
         model = source.apps.get_model(self.model)
         name = self.path.removeprefix(f"{MEDIA}/")
         columns = [each.name for each in model._meta.concrete_fields if isinstance(each, FileField)]

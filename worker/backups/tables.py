@@ -47,7 +47,7 @@ class Source:
         return model._base_manager.using(self.alias).order_by("pk")
 
     def origin(self) -> str:
-        """Tells one installation from another, and survives a restore. Empty with no site."""
+        """An id for this installation that survives a restore. Empty with no site."""
         if not any(app == "labsite" for app, _ in self.migrations):
             return ""
         first = self.rows(self.apps.get_model("labsite.Site")).first()
@@ -104,7 +104,7 @@ def part(folder: Path, table: str) -> Path:
 
 
 def load(folder: Path, contents: Contents) -> None:
-    """Into a database that has no tables. All rows arrive, or none."""
+    """Load a dump into a database that has no tables. All rows arrive, or none."""
     executor = MigrationExecutor(connection)
     executor.migrate(_latest(contents.migrations, executor.loader))
     found = _models(_apps_at(*contents.migrations))
@@ -118,7 +118,7 @@ def load(folder: Path, contents: Contents) -> None:
 
 
 def drop_all() -> None:
-    """Of PostgreSQL: the tables that any release made, and nothing else in the database."""
+    """Drop the tables that any release made in PostgreSQL, and nothing else."""
     apps = {*MigrationLoader(None).migrated_apps, "django"}
     with connection.cursor() as cursor:
         if "django_migrations" in (present := connection.introspection.table_names()):
@@ -130,7 +130,7 @@ def drop_all() -> None:
 
 
 def _fill(model: type[models.Model], folder: Path, contents: Contents) -> None:
-    """In plain SQL, since the ORM would set some times to now."""
+    """Insert one table's rows in plain SQL, since the ORM would set some times to now."""
     table, columns, quote = model._meta.db_table, _columns(model), connection.ops.quote_name
     insert = f"INSERT INTO {quote(table)} ({', '.join(quote(str(c.column)) for c in columns)})"
     marks = f"({', '.join(['%s'] * len(columns))})"
@@ -159,7 +159,7 @@ def _fill(model: type[models.Model], folder: Path, contents: Contents) -> None:
 
 
 def _latest(migrations: Sequence[Migration], loader: MigrationLoader) -> list[Migration]:
-    """The last of each app. As a target, an earlier one would take the later ones back."""
+    """The last migration of each app. An earlier one as a target would undo the later ones."""
     nodes = {key: loader.graph.node_map[key] for key in migrations if key in loader.graph.nodes}
     return [
         key
@@ -181,6 +181,6 @@ def _models(apps: Apps) -> list[type[models.Model]]:
 
 
 def _columns(model: type[models.Model]) -> list[models.Field[Any, Any]]:
-    """By name, as squashing migrations would change their order."""
+    """The stored columns, sorted by name because squashing migrations changes their order."""
     stored = (c for c in model._meta.local_concrete_fields if not c.generated)
     return sorted(stored, key=lambda column: str(column.column))

@@ -19,7 +19,7 @@ class Checked(NamedTuple):
 
 
 def database() -> list[str]:
-    """PostgreSQL checks its own pages and keys as it goes."""
+    """List an SQLite database's faults. PostgreSQL checks its own pages and keys as it goes."""
     if connection.vendor != "sqlite":
         return []
     with connection.cursor() as cursor:
@@ -44,7 +44,7 @@ def server_files(source: tables.Source) -> Iterator[tuple[StoredFile, str]]:
 
 
 def backups(folder: Folder, snapshots: list[Snapshot]) -> Iterator[Checked]:
-    """A file that several backups share is read once."""
+    """Check each backup and its files. A file that several share is read once."""
     erased = folder.erased_paths()
     with layout.index() as seen:
         for snapshot in reversed(snapshots):

@@ -10,8 +10,8 @@ from prometheus_client.registry import Collector
 from worker.monitoring import queues, server
 
 
-class Figures(Collector):
-    """Read at each scrape, so that any web process gives the same."""
+class StatusCollector(Collector):
+    """Collects the gauges afresh at each scrape, so that every web process agrees."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         work, workers, now = queues.queues(), queues.workers(), timezone.now()

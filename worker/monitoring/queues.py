@@ -46,7 +46,7 @@ class Worker:
 
 
 def queues(site: Site | None = None) -> list[Queue]:
-    """One site's share, or with no site the whole server's."""
+    """Count the waiting and failed jobs of one site, or of the whole server."""
     own, recently = {"site": site} if site else {}, timezone.now() - RECENT
 
     def queue(

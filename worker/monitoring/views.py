@@ -40,10 +40,12 @@ def site_status(request: SiteRequest, site: Site) -> HttpResponse:
 @login_not_required
 @require_safe
 def scrape(request: HttpRequest) -> HttpResponse:
-    """Has a token of its own, so that a monitoring system holds nothing that opens a site."""
+    """Serve the metrics. They have their own token, which opens no site."""
     if not settings.SMEARLAB_METRICS_TOKEN:
         raise Http404
     given = request.headers.get("Authorization", "")
     if not constant_time_compare(given, f"Bearer {settings.SMEARLAB_METRICS_TOKEN}"):
         return HttpResponse(status=401, headers={"WWW-Authenticate": "Bearer"})
-    return HttpResponse(generate_latest(metrics.Figures()), content_type=CONTENT_TYPE_LATEST)
+    return HttpResponse(
+        generate_latest(metrics.StatusCollector()), content_type=CONTENT_TYPE_LATEST
+    )

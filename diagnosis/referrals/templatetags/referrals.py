@@ -17,7 +17,7 @@ def referrals_of(slide: Slide, user: User) -> list[Referral]:
 
 @register.simple_tag
 def referral_at_bench(reading: Reading, user: User) -> Referral | None:
-    """The latest one. Only a first reading may see it: every other is blind or anonymous."""
+    """The slide's latest referral, for a first reading only: all others are blind or anonymous."""
     if reading.kind != Reading.Kind.FIRST:
         return None
     found = Referral.objects.visible_to(user).filter(slide=reading.slide_id)

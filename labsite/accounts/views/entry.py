@@ -20,7 +20,7 @@ from labsite.models import OneTimeLink, Role, Site, User
 def link_view(
     view: Callable[[HttpRequest, OneTimeLink], HttpResponse],
 ) -> Callable[..., HttpResponse]:
-    """The link is the credential. Opening it spends nothing: messaging apps fetch previews."""
+    """Guard a view by a one-time link. A GET leaves it usable, since chat apps fetch previews."""
 
     @login_not_required
     @wraps(view)

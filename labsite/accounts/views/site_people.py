@@ -19,7 +19,7 @@ from labsite.models import Membership, Role, Site, User
 
 
 def people_view(view: Callable[..., HttpResponse]) -> access.View:
-    """Anyone can be admin of a demo site, so that role must give no power over accounts."""
+    """Guard a view that manages people. Demo sites are refused, as anyone can be their admin."""
 
     @site_view(Role.ADMIN, or_network_admin=True)
     @wraps(view)

@@ -11,8 +11,8 @@ from labsite.db import startup_checks
 from worker.backups import tables
 
 
-class KeepingCommand(BaseCommand):
-    """Takes the data as it is, with no migration first, and fails with no traceback."""
+class MaintenanceCommand(BaseCommand):
+    """A command that opens the data without migrating it, and fails with no traceback."""
 
     requires_system_checks = []
     # What the user is told about the state that a failure leaves.
@@ -28,7 +28,7 @@ class KeepingCommand(BaseCommand):
         raise NotImplementedError
 
     def open_data(self) -> tables.Source:
-        """A job with the wrong SMEARLAB_HOME must not report success on nothing."""
+        """Open the database, and refuse an empty one, which means a wrong SMEARLAB_HOME."""
         startup_checks.refuse_unusable_home()
         place = connection.settings_dict["NAME"]
         if connection.vendor != "sqlite" or Path(place).exists():

@@ -11,11 +11,11 @@ from django.utils import timezone
 from labsite import home
 from labsite.db import locks
 from worker.backups import daily, saving, schedule
-from worker.backups.management.base import KeepingCommand
+from worker.backups.management.base import MaintenanceCommand
 from worker.backups.models import Backup, BackupRequest
 
 
-class Command(KeepingCommand):
+class Command(MaintenanceCommand):
     help = "Back the database, images and learnt bundles up. The system can go on running."
     after_failure = "The earlier backups are still there."
 

@@ -1,10 +1,10 @@
 from typing import Any
 
 from worker.backups import moving
-from worker.backups.management.base import KeepingCommand
+from worker.backups.management.base import MaintenanceCommand
 
 
-class Command(KeepingCommand):
+class Command(MaintenanceCommand):
     help = "Move this home's SQLite database into the PostgreSQL that DATABASE_URL names."
     after_failure = "Nothing was moved, and the SQLite database is as it was."
 

@@ -5,10 +5,10 @@ from typing import Any
 from django.core.management import CommandError
 
 from worker.backups import layout, restoring
-from worker.backups.management.base import KeepingCommand
+from worker.backups.management.base import MaintenanceCommand
 
 
-class Command(KeepingCommand):
+class Command(MaintenanceCommand):
     help = "Restore a backup into an empty home. The system must be stopped."
     after_failure = "The restore did not finish. Put that right, and run it again."
 

@@ -5,10 +5,10 @@ from typing import Any
 from django.core.management import CommandError
 
 from worker.backups import layout, repairing, verifying
-from worker.backups.management.base import KeepingCommand
+from worker.backups.management.base import MaintenanceCommand
 
 
-class Command(KeepingCommand):
+class Command(MaintenanceCommand):
     help = "Find missing or altered files, on this server or in its backups."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
