@@ -39,12 +39,14 @@ class Records:
 
     def _slide_id(self, entry: AuditEntry) -> int | None:
         """The id of the entry's slide. For a photo, that is the slide it was on at the time."""
-        part = (
+        part: Field | Reading | Result | None = (
             self.fields.get(target_id(entry, Field))
             or self.readings.get(target_id(entry, Reading))
             or self.results.get(target_id(entry, Result))
         )
-        return target_id(entry, Slide) or entry.after.get("slide") or (part and part.slide_id)
+        return (
+            target_id(entry, Slide) or entry.after.get("slide") or (part.slide_id if part else None)
+        )
 
     def _targets(self, model: type[Model]) -> set[int]:
         return {target_id(entry, model) for entry in self._entries} - {0}

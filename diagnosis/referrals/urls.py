@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 from rest_framework.routers import SimpleRouter
 
 from diagnosis.referrals import api, views
@@ -14,7 +14,7 @@ received = [
     path("fields/<int:field_id>/cells/<slug:key>/", views.cell, name="referral-cell"),
 ]
 
-of_site = [
+of_site: list[URLPattern | URLResolver] = [
     path("slides/<int:pk>/refer/", views.refer, name="slide-refer"),
     path("referrals/", views.overview, name="referrals"),
     path("referrals/<int:pk>/withdraw/", views.withdraw, name="referral-withdraw"),
