@@ -21,6 +21,12 @@ FLAGS = {
     "not_thin_smear": Flag(
         _("Not a thin smear"), _("Photograph the thin film under oil immersion.")
     ),
+    "not_thick_film": Flag(
+        _("Not a thick film"), _("Photograph the thick film, or mark this photo as a thin film.")
+    ),
+    "nothing_stained": Flag(
+        _("Nothing stained"), _("Check that the thick film is under the objective, and in focus.")
+    ),
     "few_cells": Flag(_("Few cells"), _("Move in from the feathered edge.")),
     "crowded": Flag(_("Crowded"), _("Move toward the feathered edge, where cells lie apart.")),
     "blurred": Flag(_("Blurred"), _("Refocus, hold the phone still and take it again.")),

@@ -3,14 +3,18 @@
 import json
 from argparse import ArgumentParser
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from diagnosis.vision.bundle import Bundle, BundleError, locate
+from diagnosis.vision.bundle import STARTERS, Bundle, BundleError, locate
 from diagnosis.vision.images import MAX_BYTES, ImageError
+
+if TYPE_CHECKING:
+    from diagnosis.vision.pipeline import Analyser
 
 Answer = dict[str, Any]
 
@@ -31,6 +35,18 @@ class ModelCommand(BaseCommand):
             return Bundle.open(locate(options["bundle"]))
         except BundleError as error:
             raise CommandError(error) from error
+
+    def add_film_argument(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--film", choices=STARTERS, help="default: told from the picture")
+
+    def analysers(self, options: dict[str, Any]) -> Callable[[str], "Analyser"]:
+        """Each film's analyser: the named bundle for its own film, and otherwise the starter."""
+        from diagnosis.vision.pipeline import Analyser
+
+        named = self.open_bundle(options)
+        return cache(
+            lambda film: Analyser(named if film == named.film else Bundle.open(STARTERS[film]))
+        )
 
     def answer_each(
         self,

@@ -52,7 +52,7 @@ class Build:
         self.recipe, self.data, self.work, self.seed, self.parent = recipe, data, work, seed, parent
         self.train, self.validation = read_corpus(recipe, data)
         self._claim_work_folder()
-        self.stages = Stages(recipe, self.train, work, seed, parent)
+        self.stages = self._make_stages()
 
     def finish(self, out: Path) -> Bundle:
         recipe, stages = self.recipe, self.stages
@@ -71,20 +71,29 @@ class Build:
         observed = self._observe_validation(analyser)
         calibration = self._calibrate(analyser, observed)
         analyser.bundle = replace(analyser.bundle, calibration=calibration)
-        validation, tests = self._validate(analyser, observed), self._test(analyser)
-        sides = self.train, self.validation
-        card = write_card(recipe, self.seed, self.parent, sides, calibration, validation, tests)
-        (draft / CARD).write_text(card, "utf-8")
+        (draft / CARD).write_text(self._card(analyser, observed), "utf-8")
         Bundle.seal(draft, recipe.name, recipe.design, calibration)
         # Copied without the owner-only mode that safetensors gives its files.
         shutil.copytree(draft, out, copy_function=shutil.copyfile, dirs_exist_ok=True)
         return Bundle.open(out)
 
-    def _observe_validation(self, analyser: Analyser) -> Observed:
-        observed: Observed = {
+    def _make_stages(self) -> Stages:
+        return Stages(self.recipe, self.train, self.work, self.seed, self.parent)
+
+    def _card(self, analyser: Analyser, observed: Observed) -> str:
+        recipe, calibration = self.recipe, analyser.bundle.calibration
+        validation, tests = self._validate(analyser, observed), self._test(analyser)
+        sides = self.train, self.validation
+        return write_card(recipe, self.seed, self.parent, sides, calibration, validation, tests)
+
+    def _observe_sets(self, analyser: Analyser) -> Observed:
+        return {
             name: [(field, *analyser.observe_file(field.image.read_bytes())) for field in fields]
             for name, fields in self.validation.sets().items()
         }
+
+    def _observe_validation(self, analyser: Analyser) -> Observed:
+        observed = self._observe_sets(analyser)
         rng, donors = np.random.default_rng([self.seed, 1]), self.validation.donors()
         supplies = gather_supplies(self.validation.real_scenes(), donors, [])
         scenes = composed_scenes(rng, supplies, donors, max(self.recipe.composed_scenes // 8, 2))

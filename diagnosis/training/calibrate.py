@@ -92,7 +92,7 @@ def calibrate_fields(
     # A spared cell has no classifier score to fit, unless there would be nothing else to fit on.
     fitted = np.concatenate([classified(sample.probabilities) for sample in samples])
     fitted |= len(set(truth[fitted])) < 2
-    fused = Calibration(fusion=_regress(columns[fitted], truth[fitted], weights[fitted]))
+    fused = Calibration(fusion=regress(columns[fitted], truth[fitted], weights[fitted]))
     probabilities = np.concatenate([sample.p_infected(fused) for sample in samples])
     threshold, doubt = (
         np.quantile(
@@ -122,7 +122,7 @@ def calibrate_single_cells(
     calibration: Calibration, probabilities: Array, truth: Array
 ) -> Calibration:
     columns = infected_log_odds(probabilities)[:, None]
-    return replace(calibration, single_cell=_regress(columns, truth, _weights([truth], 0.5)))
+    return replace(calibration, single_cell=regress(columns, truth, _weights([truth], 0.5)))
 
 
 def _weights(groups: list[Array], prevalence: float) -> Array:
@@ -135,6 +135,6 @@ def _weights(groups: list[Array], prevalence: float) -> Array:
     return np.asarray(weights * np.where(truth, *shares))
 
 
-def _regress(columns: Array, truth: Array, weights: Array) -> list[float]:
+def regress(columns: Array, truth: Array, weights: Array) -> list[float]:
     fitted = LogisticRegression().fit(columns, truth, sample_weight=weights / weights.mean())
     return [round(float(value), 5) for value in (*fitted.coef_[0], *fitted.intercept_)]

@@ -2,13 +2,16 @@
 
 import tomllib
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from diagnosis.training.schedule import Schedule
+from diagnosis.vision.analysis import THICK, THIN
 from diagnosis.vision.bundle import Bundle, Design
 
 STAGES = ("cells", "infected", "classifier", "hard_cases")
+PARASITE_DETECTOR_SIZES = {THIN: 32, THICK: 44}
 
 
 class RecipeError(ValueError):
@@ -25,6 +28,8 @@ class Source:
     fields: tuple[str, ...] = ()
     cells: tuple[str, ...] = ()
     photos: tuple[str, ...] = ()
+    # For a thick-film bundle: fields of thin films, which it learns to tell from its own.
+    thin_fields: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,8 @@ class Recipe:
     pretrained: bool
     validation_share: float
     composed_scenes: int
-    # The thresholds are set where this share of uninfected validation cells passes them.
+    # The thresholds are set where this share of uninfected validation cells passes them. For
+    # a thick film, these are numbers of specks in a field.
     false_alarm_rate: float
     doubt_rate: float
     sources: tuple[Source, ...]
@@ -48,20 +54,18 @@ class Recipe:
     note: str = ""
     # The schedules for a run that goes on from a parent bundle, if they differ.
     fine_tuning: dict[str, Schedule] = field(default_factory=dict)
+    film: str = THIN
+    # Held out in place of `validation_share`.
+    validation_patients: tuple[str, ...] = ()
 
     @property
     def design(self) -> Design:
-        return Design(self.detector, self.backbone, names_stages=True)
-
-    def without(self, name: str) -> "Recipe":
-        """The recipe less the source that lists the set `name`, to measure a lab left out."""
-        kept = tuple(each for each in self.sources if name not in (*each.fields, *each.cells))
-        if len(kept) == len(self.sources):
-            raise RecipeError(f"No source of the recipe lists {name}.")
-        return replace(self, sources=kept)
+        shown = PARASITE_DETECTOR_SIZES[self.film]
+        return Design(self.detector, self.backbone, 24, shown, names_stages=True, film=self.film)
 
     def for_parent(self, parent: Bundle) -> "Recipe":
-        if parent.design != self.design:
+        networks = attrgetter("detector", "backbone", "names_stages")
+        if networks(parent.design) != networks(self.design):
             raise RecipeError(f"{parent.name} has other networks than this recipe names.")
         return replace(self, schedules=self.schedules | self.fine_tuning, fine_tuning={})
 
@@ -71,6 +75,8 @@ def read_recipe(path: Path) -> Recipe:
         table = tomllib.loads(path.read_text("utf-8-sig"))
         sources = tuple(Source(**source) for source in table.pop("sources"))
         schedules, fine_tuning = table.pop("schedules"), table.pop("fine_tuning", None)
+        if table.get("film", THIN) not in (THIN, THICK):
+            raise ValueError(f"film must be {THIN} or {THICK}.")
         return Recipe(
             **table,
             sources=sources,

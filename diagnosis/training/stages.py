@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,7 +55,7 @@ class Stages:
             # With no parent there is no detector yet to box the sets that need one.
             boxed = self.parent or not self.corpus.needs_boxer()
             scenes = self._scenes if boxed else self._make_scenes(None)
-            sampler = TileSampler(scenes, ALL_CELLS, self.recipe.design.all_cells_size)
+            sampler = self._tiles("cells", scenes)
             self._train("cells", model, sampler, detector_loss)
         return model
 
@@ -63,8 +64,7 @@ class Stages:
         if not self._restore("infected", model):
             if not self._inherit("infected", model):
                 model = self.cells()
-            size = self.recipe.design.infected_cells_size
-            sampler = TileSampler(self._scenes, INFECTED_CELLS, size)
+            sampler = self._tiles("infected", self._scenes)
             self._train("infected", model, sampler, detector_loss)
         return model
 
@@ -96,6 +96,12 @@ class Stages:
     def _make_scenes(self, detector: Graph | None) -> list[Scene]:
         boxer = CellBoxer(detector, self.recipe.design) if detector else None
         return training_scenes(self.corpus, self.recipe, self.seed, boxer)
+
+    def _tiles(self, model: str, scenes: list[Scene]) -> Callable[[np.random.Generator, int], Any]:
+        design = self.recipe.design
+        if model == "cells":
+            return TileSampler(scenes, ALL_CELLS, design.all_cells_size)
+        return TileSampler(scenes, INFECTED_CELLS, design.infected_cells_size)
 
     @cached_property
     def _crops(self) -> CropSampler:

@@ -5,7 +5,7 @@ from typing import Any
 
 Box = tuple[int, int, int, int]
 
-THIN = "thin"
+THIN, THICK = "thin", "thick"
 
 INFECTED = "infected"
 UNINFECTED = "uninfected"
@@ -44,7 +44,12 @@ class Analysis:
 
     @property
     def red_cells(self) -> int:
-        return sum(cell.label in RED_CELL_LABELS for cell in self.cells)
+        """The count of red cells, which a thick film has lysed."""
+        return sum(cell.label in RED_CELL_LABELS for cell in self.cells if self.film == THIN)
+
+    @property
+    def white_cells(self) -> int:
+        return sum(cell.label == WHITE_CELL for cell in self.cells)
 
     @property
     def infected(self) -> int:
@@ -59,6 +64,7 @@ class Analysis:
             "film": self.film,
             "red_cells": self.red_cells,
             "infected": self.infected,
+            "white_cells": self.white_cells,
             "flags": list(self.flags),
             "cells": [
                 {"box": list(cell.box), "label": cell.label, "p_infected": cell.p_infected}

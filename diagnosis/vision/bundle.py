@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from diagnosis.vision.analysis import THIN
+from diagnosis.vision.analysis import THICK, THIN
 from diagnosis.vision.calibration import Calibration
 
 # The format also fixes the preprocessing: see `lighting` and `crops`. Format 1 has no stages.
@@ -15,6 +15,7 @@ CARD = "README.md"
 MODEL_NAMES = ("cells", "infected", "classifier")
 FILES = (CARD, *(f"{name}.{kind}" for name in MODEL_NAMES for kind in ("onnx", "safetensors")))
 STARTER = Path(__file__).parent.parent / "starter"
+STARTERS = {THIN: STARTER, THICK: STARTER / "thick"}
 # Those of earlier releases, by name. Stored analyses, pins and lines of descent still name them.
 EARLIER_STARTERS = STARTER.with_name("earlier_starters")
 # The least share of parasites that a released starter has found in a lab that it never saw.
@@ -31,10 +32,11 @@ class Design:
 
     detector: str
     backbone: str
-    # How wide, in pixels, each detector expects a red cell to be.
+    # How wide, in pixels, each detector expects a red cell (in a thick film, a white cell) to be.
     all_cells_size: int = 24
     infected_cells_size: int = 32
     names_stages: bool = False
+    film: str = THIN
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,6 @@ class Bundle:
     name: str
     design: Design
     calibration: Calibration
-    # The kind of film that its models read.
-    film: str = THIN
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
@@ -65,7 +65,6 @@ class Bundle:
                 f"{manifest['label']}-{hashlib.sha256(text).hexdigest()[:10]}",
                 Design(**manifest["design"]),
                 Calibration(**manifest["calibration"]),
-                manifest.get("film", THIN),
             )
         except BundleError:
             raise
@@ -78,13 +77,16 @@ class Bundle:
         manifest = {
             "format": FORMAT,
             "label": label,
-            "film": THIN,
             "design": asdict(design),
             "calibration": asdict(calibration),
             "files": {name: _checksum(folder / name) for name in FILES},
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
         return cls.open(folder)
+
+    @property
+    def film(self) -> str:
+        return self.design.film
 
     @property
     def threshold(self) -> float:

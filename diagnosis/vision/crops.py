@@ -10,6 +10,7 @@ from diagnosis.vision.lighting import WHITE, apply_gain, stain_gain
 # Fields are rescaled so that a typical red cell is this wide.
 CELL = 48
 CROP = 64
+THICK_EXTENT = 44
 # A cell cut out on black lacks its background. It is taken to be at least this much brighter.
 LEAST_CELL_DENSITY = 0.14
 
@@ -19,9 +20,14 @@ def crop_extents(boxes: Boxes) -> Array:
     return np.maximum((boxes[:, 2:] - boxes[:, :2]).max(1) * 1.15, CROP)
 
 
-def cut_cells(flat: Pixels, boxes: Boxes) -> Pixels:
+def thick_crop_extents(boxes: Boxes) -> Array:
+    """A ring with no red cell round it is small, so its crop is cut closer and enlarged."""
+    return np.maximum((boxes[:, 2:] - boxes[:, :2]).max(1) * 1.3, THICK_EXTENT)
+
+
+def cut_cells(flat: Pixels, boxes: Boxes, extents: Array | None = None) -> Pixels:
     crops = np.empty((len(boxes), CROP, CROP, 3), np.uint8)
-    squares = np.column_stack([centres(boxes), crop_extents(boxes)])
+    squares = np.column_stack([centres(boxes), crop_extents(boxes) if extents is None else extents])
     for index, (x, y, extent) in enumerate(squares.tolist()):
         crops[index] = cut_square(flat, x, y, extent, CROP, WHITE)
     return crops

@@ -8,6 +8,8 @@ from diagnosis.vision.analysis import (
     ARTEFACT,
     CLASSES,
     INFECTED,
+    THICK,
+    THIN,
     UNINFECTED,
     WHITE_CELL,
     Analysis,
@@ -17,7 +19,14 @@ from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds
-from diagnosis.vision.crops import CELL, CROP, crop_extents, cut_cells, single_cell_crop
+from diagnosis.vision.crops import (
+    CELL,
+    CROP,
+    crop_extents,
+    cut_cells,
+    single_cell_crop,
+    thick_crop_extents,
+)
 from diagnosis.vision.detection import (
     CellsTooSmall,
     FlatField,
@@ -33,6 +42,9 @@ from diagnosis.vision.quality import LOW_RESOLUTION, NO_RED_CELLS, Quality, meas
 from diagnosis.vision.runtime import Graphs, load_graphs
 from diagnosis.vision.stained_objects import find_stained_objects
 from diagnosis.vision.suggestions import best_guesses
+from diagnosis.vision.thick_field import find_white_cells
+from diagnosis.vision.thick_objects import find_thick_objects
+from diagnosis.vision.thick_quality import ThickQuality, measure_thick_quality
 
 # A phone photo decoded to this short side still has cells as wide as the models' own.
 QUICK_SIDE = 1400
@@ -62,7 +74,7 @@ class Observation:
     # The classifier's pooled features. They are zero for a cell that the prefilter spared it.
     features: Array
     flags: tuple[str, ...]
-    quality: Quality | None = None
+    quality: Quality | ThickQuality | None = None
 
     @classmethod
     def empty(cls, flag: str) -> "Observation":
@@ -116,13 +128,8 @@ class Analyser:
         return self.decide(picture, self.observe(picture))
 
     def observe(self, picture: Picture) -> Observation:
-        try:
-            field = find_cells(self.graphs.cells, picture, self.bundle.design.all_cells_size)
-        except CellsTooSmall:
-            return Observation.empty(LOW_RESOLUTION)
-        except NoCells:
-            return Observation.empty(NO_RED_CELLS)
-        return self._observe(field)
+        observers = {THIN: self._observe_thin, THICK: self._observe_thick}
+        return observers[self.bundle.film](picture)
 
     def classify(self, picture: Picture) -> float:
         """The probability that the one cell in the picture is infected."""
@@ -162,6 +169,40 @@ class Analyser:
         bundle = self.bundle
         return Analysis(picture.width, picture.height, bundle.name, cells, seen.flags, bundle.film)
 
+    def _observe_thick(self, picture: Picture) -> Observation:
+        design = self.bundle.design
+        field = find_white_cells(self.graphs.cells, picture, design.all_cells_size)
+        found = find_thick_objects(
+            field, self.graphs.infected, design.infected_cells_size, self.look
+        )
+        boxes, extents = found.boxes, thick_crop_extents(found.boxes)
+        crops = cut_cells(field.pixels, boxes, extents)
+        probabilities, _, features = self._classify(crops, np.ones(len(boxes), bool))
+        quality = measure_thick_quality(field, self.look)
+        return Observation(
+            boxes=field.to_image(boxes),
+            detector_scores=found.scores,
+            probabilities=probabilities,
+            # In the thick films that the models saw, species and stage go with the slide.
+            guesses=np.full(len(boxes), "", object),
+            extra=np.arange(len(boxes)) >= found.white_cells,
+            stained=np.zeros(len(boxes), bool),
+            crops=crops,
+            squares=field.to_image(_squares(boxes, extents)),
+            features=features,
+            flags=quality.flags(),
+            quality=quality,
+        )
+
+    def _observe_thin(self, picture: Picture) -> Observation:
+        try:
+            field = find_cells(self.graphs.cells, picture, self.bundle.design.all_cells_size)
+        except CellsTooSmall:
+            return Observation.empty(LOW_RESOLUTION)
+        except NoCells:
+            return Observation.empty(NO_RED_CELLS)
+        return self._observe(field)
+
     def _observe(self, field: FlatField) -> Observation:
         flat, cells = field.pixels, field.cells
         scale = self.bundle.design.infected_cells_size / CELL
@@ -177,8 +218,7 @@ class Analyser:
 
         red = (_classifier_labels(probabilities) == UNINFECTED) & ~extra
         quality = measure_quality(field, crops[red])
-        reach = crop_extents(boxes)[:, None] / 2
-        squares = np.hstack([centres(boxes) - reach, centres(boxes) + reach])
+        squares = _squares(boxes, crop_extents(boxes))
         kept = ~_repeats(boxes, probabilities, extra)
         return Observation(
             boxes=field.to_image(boxes[kept]),
@@ -245,6 +285,11 @@ def _repeats(boxes: Boxes, probabilities: Array, extra: Array) -> Array:
     return repeats
 
 
+def _squares(boxes: Boxes, extents: Array) -> Boxes:
+    reach = extents[:, None] / 2
+    return np.hstack([centres(boxes) - reach, centres(boxes) + reach])
+
+
 def _softmax(logits: Array) -> Array:
     powers = np.exp(logits - logits.max(1, keepdims=True, initial=-np.inf))
     return np.asarray(powers / powers.sum(1, keepdims=True))
@@ -258,5 +303,7 @@ def _classifier_labels(probabilities: Array) -> Array:
 
 def _other_labels(seen: Observation) -> Array:
     """Each object's label if it is no suspect. Stain that lies in no cell is not a red cell."""
+    if isinstance(seen.quality, ThickQuality):
+        return np.where(seen.extra, ARTEFACT, WHITE_CELL)
     labels = _classifier_labels(seen.probabilities)
     return np.where(seen.extra & seen.stained & (labels == UNINFECTED), ARTEFACT, labels)

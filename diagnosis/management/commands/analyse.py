@@ -4,16 +4,23 @@ from pathlib import Path
 from typing import Any
 
 from diagnosis.management.model_command import Answer, ModelCommand
+from diagnosis.vision.analysis import THICK, THIN
+from diagnosis.vision.film_telling import observe_any
 from diagnosis.vision.images import decode, encode
 from diagnosis.vision.overlay import draw_overlay
-from diagnosis.vision.pipeline import Analyser
+
+SUMMARIES = {
+    THIN: "{red_cells} red cells, {infected} suspected infected (unreviewed)",
+    THICK: "thick film, {white_cells} white cells, {infected} suspected parasites (unreviewed)",
+}
 
 
 class Command(ModelCommand):
-    help = "Find and call the cells in photos of a thin smear. Needs no server."
+    help = "Find and call the cells in photos of thin or thick films. Needs no server."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
+        self.add_film_argument(parser)
         parser.add_argument("files", nargs="+", metavar="FILE")
         parser.add_argument(
             "--overlay",
@@ -23,10 +30,11 @@ class Command(ModelCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        analyser = Analyser(self.open_bundle(options))
+        analysers = self.analysers(options)
 
         def answer(name: str, data: bytes) -> Answer:
-            analysis = analyser.analyse_file(data)
+            analyser, picture, seen = observe_any(data, analysers, options["film"] or "")
+            analysis = analyser.decide(picture, seen)
             if not options["overlay"]:
                 return analysis.as_json()
             path = unused_path(options["overlay"], Path(name).stem)
@@ -44,7 +52,7 @@ def unused_path(folder: Path, stem: str) -> Path:
 
 
 def describe(line: Answer) -> str:
-    text = f"{line['red_cells']} red cells, {line['infected']} suspected infected (unreviewed)"
+    text = SUMMARIES[line["film"]].format(**line)
     if line["flags"]:
         text += f"; FLAGGED: {', '.join(line['flags']).replace('_', ' ')}"
     return text + (f"; overlay in {line['overlay']}" if "overlay" in line else "")

@@ -86,12 +86,12 @@ def read_corpus(recipe: Recipe, data: Path) -> tuple[Corpus, Corpus]:
     sides: dict[str, Corpus] = {}
 
     def split(patients: list[str]) -> None:
-        held_out = hold_out(patients, recipe.validation_share)
+        held_out = set(recipe.validation_patients) or hold_out(patients, recipe.validation_share)
         for patient in patients:
             sides.setdefault(patient, validation if patient in held_out else train)
 
     for source in recipe.sources:
-        for name in (*source.fields, *source.cells, *source.photos):
+        for name in (*source.fields, *source.cells, *source.photos, *source.thin_fields):
             if any(part.partition(".")[0] == "test" for part in Path(name).parts):
                 raise RecipeError(f"{name} is test data, which is for reporting only.")
         cells = [cell for name in source.cells for cell in read_single_cells(data / name)]

@@ -16,28 +16,28 @@ def report_tables(reports: dict[str, Report]) -> str:
     singles = {name: report for name, report in reports.items() if "auc" in report}
     headings = [name.capitalize() for name in RATES]
     tables = [
-        _table(
+        markdown_table(
             ["Cells in fields", *headings, "Mean count error"],
             [[name, *_rates(r["cell"]), _percent(r["count_error"])] for name, r in fields.items()],
         ),
-        _table(
+        markdown_table(
             ["Whole images", *headings, "Flagged"],
-            [[name, *_rates(r["image"]), _rate(r["flagged"])] for name, r in fields.items()],
+            [[name, *_rates(r["image"]), format_rate(r["flagged"])] for name, r in fields.items()],
         ),
-        _table(
+        markdown_table(
             ["The gallery, with white cells", *headings],
             [[name, *_rates(r["shown"])] for name, r in fields.items()],
         ),
-        _table(
+        markdown_table(
             ["Called infected", "White cells", "Platelets"],
             [
-                [name, *map(_rate, r["called_infected"].values())]
+                [name, *map(format_rate, r["called_infected"].values())]
                 for name, r in fields.items()
                 if any(rate["total"] for rate in r["called_infected"].values())
             ],
         ),
         _confusion_matrix([r["guesses"] for r in fields.values() if "guesses" in r]),
-        _table(
+        markdown_table(
             ["Single cells", *headings, "AUC", "Calibration error"],
             [
                 [name, *_rates(r["cell"]), _number(r["auc"]), _number(r["calibration_error"])]
@@ -54,7 +54,7 @@ def _confusion_matrix(sets: list[dict[str, dict[str, int]]]) -> str:
         for label, row in guesses.items():
             counts[label].update(row)
     words = {kind: WORDS.get(kind, kind.replace("_", " ")) for kind in (*KINDS, NOT_FOUND)}
-    return _table(
+    return markdown_table(
         ["Labelled, by the classifier's guess", *words.values()],
         [
             [words[label], *(str(counts[label][guess]) for guess in words)]
@@ -64,7 +64,7 @@ def _confusion_matrix(sets: list[dict[str, dict[str, int]]]) -> str:
     )
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     if not rows:
         return ""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
@@ -78,10 +78,10 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def _rates(rates: Report) -> list[str]:
-    return [_rate(rates[name]) for name in RATES]
+    return [format_rate(rates[name]) for name in RATES]
 
 
-def _rate(rate: Report) -> str:
+def format_rate(rate: Report) -> str:
     if rate["value"] is None:
         return "undefined"
     low, high = (100 * end for end in rate["interval"])

@@ -1,0 +1,103 @@
+"""Builds a thick-film bundle: the thin film's stages, with other scenes, samplers and scores."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from diagnosis.training.build import Build, Observed
+from diagnosis.training.calibrate import Sample
+from diagnosis.training.card import TESTS
+from diagnosis.training.data.scenes import Scene
+from diagnosis.training.labels.reading import read_fields
+from diagnosis.training.metrics.evaluation import Report
+from diagnosis.training.stages import Stages
+from diagnosis.training.thick.calibration import calibrate_thick
+from diagnosis.training.thick.evaluation import (
+    evaluate_thick,
+    score_thick_field,
+    summarise_thick,
+    thick_tables,
+)
+from diagnosis.training.thick.sampling import ThickCrops, ThickTiles
+from diagnosis.training.thick.scenes import drawn_scenes, other_film_scene, thick_scenes
+from diagnosis.vision.analysis import INFECTED
+from diagnosis.vision.calibration import Calibration
+from diagnosis.vision.images import decode
+from diagnosis.vision.pipeline import QUICK_SIDE, Analyser
+from diagnosis.vision.runtime import Graph
+
+CARD = Path(__file__).parents[1] / "templates" / "thick_card.md"
+THIN_FIELDS_A_SET = 40
+
+
+class ThickStages(Stages):
+    # Thin films' photos, from which the classifier learns to tell the films apart.
+    thin_photos: tuple[tuple[str, Path], ...] = ()
+
+    def _tiles(self, model: str, scenes: list[Scene]) -> ThickTiles:
+        return ThickTiles(scenes, model, self.recipe.design)
+
+    @cached_property
+    def _crops(self) -> ThickCrops:
+        return ThickCrops(self._scenes)
+
+    def _make_scenes(self, detector: Graph | None) -> list[Scene]:
+        return self._all_scenes
+
+    @cached_property
+    def _all_scenes(self) -> list[Scene]:
+        scenes = drawn_scenes(np.random.default_rng(self.seed), self.recipe.composed_scenes)
+        for name, fields in self.corpus.fields.items():
+            scenes += thick_scenes(tqdm(fields, name, leave=False, mininterval=2), name)
+        for name, path in tqdm(self.thin_photos, "thin films", leave=False, mininterval=2):
+            scenes.append(other_film_scene(decode(path.read_bytes(), QUICK_SIDE), name))
+        return scenes
+
+
+class ThickBuild(Build):
+    def _make_stages(self) -> Stages:
+        stages = ThickStages(self.recipe, self.train, self.work, self.seed, self.parent)
+        for name in (name for source in self.recipe.sources for name in source.thin_fields):
+            fields = read_fields(self.data / name, with_test=False)
+            chosen = fields[:: max(len(fields) // THIN_FIELDS_A_SET, 1)]
+            stages.thin_photos += tuple((name, field.image) for field in chosen)
+        return stages
+
+    def _observe_validation(self, analyser: Analyser) -> Observed:
+        return self._observe_sets(analyser)
+
+    def _calibrate(self, analyser: Analyser, observed: Observed) -> Calibration:
+        rows = [(field, seen) for each in observed.values() for field, _, seen in each]
+        rates = self.recipe.false_alarm_rate, self.recipe.doubt_rate
+        return calibrate_thick(Sample.of(rows), len(rows), *rates)
+
+    def _card(self, analyser: Analyser, observed: Observed) -> str:
+        recipe, doubt = self.recipe, analyser.bundle.doubt_threshold
+        validation = {
+            name: summarise_thick(
+                score_thick_field(field, analyser.decide(picture, seen), doubt)
+                for field, picture, seen in rows
+            )
+            for name, rows in observed.items()
+        }
+        tests: dict[str, Report] = {}
+        for names in recipe.reports.values():
+            reports = evaluate_thick(analyser, [self.data / name for name in names])
+            tests |= dict(zip([*names, "pooled"], reports.values(), strict=False))
+        card = CARD.read_text("utf-8").format(
+            recipe=recipe,
+            seed=self.seed,
+            start=f"`{self.parent.name}`, whose terms apply too" if self.parent else "scratch",
+            calibration=analyser.bundle.calibration,
+            steps=", ".join(f"{name} {each.steps}" for name, each in recipe.schedules.items()),
+            sources="\n".join(f"| {s.name} | {s.credit} | {s.terms} |" for s in recipe.sources),
+            counts="\n".join(
+                f"- {name}: {len(fields)} fields, "
+                f"{sum(cell.label == INFECTED for each in fields for cell in each.cells)} parasites"
+                for name, fields in self.train.fields.items()
+            ),
+            validation=thick_tables(validation),
+        )
+        return card + (TESTS.format(tables=thick_tables(tests)) if tests else "")

@@ -1,0 +1,84 @@
+"""Flattens a thick film's photo and finds its scale, with no red cells to measure."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from diagnosis.vision.arrays import Array, Pixels
+from diagnosis.vision.boxes import overlaps, resize, sizes
+from diagnosis.vision.crops import CELL
+from diagnosis.vision.detection import Detections, FlatField, detect
+from diagnosis.vision.images import Picture
+from diagnosis.vision.lighting import (
+    CELL_DENSITY,
+    WHITE,
+    Lighting,
+    apply_gain,
+    flatten,
+    measure_lighting,
+)
+from diagnosis.vision.runtime import Graph
+
+# How many white cells fit across a camera's frame, and across an eyepiece's disc, at 1000×.
+CELLS_ACROSS_FRAME, CELLS_ACROSS_DISC = 21, 31
+# That guess counts as much as this many measured white cells.
+GUESS_WEIGHT = 1.0
+GAIN = 1.3
+WHITE_CELL_SCORE, SURE_SCORE = 0.15, 0.5
+# A box that has this share of itself in a better one is a lobe of the same nucleus.
+SAME_NUCLEUS = 0.5
+
+
+def find_white_cells(graph: Graph, picture: Picture, shown_size: int) -> FlatField:
+    """Find the scale, then the white cells, which the detector is shown `shown_size` wide."""
+    lighting = measure_lighting(picture.pixels)
+    size = guess_cell_size(lighting)
+    for last in (False, True):
+        flat = flatten_thick(picture.pixels, lighting, CELL / size)
+        cells = _whole_cells(detect(graph, flat, shown_size / CELL, WHITE_CELL_SCORE))
+        measured = white_cell_size(
+            lighting, sizes(cells.boxes[cells.scores >= SURE_SCORE]) * size / CELL
+        )
+        if last or abs(np.log(measured / size)) <= 0.12:
+            break
+        size = measured
+    return FlatField(picture, lighting, flat, cells, size)
+
+
+def guess_cell_size(lighting: Lighting) -> float:
+    """A white cell's likely width, from the size of the lit area alone."""
+    x0, y0, x1, y1 = lighting.window
+    across = max(x1 - x0, y1 - y0)
+    # A disc lights 79% of its square. The more of it the frame cuts off, the more is lit.
+    cells = np.interp(lighting.lit_share, (0.82, 0.97), (CELLS_ACROSS_DISC, CELLS_ACROSS_FRAME))
+    return float(across / cells)
+
+
+def white_cell_size(lighting: Lighting, measured: Array) -> float:
+    """Weigh the white cells' measured widths against the guess, since a field may have none."""
+    guess = guess_cell_size(lighting)
+    if not len(measured):
+        return guess
+    trust = len(measured) / (len(measured) + GUESS_WEIGHT)
+    return float(guess ** (1 - trust) * np.median(measured) ** trust)
+
+
+def flatten_thick(pixels: Pixels, lighting: Lighting, scale: float) -> Pixels:
+    """Rescale the lit area, and divide by the local background: lysed blood lies in clouds."""
+    lit = flatten(pixels, replace(lighting, density=CELL_DENSITY), scale)
+    height, width = lit.shape[:2]
+    outside = cv2.inRange(lit, (WHITE,) * 3, (WHITE,) * 3) if lighting.outline is not None else None
+    small = resize(lit, max(width // 8, 1), max(height // 8, 1))
+    background = cv2.resize(cv2.blur(cv2.medianBlur(small, 15), (3, 3)), (width, height))
+    flat = apply_gain(cv2.divide(lit, cv2.max(background, (8,) * 4), scale=WHITE), GAIN)
+    if outside is not None:
+        flat[cv2.erode(outside, np.ones((3, 3), np.uint8)) > 0] = WHITE
+    return flat
+
+
+def _whole_cells(found: Detections) -> Detections:
+    """Keep one box for each white cell, however many lobes its nucleus has."""
+    found = found.distinct()
+    lobes = np.tril(overlaps(found.boxes, found.boxes, of_smaller=True) > SAME_NUCLEUS, -1)
+    return found[~lobes.any(1)]

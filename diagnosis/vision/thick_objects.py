@@ -1,0 +1,52 @@
+"""Proposes a thick film's objects: its white cells, and the specks that may be parasites."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from diagnosis.vision.analysis import CLASSES, WHITE_CELL
+from diagnosis.vision.arrays import Array, Boxes, Pixels
+from diagnosis.vision.boxes import centres, contain, suppress
+from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
+from diagnosis.vision.crops import CELL, cut_cells, thick_crop_extents
+from diagnosis.vision.detection import FlatField, detect
+from diagnosis.vision.runtime import Graph
+
+CANDIDATE_SCORE = 0.02
+SAME_PARASITE_OVERLAP = 0.3
+# Of the geometric mean of the detector's and the classifier's belief in a white cell.
+WHITE_CELL_BELIEF = 0.45
+
+
+@dataclass(frozen=True)
+class ThickObjects:
+    """The white cells come first. Boxes are in the flattened field."""
+
+    boxes: Boxes
+    # The parasite detector's.
+    scores: Array
+    white_cells: int
+
+
+def find_thick_objects(
+    field: FlatField, graph: Graph, shown_size: int, look: Callable[[Pixels], Array]
+) -> ThickObjects:
+    """`graph` is the parasite detector, and `look` gives the classifier's probabilities."""
+    flat, white = field.pixels, field.cells
+    crops = cut_cells(flat, white.boxes, thick_crop_extents(white.boxes))
+    belief = np.sqrt(white.scores * look(crops)[:, CLASSES.index(WHITE_CELL)])
+    white = white[belief >= WHITE_CELL_BELIEF]
+    specks = detect(graph, flat, shown_size / CELL, CANDIDATE_SCORE)
+    specks = specks[suppress(specks.boxes, specks.scores, SAME_PARASITE_OVERLAP)]
+    # A large parasite can pass for a white cell. It stays one object, with both models' say.
+    within = contain(_cores(white.boxes), centres(specks.boxes))
+    scores = (within * specks.scores).max(1, initial=LEAST_DETECTOR_SCORE)
+    free = specks[~within.any(0)]
+    boxes = np.vstack([white.boxes, free.boxes])
+    return ThickObjects(boxes, np.concatenate([scores, free.scores]), len(white.boxes))
+
+
+def _cores(boxes: Boxes) -> Boxes:
+    """Each box shrunk to 70%, since a ring may lie in a corner beside a round nucleus."""
+    return np.asarray(0.7 * boxes + 0.3 * np.tile(centres(boxes), 2))
