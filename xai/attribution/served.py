@@ -37,7 +37,7 @@ class ServedClassifier:
         return np.stack(maps)
 
     def _log_odds(self, views: int, images: Array) -> Array:
-        logits = self.graph(_as_views(views, images))[:, : len(CLASSES)]
+        logits = self.graph(_as_views(views, images))[0][:, : len(CLASSES)]
         logits = np.mean(np.split(logits, views), 0)
         return np.asarray(logits[:, TARGET] - logsumexp(np.delete(logits, TARGET, 1), 1))
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from diagnosis.training.recipe import STAGES, Recipe, RecipeError, read_recipe
+from diagnosis.vision.analysis import THICK, THIN
 from diagnosis.vision.bundle import STARTER, Bundle, BundleError, locate
 from labsite import extras
 
@@ -43,6 +44,7 @@ class Command(BaseCommand):
         from diagnosis.training.build import Build
         from diagnosis.training.calibrate import CalibrationError
         from diagnosis.training.labels.fields import LabelError
+        from diagnosis.training.thick.build import ThickBuild
         from diagnosis.vision.images import ImageError
 
         out = options["out"]
@@ -50,7 +52,9 @@ class Command(BaseCommand):
             raise CommandError(f"{out} is not empty, and a bundle is never overwritten.")
         work = options["work"] or Path(f"{out}.work")
         try:
-            build = Build(recipe(options), options["data"], work, options["seed"], parent(options))
+            chosen = recipe(options)
+            kind = {THIN: Build, THICK: ThickBuild}[chosen.film]
+            build = kind(chosen, options["data"], work, options["seed"], parent(options))
             if options["until"]:
                 getattr(build.stages, options["until"])()
                 return
