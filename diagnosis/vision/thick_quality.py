@@ -37,7 +37,7 @@ class ThickQuality:
         checks = {
             NOT_THICK_FILM: self.other_film > 0.5,
             LOW_RESOLUTION: self.cell_size < 20,
-            "blurred": self.sharpness < 1.25,
+            "blurred": self.sharpness < 1.55,
             "dark": self.brightness < 45,
         }
         return tuple(flag for flag, raised in checks.items() if raised)
