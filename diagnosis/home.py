@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from diagnosis import demo
+from diagnosis.responses import refusal_as_message
 from labsite.access import SignedInRequest
 from labsite.frame import front_pages
 
@@ -18,6 +19,10 @@ def page(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def load_demo(request: SignedInRequest) -> HttpResponse:
-    site = demo.load(request.user)
-    messages.success(request, _("Three drawn slides were uploaded, and are being analysed."))
-    return redirect("queue", site.code)
+    with refusal_as_message(request):
+        site = demo.load(request.user)
+        messages.success(
+            request, _("A day of drawn slides was added. Its photos are being analysed.")
+        )
+        return redirect("today", site.code)
+    return redirect("home")

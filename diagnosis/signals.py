@@ -2,6 +2,8 @@
 
 from django.dispatch import Signal
 
+# site, user. The demo's day is in place.
+demo_loaded = Signal()
 # field, analysis, picture. A receiver may add to `analysis.cautions` and save it.
 field_analysed = Signal()
 # field, previous_slide

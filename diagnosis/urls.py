@@ -1,10 +1,12 @@
 from django.urls import include, path
+from django.views.generic import TemplateView
 
 from diagnosis import home
 from diagnosis.api.whoami import Unknown
 
 urlpatterns = [
     path("", home.page, name="home"),
+    path("guide/", TemplateView.as_view(template_name="guide/page.html"), name="guide"),
     path("demo/", home.load_demo, name="load-demo"),
     path("", include("diagnosis.intake.urls")),
     path("", include("diagnosis.analysis.urls")),

@@ -57,6 +57,7 @@ INSTALLED_APPS = [
     "diagnosis.api",
     "diagnosis.capture",
     "diagnosis.datasets",
+    "diagnosis.guide",
     "diagnosis.history",
     "diagnosis.intake",
     "diagnosis.patients",

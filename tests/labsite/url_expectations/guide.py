@@ -1,0 +1,1 @@
+OPEN_TO = {"signed in": "guide"}
