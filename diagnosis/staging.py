@@ -56,7 +56,7 @@ class Staging:
         return name
 
     def keep(self) -> None:
-        """Call it inside the transaction that saves the rows."""
+        """Keep the files. Call this inside the transaction that saves their rows."""
         if not connection.in_atomic_block:
             raise TransactionManagementError("Files are kept in the transaction of their rows.")
         if self.names and not self.row.filter(abandoned=False).delete()[0]:
@@ -64,7 +64,7 @@ class Staging:
         self.may_be_kept = True
 
     def were_kept(self) -> bool:
-        """Only the database knows: a commit can go through and still raise."""
+        """Ask the database whether the rows were saved, since a commit can succeed and raise."""
         # The update waits for a commit that is still under way.
         return self.may_be_kept and not (self.row.exists() and self.row.update(abandoned=True))
 

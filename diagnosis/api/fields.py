@@ -31,6 +31,7 @@ from diagnosis.api.review_serializers import Flag, box_field
 from diagnosis.api.schema import file_of
 from diagnosis.api.slides import SlideMove
 from diagnosis.exceptions import Refused
+from diagnosis.films import FILMS
 from diagnosis.intake import photos, refiling
 from diagnosis.intake.register import Expected
 from diagnosis.models import Field, UploadKey
@@ -55,6 +56,9 @@ class Upload(serializers.Serializer):
     patient = code_field()
     slide = code_field()
     image = serializers.FileField(allow_empty_file=True)
+    film = serializers.ChoiceField(
+        list(FILMS), required=False, allow_blank=True, help_text="Without it, the picture tells."
+    )
     patient_id = serializers.IntegerField(
         min_value=1,
         required=False,
@@ -89,11 +93,16 @@ class AnalysisSerializer(serializers.Serializer):
     film = serializers.CharField()
     red_cells = serializers.IntegerField()
     infected = serializers.IntegerField()
+    white_cells = serializers.IntegerField(help_text="Counted in a thick film.")
     flags = serializers.ListField(child=serializers.CharField())
     cells = FoundCell(many=True)
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        named = {"adapter": instance.adapter_name, "film": instance.field.film}
+        named = {
+            "adapter": instance.adapter_name,
+            "film": instance.field.film,
+            "white_cells": instance.white_cells,
+        }
         return {**instance.unpack().as_json(), **named}
 
 
@@ -112,6 +121,8 @@ class FieldSummary(Receipt):
         allow_null=True, help_text="When the whole photo was deleted to free the disk."
     )
     red_cells = serializers.IntegerField(source="analysis.red_cells", allow_null=True)
+    white_cells = serializers.IntegerField(source="analysis.white_cells", allow_null=True)
+    film = serializers.CharField(help_text="Unless it was given, this is sure only once analysed.")
     warnings = serializers.SerializerMethodField()
     error = serializers.SerializerMethodField(help_text="Why a field failed.")
     rejection = serializers.SerializerMethodField(help_text="Why the signer left it out.")
@@ -144,6 +155,10 @@ class FieldSerializer(FieldSummary):
 
 class FieldMove(SlideMove):
     slide = code_field()
+
+
+class FieldFilm(serializers.Serializer):
+    film = serializers.ChoiceField(list(FILMS))
 
 
 class Box(Query):
@@ -201,6 +216,7 @@ class Fields(ReadOnlyModelViewSet):
             slide=values["slide"],
             data=values["image"],
             key=request.headers.get("Idempotency-Key", ""),
+            film=values.get("film", ""),
             expected=Expected(values.get("patient_id"), values.get("reopen_round")),
         )
         return Response(Receipt(receipt.field).data, 201 if receipt.created else 200)
@@ -244,6 +260,15 @@ class Fields(ReadOnlyModelViewSet):
     def retry(self, request: Request, pk: int) -> Response:
         """Analyse a failed field again."""
         jobs.retry(self.get_object(), person(request))
+        return self.retrieve(request)
+
+    @extend_schema(request=FieldFilm)
+    @action(detail=True, methods=["post"], parser_classes=[JSONParser])
+    def film(self, request: Request, pk: int) -> Response:
+        """Say which film the photo shows. After a change it is analysed and reviewed afresh."""
+        field, form = self.get_object(), FieldFilm(data=request.data)
+        form.is_valid(raise_exception=True)
+        jobs.change_film(field, person(request), form.validated_data["film"])
         return self.retrieve(request)
 
     @extend_schema(request=FieldMove)

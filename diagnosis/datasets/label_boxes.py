@@ -52,14 +52,14 @@ class CellSizes:
 
 def stored_cells(labelled: LabelledField, width: int, height: int, sizes: CellSizes) -> Cells:
     radius = sizes.of(labelled) / 2 if any(map(_is_point, labelled.cells)) else 0
-    cells: Cells = {}
-    # Where rounding makes two boxes one, the later label stands.
-    for cell in sorted(labelled.cells, key=precedence):
+    cells: dict[Box, LabelledCell] = {}
+    for cell in labelled.cells:
         x0, y0, x1, y1 = cell.box
         if _is_point(cell):
             x0, y0, x1, y1 = x0 - radius, y0 - radius, x1 + radius, y1 + radius
-        cells[whole_box((x0, y0, x1, y1), width, height)] = (cell.label, cell.stage)
-    return cells
+        box = whole_box((x0, y0, x1, y1), width, height)
+        cells[box] = max(cells.get(box, cell), cell, key=precedence)
+    return {box: (cell.label, cell.stage) for box, cell in cells.items()}
 
 
 def whole_box(box: Sequence[float], width: int, height: int) -> Box:

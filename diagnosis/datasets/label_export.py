@@ -1,4 +1,4 @@
-"""Exporting a site's wholly checked fields, with nothing that says whose they are."""
+"""Exporting a site's fully checked fields, with nothing that says whose they are."""
 
 import hashlib
 import tempfile
@@ -22,8 +22,8 @@ from labsite import audit
 from labsite.models import Site
 
 
-def export_labels(site: Site, folder: Path, format: str) -> list[WrittenField]:
-    """Fill a new folder. It appears whole or not at all."""
+def export_labels(site: Site, folder: Path, format: str, film: str = "") -> list[WrittenField]:
+    """Fill a new folder, whole or not at all. `film` is needed if the site has both."""
     if site.is_demo:
         raise Refused("demo", "A demo site's fields are drawn, and are not exported.")
     folder = absolute(folder)
@@ -32,10 +32,14 @@ def export_labels(site: Site, folder: Path, format: str) -> list[WrittenField]:
     checked = Field.objects.filter(
         site=site, checked_in__isnull=False, rejection="", slide__patient__identity__isnull=False
     ).select_related("slide__patient", "checked_in__slide")
+    if film:
+        checked = checked.filter(film=film)
+    elif len(set(checked.values_list("film", flat=True))) > 1:
+        raise Refused("film", "The site has checked fields of both films. Choose one with --film.")
     # In order of their names, so that not even the files' times tell the order of visits.
     fields = sorted(checked, key=_name)
     if not fields:
-        raise Refused("nothing_checked", "The site has no wholly checked field to export.")
+        raise Refused("nothing_checked", "The site has no fully checked field to export.")
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
@@ -49,7 +53,7 @@ def export_labels(site: Site, folder: Path, format: str) -> list[WrittenField]:
 
 
 def _pseudonym(kind: str, pk: int) -> str:
-    """The same in each export from this server, and meaningless without its secret key."""
+    """Make a name that is the same in each export, and meaningless without the secret key."""
     return salted_hmac(f"label-export-{kind}", str(pk), algorithm="sha256").hexdigest()[:12]
 
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from diagnosis import codes, rounds
 from diagnosis.analysis import jobs
 from diagnosis.datasets.label_survey import NewSlide, Survey
+from diagnosis.intake.photos import film_columns
 from diagnosis.intake.register import find_patient
 from diagnosis.models import Field, Label, Patient, PatientIdentity, Reading, Slide, Verdict
 from diagnosis.staging import Staging, staging
@@ -81,6 +82,7 @@ def _add_slide(site: Site, new: NewSlide) -> Slide:
             height=each.photo.height,
             priority=Field.Priority.IMPORT,
             checked_in=reading,
+            **film_columns(each.film),
         )
         for number, each in enumerate(new.fields, 1)
     )

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from diagnosis import codes
 from diagnosis.datasets.label_boxes import Cells, CellSizes, stored_cells
 from diagnosis.exceptions import Refused
+from diagnosis.films import THICK, THIN
 from diagnosis.intake import photos
 from diagnosis.intake.register import find_patient
 from diagnosis.models import Field, Slide
@@ -40,6 +41,7 @@ class NewField:
     # The set's own name for the patient.
     patient: str
     claims: list[str]
+    film: str
 
 
 @dataclass
@@ -59,6 +61,8 @@ class Survey:
     name: str = ""
     cell_size: float | None = None
     keep_empty: bool = False
+    # Empty for a set that does not say: then red cells mean a thin film, or the picture tells.
+    film: str = ""
     slides: list[NewSlide] = field(default_factory=list, init=False)
     already_here: int = field(default=0, init=False)
 
@@ -91,6 +95,9 @@ class Survey:
             raise Fault(
                 "Its red cells are counted, not marked. Such a field can only be evaluated."
             )
+        if not labelled.white_cells_labelled:
+            self.found.note(labelled.image, None, "Its white cells are not marked. It is left out.")
+            return False
         if not labelled.cells and not self.keep_empty:
             # Labelling tools write an image that nobody has opened in just this way.
             message = "It marks no cell, and is left out. If it truly has none, use --keep-empty."
@@ -122,8 +129,12 @@ class Survey:
             self.found.note(labelled.image, None, "The set has this photo twice. It counts once.")
             return
 
-        if cells and all(label != UNINFECTED for label, _ in cells.values()):
-            self.found.note(labelled.image, None, "It marks no uninfected red cell. Is it whole?")
+        has_red_cells = any(label == UNINFECTED for label, _ in cells.values())
+        if has_red_cells and self.film == THICK.name:
+            raise Fault("It marks red cells, which a thick film does not have.")
+        if cells and not has_red_cells and self.film != THICK.name:
+            message = "It marks no uninfected red cell. For a thick film, use --film thick."
+            self.found.note(labelled.image, None, message)
         if len(cells) < len(labelled.cells):
             self.found.note(labelled.image, None, "It has the same box twice, which is one cell.")
         staged = ""
@@ -139,6 +150,7 @@ class Survey:
             cells,
             f"photo-{photo.fingerprint[:12]}" if unnamed else labelled.patient,
             [split],
+            self.film or (THIN.name if has_red_cells else ""),
         )
 
     def _compare(self, image: Path, known: Field, cells: Cells, split: str) -> None:

@@ -19,6 +19,7 @@ from django.utils.translation import gettext as _
 from diagnosis import codes, rounds, storage
 from diagnosis.analysis import claims, jobs
 from diagnosis.exceptions import Conflict, Refused, TooLarge
+from diagnosis.films import FILMS
 from diagnosis.intake.register import Expected, find_patient, refuse_imported, register_slide
 from diagnosis.models import Field, Slide, UploadKey
 from diagnosis.staging import staging
@@ -69,19 +70,25 @@ def receive(
     slide: str,
     data: bytes | File,
     key: str = "",
+    film: str = "",
     expected: Expected = NO_CONDITIONS,
 ) -> Receipt:
-    """Store a photo on a slide, unless the site has it. A repeat restores a lost file."""
+    """Store a photo on a slide, unless the site has it. A repeat restores a lost file.
+
+    With no `film`, the worker tells thin from thick by the picture.
+    """
     require_role(user, site, Role.MICROSCOPIST)
     patient, slide = codes.clean(patient), codes.clean(slide)
     if len(key) > UploadKey.MAX_LENGTH or not key.isprintable():
         raise Refused("invalid_key", _("An Idempotency-Key has at most 255 printable characters."))
+    if film and film not in FILMS:
+        raise Refused("unknown_film", _("A film is thin or thick."))
     if len(data) > images.MAX_BYTES:
         raise _image_refusal("too_many_bytes")
     with _file_budget.hold(2 * len(data)):
         content = data if isinstance(data, bytes) else data.read()
         try:
-            receipt = _receive(_Upload(site, user, patient, slide, key, expected), content)
+            receipt = _receive(_Upload(site, user, patient, slide, key, film, expected), content)
             if not receipt.created and _is_lost(receipt.field):
                 _restore(receipt.field, prepare(content), user)
         except OSError as error:
@@ -102,6 +109,11 @@ def find_photo(site: Site, photo: Photo) -> Field | None:
     return Field.objects.filter(same, site=site).first()
 
 
+def film_columns(film: str) -> dict[str, object]:
+    """Return what a new field's row says of its film, if somebody named one."""
+    return {"film": film, "film_is_given": True} if film else {}
+
+
 @dataclass(frozen=True)
 class _Upload:
     site: Site
@@ -109,6 +121,7 @@ class _Upload:
     patient: str
     slide: str
     key: str
+    film: str
     expected: Expected
 
 
@@ -140,7 +153,7 @@ def _receive(upload: _Upload, data: bytes) -> Receipt:
     return receipt
 
 
-def _add_field(slide: Slide, photo: Photo, name: str, user: User) -> Field:
+def _add_field(slide: Slide, photo: Photo, name: str, upload: _Upload) -> Field:
     """Insert the row for a stored photo, on a locked slide. IntegrityError if the site has it."""
     slide.last_field_number += 1
     slide.save(update_fields=["last_field_number"])
@@ -153,7 +166,8 @@ def _add_field(slide: Slide, photo: Photo, name: str, user: User) -> Field:
         fingerprint=photo.fingerprint,
         width=photo.width,
         height=photo.height,
-        uploaded_by=user,
+        uploaded_by=upload.user,
+        **film_columns(upload.film),
     )
 
 
@@ -168,7 +182,7 @@ def _file(upload: _Upload, photo: Photo, name: str) -> Receipt:
             slide.patient.refuse_if_erased()
             if known is None:
                 upload.expected.require(slide)
-                field = _add_field(slide, photo, name, user)
+                field = _add_field(slide, photo, name, upload)
                 audit.record(
                     "field.uploaded", field, site=site, actor=user, after={"slide": slide.pk}
                 )

@@ -9,7 +9,7 @@ from django.core.files.uploadhandler import FileUploadHandler
 
 
 class NamelessFileHandler(FileUploadHandler):
-    """Django's own temporary file has a name, so a killed server would leave the photo behind."""
+    """Spools an upload to an unnamed file, so that a killed server leaves no photo behind."""
 
     def new_file(self, *args: Any, **kwargs: Any) -> None:
         super().new_file(*args, **kwargs)

@@ -66,6 +66,9 @@ class Decoder:
 class Jpeg(Decoder):
     """libjpeg-turbo, told to stop at its first warning where others paint the rest grey."""
 
+    # The bytes that the decoder may have taken beyond the image's last block.
+    READ_AHEAD = 16
+
     def __init__(self, data: bytes, image: JpegImageFile, scan_start: int) -> None:
         super().__init__(data, image)
         self.segments = image.applist
@@ -73,7 +76,15 @@ class Jpeg(Decoder):
         # A phone's further frames are a depth map, a gain map or a preview.
         self.images = 1
         # With several scans, every coefficient is held in memory whatever size is asked for.
-        self.can_reduce = START_OF_SCAN not in self.later_markers and image.mode != "CMYK"
+        one_scan = START_OF_SCAN not in self.later_markers
+        if (
+            one_scan
+            and data[scan_start - 3 : scan_start] == bytes(3)
+            and "progressive" not in image.info
+        ):
+            # Some phones leave out the range of coefficients. That warning would hide any other.
+            self.data = b"".join([data[: scan_start - 2], b"\x3f", data[scan_start - 1 :]])
+        self.can_reduce = one_scan and image.mode != "CMYK"
         self.peak_bytes = PEAK_BYTES["JPEG"] if self.can_reduce else 3 * len(image.mode) + 1
 
     def read(self, reduction: int) -> Array | Image.Image:
@@ -120,10 +131,12 @@ class Jpeg(Decoder):
 
     def _is_harmless(self, complaint: str) -> bool:
         """Tell the quirks of some cameras, which cost no pixel, from damage."""
-        if padded := re.search(r"(\d+) extraneous bytes before marker 0xd9", complaint):
-            return not self.data[self.end - 2 - int(padded[1]) : self.end - 2].strip(b"\0")
-        quirks = "Invalid SOS|determine subsampling|unknown JFIF|before marker 0x(db|c0|e)"
-        return bool(re.search(quirks, complaint))
+        if spare := re.search(r"(\d+) extraneous bytes before marker 0xd9", complaint):
+            count, body = int(spare[1]), self.data[: self.end - 2]
+            zeros = len(body) - len(body.rstrip(b"\0"))
+            # Padding is never decoded. Zeros that stand for a lost part are, and so are not spare.
+            return zeros <= count + self.READ_AHEAD and count <= max(zeros, 2)
+        return bool(re.search("subsampling|unknown JFIF|before marker 0x(db|c0|e)", complaint))
 
 
 class Png(Decoder):

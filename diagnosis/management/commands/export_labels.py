@@ -4,21 +4,23 @@ from pathlib import Path
 from typing import Any
 
 from diagnosis.datasets.label_export import export_labels
+from diagnosis.films import FILMS
 from diagnosis.management.site_command import SiteCommand
 from diagnosis.training.labels.writing import PARTS, WRITERS
 from labsite.models import Site
 
 
 class Command(SiteCommand):
-    help = "Export a site's wholly checked fields as COCO or YOLO."
+    help = "Export a site's fully checked fields as COCO or YOLO."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("folder", type=Path, metavar="FOLDER", help="new or empty")
         parser.add_argument("--format", choices=WRITERS, default="coco", help="default: coco")
+        parser.add_argument("--film", choices=FILMS, default="", help="if the site has both")
 
     def run_at(self, site: Site, options: dict[str, Any]) -> None:
-        fields = export_labels(site, options["folder"], options["format"])
+        fields = export_labels(site, options["folder"], options["format"], options["film"])
         counts = Counter(field.part for field in fields)
         parts = ", ".join(f"{counts[part]} {part}" for part in PARTS.values())
         self.stdout.write(f"Fields:   {len(fields)} ({parts})")

@@ -7,6 +7,7 @@ from django.core.management import CommandError
 
 from diagnosis.datasets.label_import import import_labels
 from diagnosis.datasets.label_survey import Survey
+from diagnosis.films import FILMS
 from diagnosis.management.site_command import SiteCommand
 from diagnosis.training.labels import classes
 from diagnosis.training.labels.problems import Problem
@@ -39,6 +40,7 @@ class Command(SiteCommand):
         add("path", type=Path, metavar="SET", help="COCO, YOLO, Pascal VOC or NLM: file or folder")
         add("--dry-run", action="store_true", help="list the problems, and import nothing")
         add("--format", choices=FORMATS, default="", help="for a folder that holds several")
+        add("--film", choices=FILMS, default="", help="default: told from the labels or pictures")
         add("--images", type=Path, metavar="FOLDER", help="if they are not with the labels")
         add(
             "--class",
@@ -64,7 +66,14 @@ class Command(SiteCommand):
             options["ignore_attribute"],
         )
         found = read_set(options["path"], how)
-        survey = Survey(site, found, options["name"], options["cell_size"], options["keep_empty"])
+        survey = Survey(
+            site,
+            found,
+            options["name"],
+            options["cell_size"],
+            options["keep_empty"],
+            options["film"],
+        )
         import_labels(survey, dry_run=options["dry_run"])
         self.show_notes(found.notes)
         for problem in found.problems:

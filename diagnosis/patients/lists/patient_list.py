@@ -33,7 +33,7 @@ class ListedPatient:
 
 @dataclass
 class PatientList:
-    """`problems` forbid importing the list. `notes` say what was assumed or left out."""
+    """A list's patients, the `problems` that forbid importing it, and `notes` on assumptions."""
 
     # By the key of the code.
     patients: dict[str, ListedPatient] = field(default_factory=dict)

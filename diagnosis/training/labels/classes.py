@@ -24,7 +24,7 @@ def plain(name: str) -> str:
 
 
 def vocabulary(own: Mapping[str, str]) -> dict[str, tuple[str, str]]:
-    """The label and stage for each `plain` name. `own` maps a set's names to known ones."""
+    """Map each `plain` name to a label and stage. `own` maps a set's names to known ones."""
     known = {name: (label, name if name in STAGES else "") for name, label in CLASS_NAMES.items()}
     known |= {other: known[name] for name, others in SYNONYMS.items() for other in others}
     return known | {plain(theirs): known[plain(ours)] for theirs, ours in own.items()}

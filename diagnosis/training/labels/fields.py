@@ -28,7 +28,7 @@ class LabelError(ValueError):
 
 @dataclass(frozen=True)
 class LabelledCell:
-    """`box` is x0, y0, x1, y1 in the upright, full-size image. A point is a box of no size."""
+    """A cell at x0, y0, x1, y1 in the upright, full-size image. A point is a box of no size."""
 
     box: tuple[float, float, float, float]
     label: str

@@ -12,7 +12,7 @@ Corners = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class Frame:
-    """`width` and `height` are those of the upright image."""
+    """An image's upright size, and how it is stored."""
 
     width: int
     height: int
@@ -37,7 +37,7 @@ class Frame:
         return x0, y0, x1, y1
 
     def place(self, box: Corners, *, stored: bool = False) -> Corners:
-        """The upright box. It may overhang the edge, as a cell does, but not with its centre."""
+        """Turn a box upright. It may overhang the edge, as a cell does, but not its centre."""
         width, height = self.stored_size if stored else self.size
         x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
         if not (0 <= x <= width and 0 <= y <= height):

@@ -70,7 +70,7 @@ def _cell(found: LabelledSet, values: list[str], frame: Frame) -> LabelledCell:
 
 
 def _patient(file: Path, image: Path) -> str:
-    """NLM keeps a patient's files in GT/ and Img/, in a folder such as 142C38P3thinF."""
+    """Name the patient from the folder that holds GT/ and Img/, such as 142C38P3thinF."""
     folder = absolute(file).parent
     if folder.name.lower() != "gt":
         return patient_of(image)

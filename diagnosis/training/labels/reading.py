@@ -15,7 +15,7 @@ GLANCE = 65536
 
 
 def read_fields(path: Path, *, with_test: bool = True) -> list[LabelledField]:
-    """All of a set's fields, or a `LabelError` that lists its problems.
+    """Return all of a set's fields, or raise a `LabelError` that lists its problems.
 
     To train, pass `with_test=False`: a folder may hold the set's test fields too.
     """
@@ -25,7 +25,7 @@ def read_fields(path: Path, *, with_test: bool = True) -> list[LabelledField]:
 
 
 def holds_fields(path: Path) -> bool:
-    """Whether a path is for `read_fields`, and not class folders or an archive of single cells."""
+    """Tell whether a path holds fields, and not class folders or an archive of single cells."""
     if not path.is_dir():
         return bool(_format_of_file(path))
     files = files_under(path)
@@ -63,7 +63,7 @@ def _read_json(found: LabelledSet, file: Path) -> None:
 
 
 def _choose(found: LabelledSet) -> tuple[str, list[Path]]:
-    """The set's format, and its label files."""
+    """Find the set's format, and its label files."""
     path, asked = found.path, found.options.format
     if not path.is_dir():
         if not path.is_file():

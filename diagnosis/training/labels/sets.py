@@ -46,7 +46,7 @@ class Options:
 
 
 class LabelledSet:
-    """`problems` forbid using the set. `notes` say what was assumed or left out."""
+    """A set's fields, the `problems` that forbid using it, and `notes` on what was assumed."""
 
     def __init__(self, path: Path, options: Options) -> None:
         self.path, self.options = path, options

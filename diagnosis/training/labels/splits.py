@@ -18,7 +18,7 @@ REACH = 3
 
 
 def held_out(claims: Iterable[str]) -> str:
-    """One word of "test" is enough. A field that is also listed for training validates nothing."""
+    """Combine what a set says of a field: test if anything says so, validation if all does."""
     said = set(claims) - {""}
     if TEST in said:
         return TEST
@@ -30,18 +30,18 @@ def _words(name: str) -> list[str]:
 
 
 def of_file_name(path: Path) -> str:
-    """As in test.json and instances_test2017.json."""
+    """Return the split that a file is named for, as in test.json and instances_test2017.json."""
     said = [WORDS[word] for word in _words(path.stem) if word in WORDS]
     return held_out(said) or (TRAIN if said else "")
 
 
 def of_folder_name(name: str) -> str:
-    """As in test, test2017 and test_images."""
+    """Return the split that a folder is named for, as in test, test2017 and test_images."""
     return WORDS.get(" ".join(word for word in _words(name) if word not in FILLERS), "")
 
 
 def of_folders(path: Path, root: Path) -> str:
-    """What the nearest folder above a file says."""
+    """Return the split of the nearest folder above a file that is named for one."""
     path, root = absolute(path), absolute(root)
     inside = len(path.parts) - len(root.parts) - 1 if path.is_relative_to(root) else 0
     said = (of_folder_name(folder.name) for folder in path.parents[: inside + REACH])
@@ -49,7 +49,7 @@ def of_folders(path: Path, root: Path) -> str:
 
 
 def of_lists(folder: Path, layout: Layout) -> dict[str, list[str]]:
-    """By image stem, what the train.txt, val.txt and test.txt of VOC and Darknet sets say."""
+    """Read the train.txt, val.txt and test.txt of VOC and Darknet sets, by image stem."""
     said: dict[str, list[str]] = {}
     for home in (absolute(folder), *absolute(folder).parents[:1]):
         for place in (home, home / "ImageSets" / "Main"):

@@ -53,7 +53,7 @@ def write_coco(folder: Path, fields: Sequence[WrittenField]) -> None:
                     }
                 )
         document = {
-            "info": {"description": "Thin blood smears, exported from Smearlab"},
+            "info": {"description": "Blood films, exported from Smearlab"},
             "images": images,
             "annotations": annotations,
             "categories": categories,

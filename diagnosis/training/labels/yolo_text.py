@@ -37,7 +37,7 @@ def is_names_file(path: Path) -> bool:
 
 
 def names_files(folder: Path, layout: Layout) -> list[Path]:
-    """The nearest lists of class names: data set YAML files, or else plain lists."""
+    """Find the nearest lists of class names: data set YAML files, or else plain lists."""
     folder = absolute(folder)
     for place in (folder, *layout.named(folder, "labels"), *folder.parents[:LEVELS_UP]):
         files = [each for each in layout.entries(place) if is_names_file(each) and each.is_file()]
@@ -49,7 +49,7 @@ def names_files(folder: Path, layout: Layout) -> list[Path]:
 
 
 def read(found: LabelledSet, files: list[Path]) -> None:
-    """`files` are the label files at the path given. A YAML file there lists its own."""
+    """Read `files`, or the label files of the images that the set's YAML file lists."""
     source = _names_file(found)
     with found.at(source):
         described = _load(source) if source.suffix.lower() in YAML_SUFFIXES else {}
@@ -140,7 +140,7 @@ def _images_at(found: LabelledSet, place: Path) -> Iterator[Path]:
 
 
 def _labels_of(found: LabelledSet, images: list[Path]) -> list[Path]:
-    """The label files beside the images or in labels/, but for those of unlisted images."""
+    """Find the label files beside the images or in labels/, but for those of unlisted images."""
     listed, files = set(map(absolute, images)), []
     for folder in dict.fromkeys(image.parent for image in images):
         for place in (folder, *found.layout.twins(folder, IMAGE_FOLDERS, LABEL_FOLDERS)):

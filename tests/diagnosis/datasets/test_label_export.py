@@ -99,7 +99,7 @@ def test_boxes_follow_a_photo_that_is_stored_reduced(run, site, tmp_path):
 
 @pytest.mark.usefixtures("imported")
 def test_other_sites_and_erased_patients_stay_out(run, site, other_site, tmp_path):
-    assert "no wholly checked" in run("export-labels", other_site, tmp_path / "out", fails=True)
+    assert "no fully checked" in run("export-labels", other_site, tmp_path / "out", fails=True)
     PatientIdentity.objects.filter(patient__split="test").delete()
     run("export-labels", site, tmp_path / "out")
     assert Counter(each.image.parent.name for each in read_fields(tmp_path / "out")) == {"val": 1}
@@ -111,3 +111,24 @@ def test_an_export_replaces_nothing_and_is_whole_or_absent(run, site, tmp_path):
     Path(settings.MEDIA_ROOT, Field.objects.first().image.name).write_bytes(b"rot")
     assert "lost or damaged" in run("export-labels", site, tmp_path / "out", fails=True)
     assert [path.name for path in tmp_path.iterdir()] == ["source"]
+
+
+def test_thick_fields_go_in_and_out_apart_from_thin_ones(run, site, tmp_path):
+    cells = [
+        ("parasite", (10, 10, 20, 20)),
+        ("parasite", (12, 12, 18, 18)),
+        ("WBC", (50, 9, 90, 49)),
+    ]
+    thin = files.coco(tmp_path / "thin" / "a.json")
+    thick = files.coco(tmp_path / "thick" / "a.json", cells=cells)
+    files.coco(tmp_path / "thick" / "b.json", ["b.jpg"], cells[:1], white_cells_labelled=False)
+    assert "marks red cells" in run("import-labels", site, thin, "--film", "thick", fails=True)
+    run("import-labels", site, thin)
+    assert "white cells are not marked" in run("import-labels", site, thick.parent, "--film=thick")
+    films = Field.objects.order_by("pk").values_list("film", "film_is_given")
+    assert list(films) == [("thin", True), ("thick", True)]
+
+    assert "--film" in run("export-labels", site, tmp_path / "out", fails=True)
+    run("export-labels", site, tmp_path / "out", "--film", "thick")
+    [field] = read_fields(tmp_path / "out")
+    assert sorted(cell.label for cell in field.cells) == ["infected", "infected", "white_cell"]

@@ -17,11 +17,13 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from diagnosis import codes, storage
-from diagnosis.analysis import crops
+from diagnosis.analysis import crops, jobs
 from diagnosis.intake import photos
 from diagnosis.models import Field, Patient, Slide
 from diagnosis.vision.images import ImageError
+from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis import lab
+from tests.diagnosis.smears import starter
 
 
 def post(client, data, key=None, **form):
@@ -296,3 +298,32 @@ def test_an_outsider_finds_nothing(site, microscopist, outsider_api, client):
     assert post(outsider_api, lab.photo()).status_code == 404
     for url in (f"/api/v1/fields/{pk}/", f"/api/v1/fields/{pk}/image/"):
         assert (outsider_api.get(url).status_code, client.get(url).status_code) == (404, 401)
+
+
+def test_the_uploader_may_name_the_film_and_change_it(microscopist_api):
+    assert post(microscopist_api, lab.photo(), film="medium").status_code == 400
+    post(microscopist_api, lab.photo())
+    pk = post(microscopist_api, lab.photo(), film="thick").json()["id"]
+    films = Field.objects.values_list("film", "film_is_given")
+    assert list(films) == [("thin", False), ("thick", True)]
+    url = f"/api/v1/fields/{pk}/film/"
+    changed = microscopist_api.post(url, {"film": "thin"}, content_type="application/json")
+    assert changed.json()["film"] == "thin"
+
+
+@pytest.mark.parametrize(("kind", "cell_size"), [("JPEG", 130), ("PNG", 40)])
+def test_the_server_makes_the_calls_that_the_commands_make(microscopist_api, kind, cell_size):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    drawn = Image.fromarray(draw_field(5, red_cells=20, infected=3, cell_size=cell_size).pixels)
+    # Large enough for a JPEG to be analysed at half its size.
+    image = Image.new("RGB", (2900, 2900) if kind == "JPEG" else drawn.size)
+    image.paste(drawn)
+    image.save(file := io.BytesIO(), kind, exif=exif)
+    pk = post(microscopist_api, file.getvalue(), film="thin").json()["id"]
+    jobs.analyse_field(pk)
+    served = microscopist_api.get(f"/api/v1/fields/{pk}/").json()["analysis"]
+    direct = starter().analyse_file(file.getvalue()).as_json()
+    assert direct["cells"]
+    for name in ("width", "height", "flags", "cells"):
+        assert served[name] == direct[name]

@@ -96,6 +96,13 @@ def test_a_jpeg_that_lacks_a_part_is_refused_though_it_ends_well(share, mode, fr
     assert refusal(data[:place] + rest).code in ("damaged", "not_an_image")
 
 
+@given(st.floats(0.05, 0.99))
+def test_a_jpeg_whose_end_was_never_written_is_refused(share):
+    data = saved(Image.fromarray(FIELD), "JPEG", quality=95)
+    kept = data[: int(len(data) * share)]
+    assert refusal(kept.ljust(len(data) - 2, b"\0") + data[-2:]).code == "damaged"
+
+
 def test_the_quirks_of_cameras_are_no_damage():
     data = saved(Image.fromarray(FIELD), "JPEG", quality=92)
     padded = data[:-2] + bytes(100) + data[-2:]
@@ -103,6 +110,7 @@ def test_the_quirks_of_cameras_are_no_damage():
     for quirky in (padded, odd_scan_header, data + b"a phone's own trailer"):
         assert quirky != data
         assert prepare(quirky).fingerprint == prepare(data).fingerprint
+    assert refusal(odd_scan_header[: len(data) // 2] + data[-2:]).code == "damaged"
 
 
 def test_a_png_with_a_changed_byte_or_too_few_rows_is_refused():
