@@ -27,6 +27,7 @@ class QualityConfig(AppConfig):
             frame.Tab(_("Cross-checks"), "cross-checks", order=51, role=Role.REVIEWER, group=group)
         )
         frame.add_tab(frame.Tab(_("Practice"), "practice", order=52, group=group))
+        frame.add_fragment("today-actions", "quality/today_stain_log.html", order=90)
         signals.result_signed.connect(cross_checks.follow_result)
         signals.result_signed.connect(practice.follow_result)
         signals.reading_finished.connect(cross_checks.conclude)

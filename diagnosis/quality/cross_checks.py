@@ -17,7 +17,7 @@ from diagnosis.quality import comparisons, rereading
 from diagnosis.quality.models import Comparison, CrossCheck, MonthlySample
 from diagnosis.results import amendments
 from diagnosis.results.signing import agree
-from labsite import audit
+from labsite import audit, clock
 from labsite.access import require_role, sites_for
 from labsite.models import Role, Site, User
 
@@ -36,11 +36,13 @@ def waiting(site: Site) -> QuerySet[CrossCheck]:
 
 def available(site: Site, user: User) -> QuerySet[CrossCheck]:
     """The checks that `user` may start, the oldest first."""
-    unclaimed = Q(reading=None) | Q(reading__created_at__lte=timezone.now() - CLAIM_LIFE)
+    now = timezone.now()
+    # A claim from the future was made by a clock that ran ahead.
+    claimed = Q(reading__created_at__range=(now - CLAIM_LIFE, now + clock.SLACK))
     return (
         waiting(site)
         .filter(site__in=sites_for(user, Role.REVIEWER))
-        .filter(unclaimed, slide__state=Slide.State.SIGNED)
+        .filter(~claimed, slide__state=Slide.State.SIGNED)
         .exclude(rereading.has_read(user, "slide"))
         .order_by("drawn_at", "pk")
     )

@@ -10,6 +10,7 @@ from django.utils import timezone
 from diagnosis.models import Outcome, Result, Slide
 from diagnosis.quality import cross_checks
 from diagnosis.quality.models import MonthlySample
+from labsite import clock
 from labsite.models import Site
 
 WEAK_PER_UL = 200
@@ -17,6 +18,8 @@ WEAK_PER_UL = 200
 
 def draw_due() -> None:
     """Draw last month's sample at each site that has none yet. It is safe to run at any time."""
+    if clock.doubt():
+        return
     for site in Site.objects.all():
         draw_last_month(site)
 

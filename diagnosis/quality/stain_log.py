@@ -66,6 +66,11 @@ def entries(site: Site) -> QuerySet[StainCheck]:
     return StainCheck.objects.filter(site=site).select_related("author").order_by("-day", "-pk")
 
 
+def is_due(site: Site) -> bool:
+    """Whether today has no entry yet."""
+    return not entries(site).filter(day=timezone.localdate(None, site.zone)).exists()
+
+
 @transaction.atomic
 def record(form: StainCheckForm, user: User) -> StainCheck:
     """Save a valid form, unless it repeats the day's last entry, as a second press does."""

@@ -128,12 +128,13 @@ def stain_entries(request: SiteRequest, site: Site) -> HttpResponse:
         stain_log.record(form, request.user)
         messages.success(request, _("The entry is in the log."))
         return redirect("stain-log", site.code)
-    entries = stain_log.entries(site)
     context = {
         "site": site,
         "form": form,
-        "logged_today": entries.filter(day=form.today).exists(),
-        "page": Paginator(entries, STAIN_PAGE_SIZE).get_page(request.GET.get("page")),
+        "logged_today": not stain_log.is_due(site),
+        "page": Paginator(stain_log.entries(site), STAIN_PAGE_SIZE).get_page(
+            request.GET.get("page")
+        ),
     }
     return render(request, "quality/stain_log.html", context, status=400 if form.errors else 200)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Sum
 
+from diagnosis.films import THICK
 from diagnosis.models import Outcome, Result, Species
 from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
@@ -49,7 +50,8 @@ def summarise(result: Result) -> dict[str, Any]:
     manual = snapshot["method"] == "manual"
     has_thin_photos = not manual and result.red_cells > 0
     thin = {"red_cells": result.red_cells, **snapshot["model"]} if has_thin_photos else {}
-    thick = {f"thick_{name}": n for name, n in snapshot.get("thick_model", {}).items()}
+    of_thick = snapshot.get("model_by_film", {}).get(THICK.name, {})
+    thick = {f"thick_{name}": n for name, n in of_thick.items()}
     return {
         "outcome": result.outcome,
         "species": species_of(result.outcome, result.species),

@@ -101,13 +101,14 @@ def test_the_checker_sees_nothing_of_the_result(site, reviewer, checker, client_
     assert (page.context["points"], b"falciparum" in page.content) == ([], False)
 
 
-def test_a_check_is_with_one_person_until_it_is_left_for_a_day(site, reviewer, checker, admin):
+@pytest.mark.parametrize("age", [timedelta(hours=25), timedelta(days=-365)])
+def test_a_check_is_with_one_person_until_it_is_left_for_a_day(site, reviewer, checker, admin, age):
     signed(site, reviewer, parasites=2)
     first = cross_checks.start_next(site, checker)
     assert cross_checks.start_next(site, checker) == first
     assert cross_checks.start_next(site, admin) is None
 
-    Reading.objects.filter(pk=first.pk).update(created_at=timezone.now() - timedelta(hours=25))
+    Reading.objects.filter(pk=first.pk).update(created_at=timezone.now() - age)
     assert cross_checks.start_next(site, admin).reader == admin
     with pytest.raises(Conflict):
         lab.decide(first, checker)

@@ -16,7 +16,9 @@ def entry(site):
 
 def test_an_entry_is_logged_once_and_its_lot_is_offered_again(microscopist_client, entry):
     assert "Today has no entry yet" in microscopist_client.get(PAGE).text
+    assert "Log today" in microscopist_client.get("/sites/kisumu/today/").text
     microscopist_client.post(PAGE, entry)
+    assert "Log today" not in microscopist_client.get("/sites/kisumu/today/").text
     page = microscopist_client.post(PAGE, entry, follow=True)
     assert StainCheck.objects.get().author.username == "microscopist"
     assert page.context["form"]["lot"].value() == entry["lot"]

@@ -1,6 +1,7 @@
 // The site report's charts. An undefined figure is a gap, never a zero.
 
 import { colour, language } from "../diagnosis/charts/theme.js";
+import { all } from "../diagnosis/dom.js";
 
 const report = JSON.parse(document.getElementById("charts").textContent);
 
@@ -26,7 +27,7 @@ function dataset(type, { colour: token, ...series }, place) {
   return { ...series, backgroundColor: ink, borderColor: ink, borderWidth: 2, pointRadius: 2.5, clip: 6, ...second };
 }
 
-for (const canvas of document.querySelectorAll("[data-chart]")) {
+for (const canvas of all("[data-chart]", HTMLCanvasElement)) {
   const { type, stacked, show } = charts[canvas.dataset.chart];
   const series = report[canvas.dataset.chart];
   new Chart(canvas, {
