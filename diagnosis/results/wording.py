@@ -207,12 +207,12 @@ def example_caption(example: Example) -> str:
     """A cell's stage or label, and its film unless that is the thin one."""
     film = FILMS[example.get("film", THIN.name)]
     if example["stage"]:
-        name = Stage(example["stage"]).label
+        name = str(Stage(example["stage"]).label)
     elif example["name"] == Label.Name.INFECTED:
         name = _(film.parasite_text)
     else:
-        name = Label.Name(example["name"]).label
-    return str(name) if film is THIN else f"{name} ({_(film.title).lower()})"
+        name = str(Label.Name(example["name"]).label)
+    return name if film is THIN else f"{name} ({_(film.title).lower()})"
 
 
 def age(result: Result) -> str:

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
 from diagnosis.films import FILMS, POSITIVE
@@ -21,6 +22,10 @@ from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
 
 Kind = Reading.Kind
+LEFT_OUT = gettext_lazy(
+    "This reading was closed without your last changes. This device keeps them: "
+    "amend or reopen the slide to bring them in."
+)
 
 
 @site_view()
@@ -39,6 +44,7 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "patient": None if reading.kind in Reading.ANONYMOUS else slide.patient,
     }
     if reading.finished_at:
+        context |= {"storage_key": _storage_key(request, reading), "left_out": LEFT_OUT}
         return render(request, "results/eyepiece/closed.html", context | _signed(request, reading))
     context |= {
         "may_sign": readings.may_confirm(reading, request.user),
@@ -131,10 +137,14 @@ def _pads() -> dict[str, list[dict[str, Any]]]:
     }
 
 
+def _storage_key(request: SiteRequest, reading: Reading) -> str:
+    """Where the browser keeps unsaved answers. They follow a slide into its amendment."""
+    subject = f"slide-{reading.slide_id}" if reading.is_diagnostic else f"reading-{reading.pk}"
+    return f"eyepiece:{request.user.pk}:{subject}:{reading.kind}"
+
+
 def _setup(request: SiteRequest, reading: Reading) -> dict[str, Any]:
     conditions = Totals(reading, []).conditions
-    # Unsaved counts follow a diagnostic reading into the slide's next round.
-    subject = f"slide-{reading.slide_id}" if reading.is_diagnostic else f"reading-{reading.pk}"
     urls = {
         name: reverse(f"api-review-{name}", args=[reading.pk])
         for name in ("detail", "act", "lease", "sign", "preliminary")
@@ -142,7 +152,7 @@ def _setup(request: SiteRequest, reading: Reading) -> dict[str, Any]:
     if reading.kind == Kind.FIRST:
         urls["slide"] = reverse("api-slide-detail", args=[reading.slide_id])
     return {
-        "storageKey": f"eyepiece:{request.user.pk}:{subject}:{reading.kind}",
+        "storageKey": _storage_key(request, reading),
         "urls": urls | {"done": reverse("bench-done", args=[request.site.code, reading.pk])},
         "rules": {name: film.stopping_rule(conditions) for name, film in FILMS.items()},
         "limits": {"fields": MAX_THICK_FIELDS, "cells": MAX_MANUAL_COUNT},
@@ -155,6 +165,7 @@ def _setup(request: SiteRequest, reading: Reading) -> dict[str, Any]:
             ),
             "signedOut": _("You are signed out. Sign in again in another tab: the count is kept."),
             "closed": _("This reading was signed or replaced. Open the slide again to go on."),
+            "leftOut": LEFT_OUT,
             "notSent": _("No connection. Nothing is lost: try again when it is back."),
             "density": _("%(density)s per µL"),
             "fields": _("%(n)s of %(target)s fields"),

@@ -118,3 +118,17 @@ def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
     expect(page.get_by_text("told Dr Okello")).to_be_visible()
     assert_accessible(page)
     assert page.evaluate("localStorage.length") == 0
+
+    # A parasite that was not saved before a colleague signed is offered to an amendment.
+    page.locator("#next-slide").tap()
+    expect(page.locator("#saved")).to_have_text("Saved")
+    page.evaluate("sessionStorage.down = 'yes'")
+    page.keyboard.press("1")
+    review = f"reviews/{page.url.split('/')[-3]}/"
+    seen = api("POST", f"{review}actions/", id="other", version=0, type="thick_count", count=other)
+    api("POST", f"{review}sign/", version=seen["version"], revision=seen["revision"])
+    page.reload()
+    expect(page.get_by_text("closed without your last changes")).to_be_visible()
+    page.get_by_role("link", name="Continue").tap()
+    page.get_by_role("button", name="Amend").tap()
+    expect(page.locator("#clash-mine")).to_contain_text("Asexual parasites: 1")

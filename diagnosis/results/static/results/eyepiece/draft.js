@@ -43,11 +43,21 @@ function same(one, other) {
   return JSON.stringify(one, sorted) === JSON.stringify(other, sorted);
 }
 
+/** Other slides' undo steps would fill the storage. Their unsaved answers stay. */
+function forgetOtherSavedSlides() {
+  for (const [key, stored] of Object.entries(localStorage)) {
+    if (key === storageKey || !key.startsWith("eyepiece:")) continue;
+    if (!Object.keys(JSON.parse(stored).unsaved).length) localStorage.removeItem(key);
+  }
+}
+
 export class Draft extends EventTarget {
   /** The review as the server last gave it. */
   review = null;
   /** Why saving fails, in words. */
   trouble = "";
+  /** The saved counts when this page was last open. */
+  #lastSeen;
   /** The name of an answer that was changed both here and elsewhere. */
   clash = "";
   /** By answer: its `value` here, the `base` that it started from, and the value last `sent`. */
@@ -61,10 +71,11 @@ export class Draft extends EventTarget {
   constructor() {
     super();
     try {
+      forgetOtherSavedSlides();
       const stored = JSON.parse(localStorage.getItem(storageKey));
       if (stored) this.#unsaved = stored.unsaved;
       if (stored?.review === urls.detail) this.#history = stored.history;
-      this.lastSeen = stored?.lastSeen;
+      this.#lastSeen = stored?.lastSeen;
     } catch {
       this.#isStored = false;
     }
@@ -75,6 +86,11 @@ export class Draft extends EventTarget {
 
   get isSaved() {
     return !Object.keys(this.#unsaved).length;
+  }
+
+  /** Whether the reading was signed or replaced, here or elsewhere. */
+  get isClosed() {
+    return [text.closed, text.leftOut].includes(this.trouble);
   }
 
   /** Whether leaving the page would lose nothing. */
@@ -120,7 +136,7 @@ export class Draft extends EventTarget {
     this.#queue = this.#queue.then(async () => {
       const isDone = await this.#send(reload || !this.review || Boolean(this.trouble));
       if (isDone) this.trouble = "";
-      else if (!this.clash && !this.review?.finished_at) this.#saveSoon();
+      else if (!this.clash && !this.isClosed) this.#saveSoon();
       this.#announce();
       return isDone;
     });
@@ -136,7 +152,7 @@ export class Draft extends EventTarget {
 
   async #send(reload) {
     if (reload && !this.#accept(await call(urls.detail))) return false;
-    if (this.review.finished_at) return this.#fail(text.closed);
+    if (this.review.finished_at) return this.#close();
     while (!this.isSaved && !this.clash) {
       const [name, change] = Object.entries(this.#unsaved)[0];
       change.sent = change.value;
@@ -157,10 +173,11 @@ export class Draft extends EventTarget {
   #accept(answer, justSaved = "") {
     if (!answer.ok) {
       if (isSignedOut(answer)) return this.#fail(text.signedOut);
+      if (answer.status === 404) return this.#close(); // It now awaits a blinded reader.
       const offline = this.#isStored ? text.offline : text.notKept;
       return this.#fail(answer.body.detail ?? offline);
     }
-    const previous = this.review ? this.#savedCounts() : this.lastSeen;
+    const previous = this.review ? this.#savedCounts() : this.#lastSeen;
     this.review = answer.body;
     this.clash = "";
     for (const film of Object.keys(FILMS)) {
@@ -178,6 +195,10 @@ export class Draft extends EventTarget {
 
   #savedCounts() {
     return Object.fromEntries(Object.keys(FILMS).map((film) => [film, this.saved(film)]));
+  }
+
+  #close() {
+    return this.#fail(this.isSaved ? text.closed : text.leftOut);
   }
 
   #fail(message) {
@@ -203,9 +224,10 @@ export class Draft extends EventTarget {
 
   async #renewLease() {
     const answer = await request("PUT", urls.lease);
-    if (answer.status === 409) this.#fail(answer.body.detail);
-    else if (answer.ok && this.trouble) await this.save();
-    this.#announce();
+    if (answer.body.code === "leased") {
+      this.#fail(answer.body.detail);
+      this.#announce();
+    } else if (answer.ok ? this.trouble : answer.status) await this.save({ reload: true });
   }
 
   #announce() {

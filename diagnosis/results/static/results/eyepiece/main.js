@@ -52,6 +52,7 @@ async function noneSeen() {
 
 function show() {
   showMessage("trouble", draft.trouble);
+  byId("way-on").hidden = !draft.isClosed;
   if (!draft.review) return;
   const needsEyes = Boolean(draft.clash) || (draft.trouble && draft.trouble !== text.offline);
   if (needsEyes && !wasWarned) sound("trouble");
