@@ -166,3 +166,28 @@ def test_a_result_still_prints_without_its_photo_or_its_patients_name(site, revi
     default_storage.delete(result.slide.fields.get().analysis.tiles.name)
     PatientIdentity.objects.all().delete()
     assert says(printed(result), "Photo not available", "(erased)", "Parasitaemia")
+
+
+def test_photos_of_both_films_print_their_counts_and_cells(site, reviewer):
+    lab.analysed_field(site, reviewer, red_cells=100, infected=1)
+    slide = lab.thick_field(site, reviewer, suspects=7, white_cells=4).slide
+    result = lab.read(slide, reviewer, parasites=8)
+    page = printed(result)
+    assert says(page, "14,000 parasites per µL", "Asexual parasites: 7 · White cells: 4")
+    assert says(page, "Thick film In photos", "Thin film In photos", "Few white cells were counted")
+    films = [example["film"] for example in result.snapshot["examples"]]
+    assert (sorted(films), len(page.images)) == (["thick"] * 5 + ["thin"], 6)
+    assert says(page, "Parasite (thick film)")
+    suspects = {film: each["suspects"] for film, each in result.snapshot["model_by_film"].items()}
+    assert (suspects, result.snapshot["model"]["suspects"]) == ({"thick": 7, "thin": 1}, 1)
+
+
+def test_thick_photos_with_no_parasite_rule_nothing_out(site, reviewer):
+    slide = lab.thick_field(site, reviewer, suspects=1).slide
+    reading = readings.open_slide(slide, reviewer)
+    lab.decide(reading, reviewer)
+    assert lab.state(reading).finding.inconclusive_because == "photos_only"
+    count = {"fields": 100, "white_cells": 0, "asexual": 0, "gametocytes": 0}
+    lab.act(reading, reviewer, "thick_count", count=count)
+    page = printed(lab.sign(reading, reviewer))
+    assert says(page, "No parasites seen in 100 fields", "Manual, at the microscope")
