@@ -211,7 +211,9 @@ class _Plan:
         served = unseen.adapted(adapter, float(log_odds(self.bundle.threshold)))
         if self.fit.adapter is None:
             self.cause = Cause.WITHDRAWN if is_worse(unseen, served, unseen.margins) else None
-        elif not self._is_news(live) or is_worse(unseen, self.fit.held_out[rows], served):
+        elif not self._is_news(live):
+            self.cause = None
+        elif is_worse(unseen, self.fit.held_out[rows], served):
             self.cause, self.outcome = None, Outcome.NO_BETTER
 
     def _is_news(self, live: SiteAdapter) -> bool:

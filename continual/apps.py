@@ -52,5 +52,6 @@ class ContinualConfig(AppConfig):
         for signal in (signals.field_moved, analysis_discarded):
             signal.connect(field_checks.forget_moved)
             signal.connect(adapters.on_field_moved)
+        analysis_discarded.connect(features.forget)
         signals.patient_erased.connect(erasure.cancel_run)
         signals.patient_erased.connect(adapters.on_erasure)

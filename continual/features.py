@@ -14,7 +14,7 @@ from diagnosis.analysis import jobs
 from diagnosis.films import FILMS
 from diagnosis.models import Analysis, Field, Label
 from diagnosis.models.bundles import THIN_FILM, BundleVersion
-from diagnosis.vision.adapter import Candidates, log_odds
+from diagnosis.vision.adapter import Candidates, decide_adapted, log_odds
 from diagnosis.vision.arrays import Array
 from diagnosis.vision.bundle import Bundle
 from diagnosis.vision.images import ImageError
@@ -34,6 +34,10 @@ def note(analysis: Analysis, candidates: Candidates | None = None, **kwargs: Any
             analysis.red_cells + analysis.white_cells,
             candidates,
         )
+
+
+def forget(field: Field, **kwargs: Any) -> None:
+    CellFeatures.objects.filter(field=field).delete()
 
 
 def missing(bundle: str, field_ids: Collection[int]) -> list[int]:
@@ -115,10 +119,11 @@ def _decide(field: ReviewedField, boxes: Array) -> tuple[Array, Array]:
 
 def _compute(analyser: "Analyser", field: Field) -> None:
     try:
-        _picture, found, candidates = jobs.analyse_stored(analyser, None, field)
+        _same, picture, seen = jobs.observe(field, lambda film: analyser, analyser.bundle.film)
     except (ImageError, FileNotFoundError):
         counted, candidates = None, None
     else:
+        found, candidates = decide_adapted(analyser, None, picture, seen)
         reference = FILMS[analyser.bundle.film].reference_labels
         counted = sum(cell.label in reference for cell in found.cells)
     try:

@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce, Greatest
 from PIL import Image
 
-from continual.method.samples import UNDECIDED
+from continual.method.partial_labels import UNDECIDED, PartlyLabelledField
 from continual.models import SitePolicy
 from diagnosis import storage
 from diagnosis.films import FILMS
@@ -50,6 +50,7 @@ class ReviewedField(NamedTuple):
     other_cells: list[list]
     image: str
     long_side: int
+    film: str
 
     @property
     def parasites(self) -> list[Decision]:
@@ -118,7 +119,7 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
     fields = list(
         rows.values_list(
             "pk", "site", "slide__patient", "labels_in", "checked_in__kind", "analysis__cells",
-            "image", Greatest("width", "height"),
+            "image", Greatest("width", "height"), "film",
         )
     )  # fmt: skip
     labels = Label.objects.filter(reading__in={row[3] for row in fields}, source__in=CONFIRMING)
@@ -128,7 +129,7 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
     ):
         by_field[reading, field].append(label)
     found = []
-    for pk, site, patient, reading, check_kind, cells, image, side in fields:
+    for pk, site, patient, reading, check_kind, cells, *photo in fields:
         # Imported labels are the whole truth, whatever the models later made of the field.
         proposed = [] if check_kind == Reading.Kind.IMPORT else cells or []
         others = {str(index): row for index, row in enumerate(proposed)}
@@ -139,9 +140,7 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
             decisions.append(Decision(label, box, name, stage, not (singly or check_kind)))
         rest = list(others.values())
         found.append(
-            ReviewedField(
-                pk, site, patient, reading, bool(check_kind), decisions, rest, image, side
-            )
+            ReviewedField(pk, site, patient, reading, bool(check_kind), decisions, rest, *photo)
         )
     return found
 
@@ -159,13 +158,17 @@ def labelled(field: ReviewedField, *, trust_models: bool = False) -> LabelledFie
     for cell in Analysis.read_rows(field.other_cells):
         # A suspect that was left undecided, as beside a manual count, counts neither way.
         name = Label.Name.UNSURE.value if cell.label == Label.Name.INFECTED else cell.label
-        cells.append((list(cell.box), name if known else UNDECIDED, ""))
+        # A thick film's white cells give its scale, and their count was signed.
+        is_counted = field.film != THIN_FILM and name == Label.Name.WHITE_CELL
+        cells.append((list(cell.box), name if known or is_counted else UNDECIDED, ""))
     scaled = (
         LabelledCell((x0 * scale, y0 * scale, x1 * scale, y1 * scale), name, stage)
         for (x0, y0, x1, y1), name, stage in cells
         if name != Label.Name.REMOVED
     )
-    return LabelledField(path, str(field.patient_id), tuple(scaled))
+    return (LabelledField if known else PartlyLabelledField)(
+        path, str(field.patient_id), tuple(scaled)
+    )
 
 
 def _decisions() -> QuerySet[Label]:

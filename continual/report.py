@@ -28,6 +28,12 @@ class Report:
     tallies: list[list[Tally]]
     random: list[Tally]
 
+    @property
+    def metrics(self) -> list[str]:
+        """A thick film has no red cells, and so no specificity or accuracy."""
+        is_thin = self.line[0].film == THIN_FILM
+        return [name for name in METRICS if is_thin or name.endswith("sensitivity")]
+
     def shares(self, metric: str) -> list[list[Share]]:
         return [[tally.share(metric) for tally in row] for row in self.tallies]
 
@@ -54,7 +60,7 @@ class Report:
                 {"bundle": bundle.name, "site": self.names[site]}
                 for bundle, site in zip(self.line[1:], self.rounds, strict=True)
             ],
-            "metrics": {metric: metric_json(metric) for metric in METRICS},
+            "metrics": {metric: metric_json(metric) for metric in self.metrics},
         }
 
 

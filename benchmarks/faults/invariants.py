@@ -14,7 +14,7 @@ from benchmarks.faults.reviewer import SavedReview
 from benchmarks.harness.clients import Upload
 from continual.models import Run
 from diagnosis import storage
-from diagnosis.analysis import bundles, claims
+from diagnosis.analysis import bundles, claims, deployments
 from diagnosis.models import Analysis, Field, Label, Patient, Result, Slide, Verdict
 from diagnosis.vision.bundle import BundleError
 from diagnosis.vision.images import decode
@@ -90,7 +90,7 @@ def poison_fails(field_id: int, kills: int) -> Iterator[str]:
 
 def after_kill(run: Run, candidate: str) -> AfterKill:
     run.refresh_from_db()
-    active = bundles.active(run.site_id)
+    active = deployments.serving(run.site_id).bundle
     try:
         is_whole = bool(bundles.open_version(active))
     except BundleError:

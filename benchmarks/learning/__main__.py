@@ -38,9 +38,9 @@ def play(rig: Rig, options: argparse.Namespace) -> list[dict[str, Any]]:
         else:
             held = list(read_patients(folder / "test.json").items())
         site = Site.objects.get(code=code)
-        scorer = Scorer(site.pk, [photo for _, photos in held for photo in photos])
+        scorer = Scorer(site.pk, options.film, [photo for _, photos in held for photo in photos])
         client = Client(rig.installation.url, token)
-        reviewer = Reviewer(client, code, options.doubtful, options.error_rate)
+        reviewer = Reviewer(client, code, options.film, options.doubtful, options.error_rate)
         sites[site] = patients[: options.slides], scorer, reviewer
 
     def note(site: Site, slides: int, stage: str) -> None:
@@ -75,11 +75,9 @@ def plot(rows: list[dict[str, Any]], path: Path) -> None:
         slides = [row["slides"] for row in own]
         shares = [100 * row["found"] / max(row["parasites"], 1) for row in own]
         found.plot(slides, shares, "o-", label=site)
-        alarms.plot(
-            slides, [1000 * row["false_alarms"] / row["healthy_cells"] for row in own], "o-"
-        )
+        alarms.plot(slides, [row["false_alarms"] / row["fields"] for row in own], "o-")
     found.set(xlabel="Slides signed", ylabel="Parasites found (%)", ylim=(0, 100))
-    alarms.set(xlabel="Slides signed", ylabel="False alarms in 1,000 cells", ylim=(0, None))
+    alarms.set(xlabel="Slides signed", ylabel="False alarms a photo", ylim=(0, None))
     found.legend()
     figure.savefig(path)
 
@@ -87,7 +85,7 @@ def plot(rows: list[dict[str, Any]], path: Path) -> None:
 def _line(row: dict[str, Any]) -> str:
     return (
         "{site}, {slides} slides, {after}: {found} of {parasites} parasites, {false_alarms} false "
-        "alarms in {healthy_cells} cells ({bundle}, {adapter})"
+        "alarms in {fields} photos and {healthy_cells} healthy red cells ({bundle}, {adapter})"
     ).format(**row)
 
 
@@ -96,6 +94,7 @@ def main() -> None:
     add = parser.add_argument
     add("labs", nargs="+", type=Path)
     add("--bundle", type=Path, help="a bundle that never saw these labs (default: the starter)")
+    add("--film", choices=("thin", "thick"), default="thin")
     add("--slides", type=int, help="sign only this many at each site")
     add("--doubtful", type=int, default=24, help="doubtful cells decided on each slide")
     add("--error-rate", type=float, default=0, help="share of decisions that are wrong")

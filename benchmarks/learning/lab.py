@@ -10,13 +10,14 @@ from uuid import uuid4
 
 import numpy as np
 
-from benchmarks.harness.clients import Client, Upload
+from benchmarks.harness.clients import Client
 from benchmarks.harness.installation import wait_for
 from diagnosis.training.metrics.pairing import match
 from diagnosis.vision.analysis import STAGES
 
 PARASITES = {"parasite", *STAGES}
 SINGLES = 3
+NONE_AT_THE_EYEPIECE = {"fields": 100, "white_cells": 500, "asexual": 0, "gametocytes": 0}
 
 
 @dataclass(frozen=True)
@@ -50,17 +51,21 @@ def read_patients(labels: Path) -> dict[str, list[Photo]]:
 class Reviewer:
     """Decides what the gallery shows by the labels, signs, and does nothing else."""
 
-    def __init__(self, client: Client, site: str, doubtful: int, error_rate: float) -> None:
-        self.client, self.site = client, site
+    def __init__(
+        self, client: Client, site: str, film: str, doubtful: int, error_rate: float
+    ) -> None:
+        self.client, self.site, self.film = client, site, film
         self.doubtful, self.error_rate = doubtful, error_rate
         self.random = random.Random(0)
 
     def sign_slide(self, patient: str, photos: list[Photo]) -> None:
         by_field = {}
         for photo in photos:
-            upload = Upload(self.site, patient, patient, photo.path.read_bytes())
-            self.client.upload(upload)
-            by_field[upload.field_id] = photo
+            codes = {"site": self.site, "patient": patient, "slide": patient}
+            if self.film == "thick":
+                codes["film"] = self.film
+            image = {"image": (photo.path.name, photo.path.read_bytes())}
+            by_field[self._call("POST", "fields/", data=codes, files=image)["id"]] = photo
         slide = wait_for(lambda: self._analysed_slide(patient), "the analyses", 600)
         self.review = self._call("POST", f"slides/{slide['id']}/review/")
         for field in self.review["field_verdicts"]:
@@ -74,13 +79,15 @@ class Reviewer:
             self._act("label", cells=decided["unsure"], name="unsure")
         if decided["other"]:
             self._act("dismiss", cells=decided["other"])
+        if not parasites and self.film == "thick":
+            self._act("thick_count", count=NONE_AT_THE_EYEPIECE)
         if parasites:
             self._act("species", species=["undetermined"])
         signature = {name: self.review[name] for name in ("version", "revision")}
-        signature |= {"gametocytes_seen": False}
+        signature |= {"gametocytes_seen": False, "told": "The ward"}
         self._call("POST", f"reviews/{self.review['id']}/sign/", json=signature)
 
-    def _decide(self, photos: dict[int | None, Photo]) -> dict[str, list[str]]:
+    def _decide(self, photos: dict[int, Photo]) -> dict[str, list[str]]:
         cells = self.review["cells"]
         unseen = [cell for cell in cells if cell["group"] == "doubtful"][self.doubtful :]
         decided = defaultdict(list)

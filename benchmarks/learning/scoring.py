@@ -15,11 +15,11 @@ from diagnosis.vision.analysis import INFECTED
 class Scorer:
     """Runs the worker's own code outside the server, which takes each photo only once."""
 
-    def __init__(self, site_id: int, photos: list[Photo]) -> None:
-        self.site_id, self.photos, self.observed = site_id, photos, {}
+    def __init__(self, site_id: int, film: str, photos: list[Photo]) -> None:
+        self.site_id, self.film, self.photos, self.observed = site_id, film, photos, {}
 
     def score(self) -> dict[str, int | str | None]:
-        bundle, stored = deployments.serving(self.site_id)
+        bundle, stored = deployments.serving(self.site_id, self.film)
         analyser = bundles.analyser(bundle)
         if bundle.name not in self.observed:
             seen = (analyser.observe_file(photo.path.read_bytes()) for photo in self.photos)
@@ -33,6 +33,7 @@ class Scorer:
             analysis, _ = decide_adapted(analyser, adapter, *observed)
             called = np.reshape([c.box for c in analysis.cells if c.label == INFECTED], (-1, 4))
             right = match(photo.parasites, called)
+            counts["fields"] += 1
             counts["found"] += int(right.sum())
             counts["parasites"] += len(photo.parasites)
             counts["false_alarms"] += int((~match(photo.difficult, called[~right])).sum())

@@ -1,5 +1,6 @@
 """Decides whether a site may move to a retrained bundle, on patients that no training saw."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -141,10 +142,13 @@ def _gain(active: Side, candidate: Side, old: Array, new: Array) -> tuple[int, i
 
 def _harm(active: Side, candidate: Side, tolerance: Tolerance) -> SiteOutcome | None:
     old, new = active.tally, candidate.tally
-    level = active.level_sensitivity(active.served) - candidate.level_sensitivity(candidate.served)
     served = (old.sensitivity.value or 0) - (new.sensitivity.value or 0)
     alarms = (new.false_alarm_rate.value or 0) - (old.false_alarm_rate.value or 0)
     miscounted = abs(candidate.sample.counted - active.sample.counted)
+    level = active.level_sensitivity(active.served) - candidate.level_sensitivity(candidate.served)
+    # Two equal models trade a few parasites, so one standard error of that is allowed for.
+    traded = sum(_gain(active, candidate, active.served, candidate.served))
+    level -= math.sqrt(traded) / max(active.sample.parasites, 1)
     if max(level, served) > tolerance.sensitivity + 1e-9:
         return SiteOutcome.MISSES_MORE
     if alarms > tolerance.false_alarms + 1e-9:

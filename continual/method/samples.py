@@ -10,8 +10,6 @@ import numpy as np
 from diagnosis.vision.adapter import Adapter
 from diagnosis.vision.arrays import Array
 
-# The label, in a `LabelledField`, of a cell that the models boxed and nobody looked at.
-UNDECIDED = "undecided"
 SIGNIFICANCE = 0.05
 # A thick film has no red cells. For rates of false alarms, each field counts as this many.
 THICK_FIELD_CELLS = 500

@@ -12,12 +12,17 @@ import numpy as np
 
 from continual.method import distillation
 from continual.method.penalty import Distance, Objective, Sampler
+from continual.method.scenes import as_scenes, as_thick_scenes
 from continual.method.strategies import Plan
 from diagnosis.training.data.scenes import Scene
-from diagnosis.training.labels.fields import UNSURE
+from diagnosis.training.labels.fields import UNSURE, LabelledField
 from diagnosis.training.models.networks import classifier_loss, detector_loss
 from diagnosis.training.sampling.crop_pools import CropSampler
 from diagnosis.training.sampling.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
+from diagnosis.training.synthesis.compose import drawn_scene
+from diagnosis.training.thick.sampling import ThickCrops, ThickTiles
+from diagnosis.training.thick.scenes import drawn_scenes
+from diagnosis.vision.analysis import THICK, THIN
 from diagnosis.vision.bundle import Design
 
 # A cell that nobody decided is UNSURE in a scene. As no target, it is left out of the loss.
@@ -63,4 +68,27 @@ TASKS = {
         distillation.CLASSIFIERS,
         attrgetter("crops"),
     ),
+}
+THICK_TASKS = {
+    "cells": replace(
+        TASKS["cells"], sampler=lambda scenes, design: ThickTiles(scenes, "cells", design)
+    ),
+    "infected": replace(
+        TASKS["infected"], sampler=lambda scenes, design: ThickTiles(scenes, "infected", design)
+    ),
+    "classifier": replace(TASKS["classifier"], sampler=lambda scenes, design: ThickCrops(scenes)),
+}
+
+
+@dataclass(frozen=True)
+class FilmTraining:
+    tasks: dict[str, Task]
+    prepare: Callable[[tuple[LabelledField, ...]], list[Scene]]
+    # The demo's drawn fields belong to no site, so each update sees some.
+    drawn_scenes: Callable[[np.random.Generator], list[Scene]]
+
+
+TRAINING = {
+    THIN: FilmTraining(TASKS, as_scenes, lambda rng: [drawn_scene(rng)]),
+    THICK: FilmTraining(THICK_TASKS, as_thick_scenes, drawn_scenes),
 }

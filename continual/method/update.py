@@ -11,14 +11,12 @@ from torch import Tensor, nn
 
 from continual.method import batches
 from continual.method.penalty import Objective, Penalty, PenaltyContext, freeze_batchnorm
-from continual.method.scenes import as_scenes
 from continual.method.strategies import STRATEGIES, Plan
-from continual.method.tasks import TASKS
+from continual.method.tasks import TRAINING
 from diagnosis.training.data.scenes import Scene
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.training.loop import fit
 from diagnosis.training.models.networks import trainable_models
-from diagnosis.training.synthesis.compose import drawn_scene
 from diagnosis.vision.bundle import MODEL_NAMES, Bundle
 
 
@@ -29,7 +27,7 @@ def update(
     plan: Plan,
     work: Path,
     on_step: Callable[[int, int], None] = lambda done, total: None,
-    prepare: Callable[[tuple[LabelledField, ...]], list[Scene]] = as_scenes,
+    prepare: Callable[[tuple[LabelledField, ...]], list[Scene]] | None = None,
 ) -> dict[str, nn.Module]:
     """Train copies of the parent's models, going on from the checkpoints in `work`.
 
@@ -38,15 +36,17 @@ def update(
     strategy, models = STRATEGIES[plan.strategy], trainable_models(parent)
     if not strategy.trains:
         return models
+    training = TRAINING[parent.film]
+    prepare = prepare or training.prepare
     fresh = prepare(tuple(new))
     old = [scenes for fields in recalled if (scenes := prepare(tuple(fields)))]
     if not fresh:
         raise LabelError("No field has five uninfected cells boxed, so the cell size is unknown.")
-    # The demo's drawn fields belong to no site, so each update sees one.
-    trained = [*fresh, drawn_scene(np.random.default_rng(0))]
+    trained = [*fresh, *training.drawn_scenes(np.random.default_rng(0))]
     work.mkdir(parents=True, exist_ok=True)
     schedules = {
-        name: plan.schedule(task.step_share, task.batch_size(plan)) for name, task in TASKS.items()
+        name: plan.schedule(task.step_share, task.batch_size(plan))
+        for name, task in training.tasks.items()
     }
     total, before = sum(schedules[name].steps for name in models), 0
 
@@ -55,7 +55,7 @@ def update(
 
     for index, (name, model) in enumerate(models.items()):
         seed = plan.seed * len(MODEL_NAMES) + index
-        task = TASKS[name]
+        task = training.tasks[name]
         earlier = batches.evenly(task, parent.design, old or [fresh])
         fit(
             model,

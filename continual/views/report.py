@@ -34,7 +34,7 @@ COLUMNS += ["value", "count", "total", "low", "high"]
 def page(request: SiteRequest, site: Site) -> HttpResponse:
     found = report.build(site, request.user, film_of(request))
     metric = request.GET.get("metric", "")
-    metric = metric if metric in METRICS else METRICS[0]
+    metric = metric if metric in found.metrics else METRICS[0]
     learnt = [None, *found.rounds]
     rows = [
         {
@@ -53,7 +53,11 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
         "metric_name": METRIC_NAMES[metric],
         "rows": rows,
         "random": [tally.share(metric) for tally in found.random],
-        "summaries": [(key, name, found.summary(key)) for key, name in METRIC_NAMES.items()],
+        "summaries": [
+            (key, name, found.summary(key))
+            for key, name in METRIC_NAMES.items()
+            if key in found.metrics
+        ],
     }
     return render(request, "continual/report.html", context)
 
@@ -76,7 +80,7 @@ def _lines(found: report.Report) -> Iterator[list[Cell]]:
         return [share.value, share.count, share.total, *(share.interval or (None, None))]
 
     learnt = ["", *(found.names[site] for site in found.rounds)]
-    for metric in METRICS:
+    for metric in found.metrics:
         for turn, shares in enumerate(found.shares(metric)):
             for name, share in zip(found.names, shares, strict=True):
                 bundle = found.line[turn].name

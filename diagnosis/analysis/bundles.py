@@ -181,9 +181,9 @@ def _starter(film: str) -> "Bundle":
 
 
 def _starters() -> dict[str, Path]:
-    from diagnosis.vision import bundle
+    from diagnosis.vision.bundle import STARTERS
 
-    return getattr(bundle, "STARTERS", {THIN_FILM: bundle.STARTER})
+    return STARTERS
 
 
 @lru_cache(maxsize=4)

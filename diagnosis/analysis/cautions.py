@@ -9,12 +9,16 @@ import numpy as np
 from diagnosis import rounds
 from diagnosis.analysis.flags import NEAR_DUPLICATE
 from diagnosis.models import Analysis, Field, Slide
-from diagnosis.vision.doubts import doubts
+from diagnosis.vision.analysis import THIN
+from diagnosis.vision.doubts import LOW_CONFIDENCE, doubts
 from diagnosis.vision.near_duplicates import CellPattern
 
 
 def note(analysis: Analysis, **kwargs: Any) -> None:
-    analysis.cautions += doubts(analysis.unpack(), analysis.bundle.doubt_threshold)
+    found = doubts(analysis.unpack(), analysis.bundle.doubt_threshold)
+    # A thick film lists little but its suspects and doubtful specks, so their share says nothing.
+    is_thin = analysis.bundle.film == THIN
+    analysis.cautions += [doubt for doubt in found if is_thin or doubt != LOW_CONFIDENCE]
     _flag_near_duplicate(analysis)
 
 

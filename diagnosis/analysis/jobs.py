@@ -2,8 +2,9 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
@@ -22,6 +23,7 @@ from diagnosis.models.bundles import THIN_FILM, SiteAdapter
 from diagnosis.staging import staging
 from diagnosis.vision import analysis as vision
 from diagnosis.vision.adapter import Adapter, Candidates, decide_adapted
+from diagnosis.vision.bundle import BundleError
 from diagnosis.vision.images import ImageError, Picture
 from diagnosis.vision.synthetic import draw_field
 from labsite import audit, jobs
@@ -31,7 +33,7 @@ from labsite.outages import is_outage
 from labsite.processes.heartbeat import heartbeat
 
 if TYPE_CHECKING:
-    from diagnosis.vision.pipeline import Analyser
+    from diagnosis.vision.pipeline import Analyser, Observation
 
 logger = logging.getLogger(__name__)
 
@@ -63,9 +65,13 @@ def analyse_field(field_id: int) -> None:
     field = Field.objects.filter(pk=field_id, status=Field.Status.QUEUED).first()
     if field is None:
         return
+    serving = cache(partial(deployments.serving, field.site_id))
+
+    def analyser_for(film: str) -> "Analyser":
+        return _warmed_up(serving(film).bundle)
+
     try:
-        bundle, adapter = deployments.serving(field.site_id, field.film)
-        analyser = _warmed_up(bundle)
+        analyser_for(field.film)
     except Exception as error:
         if claims.take(field):
             _release(field, Field.Failure.BUNDLE, error)
@@ -75,29 +81,33 @@ def analyse_field(field_id: int) -> None:
     with heartbeat(claims.RENEW_AFTER, lambda: claims.renew(field)):
         try:
             started = time.perf_counter()
-            picture, found, candidates = analyse_stored(analyser, adapter, field)
-        except Exception as error:
-            unreadable = isinstance(error, ImageError | OSError)
-            _release(field, Field.Failure.FILE if unreadable else Field.Failure.ERROR, error)
-            return
-        try:
+            is_known = field.film_is_given or field.checked_in_id
+            analyser, picture, seen = observe(field, analyser_for, field.film if is_known else "")
+            bundle, adapter = serving(analyser.bundle.film)
+            stored = adapter.parameters if adapter else None
+            adapted = Adapter.from_json(stored) if stored else None
+            found, candidates = decide_adapted(analyser, adapted, picture, seen)
             seconds = time.perf_counter() - started
             store_analysis(field, picture, found, bundle, seconds, adapter, candidates)
+        except BundleError as error:
+            _release(field, Field.Failure.BUNDLE, error)
+        except (ImageError, FileNotFoundError) as error:
+            _release(field, Field.Failure.FILE, error)
         except Exception as error:
             _release(field, Field.Failure.ERROR, error)
 
 
-def analyse_stored(
-    analyser: "Analyser", adapter: SiteAdapter | None, field: Field
-) -> tuple[Picture, vision.Analysis, Candidates]:
-    """Analyse a field's photo through a site's adapter. Also give the cells that one looks at."""
-    picture, seen = analyser.observe_file(crops.read_photo(field))
+def observe(
+    field: Field, analyser_for: Callable[[str], "Analyser"], film: str
+) -> tuple["Analyser", Picture, "Observation"]:
+    """Run the models on a field's stored photo. Without `film`, the picture tells which."""
+    from diagnosis.vision.film_telling import observe_any
+
+    analyser, picture, seen = observe_any(crops.read_photo(field), analyser_for, film)
     if picture.width != field.width:  # Release 0.2.0 stored huge photos smaller.
         picture = crops.open_picture(field)
         seen = analyser.observe(picture)
-    parameters = adapter.parameters if adapter else None
-    adapted = Adapter.from_json(parameters) if parameters else None
-    return picture, *decide_adapted(analyser, adapted, picture, seen)
+    return analyser, picture, seen
 
 
 def store_analysis(
@@ -110,7 +120,6 @@ def store_analysis(
     candidates: Candidates | None = None,
 ) -> None:
     """Keep the first analysis of a field that arrives, unless its patient was erased meanwhile."""
-    labels = [cell.label for cell in found.cells]
     tiled = crops.choose(found.cells, bundle.doubt_threshold)
     boxes = [found.cells[index].box for index in tiled]
     tiles = crops.sharp_tiles(field, picture, boxes) if boxes else b""
@@ -124,7 +133,7 @@ def store_analysis(
             cells=[Analysis.pack(cell) for cell in found.cells],
             flags=list(found.flags),
             red_cells=found.red_cells,
-            white_cells=0 if bundle.film == THIN_FILM else labels.count(vision.WHITE_CELL),
+            white_cells=0 if bundle.film == THIN_FILM else found.white_cells,
             suspects=found.infected,
             doubtful=sum(
                 cell.label != vision.INFECTED and cell.p_infected >= bundle.doubt_threshold

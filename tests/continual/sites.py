@@ -48,28 +48,29 @@ def analysed(site, user, split="train", *, doubt=0.01, missed=0, **more):
     return Field.objects.get(pk=field.pk)
 
 
-def with_features(site, user, split="train"):
+def with_features(site, user, split="train", film="thin"):
     """The bundle suspects two of eight parasites and a healthy cell. The features tell all."""
     field, drawn = upload(site, user, split, red_cells=RED_CELLS, infected=PARASITES)
-    bundle, places = bundles.configured(), np.arange(len(drawn))
+    bundle, places = bundles.configured(film), np.arange(len(drawn))
+    healthy = "uninfected" if film == "thin" else "artefact"
     suspected = np.isin(places, [0, 1, PARASITES])
     scores = bundle.threshold * np.where(suspected, 1.2, 0.5)
     cells = [
-        replace(cell, label=INFECTED if called else "uninfected", p_infected=score)
+        replace(cell, label=INFECTED if called else healthy, p_infected=score)
         for cell, called, score in zip(drawn, suspected, scores, strict=True)
     ]
     boxes = np.array([cell.box for cell in cells], float)
     noise = np.random.default_rng(Field.objects.count()).normal(0, 1, (len(cells), FEATURES))
     features = noise + 4 * (places < PARASITES)[:, None]
-    found = Analysis(field.width, field.height, bundle.name, tuple(cells), ())
+    found = Analysis(field.width, field.height, bundle.name, tuple(cells), (), film)
     candidates = Candidates(places, boxes, log_odds(scores), features)
     jobs.store_analysis(field, crops.open_picture(field), found, bundle, candidates=candidates)
     return Field.objects.get(pk=field.pk)
 
 
-def teach(site, user, split="train"):
+def teach(site, user, split="train", film="thin"):
     """Sign a slide in the ordinary way, deciding its suspects and its doubtful cells."""
-    field = with_features(site, user, split)
+    field = with_features(site, user, split, film)
     sign(field, user, range(PARASITES), dismissed=range(PARASITES, RED_CELLS - 4))
     return field
 
@@ -85,7 +86,13 @@ def sign(field, user, parasites, *, dismissed=(), is_checked=False):
     for batch in filter(None, [*([ref] for ref in refs[:3]), refs[3:]]):
         lab.act(reading, user, "label", cells=batch, name="infected")
     if others := [f"{field.pk}:{index}" for index in dismissed]:
-        lab.act(reading, user, "label", cells=others, name="uninfected")
+        lab.act(
+            reading,
+            user,
+            "label",
+            cells=others,
+            name="uninfected" if field.film == "thin" else "artefact",
+        )
     lab.decide(reading, user)
     if refs:
         lab.act(reading, user, "species", species=["falciparum"])

@@ -2,7 +2,6 @@
 
 from io import StringIO
 
-import numpy as np
 import pytest
 from django.core.management import call_command
 from django.db import connection
@@ -13,11 +12,10 @@ from continual.method.samples import Decided
 from continual.models import CellFeatures, Proposal, RefitRequest, SitePolicy
 from diagnosis.analysis import bundles, deployments, jobs
 from diagnosis.intake import refiling
-from diagnosis.models import Analysis, Deployment, SiteAdapter
+from diagnosis.models import Analysis, Deployment, Field, SiteAdapter
 from diagnosis.patients import erasure
 from diagnosis.results import amendments
 from diagnosis.review import readings
-from diagnosis.vision.adapter import Candidates
 from labsite import extras
 from labsite.models import AuditEntry
 from tests.continual import sites
@@ -61,6 +59,7 @@ def test_the_worker_calls_cells_through_the_adapter_and_names_it(
     bundle = bundles.configured()
     monkeypatch.setattr(bundles.analyser(bundle), "every_cell", True)
     first, field = (sites.upload(site, admin, "train", cell_size=48)[0] for _ in range(2))
+    Field.objects.update(film_is_given=True)
     jobs.analyse_field(first.pk)
     stored = CellFeatures.objects.get()
     always = {
@@ -159,13 +158,12 @@ def test_a_site_moves_to_a_new_bundle_only_with_a_new_adapter(
     assert deployments.serving(site.pk) == before
     assert deployments.serving(other_site.pk).bundle == bundles.configured()
 
-    def analyse_again(analyser, adapter, field):
+    def analyse_again(analyser, field):
         row = rows[field.pk]
-        cells = np.array(row.cells)
-        values = np.frombuffer(row.values, "<f2").reshape(len(cells), -1)
-        return None, field.analysis.unpack(), Candidates(None, cells[:, :4], cells[:, 4], values)
+        row.pk, row.bundle = None, analyser.bundle.name
+        row.save()
 
-    monkeypatch.setattr(jobs, "analyse_stored", analyse_again)
+    monkeypatch.setattr(features, "_compute", analyse_again)
     schedule.do_what_is_due()
     bundle, adapter = deployments.serving(site.pk)
     assert bundle == adapter.bundle == bundles.configured() != before.bundle

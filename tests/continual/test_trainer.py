@@ -27,8 +27,8 @@ DRAWING = {"red_cells": 24, "infected": 5, "cell_size": 48}
 SMALL_GATE = {"pk": 1, "least_parasites": 20, "least_healthy_cells": 100}
 
 
-def start_small(site, admin, **plan):
-    run = runs.start(site, admin)
+def start_small(site, admin, film="thin", **plan):
+    run = runs.start(site, admin, film)
     Run.objects.update(plan=run.plan | {"tiles": 2, "crops": 32, **plan})
     return Run.objects.get(pk=run.pk)
 
@@ -65,6 +65,14 @@ def test_a_run_that_learns_nothing_changes_nothing(site, admin, few_fields_suffi
     assert (run.state, deployments.serving(site.pk).bundle) == ("stopped", run.parent)
     assert (finding["active"], finding["patients"]) == (finding["candidate"], 4)
     assert run.candidate.threshold == run.parent.threshold
+
+
+def test_a_thick_film_run_trains_on_ordinary_decisions(site, admin, few_fields_suffice):
+    sites.teach(site, admin, film="thick")
+    run = start_small(site, admin, "thick", steps=1)
+    trainer.carry_out(run)
+    run.refresh_from_db()
+    assert (run.state, run.candidate.film, run.outcome) == ("held", "thick", "too_few")
 
 
 def test_a_cancelled_run_stops_at_its_next_step_and_leaves_nothing(

@@ -10,6 +10,7 @@ from torch import nn
 
 from continual.method import ewc, update
 from continual.method.penalty import PenaltyContext, freeze_batchnorm
+from continual.method.scenes import as_scenes
 from continual.method.strategies import DISTILLATION, STRATEGIES, Plan
 from continual.method.tasks import TASKS
 from continual.models import STRATEGY_NAMES
@@ -35,7 +36,7 @@ def learn(tmp_path_factory):
     cells = [replace(c, label="infected") if i % 4 else c for i, c in enumerate(new.cells)]
     new = replace(new, cells=tuple(cells))
 
-    def run(recalled=(), work=None, on_step=lambda *_: None, prepare=update.as_scenes, **plan):
+    def run(recalled=(), work=None, on_step=lambda *_: None, prepare=None, **plan):
         work = work or tmp_path_factory.mktemp("work")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(ewc, "FISHER_EXAMPLES", 4)
@@ -83,7 +84,7 @@ def test_recalled_fields_reach_all_three_models_unless_ewc_only_consults_them(
 ):
     def blacken_recalled(fields):
         dark = fields[0].image.stem == "2"
-        scenes = update.as_scenes(fields)
+        scenes = as_scenes(fields)
         return [replace(scene, pixels=scene.pixels * (not dark)) for scene in scenes]
 
     def note(model, sampler, *args, **kwargs):

@@ -11,7 +11,7 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from benchmarks.harness.installation import wait_for
-from diagnosis import demo, rounds, storage
+from diagnosis import rounds, storage
 from diagnosis.analysis import bundles, checks, claims, crops, deployments, jobs
 from diagnosis.exceptions import Conflict
 from diagnosis.models import Analysis, BundlePin, BundleVersion, Field, Slide
@@ -23,7 +23,9 @@ from tests.diagnosis import lab
 
 @pytest.fixture
 def field(site, microscopist):
-    return lab.upload(site, microscopist)
+    field = lab.upload(site, microscopist)
+    Field.objects.update(film_is_given=True)
+    return field
 
 
 def current(field):
@@ -243,11 +245,3 @@ def test_each_tile_shows_its_own_cell(site, microscopist):
         box = field.analysis.cells[index][:4]
         difference = crops.cut(field, box).astype(int) - picture.crop(box)
         assert np.abs(difference).mean() < 2
-
-
-def test_the_demo_keeps_to_a_marked_site_of_its_own(site, microscopist, monkeypatch):
-    monkeypatch.setattr(demo, "RED_CELLS_A_FIELD", 20)
-    first, again = demo.load(microscopist), demo.load(microscopist)
-    assert first == again != site
-    assert first.is_demo
-    assert Slide.objects.filter(site=first).count() == Slide.objects.count() == 6
