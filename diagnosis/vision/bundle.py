@@ -16,8 +16,6 @@ MODEL_NAMES = ("cells", "infected", "classifier")
 FILES = (CARD, *(f"{name}.{kind}" for name in MODEL_NAMES for kind in ("onnx", "safetensors")))
 STARTER = Path(__file__).parent.parent / "starter"
 STARTERS = {THIN: STARTER, THICK: STARTER / "thick"}
-# Those of earlier releases, by name. Stored analyses, pins and lines of descent still name them.
-EARLIER_STARTERS = STARTER.with_name("earlier_starters")
 # The least share of parasites that a released starter has found in a lab that it never saw.
 UNSEEN_LAB_SENSITIVITY = 0.58
 

@@ -191,6 +191,13 @@ def add_stained_objects(
     return found + Detections(strays, scores), np.pad(stained, (0, len(strays)), constant_values=1)
 
 
+def lobes(white_cells: Boxes) -> Array:
+    """Which boxes are only a part of a white cell: those within a red cell's width of a larger."""
+    middles, rank = centres(white_cells), np.argsort(np.argsort(-areas(white_cells), kind="stable"))
+    near = np.linalg.norm(middles[:, None] - middles[None], axis=2) < CELL
+    return np.asarray((near & (rank[None] < rank[:, None])).any(1))
+
+
 def _parts(length: int) -> list[tuple[int, int, float, float]]:
     """Each part's start and end, and the stretch in which it answers for the cells."""
     count = max(-(-(length - PART_OVERLAP) // (PART - PART_OVERLAP)), 1)

@@ -34,6 +34,7 @@ from diagnosis.vision.detection import (
     add_stained_objects,
     detect,
     find_cells,
+    lobes,
     merge,
 )
 from diagnosis.vision.images import Picture, decode, stored_form
@@ -274,7 +275,7 @@ def _unexplained(seen: Observation, p_infected: Array, doubt_threshold: float) -
 
 
 def _repeats(boxes: Boxes, probabilities: Array, extra: Array) -> Array:
-    """The extra boxes that lie on an earlier white or infected-looking one, and so repeat it."""
+    """The extra boxes on an earlier white or infected-looking one, and a white cell's lobes."""
     candidates = np.flatnonzero(extra)
     white = _classifier_labels(probabilities) == WHITE_CELL
     known = np.flatnonzero(white | (infected_log_odds(probabilities) > 0))
@@ -282,6 +283,7 @@ def _repeats(boxes: Boxes, probabilities: Array, extra: Array) -> Array:
     touching = contain(ours, centres(theirs)) | contain(theirs, centres(ours)).T
     repeats = np.zeros(len(boxes), bool)
     repeats[candidates] = (touching & (known[None] < candidates[:, None])).any(1)
+    repeats[white & ~repeats] = lobes(boxes[white & ~repeats])
     return repeats
 
 

@@ -7,13 +7,13 @@ from diagnosis.vision.arrays import Array
 
 # What a bundle may suggest to a reviewer, if validation bears it out.
 SUGGESTIONS = (*STAGES, WHITE_CELL, ARTEFACT)
-LEAST_STAGE_CHANCE = 0.7
+LEAST_STAGE_PROBABILITY = 0.7
 
 
 def best_guesses(probabilities: Array, stage_probabilities: Array) -> Array:
     """The likeliest of CLASSES. A parasite goes by its stage, where that is clear."""
     guesses = np.array(CLASSES, object)[probabilities.argmax(1)]
-    cells, stages = np.nonzero(stage_probabilities >= LEAST_STAGE_CHANCE)
+    cells, stages = np.nonzero(stage_probabilities >= LEAST_STAGE_PROBABILITY)
     infected = guesses[cells] == INFECTED
     guesses[cells[infected]] = np.array(STAGES)[stages[infected]]
     return guesses

@@ -26,6 +26,7 @@ from tests.diagnosis.smears import starter
 SCENE = drawn_scene(np.random.default_rng(0))
 
 
+@pytest.mark.starter
 def test_served_graphs_match_the_trainable_weights_on_a_non_square_image():
     served, eager = starter().graphs, eager_graphs(starter().bundle)
     pixels = np.ascontiguousarray(draw_field(1, infected=30, cell_size=28).pixels[None, :160, :288])
@@ -36,7 +37,7 @@ def test_served_graphs_match_the_trainable_weights_on_a_non_square_image():
         assert np.abs(ours[4] - theirs[4]).max() < 0.02
         assert np.abs(ours[:4, sure] - theirs[:4, sure]).max() < 0.5
     crops = np.stack([SCENE.pixels[:64, x : x + 64] for x in range(0, 320, 20)])
-    ours, theirs = served.classifier(crops), eager.classifier(crops)
+    ours, theirs = served.classifier(crops)[0], eager.classifier(crops)[0]
     # Both files round their weights to 16 bits, so the error grows with the logits.
     assert np.abs(ours - theirs).max() < 0.005 * np.abs(theirs).max()
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from diagnosis.vision.boxes import best_overlaps, cut_window, overlaps
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
-from diagnosis.vision.detection import Detections, estimate_cell_size, merge
+from diagnosis.vision.detection import Detections, estimate_cell_size, lobes, merge
 from diagnosis.vision.lighting import measure_lighting
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.smears import starter
@@ -49,6 +49,7 @@ def test_overlaps_found_band_by_band_are_those_of_every_pair(first_count, second
     assert np.array_equal(table[best > 0, partners[best > 0]], best[best > 0])
 
 
+@pytest.mark.starter
 def test_the_cells_of_a_very_wide_field_are_measured_from_close_up():
     """Or the whole field would be searched twice, first at a wrong scale."""
     pixels = draw_field(0, red_cells=3000, cell_size=24).pixels
@@ -60,3 +61,8 @@ def test_a_swollen_cell_whose_centre_lies_under_a_neighbour_is_kept():
     neighbour = found((40, 40, 80, 80, 0.9))
     assert len(merge(neighbour, found((0, 0, 90, 90, 0.5))).boxes) == 2
     assert len(merge(neighbour, found((25, 25, 65, 65, 0.5))).boxes) == 1
+
+
+def test_a_lobed_white_cell_keeps_its_largest_box_and_its_neighbour_keeps_its_own():
+    boxes = np.array([[0, 0, 30, 30], [5, 5, 65, 65], [35, 35, 65, 65], [60, 5, 120, 65]])
+    assert lobes(boxes).tolist() == [True, False, True, False]

@@ -48,9 +48,8 @@ def test_white_cells_and_platelets_are_not_red_cells():
     field = draw_field(2, red_cells=40, white_cells=5, platelets=15)
     analysis = analyse(field.pixels)
     assert (analysis.red_cells, analysis.infected) == (40, 0)
-    # White cells are not counted, so a lobed one may have two boxes.
     held = contain(boxes(field, "white_cell"), centres(boxes(analysis, "white_cell")))
-    assert held.any(1).tolist() == [True] * 5
+    assert held.sum(1).tolist() == [1] * 5
     assert held.any(0).all()
 
 

@@ -32,6 +32,7 @@ def test_any_one_sign_takes_a_cell_to_the_classifier(pixels, cell_score, infecte
     assert plainly_healthy(crops, np.full(3, cell_score), np.full(3, infected_score))[1] == spared
 
 
+@pytest.mark.starter
 def test_most_healthy_cells_are_spared_and_no_call_changes():
     picture = Picture.of(draw_field(4, red_cells=80, infected=8, white_cells=2).pixels)
     quick = starter()

@@ -13,12 +13,12 @@ from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.smears import REAL_DATA, needs_real_images, starter
 from xai.corruptions import BLUR, GAUSSIAN_NOISE, SALT_AND_PEPPER, corrupt
 
+pytestmark = pytest.mark.starter
 FIELD = draw_field(5, red_cells=90, infected=8, cell_size=56)
 
 
 def analyse(pixels):
-    """As the worker gets it: stored again as a JPEG."""
-    return starter().analyse(decode(encode(np.ascontiguousarray(pixels))))
+    return starter().analyse_file(encode(np.ascontiguousarray(pixels)))
 
 
 def recompressed(pixels, quality):
@@ -105,6 +105,12 @@ def test_white_cells_and_platelets_alone_are_never_a_clean_field():
 )
 def test_a_spoilt_field_says_what_is_wrong(flag, spoil):
     assert flag in analyse(spoil(FIELD.pixels).clip(0, 255).astype(np.uint8)).flags
+
+
+def test_a_reticle_is_not_noise():
+    pixels = FIELD.pixels.copy()
+    pixels[::90], pixels[:, ::90] = 20, 20
+    assert analyse(pixels).flags == ()
 
 
 def test_ordinary_compression_is_not_flagged():
