@@ -63,6 +63,13 @@ class Recipe:
         shown = PARASITE_DETECTOR_SIZES[self.film]
         return Design(self.detector, self.backbone, 24, shown, names_stages=True, film=self.film)
 
+    def without(self, name: str) -> "Recipe":
+        """The recipe less the source that lists the set `name`, to measure a lab left out."""
+        kept = tuple(each for each in self.sources if name not in (*each.fields, *each.cells))
+        if len(kept) == len(self.sources):
+            raise RecipeError(f"No source of the recipe lists {name}.")
+        return replace(self, sources=kept)
+
     def for_parent(self, parent: Bundle) -> "Recipe":
         networks = attrgetter("detector", "backbone", "names_stages")
         if networks(parent.design) != networks(self.design):
