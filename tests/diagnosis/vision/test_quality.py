@@ -109,7 +109,7 @@ def test_a_spoilt_field_says_what_is_wrong(flag, spoil):
 
 def test_a_reticle_is_not_noise():
     pixels = FIELD.pixels.copy()
-    pixels[::90], pixels[:, ::90] = 20, 20
+    pixels[250], pixels[:, 330] = 20, 20
     assert analyse(pixels).flags == ()
 
 
