@@ -24,7 +24,7 @@ from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.doubts import doubts
 from diagnosis.vision.images import decode
-from diagnosis.vision.pipeline import QUICK_SIDE, Analyser
+from diagnosis.vision.pipeline import Analyser
 from xai.corruptions import BLUR, LEVELS, corrupt
 
 # The paper's strongest blur costs nothing here, so the series goes on.
@@ -58,8 +58,7 @@ def main() -> None:
     scores: dict[str, list[FieldScore]] = defaultdict(list)
     cautioned = 0
     for index, field in enumerate(fields):
-        picture = decode(field.image.read_bytes(), QUICK_SIDE)
-        seen = analyser.observe(picture)
+        picture, seen = analyser.observe_file(field.image.read_bytes())
         clean = analyser.decide(picture, seen)
         cautioned += bool(doubts(clean, doubt))
         scores["all, clean"].append(score_field(field, clean, doubt))

@@ -79,6 +79,7 @@ def test_analyse_prints_a_line_a_file_and_goes_on_past_bad_ones(smearlab, photo,
         "film": "thin",
         "red_cells": 30,
         "infected": 3,
+        "white_cells": 1,
         "flags": [],
     }
     assert {tuple(cell) for cell in cells} == {("box", "label", "p_infected")}

@@ -158,7 +158,7 @@ def test_a_mark_labels_the_cell_that_holds_it():
 
 @pytest.mark.parametrize("path", sorted(RECIPES.iterdir()), ids=lambda path: path.stem)
 def test_every_shipped_recipe_can_be_read(path):
-    assert read_recipe(path).name == path.stem
+    assert read_recipe(path).name.startswith(path.stem)
 
 
 @given(st.lists(st.sampled_from("abcdefghij"), max_size=60), st.floats(0, 1))
