@@ -1,12 +1,17 @@
 """What a phone is told about the codes that it holds, and about the photos of one slide."""
 
+from dataclasses import asdict
 from typing import Any
 
 from diagnosis import codes
 from diagnosis.analysis import flags
 from diagnosis.exceptions import Refused
+from diagnosis.intake import photo_counts
 from diagnosis.models import Field, PatientIdentity, Slide
 from labsite.models import Site, User
+
+# The models' own doubts are for the reviewer: another photo would not settle them.
+FOR_THE_REVIEWER = ("low_confidence", "models_disagree")
 
 
 def check(site: Site, user: User, held: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -30,7 +35,7 @@ def check(site: Site, user: User, held: list[dict[str, Any]]) -> list[dict[str, 
             "round": slide.round if slide else None,
         }
         if index == shown and patient and state in ("ready", "signedSlide"):
-            answer |= {"name": patient.name, "fields": _fields(slide, user) if slide else []}
+            answer |= {"name": patient.name, **_photos(site, slide, user)}
         answers.append(answer)
     return answers
 
@@ -51,10 +56,23 @@ def _state(patient: PatientIdentity | None, slide: Slide | None) -> str:
     return "signedSlide" if slide and slide.is_closed else "ready"
 
 
-def _fields(slide: Slide, user: User) -> list[dict[str, Any]]:
+def _photos(site: Site, slide: Slide | None, user: User) -> dict[str, Any]:
+    """The slide's fields, and the running totals without those to retake or rejected."""
+    if slide is None:
+        return {"fields": [], "totals": []}
     is_blinded = slide.is_blinded_for(user)
-    fields = slide.fields.select_related("analysis").defer("analysis__cells")
-    return [_field(field, is_blinded) for field in fields]
+    fields = list(slide.fields.select_related("analysis").defer("analysis__cells"))
+    good = [f for f in fields if not _advice(f) and (is_blinded or not f.rejection)]
+    return {
+        "fields": [_field(field, is_blinded) for field in fields],
+        "totals": [asdict(each) for each in photo_counts.progress(site, good)],
+    }
+
+
+def _advice(field: Field) -> str:
+    warnings = field.analysis.warnings if hasattr(field, "analysis") else []
+    faults = flags.describe([each for each in warnings if each not in FOR_THE_REVIEWER])
+    return " ".join(f"{fault['name']}. {fault['advice']}" for fault in faults)
 
 
 def _field(field: Field, is_blinded: bool) -> dict[str, Any]:
@@ -62,9 +80,9 @@ def _field(field: Field, is_blinded: bool) -> dict[str, Any]:
     return {
         "id": field.pk,
         "status": field.status,
-        "red_cells": analysis.red_cells if analysis else None,
+        "cells": photo_counts.cells_in(field) if analysis else "",
         "suspects": analysis.suspects if analysis and not is_blinded else None,
-        "warnings": flags.describe(analysis.warnings) if analysis else [],
+        "advice": _advice(field),
         "error": field.get_failure_display(),
         "rejection": "" if is_blinded else field.rejection,
     }

@@ -56,5 +56,4 @@ def accept(secret: str, device: str) -> dict[str, Any]:
         "site": site.code,
         "siteName": site.name,
         "isDemo": site.is_demo,
-        "targetCells": site.target_cells,
     }

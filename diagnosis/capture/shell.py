@@ -82,11 +82,7 @@ def _words() -> dict[str, str]:
         "rejected": pgettext("photo", "Rejected"),
         "elsewhere": _("This photo is filed on another slide, and is not counted here."),
         "countedOnce": _("The same photo as an earlier one. It counts once."),
-        "cells": _("Red cells: {n}"),
         "photo": _("Photo {n}"),
-        "total": _("{n} of {target} red cells"),
-        "flagged": _("Red cells left out, in photos to retake: {n}"),
-        "reached": _("The target is reached."),
         "allSent": _("No photo is waiting on this phone."),
         "waiting": _(
             "Photos kept on this phone: {n}. They go by themselves while this page is open."

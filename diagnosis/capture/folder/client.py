@@ -51,12 +51,19 @@ class Client:
         found = self._call("GET", "patients/", "results", params={"site": self.site, "code": code})
         return int(found[0]["id"]) if found else None
 
-    def upload(self, codes: Codes, data: bytes, patient_id: int | None = None) -> int:
+    def upload(
+        self, codes: Codes, data: bytes, patient_id: int | None = None, film: str = ""
+    ) -> int:
         """Send a photo, which needs no Idempotency-Key: the server knows one that it has.
 
         With `patient_id`, it is refused if that patient has since been erased.
         """
-        form = {"site": self.site, "patient_id": patient_id, **codes._asdict()}
+        form = {
+            "site": self.site,
+            "patient_id": patient_id,
+            "film": film or None,
+            **codes._asdict(),
+        }
         return int(self._call("POST", "fields/", "id", data=form, files={"image": ("photo", data)}))
 
     def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:

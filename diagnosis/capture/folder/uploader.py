@@ -24,6 +24,8 @@ class Rules:
     new_patients: bool = False
     reassign: bool = False
     settle_seconds: float = 2
+    # Empty lets the server tell it from each picture.
+    film: str = ""
 
 
 class Held(Exception):
@@ -109,7 +111,9 @@ class Uploader:
         if Photo.at(photo.path) != photo:
             return  # The next look finds it as a new photo.
         images.decode(data)  # Catches a writer that has paused. Once it goes on, we try again.
-        field_id = self.client.upload(destination, data, known.get(destination.patient))
+        field_id = self.client.upload(
+            destination, data, known.get(destination.patient), self.rules.film
+        )
         self.upload_state.mark_sent(photo)
         del self.due[photo]
         self.problems.pop(photo, None)

@@ -31,8 +31,8 @@ def new(request: SiteRequest, site: Site) -> HttpResponse:
     if request.method != "POST":
         return _empty_form(request, site)
     data = request.POST.copy()
-    if data.get("use"):
-        data["patient"] = data["use"]
+    if chosen := request.POST.get("use"):
+        data["patient"] = chosen
     form = NewRequestForm(data)
     context: dict[str, Any] = {"site": site, "form": form, "then": data.get("then", "next")}
     if form.is_valid():
@@ -82,7 +82,7 @@ def _empty_form(request: SiteRequest, site: Site) -> HttpResponse:
     prints = request.session.get(PRINTS, False)
     initial = {"key": secrets.token_hex(16), "print_label": prints, "case": request.GET.get("case")}
     if (pk := request.GET.get("patient", "")).isdecimal() and (
-        identity := PatientIdentity.objects.filter(site=site, patient=pk[:18]).first()
+        identity := PatientIdentity.objects.filter(site=site, patient=int(pk[:18])).first()
     ):
         initial |= {"patient": identity.code, "name": identity.name, "sex": identity.sex}
     context: dict[str, Any] = {

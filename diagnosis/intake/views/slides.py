@@ -13,7 +13,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from diagnosis.analysis import flags
-from diagnosis.intake import details
+from diagnosis.films import FILMS
+from diagnosis.intake import details, photo_counts
 from diagnosis.intake.forms import DetailsForm, SlideFilter
 from diagnosis.models import Field, Note, Outcome, Reading, Result, Slide, Verdict
 from diagnosis.models.slides import blinded
@@ -77,7 +78,6 @@ def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     is_blinded = slide.is_blinded_for(user)
     fields = list(slide.fields.select_related("analysis").defer("analysis__cells"))
     rejections = {} if is_blinded else _rejections(slide, fields)
-    analysed = [field for field in fields if hasattr(field, "analysis")]
     results = Result.objects.visible_to(user).filter(slide=slide).select_related("signer")
     signed_readings = Reading.objects.visible_to(user).filter(
         slide=slide, round=slide.round, kind__in=Reading.DIAGNOSTIC, finding__isnull=False
@@ -87,8 +87,8 @@ def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "site": site,
         "slide": slide,
         "age": identity.age_on(timezone.localdate(slide.taken_at)) if identity else "",
-        "fields": [(field, _flags(field), rejections.get(field.pk)) for field in fields],
-        "red_cells": sum(f.analysis.red_cells for f in analysed if f.pk not in rejections),
+        "fields": [(field, *_described(field), rejections.get(field.pk)) for field in fields],
+        "totals": photo_counts.progress(site, [f for f in fields if f.pk not in rejections]),
         "results": [wording.summary(result) for result in results.order_by("-version")],
         "readings": signed_readings.select_related("finished_by").order_by("pk"),
         "notes": slide.notes.filter(kind__in=CORRECTIONS).select_related("author"),
@@ -117,8 +117,12 @@ def edit(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     return render(request, "intake/slides/edit.html", {"site": site, "slide": slide, "form": form})
 
 
-def _flags(field: Field) -> list[dict[str, str]]:
-    return flags.describe(field.analysis.warnings) if hasattr(field, "analysis") else []
+def _described(field: Field) -> tuple[str, list[dict[str, str]]]:
+    """A field's film and count, and its flags."""
+    if not hasattr(field, "analysis"):
+        return "", []
+    counted = f"{_(FILMS[field.film].title)} · {photo_counts.cells_in(field)}"
+    return counted, flags.describe(field.analysis.warnings)
 
 
 def _rejections(slide: Slide, fields: list[Field]) -> dict[int, str]:

@@ -11,13 +11,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from diagnosis.analysis import flags
 from diagnosis.exceptions import Refused
-from diagnosis.intake import photos
-from diagnosis.intake.forms import CodesForm
+from diagnosis.intake import photo_counts, photos
+from diagnosis.intake.forms import UploadForm
 from diagnosis.intake.register import register_slide
 from diagnosis.intake.views.slides import find_slide
 from diagnosis.models import Field
 from diagnosis.responses import refusal_on_form, refusals_as_json
-from diagnosis.results import wording
 from diagnosis.vision.images import MAX_BYTES
 from labsite.access import SiteRequest, site_view
 from labsite.models import Site
@@ -32,7 +31,7 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
     if (pk := request.GET.get("slide", "")).isdecimal():
         slide = find_slide(request, int(pk[:18]), patient__identity__isnull=False)
         initial = {"patient": slide.patient.code, "slide": slide.code}
-    form = CodesForm(request.POST or None, initial=initial)
+    form = UploadForm(request.POST or None, initial=initial)
     if form.is_valid():
         with refusal_on_form(form), transaction.atomic():
             given = form.cleaned_data
@@ -66,6 +65,7 @@ def receive(request: SiteRequest, site: Site) -> HttpResponse:
         patient=request.POST.get("patient", ""),
         slide=code,
         data=files[0],
+        film=request.POST.get("film", ""),
     )
     field = receipt.field
     body = _progress(site, field)
@@ -94,7 +94,7 @@ def _progress(site: Site, field: Field) -> dict[str, Any]:
         "retry_url": reverse("field-retry", args=[site.code, field.pk]),
     }
     if analysis := getattr(field, "analysis", None):
-        body["detail"] = _("Red cells: %(n)s") % {"n": wording.number(analysis.red_cells)}
+        body["detail"] = photo_counts.cells_in(field)
         body["flags"] = flags.describe(analysis.warnings)
         body["preview_url"] = reverse("field-preview", args=[site.code, field.pk])
     return body

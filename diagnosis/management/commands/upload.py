@@ -15,6 +15,7 @@ from diagnosis.capture.folder.client import Client, Misconfigured, Unavailable
 from diagnosis.capture.folder.upload_state import Codes
 from diagnosis.capture.folder.uploader import Rules, Uploader
 from diagnosis.exceptions import Refused
+from diagnosis.films import FILMS
 from labsite import home
 
 LOOK_EVERY_SECONDS = 1
@@ -43,6 +44,7 @@ class Command(BaseCommand):
         add("--new-patients", action="store_true", help="create patients that do not exist yet")
         add("--patient", help="with --slide: these codes for every photo, whatever its path")
         add("--slide")
+        add("--film", choices=FILMS, default="", help="default: told from each picture")
         add("--reassign", action="store_true", help="overrule an earlier run's --patient")
         add(
             "--idle",
@@ -135,7 +137,9 @@ def _rules(options: dict[str, Any]) -> Rules:
         fixed = Codes(*map(codes.clean, given)) if given else None
     except Refused as refusal:
         raise CommandError(refusal.message) from refusal
-    return Rules(fixed, options["new_patients"], options["reassign"], options["settle"])
+    return Rules(
+        fixed, options["new_patients"], options["reassign"], options["settle"], options["film"]
+    )
 
 
 def _client(options: dict[str, Any]) -> Client:

@@ -3,7 +3,7 @@ from django.core.files.base import ContentFile
 from django.test import Client
 
 from diagnosis.capture import pairing
-from diagnosis.models import PatientIdentity, Slide
+from diagnosis.models import Analysis, Field, PatientIdentity, Slide
 from diagnosis.patients import erasure
 from diagnosis.patients.details import update_patient
 from tests.diagnosis import lab
@@ -60,3 +60,25 @@ def test_an_upload_is_refused_if_its_check_no_longer_holds(site, admin, phone, s
     erasure.erase(result.patient, admin)
     assert upload(reopen_round=0, patient_id=result.patient_id) == 409
     assert not PatientIdentity.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("white_cells", "suspects", "text", "note"),
+    [
+        (210, 99, "210 of 500 white cells", ""),
+        (150, 100, "150 of 200 white cells", ""),
+        (210, 100, "210 of 200 white cells", "Enough, if the reviewer confirms 100 parasites."),
+        (500, 0, "500 of 500 white cells", "The target is reached."),
+    ],
+)
+def test_each_film_has_its_own_total(site, reviewer, phone, white_cells, suspects, text, note):
+    thick = lab.analysed_field(site, reviewer)
+    Field.objects.filter(pk=thick.pk).update(film="thick")
+    Analysis.objects.update(red_cells=0, white_cells=white_cells, suspects=suspects)
+    lab.analysed_field(site, reviewer, red_cells=40)
+    lab.analysed_field(site, reviewer, red_cells=20, flags=["blurred"])
+    (answer,) = check(phone, ("P1", "S1")).json()["slides"]
+    totals = [(total["text"], total["note"]) for total in answer["totals"]]
+    assert totals == [(text, note), ("40 of 5,000 red cells", "")]
+    assert answer["fields"][0]["cells"] == f"White cells: {white_cells}"
+    assert answer["fields"][2]["advice"].startswith("Blurred")

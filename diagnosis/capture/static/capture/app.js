@@ -35,7 +35,10 @@ const uploader = new Uploader({
  * A reload returns to the slide. A new visit asks for codes, since another may be on the stage.
  * @param {string | null} id
  */
-const openSlide = (id) => sessionStorage.setItem("slide", id ?? "");
+function openSlide(id) {
+  sessionStorage.setItem("slide", id ?? "");
+  input("film").value = "";
+}
 
 /** @param {string | null | undefined} id */
 const ownSlide = (id) => kept.slides.find((each) => each.id === id && each.owner === kept.pairing?.owner);
@@ -177,11 +180,12 @@ for (const chooser of [input("shoot"), input("choose")]) {
   on(chooser, "change", async () => {
     const destination = aimedAt ?? slide;
     aimedAt = undefined;
+    const film = input("film").value;
     saving++;
     for (const file of takeFiles(chooser)) {
       if (file.size > MAX_BYTES) showProblem(say("tooLarge"));
       else if (!destination) showProblem(say("notSaved"));
-      else await store.addPhoto(destination, file).catch(() => showProblem(say("notSaved")));
+      else await store.addPhoto(destination, file, film).catch(() => showProblem(say("notSaved")));
     }
     saving--;
   });

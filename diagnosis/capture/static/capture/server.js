@@ -1,6 +1,6 @@
 // Requests to the API. Each names its token, and the server prefers that to any sign-in cookie.
 
-/** @import { Check, Pairing, Slide } from "./types.js" */
+/** @import { Check, Pairing, Photo, Slide } from "./types.js" */
 
 // On a bad network a request often neither ends nor fails.
 const SILENCE_MS = 45_000;
@@ -74,15 +74,16 @@ export async function check({ token, site }, slides, shownId) {
 
 /**
  * Resolves to the field's id. The server refuses the photo if the last check no longer holds.
- * @type {(pairing: Pairing, slide: Slide, photoId: string, bytes: ArrayBuffer) => Promise<number>}
+ * @type {(pairing: Pairing, slide: Slide, photo: Photo, bytes: ArrayBuffer) => Promise<number>}
  */
-export async function upload({ token, site }, { patient, slide, patientId, reopenRound }, photoId, bytes) {
+export async function upload({ token, site }, { patient, slide, patientId, reopenRound }, photo, bytes) {
   const body = new FormData();
   for (const [name, value] of Object.entries({ site, patient, slide })) body.set(name, value);
+  if (photo.film) body.set("film", photo.film);
   if (patientId) body.set("patient_id", String(patientId));
   body.set("reopen_round", String(reopenRound ?? 0));
   body.set("image", new Blob([bytes]), "photo");
-  const headers = { "Idempotency-Key": photoId };
+  const headers = { "Idempotency-Key": photo.id };
   const receipt = await request("POST", "/api/v1/fields/", { token, body, headers });
   if (!Number.isInteger(receipt?.id)) throw new Unreachable();
   return receipt.id;

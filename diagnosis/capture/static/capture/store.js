@@ -120,14 +120,14 @@ export async function correctSlide(wrong, codes) {
   return slide.id;
 }
 
-/** @type {(slide: Slide, file: File) => Promise<void>} */
-export async function addPhoto(slide, file) {
+/** @type {(slide: Slide, file: File, film: string) => Promise<void>} */
+export async function addPhoto(slide, file, film) {
   // A copy, since the camera's own file may be gone after a reload.
   const content = await file.arrayBuffer();
   await everything().catch(() => {});
   const own = withHeld(lastRead).filter((photo) => photo.slideId === slide.id);
   const number = 1 + Math.max(0, ...own.map((photo) => photo.number));
-  const photo = { id: newId(), slideId: slide.id, number };
+  const photo = { id: newId(), slideId: slide.id, number, film };
   held.set(photo.id, { photo, slide, content });
   await storeHeld();
 }

@@ -7,7 +7,6 @@ export interface Pairing {
   site: string;
   siteName: string;
   isDemo: boolean;
-  targetCells: number;
 }
 
 export interface Codes {
@@ -18,11 +17,20 @@ export interface Codes {
 export interface Field {
   id: number;
   status: string;
-  red_cells: number | null;
+  cells: string;
   suspects: number | null;
-  warnings: { code: string; name: string; advice: string }[];
+  /** Why to take it again. */
+  advice: string;
   error: string;
   rejection: string;
+}
+
+/** One film's running total. */
+export interface Total {
+  counted: number;
+  target: number;
+  text: string;
+  note: string;
 }
 
 /** The server's answer about one pair of codes. */
@@ -32,6 +40,7 @@ export interface Check {
   round: number | null;
   name?: string;
   fields?: Field[];
+  totals?: Total[];
 }
 
 export interface Slide extends Codes {
@@ -49,6 +58,7 @@ export interface Slide extends Codes {
   /** A person agreed to reopen the slide as it was signed in this round. */
   reopenRound?: number | null;
   fields?: Field[];
+  totals?: Total[];
   /** The photos that had been sent when `fields` was asked for. */
   askedAbout?: string[];
   /** Release 0.2.0 kept the patient's name here. The first check clears it. */
@@ -59,6 +69,8 @@ export interface Photo {
   id: string;
   slideId: string;
   number: number;
+  /** "thick" or "thin". Without it, the server tells from the picture. */
+  film?: string;
   fieldId?: number;
   refusal?: string | null;
 }

@@ -113,7 +113,7 @@ export class Uploader {
     if (slide.mayCreate) await store.updateSlide(slide.id, { mayCreate: false });
     this.sending = photo.id;
     await this.#page.redraw();
-    await store.acknowledge(photo.id, await server.upload(pairing, slide, photo.id, bytes));
+    await store.acknowledge(photo.id, await server.upload(pairing, slide, photo, bytes));
     this.#uploadedAt = performance.now();
   }
 
@@ -138,15 +138,15 @@ export class Uploader {
     this.shown = { slideId: shownId ?? "", name: checks.get(shownId ?? "")?.name ?? "" };
     await store.updateSlides((slide) => {
       const check = checks.get(slide.id);
-      const counts = slide.id === shownId ? { fields: check?.fields, askedAbout } : {};
+      const counts = slide.id === shownId ? { fields: check?.fields, totals: check?.totals, askedAbout } : {};
       return check && { ...judge(slide, check), ...counts, about: undefined };
     });
-    let erased = false;
+    await this.#page.redraw();
+    if (!slides.some(({ id, state }) => state === "erased" || checks.get(id)?.patient_id === null)) return;
     await store.forgetSlides(({ id, state }) => {
-      erased ||= state === "erased" && id === shownId;
+      if (state === "erased" && id === shownId) this.#page.warn("erased");
       return state === "erased";
     });
-    if (erased) this.#page.warn("erased");
     await this.#page.redraw();
   }
 }

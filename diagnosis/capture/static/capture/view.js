@@ -2,7 +2,7 @@
 
 import { isUnsent } from "./store.js";
 
-/** @import { Field, Pairing, Photo, Slide, Stored } from "./types.js" */
+/** @import { Pairing, Photo, Slide, Stored } from "./types.js" */
 /** @import { Uploader } from "./uploader.js" */
 
 /** @param {string} id */
@@ -111,7 +111,7 @@ export function draw({ pairing, slides, photos }, { screen, slide, correcting, u
   const earlier = own.filter((each) => photosOf(each).length).reverse();
   element("earlier").hidden = !earlier.length;
   fill("slides", earlier.map((each) => earlierSlide(each, unsentOf([each]))));
-  if (slide && pairing) drawSlide(slide, photosOf(slide), pairing.targetCells, uploader);
+  if (slide) drawSlide(slide, photosOf(slide), uploader);
   else clearSlide();
 }
 
@@ -157,36 +157,26 @@ function earlierSlide(slide, n) {
 }
 
 function clearSlide() {
-  for (const id of ["patient-code", "slide-code", "about", "photos"]) element(id).replaceChildren();
+  for (const id of ["patient-code", "slide-code", "about", "total", "photos"]) element(id).replaceChildren();
 }
 
-// The models' own doubts are for the reviewer: another photo would not settle them.
-const FOR_THE_REVIEWER = ["low_confidence", "models_disagree"];
-/** @param {Field} field */
-const faultsOf = (field) => field.warnings.filter(({ code }) => !FOR_THE_REVIEWER.includes(code));
-
-/** @type {(slide: Slide, photos: Photo[], target: number, uploader: Uploader) => void} */
-function drawSlide(slide, photos, target, uploader) {
+/** @type {(slide: Slide, photos: Photo[], uploader: Uploader) => void} */
+function drawSlide(slide, photos, uploader) {
   setText("patient-code", slide.patient);
   setText("slide-code", slide.slide);
   const name = uploader.shown.slideId === slide.id ? uploader.shown.name : "";
   setText("about", slide.state === "unchecked" ? say("unchecked") : name);
 
-  const kept = (slide.fields ?? []).filter((field) => !field.rejection);
-  /** @param {Field[]} fields */
-  const cellsIn = (fields) => fields.reduce((sum, field) => sum + (field.red_cells ?? 0), 0);
-  const flagged = cellsIn(kept.filter((field) => faultsOf(field).length));
-  const n = cellsIn(kept) - flagged;
-  setText("total", say("total", { n, target }));
-  Object.assign(element("progress"), { max: target, value: n });
-  const leftOut = flagged ? say("flagged", { n: flagged }) : "";
-  setText("progress-note", n >= target ? say("reached") : leftOut);
+  const totals = (slide.totals ?? []).map(({ counted, target, text, note }) =>
+    stamp("film-total", {}, { text, note, bar: { max: target, value: counted, ariaLabel: text } }),
+  );
+  fill("total", totals);
 
   const rows = photos.map((photo) => {
-    const { state, tone = "", cells, suspects, note = "" } = photoStatus(photo, slide, photos, uploader);
+    const { state, tone = "", cells = "", suspects, note = "" } = photoStatus(photo, slide, photos, uploader);
     return stamp("photo", { slide: slide.id, photo: photo.id, state }, {
       name: say("photo", { n: photo.number }),
-      cells: cells === undefined ? "" : say("cells", { n: cells }),
+      cells,
       suspects: suspects ? say("suspects", { n: suspects }) : "",
       state: { textContent: say(state), className: `badge ${tone}` },
       note,
@@ -197,7 +187,7 @@ function drawSlide(slide, photos, target, uploader) {
 }
 
 /**
- * @typedef {{state: string, tone?: string, note?: string, cells?: number, suspects?: number | null}} Status
+ * @typedef {{state: string, tone?: string, note?: string, cells?: string, suspects?: number | null}} Status
  * @type {(photo: Photo, slide: Slide, photos: Photo[], uploader: Uploader) => Status}
  */
 function photoStatus(photo, slide, photos, uploader) {
@@ -216,7 +206,6 @@ function photoStatus(photo, slide, photos, uploader) {
   if (field.rejection) return { state: "rejected", tone: "warning" };
   if (field.status === "failed") return { state: "failed", tone: "danger", note: field.error };
   if (field.status !== "done") return { state: field.status, tone: "info" };
-  const note = faultsOf(field).map(({ name, advice }) => `${name}. ${advice}`).join(" ");
-  const [state, tone] = note ? ["retake", "warning"] : ["done", "success"];
-  return { state, tone, cells: field.red_cells ?? 0, suspects: field.suspects, note };
+  const [state, tone] = field.advice ? ["retake", "warning"] : ["done", "success"];
+  return { state, tone, cells: field.cells, suspects: field.suspects, note: field.advice };
 }

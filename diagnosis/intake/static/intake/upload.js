@@ -10,19 +10,20 @@ const TONES = { done: "success", failed: "danger", refused: "danger", lost: "dan
 
 const form = byId("upload", HTMLFormElement);
 const [patient, slide, chooser] = ["id_patient", "id_slide", "photos"].map((id) => byId(id, HTMLInputElement));
+const film = byId("id_film", HTMLSelectElement);
 const text = JSON.parse(byId("text").textContent);
 const photos = [];
 
 form.addEventListener("submit", (event) => {
   if (event.submitter !== byId("send")) return;
   event.preventDefault();
-  const codes = { patient: patient.value, slide: slide.value };
+  const codes = { patient: patient.value, slide: slide.value, film: film.value };
   const batch = copyOf("batch");
   batch.querySelector("h2").textContent = fill(text.batch, codes);
   byId("batches").prepend(batch);
   for (const file of chooser.files) addPhoto(file, codes, batch);
   // Codes left in the form would file the next patient's photos under this one.
-  for (const input of [patient, slide, chooser]) input.value = "";
+  for (const input of [patient, slide, film, chooser]) input.value = "";
   batch.querySelector("h2").focus();
   sendMore();
 });
@@ -65,6 +66,7 @@ async function send(photo) {
   const data = new FormData();
   data.set("patient", photo.codes.patient);
   data.set("slide", photo.codes.slide);
+  data.set("film", photo.codes.film);
   data.set("image", photo.file);
   const answer = await call(form.dataset.send, data, SECONDS_A_PHOTO);
   if (answer.ok) update(photo, answer.body);
