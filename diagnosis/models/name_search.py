@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 
 from django.db.models import Q
 
@@ -23,8 +23,7 @@ def matching(text: str, field: str = "name") -> Q:
 def words(text: str) -> list[str]:
     """The words of a name, without punctuation, and with Latin letters in plain lower case."""
     text = re.sub(f"[{COMBINING_ACCENTS}{APOSTROPHES}]", "", unicodedata.normalize("NFC", text))
-    spaced = (" " if unicodedata.category(c)[0] in "PSZ" else _base(c) for c in text)
-    return "".join(spaced).split()
+    return "".join(map(_plain, text)).split()
 
 
 def pattern(word: str) -> str:
@@ -38,6 +37,11 @@ def _any_form_of(letter: str) -> str:
     base = _base(letter)
     forms = {letter, letter.lower(), letter.upper(), base, base.upper(), *_accented().get(base, ())}
     return f"[{''.join(sorted(form for form in forms if len(form) == 1))}]"
+
+
+@lru_cache(maxsize=4096)
+def _plain(character: str) -> str:
+    return " " if unicodedata.category(character)[0] in "PSZ" else _base(character)
 
 
 def _base(letter: str) -> str:

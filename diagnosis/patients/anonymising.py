@@ -113,7 +113,9 @@ def _blank_snapshots(rows: QuerySet[Reading] | QuerySet[Result]) -> None:
         if told := [
             name for name in Slide.ERASABLE if (snapshot or {}).get(name) not in ("", None)
         ]:
-            rows.filter(pk=pk).update(snapshot=(snapshot or {}) | {name: _blank(name) for name in told})
+            rows.filter(pk=pk).update(
+                snapshot=(snapshot or {}) | {name: _blank(name) for name in told}
+            )
 
 
 def _blank(name: str) -> Any:

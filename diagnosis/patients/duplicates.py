@@ -11,6 +11,7 @@ from labsite.models import Site, User
 
 # "Aisa" and "Aissa" are one word, but "Awa" and "Ama" are not.
 LEAST_WORD_SIMILARITY = 0.75
+MOST_LETTERS_APART = 4
 # Stated ages wander between visits: by this many years, or by this share of the age.
 AGE_SLACK_YEARS, AGE_SLACK_SHARE = 2, 0.2
 MOST_COMPARED = 3000
@@ -25,15 +26,25 @@ def likely(
     if not words:
         return []
     shares_a_word = "|".join(name_search.pattern(word) for word in words)
-    candidates = search.find(site, user).filter(name__regex=shares_a_word)
-    names = candidates.values_list("pk", "name")[:MOST_COMPARED]
-    alike = candidates.filter(pk__in=[pk for pk, other in names if same_name(name, other)])
-    return [each for each in alike if could_be(each, sex, born_on)][:MOST_SHOWN]
+    names = PatientIdentity.objects.filter(site=site, name__regex=shares_a_word).order_by(
+        "-patient"
+    )
+    alike = [
+        pk
+        for pk, other in names.values_list("patient", "name")[:MOST_COMPARED]
+        if _same_words(words, name_search.words(other))
+    ]
+    found = search.find(site, user).filter(patient__in=alike)
+    return [each for each in found if could_be(each, sex, born_on)][:MOST_SHOWN]
 
 
 def same_name(one: str, other: str) -> bool:
     """True despite word order, accents, small misspellings and a further middle name."""
-    fewer, more = sorted([name_search.words(one), name_search.words(other)], key=len)
+    return _same_words(name_search.words(one), name_search.words(other))
+
+
+def _same_words(one: list[str], other: list[str]) -> bool:
+    fewer, more = sorted([list(one), list(other)], key=len)
     if len(fewer) < min(2, len(more)):
         return False
     for word in fewer:
@@ -56,4 +67,6 @@ def could_be(identity: PatientIdentity, sex: str, born_on: date | None) -> bool:
 
 
 def _similarity(one: str, other: str) -> float:
+    if len(set(one) ^ set(other)) > MOST_LETTERS_APART:
+        return 0  # Most words end here, which spares the slow comparison.
     return SequenceMatcher(None, one, other).ratio()

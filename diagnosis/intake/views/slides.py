@@ -78,7 +78,7 @@ def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     is_blinded = slide.is_blinded_for(user)
     fields = list(slide.fields.select_related("analysis").defer("analysis__cells"))
     rejections = {} if is_blinded else _rejections(slide, fields)
-    results = Result.objects.visible_to(user).filter(slide=slide).select_related("signer")
+    results = Result.objects.visible_to(user).filter(slide=slide)
     signed_readings = Reading.objects.visible_to(user).filter(
         slide=slide, round=slide.round, kind__in=Reading.DIAGNOSTIC, finding__isnull=False
     )

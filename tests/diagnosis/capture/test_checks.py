@@ -73,10 +73,12 @@ def test_an_upload_is_refused_if_its_check_no_longer_holds(site, admin, phone, s
 )
 def test_each_film_has_its_own_total(site, reviewer, phone, white_cells, suspects, text, note):
     thick = lab.analysed_field(site, reviewer)
-    Field.objects.filter(pk=thick.pk).update(film="thick")
-    Analysis.objects.update(red_cells=0, white_cells=white_cells, suspects=suspects)
     lab.analysed_field(site, reviewer, red_cells=40)
     lab.analysed_field(site, reviewer, red_cells=20, flags=["blurred"])
+    Field.objects.filter(pk=thick.pk).update(film="thick")
+    Analysis.objects.filter(field=thick).update(
+        red_cells=0, white_cells=white_cells, suspects=suspects
+    )
     (answer,) = check(phone, ("P1", "S1")).json()["slides"]
     totals = [(total["text"], total["note"]) for total in answer["totals"]]
     assert totals == [(text, note), ("40 of 5,000 red cells", "")]

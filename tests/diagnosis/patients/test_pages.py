@@ -143,7 +143,7 @@ def test_an_amendment_replaces_the_point_and_ends_the_reminder(site, reviewer, r
     )
 
     reading = amendments.reopen(slide, reviewer)
-    lab.act(reading, reviewer, "label", cells=[lab.sheet(reading).cells[0].ref], name="infected")
+    lab.act(reading, reviewer, "label", cells=[lab.state(reading).cells[0].ref], name="infected")
     lab.act(reading, reviewer, "species", species=["vivax"])
 
     def shown():
