@@ -198,3 +198,10 @@ def test_a_watch_waits_for_the_server_and_survives_a_kill(installation, tmp_path
             watcher.kill()
     assert "Sent: 1. Sent before: 1." in log.read_text()
     assert (slides_of(api, "P1"), slides_of(api, "P2")) == (["S1"], ["S2"])
+
+
+def test_the_film_can_be_given(api, camera, upload):
+    patient = new_patient(api)
+    (camera / "field.jpg").write_bytes(lab.photo())
+    assert upload("--patient", patient, "--slide", patient, "--film", "thick")[0]
+    assert [field["film"] for field in api.list("fields", patient=patient)] == ["thick"]
