@@ -61,6 +61,8 @@ def create(
         raise Conflict("code", _("A slide with this number is already registered."))
     known = register.find_patient(site, patient_code) if patient_code else None
     identity = known.identity if known else None
+    for new_code in (code, "" if known else patient_code):
+        codes.refuse_misscanned(new_code)
     for question in _questions(site, user, identity, person, values.get("order_number", ""), today):
         if question.code not in confirmed:
             raise question

@@ -54,6 +54,11 @@ def test_a_lab_number_is_never_given_twice(site, other_site, admin, outsider, se
         requests.create(site, admin, name="Kofi Boateng", code=number(site, 3))
 
 
+def test_a_code_from_a_scanner_with_the_wrong_keyboard_makes_no_patient(microscopist_client):
+    assert microscopist_client.post(FORM, {"patient": "HA&&é"}).context["form"].errors
+    assert not Patient.objects.exists()
+
+
 def test_a_form_sent_twice_is_one_request_but_an_edited_one_is_another(microscopist_client):
     for name in ("Ama Mensah", "Ama Mensah", "Kofi Boateng"):
         assert microscopist_client.post(FORM, {"name": name, "key": "k"}).status_code == 302
