@@ -58,10 +58,7 @@ def of_slide(slide: Slide, user: User) -> Entries:
         raise Forbidden("blinded", _("This history is hidden from you, to keep a reading blind."))
     parts = [*_about_slides([slide.pk]), _about(Patient.objects.filter(pk=slide.patient_id))]
     if slide.last_field_number > slide.fields.count():
-        # A photo that has left the slide is found only by what its entries say.
-        named = Q(before__slide=slide.pk) | Q(after__slide=slide.pk)
-        fields = AuditEntry.objects.filter(site=slide.site, target_type=Field._meta.label_lower)
-        parts.append(fields.filter(named))
+        parts.append(_about_former_fields(slide))
     return _among(_readable(slide.site, user), parts).order_by("id")
 
 
@@ -102,6 +99,16 @@ def _readable(site: Site, user: User) -> Entries:
 def _about_slides(ids: list[int]) -> list[Entries]:
     parts = (model._default_manager.filter(slide__in=ids) for model in PARTS_OF_A_SLIDE)
     return [_about(Slide.objects.filter(pk__in=ids)), *map(_about, parts)]
+
+
+def _about_former_fields(slide: Slide) -> Entries:
+    """The entries of photos that were moved away or erased, which only name the slide inside."""
+    names_it = Q(before__slide=slide.pk) | Q(after__slide=slide.pk)
+    found = AuditEntry.objects.filter(target_type=Field._meta.label_lower).order_by()
+    if slide.patient.is_erased:
+        return found.filter(names_it, site=slide.site)
+    moves = AuditEntry.objects.filter(names_it, site=slide.site, action="field.moved")
+    return found.filter(names_it, target_id__in=list(moves.values_list("target_id", flat=True)))
 
 
 def _about(records: QuerySet[Any]) -> Entries:

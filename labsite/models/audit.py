@@ -24,6 +24,7 @@ class AuditEntry(AppendOnly):
         ordering = ["-id"]
         indexes = [
             models.Index(fields=["site", "-id"], name="audit_by_site"),
+            models.Index(fields=["site", "action", "-id"], name="audit_by_action"),
             models.Index(fields=["target_type", "target_id"], name="audit_by_target"),
         ]
 
