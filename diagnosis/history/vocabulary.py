@@ -45,6 +45,8 @@ LABELS: dict[str, StrOrPromise] = {
 
 # Ids that say nothing to a reader, or that another line already gives.
 SILENT = {"labels", "parent", "verdicts", "version"}
+# PostgreSQL does not keep the order of a count's keys.
+COUNT_ORDER = ("fields", "red_cells", "white_cells", "asexual", "gametocytes")
 
 
 def _names(*kinds: type[models.Choices]) -> dict[str, StrOrPromise]:

@@ -15,7 +15,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from diagnosis.history.records import Records, target_id
-from diagnosis.history.vocabulary import CHOICES, LABELS, SILENT
+from diagnosis.history.vocabulary import CHOICES, COUNT_ORDER, LABELS, SILENT
 from diagnosis.models import (
     Field,
     Label,
@@ -182,7 +182,8 @@ class _Details:
                     for species, stages in value.items()
                 )
             case _ if isinstance(value, dict):
-                return ", ".join(f"{self._label(k)} {self._value(k, v)}" for k, v in value.items())
+                names = [name for name in dict.fromkeys([*COUNT_ORDER, *value]) if name in value]
+                return ", ".join(f"{self._label(n)} {self._value(n, value[n])}" for n in names)
             case _ if isinstance(value, list):
                 return ", ".join(self._value(key, each) for each in value)
         choices = CHOICES.get(key) or dict(getattr(self._column(key), "flatchoices", []))
