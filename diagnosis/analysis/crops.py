@@ -10,7 +10,7 @@ from django.http import Http404
 from diagnosis import storage
 from diagnosis.models import Analysis, Field
 from diagnosis.vision import images
-from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL, Box, Cell
+from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL, Cell
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.boxes import resize
 from diagnosis.vision.images import Picture
@@ -72,7 +72,7 @@ def sharp_tiles(field: Field, picture: Picture, boxes: Sequence[Sequence[int]]) 
         return tile(whole, boxes)
 
 
-def tiled_boxes(analysis: Analysis) -> list[Box]:
+def tiled_boxes(analysis: Analysis) -> list[tuple[int, ...]]:
     return [analysis.model_cells[index].box for index in analysis.tiled]
 
 

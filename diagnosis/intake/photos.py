@@ -212,8 +212,11 @@ def _is_lost(field: Field) -> bool:
     if field.photo_deleted_at:
         return False
     try:
+        digest = hashlib.sha256()
         with storage.open_file(field.image.name) as file:
-            return hashlib.file_digest(file.file, "sha256").hexdigest() != field.image_sha256
+            for chunk in file.chunks():
+                digest.update(chunk)
+        return digest.hexdigest() != field.image_sha256
     except OSError as error:
         if is_outage(error):
             raise

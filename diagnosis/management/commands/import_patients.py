@@ -54,7 +54,8 @@ class Command(SiteCommand):
         path = options["file"]
         with path.open("rb") as file:
             data = file.read(spreadsheets.MAX_BYTES + 1)
-        answers = {name: options[name] for name in OPTIONS} | {"columns": dict(options["columns"])}
+        answers = {name: options[name] for name in OPTIONS}
+        answers["columns"] = dict(answers["columns"])
         listed = read_list(data, timezone.localdate(None, site.zone), **answers)
         plan = patient_import.compare(site, listed)
         for column in listed.columns:

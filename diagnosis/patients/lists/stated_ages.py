@@ -67,7 +67,7 @@ def read_age(cell: Cell, unit: str) -> Age:
         text = "0" + under_one[1]
     if len(text) > 40 or not re.fullmatch(f"(?:{PART}){{1,3}}", text):
         raise _not_an_age(cell)
-    parts = []
+    parts: list[Age] = []
     for number, share_of, word in re.findall(PART, text):
         own = UNITS.get(share_of or plain(word), "")
         if not own and (share_of or word or parts):
