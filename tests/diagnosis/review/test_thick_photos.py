@@ -5,11 +5,11 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
-from diagnosis.models import Analysis, Reading, Result, Slide
+from diagnosis.models import Analysis, Label, Reading, Result, Slide
 from diagnosis.review import gallery, readings
 from diagnosis.review.totals import FieldTotal, Totals
 from tests.diagnosis import lab
-from tests.diagnosis.review.bench import finish_pages, saved
+from tests.diagnosis.review.bench import button, finish_pages, saved
 
 CLEAR = {"fields": 100, "white_cells": 0, "asexual": 0, "gametocytes": 0}
 
@@ -71,3 +71,15 @@ def test_with_none_confirmed_signing_asks_for_the_eyepiece(sit, site, reviewer, 
     page.locator("#sign-confirm").click()
     page.wait_for_url("**/results/**")
     assert Result.objects.get().reading.thick_count == CLEAR
+
+
+def test_a_reviewer_overrules_the_film(sit, site, reviewer, page, sent_tasks):
+    field = lab.thick_field(site, reviewer, suspects=2)
+    sit(page, reviewer, field.slide)
+    for key in "ur":
+        page.keyboard.press(key)
+    button(page, "This is a thin film").click()
+    expect(page.locator("#field-notes")).to_contain_text("Being analysed")
+    expect(page.locator(".tile")).to_have_count(0)
+    field.refresh_from_db()
+    assert (field.film, Label.objects.count()) == ("thin", 0)
