@@ -25,9 +25,10 @@ def photo(seed=None, **drawing) -> bytes:
     return encode(draw_field(next(_seeds) if seed is None else seed, **drawing).pixels)
 
 
-def bundle() -> BundleVersion:
+def bundle(film="thin") -> BundleVersion:
     defaults = {"threshold": 0.5, "doubt_threshold": 0.2, "sensitivity": 0.8}
-    return BundleVersion.objects.get_or_create(name="drawn-truth", defaults=defaults)[0]
+    name = "drawn-truth" if film == "thin" else f"drawn-truth-{film}"
+    return BundleVersion.objects.get_or_create(name=name, film=film, defaults=defaults)[0]
 
 
 def upload(site, user, slide="S1", patient="P1") -> Field:
@@ -69,8 +70,8 @@ def thick_field(site, user, slide="S1", patient="P1", *, suspects=0, white_cells
         )
         for n, name in enumerate([INFECTED] * suspects + [WHITE_CELL] * white_cells)
     )
-    found = Analysis(field.width, field.height, bundle().name, cells, ())
-    jobs.store_analysis(field, crops.open_picture(field), found, bundle())
+    found = Analysis(field.width, field.height, bundle("thick").name, cells, ())
+    jobs.store_analysis(field, crops.open_picture(field), found, bundle("thick"))
     return Field.objects.get(pk=field.pk)
 
 

@@ -5,7 +5,7 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
-from diagnosis.models import Analysis, Label, Reading, Result, Slide
+from diagnosis.models import Label, Reading, Result, Slide
 from diagnosis.review import gallery, readings
 from diagnosis.review.totals import FieldTotal, Totals
 from tests.diagnosis import lab
@@ -30,8 +30,7 @@ def test_each_film_is_counted_against_its_own_cells(site, reviewer):
 
 
 def test_the_queue_does_not_divide_thick_suspects_by_red_cells(site, reviewer):
-    field = lab.thick_field(site, reviewer, suspects=6, white_cells=8)
-    Analysis.objects.filter(field=field).update(white_cells=8)
+    lab.thick_field(site, reviewer, suspects=6, white_cells=8)
     slide = lab.analysed_slide(site, reviewer, red_cells=40)
     slide.refresh_from_db()
     assert slide.suspected_percent == pytest.approx(100 * 6000 / 5_000_000)
