@@ -26,7 +26,6 @@ from diagnosis.analysis import bundles, deployments
 from diagnosis.models import Analysis, BundleVersion, Field, Patient, Result, Slide
 from diagnosis.models.bundles import Deployment, SiteAdapter
 from diagnosis.vision.adapter import Adapter, log_odds
-from diagnosis.vision.bundle import BundleError
 from labsite import jobs
 from labsite.db import locks
 from labsite.models import Site
@@ -80,8 +79,8 @@ def refit_due() -> None:
                 break
             try:
                 refit(site, lambda: time.monotonic() < end and not waiting.exists())
-            except BundleError as error:
-                logger.error("Site %d cannot be refitted: %s", site.pk, error)
+            except Exception:  # One site's trouble must not stop the others' learning.
+                logger.exception("Site %d could not be refitted, and will be tried again", site.pk)
         if time.monotonic() > end:
             jobs.send("worker.train_when_due")
 

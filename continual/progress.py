@@ -16,6 +16,8 @@ from labsite.models import Site
 COMPARED_SLIDES = 30
 PLOTTED_SLIDES = 300
 MOST_POINTS = 15
+# Slides that were read at the eyepiece alone are passed over, but only this far back.
+SEARCHED_RESULTS = 1500
 
 
 class SignedSlide(NamedTuple):
@@ -66,7 +68,7 @@ class Point(NamedTuple):
 class Progress:
     def __init__(self, site: Site, film: str) -> None:
         self.film = film
-        self.results = Result.objects.current().filter(site=site, snapshot__method="photos")
+        self.results = Result.objects.current().filter(site=site)
         self.slides = _load(self.results, film, PLOTTED_SLIDES)
         first = Deployment.objects.filter(site=site, bundle__film=film).order_by("pk").first()
         self.began = first.created_at if first else None
@@ -106,7 +108,9 @@ class Progress:
 
 def _load(results: QuerySet[Result], film: str, most: int) -> list[SignedSlide]:
     """Read the newest results, and list them by the time of their analysis."""
-    ids = list(results.order_by("-signed_at").values_list("pk", flat=True)[:most])
+    newest = results.order_by("-signed_at").values_list("pk", flat=True)[:SEARCHED_RESULTS]
+    with_photos = Result.objects.filter(pk__in=list(newest), snapshot__method="photos")
+    ids = list(with_photos.order_by("-signed_at").values_list("pk", flat=True)[:most])
     analyses = Analysis.objects.filter(field__slide=OuterRef("slide")).order_by("created_at")
     rows = Result.objects.filter(pk__in=ids).annotate(
         analysed_at=Subquery(analyses.values("created_at")[:1])

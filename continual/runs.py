@@ -20,7 +20,7 @@ from continual.method.strategies import STRATEGIES
 from continual.models import NetworkPolicy, Run, SitePolicy, SiteStatus
 from diagnosis.analysis import bundles
 from diagnosis.exceptions import Conflict, Refused
-from diagnosis.models import Field
+from diagnosis.models import Field, Reading, Result
 from diagnosis.models.bundles import THIN_FILM, BundleVersion
 from diagnosis.vision.bundle import BundleError
 from labsite import audit, extras, jobs
@@ -36,6 +36,7 @@ MAX_ATTEMPTS = 5
 NIGHT = time(2)
 # So that a run which fails or is cancelled is not started again at once.
 LEAST_PAUSE = timedelta(hours=1)
+CHECKS = (Reading.Kind.FIELD_CHECK, Reading.Kind.IMPORT)
 
 
 def in_progress() -> QuerySet[Run]:
@@ -50,12 +51,17 @@ def new_fields(site: Site, most: int, film: str = THIN_FILM, before: datetime | 
     judged = Run.objects.filter(site=site, candidate__film=film)
     since = judged.exclude(state=Run.State.ROLLED_BACK).aggregate(last=Max("created_at"))["last"]
     fields = labels.signed_fields(labels.NOT_TEST).filter(site=site, film=film)
-    signed, checked = "slide__result__signed_at", "checked_in__finished_at"
-    if since:
-        fields = fields.filter(Q(**{f"{signed}__gt": since}) | Q(**{f"{checked}__gt": since}))
-    if before:
-        fields = fields.filter(Q(**{f"{signed}__lte": before}) | Q(**{f"{checked}__lte": before}))
-    return fields.order_by()[:most].count()
+    found: set[int] = set()
+    # One query for each way of being labelled, so that both start from an index of times.
+    for column, events, time_column in (
+        ("slide__result", Result.objects.filter(site=site), "signed_at"),
+        ("checked_in", Reading.objects.filter(site=site, kind__in=CHECKS), "finished_at"),
+    ):
+        bounds = {f"{time_column}__gt": since, f"{time_column}__lte": before}
+        within = events.filter(**{name: bound for name, bound in bounds.items() if bound})
+        labelled = fields.filter(**{f"{column}__in": within})
+        found.update(labelled.order_by().values_list("pk", flat=True)[:most])
+    return min(len(found), most)
 
 
 def obstacle(site: Site) -> str:

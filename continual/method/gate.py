@@ -141,17 +141,21 @@ def _gain(active: Side, candidate: Side, old: Array, new: Array) -> tuple[int, i
 
 
 def _harm(active: Side, candidate: Side, tolerance: Tolerance) -> SiteOutcome | None:
+    """Name the first tolerance that is broken.
+
+    Two equal models differ by chance, so the figures at equal false alarms, and the false alarms,
+    are allowed one standard error more. The parasites found as served are not.
+    """
     old, new = active.tally, candidate.tally
     served = (old.sensitivity.value or 0) - (new.sensitivity.value or 0)
-    alarms = (new.false_alarm_rate.value or 0) - (old.false_alarm_rate.value or 0)
+    alarms = new.false_alarms - old.false_alarms - math.sqrt(new.false_alarms + old.false_alarms)
     miscounted = abs(candidate.sample.counted - active.sample.counted)
     level = active.level_sensitivity(active.served) - candidate.level_sensitivity(candidate.served)
-    # Two equal models trade a few parasites, so one standard error of that is allowed for.
     traded = sum(_gain(active, candidate, active.served, candidate.served))
     level -= math.sqrt(traded) / max(active.sample.parasites, 1)
     if max(level, served) > tolerance.sensitivity + 1e-9:
         return SiteOutcome.MISSES_MORE
-    if alarms > tolerance.false_alarms + 1e-9:
+    if alarms > tolerance.false_alarms * active.sample.red_cells:
         return SiteOutcome.MORE_FALSE_ALARMS
     allowed = max(COUNT_TOLERANCE * active.sample.counted, COUNT_SLACK)
     return SiteOutcome.COUNTS_WORSE if miscounted > allowed else None

@@ -129,5 +129,5 @@ def test_a_run_is_due_at_the_sites_own_time(site, reviewer, schedule, now, due):
 
     SitePolicy.objects.create(site=site, schedule=schedule, fields_needed=1)
     sites.checked(site, reviewer)
-    Reading.objects.update(finished_at=local("2026-03-04T15:00"))
+    Reading.objects.update(kind="import", finished_at=local("2026-03-04T15:00"))
     assert runs.is_due(site, local(now)) == due

@@ -27,7 +27,7 @@ def side(found, false_alarms=2, patients=5, shift=0.0, red_cells=1000):
         (side(9, patients=2), side(8, patients=2), SiteOutcome.LOOKS_WORSE),
         (side(0, patients=0), side(0, patients=0), SiteOutcome.TOO_FEW),
         (side(1), side(4), SiteOutcome.UNFIT),
-        (side(7), side(10, 5), SiteOutcome.MORE_FALSE_ALARMS),
+        (side(7), side(10, 6), SiteOutcome.MORE_FALSE_ALARMS),
         (side(9, 9), side(6, 0), SiteOutcome.MISSES_MORE),
         (side(7), side(9, red_cells=900), SiteOutcome.COUNTS_WORSE),
     ],
