@@ -184,7 +184,7 @@ class _Plan:
         self.site, self.bundle, self.sample, self.live = site, bundle, sample, live
         self.fit = fit(sample, bundle.threshold)
         self.outcome = Outcome(self.fit.outcome)
-        self.cause: Cause | None = Cause.ADAPTED if self.fit.adapter else None
+        self.cause: Deployment.Cause | None = Cause.ADAPTED if self.fit.adapter else None
         self.correction: tuple[CellSample, Fit] | None = None
         if live and live.bundle_id != bundle.pk:
             self.cause = Cause.NEW_BUNDLE
@@ -235,11 +235,11 @@ class _Plan:
 def _due_sites() -> list[Site]:
     patients = dict(SiteStatus.objects.values_list("site").annotate(Min("patients")))
     waits = RefitRequest.objects.values_list("site").annotate(
-        Count("pk"), Max("changed_patient"), Min("created_at")
+        Count("pk"), Max("changed_patient"), since=Min("created_at")
     )
     due = [
         site
-        for site, count, changed, since in waits.order_by("created_at__min")
+        for site, count, changed, since in waits.order_by("since")
         if changed
         or count >= int(GROWTH * patients.get(site, 0))
         or abs(timezone.now() - since) > LONGEST_WAIT

@@ -1,5 +1,7 @@
 """Measures a site's models on the fields that were drawn at random and checked whole."""
 
+from typing import Any
+
 from django.db.models import F, QuerySet, Sum
 
 from continual.models import FieldCheck
@@ -61,7 +63,7 @@ def measure(site: Site, film: str) -> None:
 def _by_site(checks: QuerySet[FieldCheck]) -> dict[int, ModelFigures]:
     """Weigh each check by how unlikely it was to be drawn, and scale to the cells really seen."""
     sums = {f"weighted_{name}": Sum(F(name) * F("weight")) for name in COUNTS}
-    rows = checks.exclude(parasites=None).values("site").order_by()
+    rows: Any = checks.exclude(parasites=None).values("site").order_by()
     found = {}
     for row in rows.annotate(seen=Sum("parasites"), healthy=Sum("healthy_cells"), **sums):
         hits, parasites, alarms, healthy = (row[name] for name in sums)

@@ -1,5 +1,7 @@
 """A site's replay buffer, worked out from its training fields as they are now."""
 
+from typing import Any
+
 from continual import labels
 from continual.method import selection
 from continual.method.selection import Example, Reason
@@ -23,7 +25,7 @@ def examples(site: Site, film: str) -> list[Example]:
     rows = Analysis.objects.filter(field__in=ids).values_list(
         "field", "cells", "bundle__threshold", "bundle__doubt_threshold"
     )
-    analysed = {pk: rest for pk, *rest in rows}
+    analysed: dict[int, list[Any]] = {pk: rest for pk, *rest in rows}
     found = []
     for field in labels.load(ids):
         boxes = [each.box for each in field.parasites]

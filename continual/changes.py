@@ -67,7 +67,7 @@ def drop_proposal(site: Site, film: str, *, keep_retrained: bool = False) -> Non
     proposals = Proposal.objects.filter(site=site, film=film)
     for proposal in proposals.exclude(cause=Cause.RETRAINED) if keep_retrained else proposals:
         proposal.delete()
-        if proposal.cause != Cause.RETRAINED:  # A run's adapters stay, with its findings.
+        if proposal.adapter_id and proposal.cause != Cause.RETRAINED:  # A run keeps its own.
             SiteAdapter.objects.filter(pk=proposal.adapter_id, deployments=None).delete()
 
 

@@ -6,7 +6,7 @@ Nothing is copied, so a field that is amended, rejected, moved or erased changes
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import PosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.core.files.storage import default_storage
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -72,7 +72,7 @@ def training_sites() -> QuerySet[Site]:
     return real_sites().exclude(pk__in=SitePolicy.objects.filter(takes_part=False).values("site"))
 
 
-def signed_fields(splits: Collection[str]) -> QuerySet[Field]:
+def signed_fields(splits: Collection[str]) -> QuerySet[Any]:
     """Select the counted fields of signed and imported slides.
 
     `labels_in` is the reading that holds a field's labels: its whole check, or else the signed one.
@@ -123,7 +123,7 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
         )
     )  # fmt: skip
     labels = Label.objects.filter(reading__in={row[3] for row in fields}, source__in=CONFIRMING)
-    by_field = defaultdict(list)
+    by_field: dict[tuple[int, int], list[Any]] = defaultdict(list)
     for reading, field, *label in labels.order_by("pk").values_list(
         "reading", "field", "pk", "key", "box", "name", "stage", "singly"
     ):
@@ -134,10 +134,10 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
         proposed = [] if check_kind == Reading.Kind.IMPORT else cells or []
         others = {str(index): row for index, row in enumerate(proposed)}
         decisions = []
-        for label, key, box, name, stage, singly in by_field[reading, pk]:
-            row = others.pop(key, None)
+        for label_id, key, box, name, stage, singly in by_field[reading, pk]:
+            row: Any = others.pop(key, None)
             box = box or list(Analysis.read_rows([row])[0].box)
-            decisions.append(Decision(label, box, name, stage, not (singly or check_kind)))
+            decisions.append(Decision(label_id, box, name, stage, not (singly or check_kind)))
         rest = list(others.values())
         found.append(
             ReviewedField(pk, site, patient, reading, bool(check_kind), decisions, rest, *photo)

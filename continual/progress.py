@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
@@ -112,7 +112,7 @@ def _load(results: QuerySet[Result], film: str, most: int) -> list[SignedSlide]:
     with_photos = Result.objects.filter(pk__in=list(newest), snapshot__method="photos")
     ids = list(with_photos.order_by("-signed_at").values_list("pk", flat=True)[:most])
     analyses = Analysis.objects.filter(field__slide=OuterRef("slide")).order_by("created_at")
-    rows = Result.objects.filter(pk__in=ids).annotate(
+    rows: QuerySet[Any] = Result.objects.filter(pk__in=ids).annotate(
         analysed_at=Subquery(analyses.values("created_at")[:1])
     )
     slides = []

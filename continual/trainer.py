@@ -131,7 +131,7 @@ class _Training:
         self.fits[site.pk] = site, sample, fit
         return {
             "site": site.pk,
-            "finding": gate.judge(*sides, gate.Tolerance(**self.run.tolerance)),
+            "finding": gate.judge(sides[0], sides[1], gate.Tolerance(**self.run.tolerance)),
             "patients": len(sides[0].sample.totals),
             "active": astuple(sides[0].tally),
             "candidate": astuple(sides[1].tally),

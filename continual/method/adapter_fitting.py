@@ -150,6 +150,9 @@ def _thresholds(sample: CellSample, scores: Array) -> tuple[float, float]:
     if bundle.found:
         keeps_finds = np.sort(scores[sample.is_parasite])[-bundle.found] - SAFETY_MARGIN
         threshold = max(min(threshold, float(keeps_finds)), lowest)
+    weakest = scores[sample.is_parasite].min()
+    if len(others) and others.max() < weakest:  # Cleanly apart, so no false alarm is needed.
+        threshold = float(others.max() + weakest) / 2
     return threshold, lowest
 
 

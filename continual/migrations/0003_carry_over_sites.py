@@ -1,12 +1,14 @@
 """Sites used to follow the newest promoted bundle. Each now has its own record of what it uses."""
 
+from typing import Any
+
 from django.db import migrations
 
 
-def carry_over(apps, schema_editor):
+def carry_over(apps: Any, schema_editor: Any) -> None:
     database = schema_editor.connection.alias
 
-    def rows(label):
+    def rows(label: str) -> Any:
         return apps.get_model(label).objects.using(database)
 
     promoted = rows("diagnosis.BundleVersion").exclude(promoted_at=None)

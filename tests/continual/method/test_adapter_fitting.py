@@ -85,3 +85,11 @@ def test_no_adapter_hides_a_cell_that_the_bundle_shows(seed, bias):
     adapted = adapter.p_infected(seen, Candidates.of(seen, calibration), calibration)
     alone = calibration.p_infected(seen.probabilities, seen.detector_scores)
     assert (adapted[alone >= calibration.doubt_threshold] >= calibration.doubt_threshold).all()
+
+
+def test_parasites_that_stand_cleanly_apart_cost_no_false_alarm():
+    own, new = (sample(seed=seed, signal=12, apart=0, others=10) for seed in (0, 1))
+    for cells in (own, new):
+        cells.margins[:] = -1
+    calls = new.calls(new.adapted(fit(own).adapter, THRESHOLD))
+    assert (calls.found, calls.false_alarms) == (new.parasites, 0)
