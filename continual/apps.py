@@ -25,7 +25,7 @@ class ContinualConfig(AppConfig):
     name = "continual"
 
     def ready(self) -> None:
-        from continual import adapters, audits, drift, erasure, features, field_checks, labels
+        from continual import adapters, audits, demo, drift, erasure, features, field_checks, labels
         from diagnosis import signals
         from diagnosis.analysis.jobs import analysis_discarded
         from diagnosis.intake import retention
@@ -42,6 +42,8 @@ class ContinualConfig(AppConfig):
         frame.add_fragment("today-notices", "continual/change_waits.html")
         retention.KEEPERS.append(labels.photos_to_keep)
         model_figures.register(audits.for_district)
+        signals.demo_loaded.connect(demo.start)
+        signals.field_analysed.connect(demo.on_analysis)
         signals.field_analysed.connect(drift.note_appearance)
         signals.field_analysed.connect(features.note)
         signals.field_analysed.connect(adapters.on_analysis)
