@@ -45,6 +45,7 @@ def api(server):
     return Remote(server.url, server.add_user("integrator", SITE, "admin"))
 
 
+@pytest.mark.starter
 def test_the_manual_goes_from_token_to_result(server, tmp_path):
     if not (shutil.which("curl") and shutil.which("jq")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("This needs curl and jq on PATH.")
@@ -62,7 +63,7 @@ def test_the_manual_goes_from_token_to_result(server, tmp_path):
         timeout=300,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.splitlines()[-1].startswith("Parasitaemia 0.")
+    assert done.stdout.splitlines()[-2] == "Positive"
     result = json.loads((tmp_path / "result.json").read_text())
     assert (result["status"], result["finding"]["asexual"]) == ("final", 1)
     assert (tmp_path / "cell.jpg").read_bytes().startswith(b"\xff\xd8")
