@@ -108,7 +108,7 @@ class Installation:
 
     def _is_ready(self):
         assert self.process.poll() is None, self.log.read_text()
-        with suppress(requests.ConnectionError):
+        with suppress(requests.ConnectionError, requests.Timeout):
             return requests.get(f"{self.url}/healthz", timeout=60).json()["worker"]
 
     def descendants(self):
