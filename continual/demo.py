@@ -1,6 +1,6 @@
 """Gives a demo site a history to learn from, so that its Learning page has something to show.
 
-Nothing is made up but the pictures. Slides with faintly stained parasites go through the real
+Nothing is made up but the pictures. Slides from a lab with a dirty stain go through the real
 worker and are signed by the drawing's truth. The adapter is fitted on the first few, and the page
 measures it on the rest.
 """
@@ -9,6 +9,7 @@ from functools import partial
 from itertools import count, islice
 from typing import Any
 
+import cv2
 import numpy as np
 from django.db import transaction
 from django.db.models import QuerySet
@@ -27,8 +28,9 @@ from labsite.models import Site, User
 
 PREFIX = "DEMO-L"
 SLIDES_BEFORE, SLIDES_AFTER = 4, 3
-# How much of a parasite's usual stain this lab gives it.
-FAINT = (0.12, 0.4)
+PARASITES, DEPOSITS = 14, 8
+# In optical density. The starter takes a brown ring of dried stain for a parasite.
+DEPOSIT = np.float32([0.35, 0.6, 0.75])
 
 
 def start(site: Site, user: User, **kwargs: Any) -> None:
@@ -89,7 +91,14 @@ def _upload(site: Site, user: User, numbers: range) -> None:
 
 
 def _draw(number: int) -> DrawnField:
-    return draw_field(9000 + number, red_cells=260, infected=9, parasite_stain=FAINT)
+    drawn = draw_field(9000 + number, red_cells=200, infected=PARASITES)
+    healthy = np.array([cell.box for cell in drawn.cells if cell.label == UNINFECTED])
+    marks = np.zeros(drawn.pixels.shape[:2], np.float32)
+    for x, y in centres(healthy[:DEPOSITS]).astype(int).tolist():
+        cv2.circle(marks, (x, y), 6, 0.6, 2)
+        cv2.circle(marks, (x + 5, y), 3, 1, cv2.FILLED)
+    dirt = np.exp(-cv2.GaussianBlur(marks, (0, 0), 0.8)[..., None] * DEPOSIT)
+    return DrawnField((drawn.pixels * dirt).astype(np.uint8), drawn.cells)
 
 
 def _slides(site: Site) -> QuerySet[Slide]:

@@ -33,12 +33,8 @@ def draw_field(
     white_cells: int = 1,
     platelets: int = 6,
     cell_size: int = 48,
-    parasite_stain: tuple[float, float] = (1, 1),
 ) -> DrawnField:
-    """A 4:3 field just large enough for its cells. `red_cells` includes the infected.
-
-    The parasites' depth of stain is spread evenly over the range `parasite_stain`.
-    """
+    """A 4:3 field just large enough for its cells. `red_cells` includes the infected."""
     if not 0 <= infected <= red_cells:
         raise ValueError("infected must be between 0 and red_cells")
     rng = np.random.default_rng(seed)
@@ -53,12 +49,12 @@ def draw_field(
     y, x = np.mgrid[-reach:reach, -reach:reach].astype(np.float32) / (cell_size / 2)
     margin = reach * 3 // 4
 
-    cells, depths = [], iter(np.linspace(*parasite_stain, infected))
+    cells = []
     for label, slot in zip(labels, rng.permutation(rows * columns), strict=False):
         row, column = divmod(int(slot), columns)
         place = np.array([column + 0.5 + row % 2 / 2, row + 0.5]) + rng.uniform(-0.11, 0.11, 2)
         left, top = (place * pitch).round().astype(int).tolist()
-        body, stain = _draw_object(rng, label, x, y, haemoglobin, next(depths, 1))
+        body, stain = _draw_object(rng, label, x, y, haemoglobin)
         density[top : top + 2 * reach, left : left + 2 * reach] += stain
         bx, by, width, height = cv2.boundingRect((body > 0.5).astype(np.uint8))
         bx, by = bx + left - margin, by + top - margin
@@ -72,7 +68,7 @@ def draw_field(
 
 
 def _draw_object(
-    rng: np.random.Generator, label: str, x: Array, y: Array, haemoglobin: Array, depth: float
+    rng: np.random.Generator, label: str, x: Array, y: Array, haemoglobin: Array
 ) -> tuple[Array, Array]:
     """An object's silhouette and optical density, on axes where a red cell has radius 1."""
 
@@ -106,9 +102,5 @@ def _draw_object(
         vacuole = blob(radius - 0.09, centre + towards_dot * 0.04)
         ring = (blob(radius, centre) - vacuole).clip(0)
         dot = blob(rng.uniform(0.11, 0.15), centre + towards_dot * (radius - 0.04))
-        stain = (
-            stain * (1 - 0.35 * depth * vacuole)
-            + depth * ring * CYTOPLASM
-            + depth * dot * CHROMATIN
-        )
+        stain = stain * (1 - 0.35 * vacuole) + ring * CYTOPLASM + dot * CHROMATIN
     return body[..., 0], stain

@@ -43,5 +43,5 @@ def test_the_demo_site_really_learns(microscopist, microscopist_client, short_da
     taught = Field.objects.filter(slide__code__startswith=learning_demo.PREFIX).order_by("pk")
     assert all(field.slide.result_id for field in taught)
     suspects = [field.analysis.suspects for field in taught]
-    assert min(suspects[4:]) > min(suspects[:4])
-    assert "up from" in microscopist_client.get(f"/sites/{site.code}/learning/").text
+    assert learning_demo.PARASITES <= max(suspects[4:]) < min(suspects[:4])
+    assert "down from" in microscopist_client.get(f"/sites/{site.code}/learning/").text

@@ -87,7 +87,7 @@ def test_the_peak_lies_on_a_planted_ring(heatmaps, seen, method, place):
 def test_integrated_gradients_add_up_to_the_change_in_score(heatmaps, seen):
     crop = planted(seen, 26, 30)
     subject, image = subject_of(heatmaps, seen, crop), as_images(crop[None])
-    shares = attribute(INTEGRATED_GRADIENTS, subject, image, TARGET, Cost(steps=64))
+    shares = attribute(INTEGRATED_GRADIENTS, subject, image, TARGET, Cost(steps=256))
     score = LogOdds(subject.model, TARGET)
     change = float(score(image) - score(subject.start[None]))
     assert change > 3
