@@ -87,9 +87,6 @@ def state(reading) -> ReviewState:
     return ReviewState(fresh(reading))
 
 
-sheet = state
-
-
 def undecided(reading) -> list[str]:
     """The undecided cells' references, most likely first, even where practice hides them."""
     reading = fresh(reading)
