@@ -126,8 +126,8 @@ def score_fields(analyser: Analyser, fields: Iterable[LabelledField]) -> list[Fi
         analysis = analyser.decide(picture, seen)
         score = score_field(field, analysis, analyser.bundle.doubt_threshold)
         if field.red_cell_count:
-            error = _whole_red_cells(picture, analysis) / field.red_cell_count - 1
-            score = replace(score, count_error=error)
+            share = _whole_red_cells(picture, analysis) / field.red_cell_count
+            score = replace(score, count_error=share - 1)
         scores.append(score)
     return scores
 

@@ -88,11 +88,20 @@ def rephotograph(rng: np.random.Generator, pixels: Pixels, blur: float = 1.0) ->
         shape = (*pixels.shape[:2], 1 if rng.random() < 0.5 else 3)
         noise = rng.standard_normal(shape, np.float32) * np.float32(rng.uniform(1, 7))
         pixels = (pixels + noise).clip(0, 255).astype(np.uint8)
-    if rng.random() < 0.25:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]
-        data = cv2.imencode(".jpg", pixels[..., ::-1], quality)[1]
-        pixels = np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
+    if (draw := rng.random()) < 0.2:
+        return _compressed(pixels, int(rng.integers(45, 95)))
+    if draw < 0.45:
+        # A messaging app shrinks a photo first, which leaves a ring little of its colour.
+        height, width = pixels.shape[:2]
+        scale = min(rng.uniform(0.6, 0.95) / min(blur, 1), 1)
+        small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        return cv2.resize(_compressed(small, int(rng.integers(45, 82))), (width, height))
     return pixels
+
+
+def _compressed(pixels: Pixels, quality: int) -> Pixels:
+    data = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
 
 
 def beyond_rim(rng: np.random.Generator, side: int, distance: float) -> Array:
