@@ -29,8 +29,8 @@ from labsite.models import Site, User
 PREFIX = "DEMO-L"
 SLIDES_BEFORE, SLIDES_AFTER = 4, 3
 PARASITES, DEPOSITS = 14, 8
-# In optical density. The starter takes a brown ring of dried stain for a parasite.
-DEPOSIT = np.float32([0.35, 0.6, 0.75])
+# In optical density. The starter takes a red-brown ring of dried stain for a parasite.
+DEPOSIT = np.array([0.2, 0.7, 0.6])
 
 
 def start(site: Site, user: User, **kwargs: Any) -> None:
