@@ -17,7 +17,7 @@ from xai.attribution.served import ServedClassifier
 if TYPE_CHECKING:
     from xai.attribution.classifier_adapter import ClassifierAdapter
 
-COST = Cost(steps=12, samples=16, channels=16, batch=8)
+COST = Cost(steps=12, samples=16, channels=16, standardise=True, batch=8)
 BACKGROUND_CELLS = 4
 # In grey levels of 255: about what two photos of one field differ by.
 SLIGHT_NOISE = 2.0

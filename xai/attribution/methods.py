@@ -40,5 +40,7 @@ class Cost:
     samples: int = 64
     # Score-CAM tries this many of a layer's channels, those that vary most. None is all.
     channels: int | None = 64
+    # Scale its scores to a spread of 1. Where they lie far apart, one channel takes all the weight.
+    standardise: bool = False
     # Images in memory at once.
     batch: int = 32

@@ -31,5 +31,7 @@ def score_cam(
         masks /= masks.max((1, 2), keepdims=True).clip(1e-12)
         batches = np.split(masks[:, None], range(cost.batch, len(masks), cost.batch))
         scores = np.concatenate([score(baseline + some * (image - baseline)) for some in batches])
+        if cost.standardise:
+            scores = scores / max(float(scores.std()), 1e-6)
         product *= np.tensordot(softmax(scores), channels, 1).clip(0)
     return product

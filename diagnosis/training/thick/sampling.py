@@ -106,7 +106,7 @@ class ThickCrops(CropSampler):
         )
         raster = pool.rasters[index]
         if place[2] > 2 * CROP:  # Shrunk first, since turning alone would alias.
-            raster = cut_square(raster, *place[:2], 1.5 * place[2], CROP * 3 // 2, WHITE)
+            raster = cut_square(raster, place[0], place[1], 1.5 * place[2], CROP * 3 // 2, WHITE)
             place = np.array([CROP * 0.75, CROP * 0.75, CROP])
         crop = cut_turned(raster, place, rng.uniform(0, 360))
         if self.debris and pool.label != UNINFECTED and rng.random() < 0.3:
