@@ -118,7 +118,7 @@ def colour_features(crops: Pixels) -> Array:
         return np.empty((0, COLOUR_FEATURES), np.float32)
     strip = crops.reshape(-1, *crops.shape[2:])
     small = cv2.resize(strip, (SIDE, SIDE * len(crops)), interpolation=cv2.INTER_AREA)
-    densities = _DENSITY[small.reshape(-1, SIDE, SIDE, 3)]
+    densities = _DENSITY[np.asarray(small, np.uint8).reshape(-1, SIDE, SIDE, 3)]
     parts = []
     for disc in DISCS:
         ranked = np.sort(CHANNELS @ densities[:, disc].swapaxes(1, 2))
