@@ -89,7 +89,7 @@ def follow_result(result: Result, **kwargs: Any) -> None:
     if not rereading.can_reread(result) or result.outcome == Outcome.INCONCLUSIVE:
         return
     for attempt in Attempt.objects.filter(result__slide=result.slide).select_related("reading"):
-        if set(attempt.reading.field_ids) == set(result.snapshot["counted_fields"]):
+        if set(attempt.reading.field_ids or ()) == set(result.snapshot["counted_fields"]):
             attempt.result = result
             attempt.save(update_fields=["result"])
             if attempt.reading.finding:

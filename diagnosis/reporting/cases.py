@@ -67,10 +67,11 @@ def of_month(site: Site, month: Period) -> Counter[Case]:
         signed_rapid_test=F("result__snapshot__rapid_test"),
         born_on=F("patient__identity__born_on"),
         sex=F("patient__identity__sex"),
-        **{
-            name: F(f"result__{name}")
-            for name in ("outcome", "species", "has_gametocytes", "urgent", "thick_outcome")
-        },
+        outcome=F("result__outcome"),
+        species=F("result__species"),
+        has_gametocytes=F("result__has_gametocytes"),
+        urgent=F("result__urgent"),
+        thick_outcome=F("result__thick_outcome"),
     )
     zone = site.zone
     return Counter(

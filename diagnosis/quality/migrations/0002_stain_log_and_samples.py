@@ -1,4 +1,5 @@
 from decimal import Decimal
+from typing import Any
 
 import django.core.validators
 import django.db.models.deletion
@@ -7,7 +8,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 
-def exclude_earlier_attempts(apps, schema_editor):
+def exclude_earlier_attempts(apps: Any, schema_editor: Any) -> None:
     """Until now practice showed the model's suggestions, so its marks say nothing of a level."""
     attempts = apps.get_model("quality", "Attempt").objects.using(schema_editor.connection.alias)
     attempts.update(exclusion="suggestions")

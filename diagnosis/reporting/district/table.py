@@ -1,7 +1,7 @@
 """A month's figures for each overseen site, in a fixed number of queries."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from typing import Any, TypedDict
 from zoneinfo import ZoneInfo
@@ -142,7 +142,7 @@ def _csv_rows(table: DistrictTable) -> Iterator[list[Cell]]:
         ]
 
 
-def _in_month(sites: list[Site], day: date, column: str) -> Q:
+def _in_month(sites: Sequence[Site], day: date, column: str) -> Q:
     by_zone = defaultdict(list)
     for site in sites:
         by_zone[site.zone].append(site.pk)

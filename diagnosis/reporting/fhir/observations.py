@@ -80,7 +80,8 @@ def _densities(result: Result, finding: Finding) -> Iterator[tuple[str, Json]]:
     if (thin := finding.films.thin) and thin.asexual:
         shares = (thin.percent, thin.percent_low, thin.percent_high)
         note = _("Asexual parasites only, per 1,000 red cells: not a percentage.")
-        estimate = _estimate(PER_THOUSAND, *(round(10 * (each or 0), 4) for each in shares), note)
+        value, low, high = (round(10 * (each or 0), 4) for each in shares)
+        estimate = _estimate(PER_THOUSAND, value, low, high, note)
         yield "per-thousand", {"code": terms.INFECTED_PER_THOUSAND, **estimate}
     if finding.per_ul:
         figures = (finding.per_ul, finding.per_ul_low, finding.per_ul_high)

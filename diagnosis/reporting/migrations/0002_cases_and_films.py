@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def keep_counting_every_slide(apps, schema_editor):
+def keep_counting_every_slide(apps: Any, schema_editor: Any) -> None:
     """Rows that an admin mapped earlier were promised to count follow-ups too."""
     rows = apps.get_model("exports", "Dhis2Element").objects.using(schema_editor.connection.alias)
     rows.update(cases="all")

@@ -1,11 +1,12 @@
 from itertools import islice
+from typing import Any
 
 from django.db import migrations
 
 BATCH = 1000
 
 
-def summarise_signed_slides(apps, schema_editor):
+def summarise_signed_slides(apps: Any, schema_editor: Any) -> None:
     database = schema_editor.connection.alias
     summary = apps.get_model("exports", "SlideSummary")
     first_results = (
@@ -27,7 +28,7 @@ def summarise_signed_slides(apps, schema_editor):
         summary.objects.using(database).bulk_create(batch)
 
 
-def _figures(result):
+def _figures(result: Any) -> dict[str, Any]:
     snapshot, species = result.snapshot, result.species or ["undetermined"]
     figures = {
         "outcome": result.outcome,

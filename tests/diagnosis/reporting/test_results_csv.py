@@ -67,3 +67,13 @@ def test_a_bad_period_is_explained(reviewer_client, start, message):
     reply = reviewer_client.get(URL, MARCH | {"start": start})
     assert reply.status_code == 400
     assert message in reply.text
+
+
+def test_each_film_has_its_own_columns(site, reviewer, reviewer_client):
+    with signed.at("2026-03-10T12:00Z"):
+        signed.result(site, reviewer, thick=signed.thick(30), red_cells=5000)
+    (row,) = rows(reviewer_client.get(URL, MARCH))
+    thick = ("thick_film", "thick_film_per_ul", "thick_asexual", "thick_white_cells")
+    assert [row[name] for name in thick] == ["seen", "480", "30", "500"]
+    thin = ("thin_film", "thin_film_per_ul", "red_cells", "missed_per_ul")
+    assert [row[name] for name in thin] == ["none_seen", "", "5000", ""]
