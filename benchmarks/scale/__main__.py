@@ -19,6 +19,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
 import psycopg2
 from psycopg2.errors import DuplicateDatabase
 
@@ -44,13 +45,13 @@ def network(postgres: str, slides: int, folder: Path) -> Installation:
 
 
 @contextmanager
-def web_server(server: Installation) -> Iterator[None]:
+def web_server(server: Installation) -> Iterator[psutil.Process]:
     """As `up` starts it, but with no worker, which would look for the waiting fields' photos."""
     with socket.create_server(("127.0.0.1", server.port)) as listener:
         command = [sys.executable, "-m", "labsite.processes.web", str(listener.fileno())]
         process = subprocess.Popen(command, env=server.environment, pass_fds=[listener.fileno()])
     try:
-        yield
+        yield psutil.Process(process.pid)
     finally:
         process.terminate()
         process.wait()
@@ -76,6 +77,28 @@ def compare(tenth: visits.Visit, full: visits.Visit, rounds: int) -> list[str]:
     ]
 
 
+def processor_milliseconds(visit: visits.Visit, servers: list[psutil.Process], rounds: int) -> str:
+    """The mean CPU time that the servers spend on a request, which other work hardly changes."""
+
+    def spent() -> float:
+        seconds = 0.0
+        for process in [each for root in servers for each in (root, *root.children(True))]:
+            with suppress(psutil.NoSuchProcess):
+                seconds += sum(process.cpu_times()[:4])  # With that of its finished children.
+        return seconds
+
+    before = spent()
+    for _ in range(rounds):
+        visit()
+    return f"{1000 * (spent() - before) / rounds:.0f}"
+
+
+def postmaster(postgres: str) -> psutil.Process:
+    with closing(psycopg2.connect(postgres)) as connection, connection.cursor() as cursor:
+        cursor.execute("SELECT pg_backend_pid()")
+        return psutil.Process(psutil.Process(cursor.fetchall()[0][0]).ppid())
+
+
 def _in_shell(server: Installation, module: str, call: str) -> None:
     script = f"from benchmarks.scale import {module}; {module}.{call}"
     command = [*server.command, "shell", "--no-imports", "--command", script]
@@ -92,20 +115,22 @@ def main() -> None:
     parser.add_argument(
         "--postgres",
         metavar="URL",
-        help="a superuser's address on a spare server, which keeps the databases for the next run",
+        help="a superuser's address on a spare local server, which keeps the databases",
     )
     options = parser.parse_args()
     with ExitStack() as stack:
         postgres = options.postgres or stack.enter_context(Postgres()).url
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         servers = [network(postgres, options.slides // part, folder) for part in (10, 1)]
-        for server in servers:
-            stack.enter_context(web_server(server))
+        _, web = (stack.enter_context(web_server(server)) for server in servers)
+        processes = [web, postmaster(postgres)]
         tenth, full = map(visits.prepare, servers)
-        print_heading(["Request", "A tenth, ms", "Full size, ms", "Times as long"])
+        print_heading(["Request", "A tenth, ms", "Full size, ms", "Times as long", "CPU, ms"])
         for name in full:
             if name.startswith(tuple(options.only)):
-                print_row([name, *compare(tenth[name], full[name], options.rounds)])
+                times = compare(tenth[name], full[name], options.rounds)
+                cpu = processor_milliseconds(full[name], processes, options.rounds)
+                print_row([name, *times, cpu])
         print(f"\nMedian, 95th percentile. {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
         _in_shell(servers[1], "storage", "report()")
 
