@@ -163,7 +163,9 @@ def test_what_cannot_be_printed_is_numbered_under_a_warning(site, reviewer):
 
 def test_a_result_still_prints_without_its_photo_or_its_patients_name(site, reviewer):
     result = lab.signed_result(site, reviewer, infected=1)
-    default_storage.delete(result.slide.fields.get().analysis.tiles.name)
+    field = result.slide.fields.get()
+    for lost in (field.analysis.tiles, field.image):
+        default_storage.delete(lost.name)
     PatientIdentity.objects.all().delete()
     assert says(printed(result), "Photo not available", "(erased)", "Parasitaemia")
 
