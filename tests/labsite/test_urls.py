@@ -23,6 +23,7 @@ INPUTS = {
     ("get", "api-site-report-csv"): PERIOD,
     ("get", "api-results-csv"): PERIOD,
     ("get", "api-dhis2"): {"month": "2026-01"},
+    ("post", "capture-check"): {"slides": []},
     ("post", "api-patient-list"): {"code": "P2"},
     ("post", "api-slide-list"): {"code": "S2", "patient": "P2"},
 }
@@ -36,6 +37,8 @@ def walk(patterns, prefix="/"):
             yield prefix + str(pattern.pattern), pattern
 
 
+# The phone's look-up is an API endpoint at an address of its own.
+API = ("/api/", "/capture/check/")
 ROUTES = list(walk(get_resolver().url_patterns))
 
 
@@ -94,8 +97,8 @@ def replies(client, url, pattern, asked=None):
             inputs |= source.get((method, pattern.name), {})
         inputs = {name: value for name, value in inputs.items() if value is not None}
         with transaction.atomic():
-            if method == "get" or not url.startswith("/api/"):
-                reply = getattr(client, method)(url, inputs if url.startswith("/api/") else {})
+            if method == "get" or not url.startswith(API):
+                reply = getattr(client, method)(url, inputs if url.startswith(API) else {})
             elif pattern.name == "api-field-list":
                 image = ContentFile(lab.photo(), "field.jpg")
                 reply = client.post(url, inputs | {"patient": "P1", "slide": "S2", "image": image})
@@ -108,7 +111,7 @@ def replies(client, url, pattern, asked=None):
 def is_refusal(reply, visitor, route, pattern):
     if reply.status_code == 302 and reply.url.startswith("/sign-in/?next="):
         return True
-    if route.startswith(("/sites/", "/api/")) and visitor in ("outsider", "network admin"):
+    if route.startswith(("/sites/", *API)) and visitor in ("outsider", "network admin"):
         if OPEN_TO[pattern.name] == "signed in":
             return False
         # They must not learn that a site or a record exists, so a 403 will not do.

@@ -1,12 +1,16 @@
 """Walks the OpenAPI document, so that a new endpoint is tested without anyone remembering to."""
 
+from types import SimpleNamespace
+
 import pytest
+from django.urls import resolve
 
 from diagnosis.results import signing
 from diagnosis.review import readings
 from labsite.models import Membership, Role
 from tests.diagnosis import lab
 from tests.diagnosis.api.calls import get, send, sign
+from tests.labsite.url_expectations import FEATURES
 
 PERIOD = {"start": "2026-01-01", "end": "2026-01-31"}
 QUERY = {"site": "kisumu", "month": "2026-01", **PERIOD}
@@ -37,20 +41,27 @@ def test_a_stranger_finds_nothing_at_any_endpoint(site, reviewer, stranger):
         "reviews": result.reading_id,
         "results": result.pk,
     }
+    world = SimpleNamespace(site=site, owner=reviewer, result=result)
+    for feature in (each for each in FEATURES if hasattr(each, "records")):
+        for folders, pk in feature.records(world).items():
+            ids |= dict.fromkeys(folders.split("|"), pk)
+    inputs = {key: each for f in FEATURES for key, each in getattr(f, "INPUTS", {}).items()}
     schemas = stranger.get("/api/v1/schema/").json()["components"]["schemas"]
     answers = {}
     for method, path, operation in operations(stranger):
-        url = path.format(id=ids.get(path.split("/")[3]))
+        url = path.format(id=ids.get(path.split("/")[3], 0), field_id=ids["fields"])
+        own = inputs.get((method, resolve(url).url_name), {})
+        own = {name: value for name, value in own.items() if value is not None}
         needed = [each["name"] for each in operation.get("parameters", []) if each.get("required")]
         if method == "get":
-            reply = stranger.get(url, {name: QUERY[name] for name in needed if name in QUERY})
+            reply = stranger.get(url, {name: QUERY[name] for name in needed if name in QUERY} | own)
         elif url == "/api/v1/fields/":
             continue  # Uploads have a test of their own.
         else:
             content = operation.get("requestBody", {}).get("content", {}).get("application/json")
             shape = schemas[content["schema"]["$ref"].rpartition("/")[2]] if content else {}
             body = {name: BODY[name] for name in shape.get("required", []) if name in BODY}
-            reply = getattr(stranger, method)(url, body, "application/json")
+            reply = getattr(stranger, method)(url, body | own, "application/json")
         answers[method, path] = reply.status_code == 404 or reply.json().get("results") == []
     assert len(answers) > 40
     assert [endpoint for endpoint, found_nothing in answers.items() if not found_nothing] == []
@@ -105,13 +116,15 @@ def test_a_cross_checker_sees_no_result_until_they_sign(site, reviewer, admin_ap
 
     def shown():
         return (
-            get(admin_api, f"slides/{slide.pk}")["result_id"],
-            get(admin_api, f"fields/{poor.pk}")["rejection"],
+            admin_api.get(f"/api/v1/slides/{slide.pk}/").json().get("result_id"),
+            admin_api.get(f"/api/v1/fields/{poor.pk}/").json().get("rejection"),
             len(get(admin_api, "results")["results"]),
         )
 
     check = send(admin_api, "cross-checks/next", site="kisumu")["review"]
     assert (check["slide_id"], *shown()) == (None, None, None, 0)
+    for path in (f"slides/{slide.pk}", f"slides/{slide.pk}/history"):
+        get(admin_api, path, 404)
     assert sign(admin_api, check) == {"result": None}
     assert shown() == (result.pk, "focus", 1)
     assert get(admin_api, "cross-checks", site="kisumu")["results"][0]["state"] == "agreed"
