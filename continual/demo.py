@@ -58,7 +58,7 @@ def _review(field: Field, user: User) -> None:
     """Label as a reviewer who is always right would: the gallery, and any parasite outside it."""
     drawn, cells = _draw(_number(field.slide)), field.analysis.model_cells
     parasites = centres(np.array([cell.box for cell in drawn.cells if cell.label == INFECTED]))
-    is_infected = contain(np.array([cell.box for cell in cells]), parasites).any(1)
+    is_infected = contain(np.array([cell.box for cell in cells]), parasites).sum(1) > 0
     doubt = field.analysis.bundle.doubt_threshold
     reading = readings.open_slide(field.slide, user)
     healthy = []

@@ -102,8 +102,8 @@ def _photograph(slide: Slide, user: User, case: Case, seed: int) -> None:
     if case.last_is_blurred:
         rasters[-1] = cv2.GaussianBlur(rasters[-1], (0, 0), 4)
     for pixels in rasters:
-        codes = {"patient": slide.patient.code, "slide": slide.code}
-        photos.receive(slide.site, user, data=encode(pixels), **codes)
+        data = encode(pixels)
+        photos.receive(slide.site, user, patient=slide.patient.code, slide=slide.code, data=data)
 
 
 def _count_at_eyepiece(slide: Slide, user: User, case: Case) -> None:

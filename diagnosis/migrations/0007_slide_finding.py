@@ -9,7 +9,7 @@ OUTCOMES = [
     ("none_seen", "No parasites seen"),
     ("inconclusive", "Inconclusive"),
 ]
-THIN_FILM = {
+THIN_FILM: dict[str, models.Field] = {
     "outcome": models.CharField(max_length=12, choices=OUTCOMES, db_column="outcome"),
     "urgent": models.BooleanField(db_column="urgent"),
     "per_ul": models.PositiveIntegerField(null=True, db_column="per_ul"),

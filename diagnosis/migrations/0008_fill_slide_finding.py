@@ -5,6 +5,7 @@ Their names, ages and lab details are taken as they are today, which is how they
 
 from dataclasses import asdict, fields
 from itertools import islice
+from typing import Any
 
 from django.db import migrations
 from django.db.models import F
@@ -15,7 +16,7 @@ from labsite.db import append_only
 BATCH = 500
 
 
-def fill(apps, schema_editor):
+def fill(apps: Any, schema_editor: Any) -> None:
     Result = apps.get_model("diagnosis", "Result")
     if not Result.objects.exists():
         return
@@ -26,7 +27,7 @@ def fill(apps, schema_editor):
     freeze_patients(apps, Result)
 
 
-def copy_thin_findings(Result):
+def copy_thin_findings(Result: Any) -> None:
     Result.objects.update(
         outcome=F("thin_outcome"),
         urgent=F("thin_urgent"),
@@ -37,7 +38,7 @@ def copy_thin_findings(Result):
     Result.objects.filter(gametocytes__gt=0).update(has_gametocytes=True)
 
 
-def add_thick_films(Result):
+def add_thick_films(Result: Any) -> None:
     entered = Result.objects.filter(snapshot__thick_film__in=["seen", "none_seen", "unreadable"])
     ids = iter(list(entered.values_list("pk", flat=True)))
     while batch := list(islice(ids, BATCH)):
@@ -45,6 +46,7 @@ def add_thick_films(Result):
             row = vars(result)
             thin = {f.name: row.get(f"thin_{f.name}", row.get(f.name)) for f in fields(ThinCount)}
             finding = legacy.upgrade(thin, result.snapshot, result.species)
+            assert finding.films.thick
             Result.objects.filter(pk=result.pk).update(
                 outcome=finding.outcome,
                 urgent=finding.urgent,
@@ -57,7 +59,7 @@ def add_thick_films(Result):
             )
 
 
-def freeze_signers(apps, Result):
+def freeze_signers(apps: Any, Result: Any) -> None:
     sites = apps.get_model("labsite", "Site").objects.in_bulk()
     people = apps.get_model("labsite", "User").objects.all()
     names = {person.pk: person.full_name.strip() or person.username for person in people}
@@ -76,7 +78,7 @@ def freeze_signers(apps, Result):
         )
 
 
-def freeze_patients(apps, Result):
+def freeze_patients(apps: Any, Result: Any) -> None:
     Subject = apps.get_model("diagnosis", "ResultSubject")
     copied = ("name", "sex", "born_on", "born_on_is_estimate", "age_unit")
     sources = {

@@ -30,7 +30,9 @@ class Progress:
 def progress(smears: Iterable[Smear]) -> list[Progress | None]:
     """One for each smear, which come oldest first. None for a smear outside any illness."""
     found: list[Progress | None] = []
-    began, first_count, cleared_on = None, None, None
+    began: date | None = None
+    cleared_on: date | None = None
+    first_count: int | None = None
     for smear in smears:
         if began and (smear.day - began).days > DAYS_IN_AN_ILLNESS:
             began = None

@@ -98,11 +98,12 @@ def find_cells(graph: Graph, picture: Picture, shown_size: int) -> FlatField:
         cells = detect(graph, flat, shown_size / CELL, CELL_SCORE).distinct()
         if (measured := cells.typical_size()) is None:
             raise NoCells
+        # A cell counts if half of it shows, so that the rim neither adds cells nor takes them.
+        cells = cells.wider_than(measured / 2)
         size *= measured / CELL
         if abs(np.log(measured / CELL)) <= 0.12:
             break
-    # A cell counts if half of it shows, so that the rim neither adds cells nor takes them.
-    return FlatField(picture, lighting, flat, cells.wider_than(measured / 2), size)
+    return FlatField(picture, lighting, flat, cells, size)
 
 
 def detect(graph: Graph, flat: Pixels, scale: float, least_score: float) -> Detections:

@@ -81,4 +81,4 @@ def _whole_cells(found: Detections) -> Detections:
     """Keep one box for each white cell, however many lobes its nucleus has."""
     found = found.distinct()
     lobes = np.tril(overlaps(found.boxes, found.boxes, of_smaller=True) > SAME_NUCLEUS, -1)
-    return found[~lobes.any(1)]
+    return found[lobes.sum(1) == 0]

@@ -42,7 +42,7 @@ def find_thick_objects(
     # A large parasite can pass for a white cell. It stays one object, with both models' say.
     within = contain(_cores(white.boxes), centres(specks.boxes))
     scores = (within * specks.scores).max(1, initial=LEAST_DETECTOR_SCORE)
-    free = specks[~within.any(0)]
+    free = specks[within.sum(0) == 0]
     boxes = np.vstack([white.boxes, free.boxes])
     return ThickObjects(boxes, np.concatenate([scores, free.scores]), len(white.boxes))
 

@@ -28,7 +28,7 @@ def draw_thick_field(
         middle = (np.array(divmod(slot, rows)) + 1) * PITCH + rng.integers(-6, 7, 2)
         _draw_object(rng, label, middle, chromatin, cytoplasm)
         (x, y), reach, truth = middle.tolist(), RADII[label], float(label == INFECTED)
-        cells.append(Cell((x - reach, y - reach, x + reach, y + reach), label, *[truth] * 3))
+        cells.append(Cell((x - reach, y - reach, x + reach, y + reach), label, truth, truth, truth))
 
     clouds = sum(
         cv2.resize(rng.random((side, side), np.float32), (WIDTH, HEIGHT), None, 0, 0, 2) * depth
@@ -36,7 +36,7 @@ def draw_thick_field(
     )
     layers = np.dstack([chromatin, cytoplasm, clouds])
     density = cv2.GaussianBlur(
-        layers @ np.float32([CHROMATIN, CYTOPLASM, HAEMOGLOBIN]), (0, 0), 0.9
+        layers @ np.array([CHROMATIN, CYTOPLASM, HAEMOGLOBIN], np.float32), (0, 0), 0.9
     )
     light = np.exp(-density) * LAMP + rng.normal(0, 1.2, (HEIGHT, WIDTH, 1))
     return DrawnField(light.clip(0, 255).astype(np.uint8), tuple(cells))

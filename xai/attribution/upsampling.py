@@ -26,7 +26,7 @@ def unstride(maps: Array, size: Sequence[int]) -> Array:
 def _bilinear(maps: Array, size: Sequence[int], centre: float) -> Array:
     def weights(small: int, large: int) -> Array:
         places = (np.arange(large) + centre) * small / large - centre
-        return np.float32([np.interp(places, range(small), one) for one in np.eye(small)])
+        return np.array([np.interp(places, range(small), one) for one in np.eye(small)], np.float32)
 
     rows, columns = map(weights, maps.shape[2:], size)
     return np.asarray(rows.T @ maps @ columns)

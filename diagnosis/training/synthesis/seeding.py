@@ -72,7 +72,7 @@ def seed_scene(rng: np.random.Generator, scene: Scene, supplies: Supplies) -> Sc
             host = Host(rng, supplies, lift_oval(scene.pixels, wide), scene.cell_colour)
             sprite, labels[index], stages[index] = _replacement(host)
             _erase(rng, pixels, wide)
-            boxes[index] = lay(pixels, sprite, *middle, cover=rng.uniform(0.6, 1))
+            boxes[index] = lay(pixels, sprite, middle[0], middle[1], cover=rng.uniform(0.6, 1))
         elif rng.random() < 0.36:
             _soil(rng, pixels, box, supplies)
         elif _infect(rng, pixels, box, supplies):
