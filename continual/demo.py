@@ -28,7 +28,8 @@ from labsite.models import Site, User
 
 PREFIX = "DEMO-L"
 SLIDES_BEFORE, SLIDES_AFTER = 4, 3
-PARASITES, DEPOSITS = 14, 8
+# Under 5%, so that these slides do not fill the demo's list of urgent results.
+RED_CELLS, PARASITES, DEPOSITS = 320, 14, 8
 # In optical density. The starter takes a red-brown ring of dried stain for a parasite.
 DEPOSIT = np.array([0.2, 0.7, 0.6])
 
@@ -91,7 +92,7 @@ def _upload(site: Site, user: User, numbers: range) -> None:
 
 
 def _draw(number: int) -> DrawnField:
-    drawn = draw_field(9000 + number, red_cells=200, infected=PARASITES)
+    drawn = draw_field(9000 + number, red_cells=RED_CELLS, infected=PARASITES)
     healthy = np.array([cell.box for cell in drawn.cells if cell.label == UNINFECTED])
     marks = np.zeros(drawn.pixels.shape[:2], np.float32)
     for x, y in centres(healthy[:DEPOSITS]).astype(int).tolist():

@@ -3,6 +3,7 @@
 Importing this module touches nothing on disk, so commands that work on files alone need no home.
 """
 
+import gc
 import os
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from django.utils.functional import lazy
 
 from labsite import __version__, home, storage_settings
 
+# At the default of 700, collecting garbage takes a quarter of each process's start.
+gc.set_threshold(10_000)
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 

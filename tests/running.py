@@ -17,9 +17,24 @@ def installation(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def _template(tmp_path_factory):
+    template = Installation(tmp_path_factory.mktemp("template"))
+    template.run("migrate")
+    return template
+
+
+@pytest.fixture
+def migrated(installation, _template):
+    """An installation whose database is already made."""
+    installation.copy_database(_template)
+    return installation
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, _template):
     """One running `up` for each pytest process. Each test should add a site of its own."""
     installation = Installation(tmp_path_factory.mktemp("server"))
+    installation.copy_database(_template)
     if servers.ON_SERVERS:
         installation.environment |= servers.new_bucket(os.environ["TEST_S3_URL"])
     try:

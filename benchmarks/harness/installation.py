@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -60,6 +61,16 @@ class Installation:
             }
         self.port = servers.free_port()
         self.url = f"http://localhost:{self.port}"
+
+    def copy_database(self, other):
+        """Start from another installation's database, which spares this one the migrations."""
+        if url := other.environment.get("DATABASE_URL"):
+            copy = servers.new_postgres_database(
+                os.environ["TEST_POSTGRES_URL"], template=url.rpartition("/")[2]
+            )
+            self.environment["DATABASE_URL"] = copy
+        else:
+            shutil.copytree(other.home, self.home)
 
     def run(self, *arguments, check=True):
         done = subprocess.run(

@@ -43,11 +43,11 @@ def program(name):
     return found
 
 
-def new_postgres_database(url):
+def new_postgres_database(url, template="template1"):
     name = f"smearlab_{secrets.token_hex(6)}"
     with closing(psycopg2.connect(url)) as connection:
         connection.autocommit = True
-        connection.cursor().execute(f"CREATE DATABASE {name}")
+        connection.cursor().execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     return urlsplit(url)._replace(path=f"/{name}").geturl()
 
 

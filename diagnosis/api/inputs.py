@@ -7,6 +7,7 @@ from typing import Any
 import django_filters
 from django import forms
 from django.db.models import QuerySet
+from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django_filters.rest_framework import DjangoFilterBackend, FilterSet
@@ -33,7 +34,13 @@ class Query(serializers.Serializer):
         return super().to_internal_value(data)
 
     def faults(self, data: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
-        return [(name, [_unknown()]) for name in data if name not in self.fields]
+        unknown = [(name, [_unknown()]) for name in data if name not in self.fields]
+        return unknown + [(name, [_one_value()]) for name in data if self.is_unclear(data, name)]
+
+    def is_unclear(self, data: Mapping[str, Any], name: str) -> bool:
+        """DRF would take the last of two values in an address, and the default for a blank."""
+        is_list = isinstance(self.fields.get(name), serializers.ListField)
+        return isinstance(data, QueryDict) and not is_list and not _is_one(data.getlist(name))
 
     @classmethod
     def read(cls, data: Any) -> dict[str, Any]:
@@ -43,6 +50,9 @@ class Query(serializers.Serializer):
 
 
 class Body(Query):
+    def is_unclear(self, data: Mapping[str, Any], name: str) -> bool:
+        return False  # A form sends its empty fields too.
+
     def faults(self, data: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
         return super().faults(data) + [
             (name, [_("This value has the wrong JSON type.")])
@@ -129,9 +139,17 @@ class StrictFilters(DjangoFilterBackend):
         for name, values in request.query_params.lists():
             if name not in known:
                 raise serializers.ValidationError({name: [_unknown()]})
-            if len(values) != 1 or not values[0].strip():
-                raise serializers.ValidationError({name: [_("Give exactly one value.")]})
+            if not _is_one(values):
+                raise serializers.ValidationError({name: [_one_value()]})
         return super().filter_queryset(request, queryset, view)
+
+
+def _is_one(values: list[str]) -> bool:
+    return len(values) == 1 and bool(values[0].strip())
+
+
+def _one_value() -> str:
+    return _("Give exactly one value.")
 
 
 def _unknown() -> str:

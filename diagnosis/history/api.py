@@ -31,11 +31,6 @@ class TrailQuery(OfSite):
     since = serializers.DateField(required=False)
     until = serializers.DateField(required=False)
 
-    def faults(self, data: Any) -> list[tuple[str, list[str]]]:
-        """Refuse an empty filter, which would otherwise answer with every patient's entries."""
-        blank = [str(serializers.CharField.default_error_messages["blank"])]
-        return super().faults(data) + [(name, blank) for name in data if not data[name].strip()]
-
 
 class TrailPageQuery(TrailQuery):
     cursor = serializers.CharField(required=False)

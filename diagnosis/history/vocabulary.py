@@ -4,14 +4,19 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from diagnosis.films import THICK, THIN
 from diagnosis.models import Slide, Species, Stage
 from diagnosis.models.results import Outcome
+from diagnosis.patients.lists.patient_import import Outcome as RowOutcome
 from diagnosis.patients.models import Dismissal
 from diagnosis.quality.models import CrossCheck
 from labsite.models import Role
 
 LABELS: dict[str, StrOrPromise] = {
+    "adapter": _("What the site learnt"),
+    "age_unit": _("date of birth"),
     "asexual": _("Asexual parasites"),
+    "born_on_is_estimate": _("date of birth"),
     "bundle": _("Model"),
     "cause": _("Reason"),
     "changed": _("Changed"),
@@ -19,10 +24,12 @@ LABELS: dict[str, StrOrPromise] = {
     "created": _("Added"),
     "day": _("Day"),
     "fields": _("Fields"),
+    "film": _("Film"),
     "from": _("From"),
     "gametocytes": _("Gametocytes"),
     "manual_count": _("Thin film at the eyepiece"),
     "outcome": _("Outcome"),
+    "parasites_dropped": _("Parasites dropped"),
     "patient": _("Patient"),
     "per_ul": _("Parasites per µL"),
     "person": _("Person"),
@@ -41,6 +48,7 @@ LABELS: dict[str, StrOrPromise] = {
     "to": _("To"),
     "updated": _("Changed"),
     "white_cells": _("White cells"),
+    **dict(RowOutcome.choices),
 }
 
 # Ids that say nothing to a reader, or that another line already gives.
@@ -55,6 +63,7 @@ def _names(*kinds: type[models.Choices]) -> dict[str, StrOrPromise]:
 
 CHOICES: dict[str, dict[str, StrOrPromise]] = {
     "cause": _names(Slide.AmendmentCause),
+    "film": {film.name: _(film.title) for film in (THIN, THICK)},
     "outcome": _names(Outcome),
     "reason": _names(Dismissal.Reason),
     "role": _names(Role),

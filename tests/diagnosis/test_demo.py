@@ -41,7 +41,7 @@ def test_the_demo_site_really_learns(microscopist, microscopist_client, short_da
     assert set(Field.objects.values_list("film", "status")) == {("thin", "done"), ("thick", "done")}
     assert deployments.serving(site.pk).adapter
     taught = Field.objects.filter(slide__code__startswith=learning_demo.PREFIX).order_by("pk")
-    assert all(field.slide.result_id for field in taught)
+    assert all(field.slide.result.urgent is False for field in taught)
     suspects = [field.analysis.suspects for field in taught]
     assert learning_demo.PARASITES <= max(suspects[4:]) < min(suspects[:4])
     assert "down from" in microscopist_client.get(f"/sites/{site.code}/learning/").text

@@ -25,38 +25,38 @@ def services(installation):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.embedded
-def test_no_process_outlives_up(installation, number):
-    installation.start()
-    started = installation.descendants()
+def test_no_process_outlives_up(migrated, number):
+    migrated.start()
+    started = migrated.descendants()
     assert len(started) == 4  # Web server, worker with one child, scheduler.
-    installation.process.send_signal(number)
-    status = installation.process.wait(30)
+    migrated.process.send_signal(number)
+    status = migrated.process.wait(30)
     wait_for(lambda: not alive(started), "the services to end", seconds=10)
     assert status == (-number if number == signal.SIGKILL else 0)
-    assert not re.search("WARNING|ERROR|Traceback", installation.log.read_text())
+    assert not re.search("WARNING|ERROR|Traceback", migrated.log.read_text())
 
 
-def test_services_that_die_are_restarted(installation):
-    left_over = installation.home / "queue" / "analysis" / "1.draft"
+def test_services_that_die_are_restarted(migrated):
+    left_over = migrated.home / "queue" / "analysis" / "1.draft"
     left_over.parent.mkdir(parents=True)
     left_over.touch()
-    installation.start()
+    migrated.start()
     assert not left_over.exists()
-    before, everything = services(installation), installation.descendants()
+    before, everything = services(migrated), migrated.descendants()
     for process in before.values():
         process.kill()
     wait_for(lambda: not alive(everything), "the worker's child to end")
-    assert requests.get(f"{installation.url}/healthz", timeout=60).status_code == 200
-    wait_for(lambda: services(installation).keys() == before.keys(), "all three services")
+    assert requests.get(f"{migrated.url}/healthz", timeout=60).status_code == 200
+    wait_for(lambda: services(migrated).keys() == before.keys(), "all three services")
 
 
-def test_the_setup_link_makes_one_admin_even_in_a_race(installation):
-    installation.start()
-    link = re.search(r"http\S+/setup/\S+", installation.log.read_text()).group()
+def test_the_setup_link_makes_one_admin_even_in_a_race(migrated):
+    migrated.start()
+    link = re.search(r"http\S+/setup/\S+", migrated.log.read_text()).group()
 
     def set_up(name):
         form = {"full_name": name, "username": name, "name": name, "code": name, "time_zone": "UTC"}
-        form["password1"] = form["password2"] = installation.password
+        form["password1"] = form["password2"] = migrated.password
         return sessions[name].post(
             link,
             data=form,
@@ -70,31 +70,31 @@ def test_the_setup_link_makes_one_admin_even_in_a_race(installation):
     with ThreadPoolExecutor(3) as pool:
         assert sorted(reply.status_code for reply in pool.map(set_up, sessions)) == [302, 404, 404]
 
-    installation.stop()
-    installation.start()
-    assert "/setup/" not in installation.log.read_text()
+    migrated.stop()
+    migrated.start()
+    assert "/setup/" not in migrated.log.read_text()
 
 
 @pytest.mark.embedded
-def test_lan_signs_in_by_address_over_plain_http(installation):
-    installation.start("--lan")
-    printed = re.search(r"not encrypted: (\S+)", installation.log.read_text())
+def test_lan_signs_in_by_address_over_plain_http(migrated):
+    migrated.start("--lan")
+    printed = re.search(r"not encrypted: (\S+)", migrated.log.read_text())
     if printed is None:
         pytest.skip("This computer has no network address.")
-    installation.run("add-site", "lab")
-    installation.add_user("ada", "lab", "admin")
+    migrated.run("add-site", "lab")
+    migrated.add_user("ada", "lab", "admin")
     session, url = requests.Session(), printed.group(1)
     session.trust_env = False
-    installation.submit(session, f"{url}/sign-in/", username="ada", password=installation.password)
+    migrated.submit(session, f"{url}/sign-in/", username="ada", password=migrated.password)
     assert session.get(f"{url}/account/", allow_redirects=False).status_code == 200
 
 
 @pytest.mark.embedded
-def test_behind_an_https_proxy(installation):
-    installation.environment["SMEARLAB_URL"] = "https://lab.example.org"
-    installation.run("check", "--deploy", "--fail-level", "WARNING")
-    installation.start()
-    url, host = f"{installation.url}/sign-in/", {"Host": "lab.example.org"}
+def test_behind_an_https_proxy(migrated):
+    migrated.environment["SMEARLAB_URL"] = "https://lab.example.org"
+    migrated.run("check", "--deploy", "--fail-level", "WARNING")
+    migrated.start()
+    url, host = f"{migrated.url}/sign-in/", {"Host": "lab.example.org"}
     plain = requests.get(url, headers=host, allow_redirects=False)
     assert plain.headers["Location"] == "https://lab.example.org/sign-in/"
     proxied = requests.get(

@@ -63,7 +63,7 @@ class Command(BaseCommand):
             stage: Schedule(options["first_steps"], batch, rate)
             for stage, (batch, rate) in FIRST_SCHEDULES.items()
         }
-        # Of the starter's recipe, only the models' design is taken.
+        # Of the starter's recipe, only the models' design and the seeding are taken.
         recipe = replace(recipe, sources=(), reports={}, composed_scenes=0)
         recipe = replace(recipe, detector=options["detector"], schedules=schedules)
         plan = Plan(**{key: options[key] for key in ("weight", "steps", "learning_rate", "seed")})

@@ -4,6 +4,7 @@ from typing import Any
 from django.db import migrations
 
 BATCH = 1000
+MODEL_COUNTS = ("suspects", "confirmed", "dismissed", "missed")
 
 
 def summarise_signed_slides(apps: Any, schema_editor: Any) -> None:
@@ -43,7 +44,7 @@ def _figures(result: Any) -> dict[str, Any]:
         figures["species"] = "mixed" if len(species) > 1 else species[0]
     if result.red_cells and not figures["manual"]:
         figures |= {"thin_photos_outcome": result.thin_outcome, "red_cells": result.red_cells}
-        figures |= snapshot["model"]
+        figures |= {name: snapshot["model"][name] for name in MODEL_COUNTS}
     return figures
 
 

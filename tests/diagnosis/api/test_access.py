@@ -62,7 +62,10 @@ def test_a_stranger_finds_nothing_at_any_endpoint(site, reviewer, stranger):
             shape = schemas[content["schema"]["$ref"].rpartition("/")[2]] if content else {}
             body = {name: BODY[name] for name in shape.get("required", []) if name in BODY}
             reply = getattr(stranger, method)(url, body | own, "application/json")
-        answers[method, path] = reply.status_code == 404 or reply.json().get("results") == []
+        if "/district" in path:  # It lists the stranger's own site.
+            answers[method, path] = "Thiès" in reply.text and "kisumu" not in reply.text.lower()
+        else:
+            answers[method, path] = reply.status_code == 404 or reply.json().get("results") == []
     assert len(answers) > 40
     assert [endpoint for endpoint, found_nothing in answers.items() if not found_nothing] == []
 

@@ -155,12 +155,12 @@ def test_a_bad_set_up_stops_even_a_watch(upload, arguments, message):
 
 
 @pytest.mark.embedded
-def test_a_watch_waits_for_the_server_and_survives_a_kill(installation, tmp_path):
-    installation.run("add-site", SITE)
-    added = installation.run("add-user", "scope", "--site", SITE, "--role", "admin", "--token")
-    api = Remote(installation.url, added.stdout.splitlines()[-1])
+def test_a_watch_waits_for_the_server_and_survives_a_kill(migrated, tmp_path):
+    migrated.run("add-site", SITE)
+    added = migrated.run("add-user", "scope", "--site", SITE, "--role", "admin", "--token")
+    api = Remote(migrated.url, added.stdout.splitlines()[-1])
     folder, log = tmp_path / "camera", tmp_path / "upload.log"
-    command = [*installation.command, "upload", folder, "--watch", "--new-patients"]
+    command = [*migrated.command, "upload", folder, "--watch", "--new-patients"]
     environment = {"SMEARLAB_TOKEN": api.token, "XDG_STATE_HOME": str(tmp_path / "state")}
     watchers = []
 
@@ -169,7 +169,7 @@ def test_a_watch_waits_for_the_server_and_survives_a_kill(installation, tmp_path
             watchers.append(
                 subprocess.Popen(
                     [*command, "--url", api.url],
-                    env=installation.environment | environment,
+                    env=migrated.environment | environment,
                     stdout=output,
                     stderr=output,
                 )
@@ -183,7 +183,7 @@ def test_a_watch_waits_for_the_server_and_survives_a_kill(installation, tmp_path
     try:
         first = watch()
         wait_until_printed("does not answer")
-        installation.start()
+        migrated.start()
         wait_until_printed("1.jpg: field")
         first.kill()
         first.wait()

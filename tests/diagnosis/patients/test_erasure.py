@@ -222,10 +222,10 @@ def test_they_leave_learning_and_quality_checks(site, admin, reviewer, monkeypat
     runs.start(site, admin)
     practice.start_next(site, reviewer)
     cross_checks.start_next(site, admin)
-    assert [example.key for example in buffer.examples(site)] == [field.pk]
+    assert [example.key for example in buffer.examples(site, "thin")] == [field.pk]
 
     erasure.erase(field.slide.patient, admin)
-    assert buffer.examples(site) == []
+    assert buffer.examples(site, "thin") == []
     assert Run.objects.get().state == "cancelled"
     assert not CrossCheck.objects.exists()
     assert practice.start_next(site, reviewer) is None
