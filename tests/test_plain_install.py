@@ -100,7 +100,7 @@ def test_a_photo_becomes_a_map_and_a_signed_result(clinic, tmp_path):
     path = f"fields/{field['id']}"
     wait_for(lambda: api.get(path)["status"] == "done", "the analysis")
     assert api.get(path)["red_cells"] == analysed["red_cells"]
-    review = api.post(f"slides/{field['slide_id']}/review")
+    review = api.post(f"slides/{api.get(path)['slide_id']}/review")
     suspect, *others = (cell["id"] for cell in review["cells"] if cell["undecided"])
 
     def first_map():

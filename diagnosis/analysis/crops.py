@@ -64,12 +64,10 @@ def open_picture(field: Field) -> Picture:
     return _at_full_size(field, images.decode(read_photo(field)))
 
 
-def sharp_tiles(field: Field, picture: Picture, boxes: Sequence[Sequence[int]]) -> bytes:
-    """Tile the boxes from the analysed picture, or from the photo if that shows more."""
-    if picture.pixels.shape[1] >= field.width:
-        return tile(picture, boxes)
-    with _photo_to_crop(field) as whole:
-        return tile(whole, boxes)
+def open_to_crop(field: Field) -> Picture:
+    """Decode the photo at full size, for sharp tiles. The models may see it reduced."""
+    with images.decoded(read_photo(field), to_crop=True) as picture:
+        return _at_full_size(field, picture)
 
 
 def tiled_boxes(analysis: Analysis) -> list[tuple[int, ...]]:

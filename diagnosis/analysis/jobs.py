@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -44,6 +45,7 @@ TURN_SECONDS = 3
 analysis_discarded = Signal()
 
 _line = claims.Line()
+_decoder = ThreadPoolExecutor(1)
 _warm: "WeakSet[Analyser]" = WeakSet()
 
 
@@ -81,6 +83,8 @@ def analyse_field(field_id: int) -> None:
     with heartbeat(claims.RENEW_AFTER, lambda: claims.renew(field)):
         try:
             started = time.perf_counter()
+            # Decoding takes one core, so the other does it for the tiles meanwhile.
+            whole = _decoder.submit(crops.open_to_crop, field)
             is_known = field.film_is_given or field.checked_in_id
             analyser, picture, seen = observe(field, analyser_for, field.film if is_known else "")
             bundle, adapter = serving(analyser.bundle.film)
@@ -88,7 +92,9 @@ def analyse_field(field_id: int) -> None:
             adapted = Adapter.from_json(stored) if stored else None
             found, candidates = decide_adapted(analyser, adapted, picture, seen)
             seconds = time.perf_counter() - started
-            store_analysis(field, picture, found, bundle, seconds, adapter, candidates)
+            store_analysis(
+                field, picture, found, bundle, seconds, adapter, candidates, whole.result()
+            )
         except BundleError as error:
             _release(field, Field.Failure.BUNDLE, error)
         except (ImageError, FileNotFoundError) as error:
@@ -118,11 +124,15 @@ def store_analysis(
     seconds: float = 0,
     adapter: SiteAdapter | None = None,
     candidates: Candidates | None = None,
+    whole: Picture | None = None,
 ) -> None:
-    """Keep the first analysis of a field that arrives, unless its patient was erased meanwhile."""
+    """Keep the first analysis of a field that arrives, unless its patient was erased meanwhile.
+
+    Tiles are cut from `whole`, where the analysed picture is a reduced one.
+    """
     tiled = crops.choose(found.cells, bundle.doubt_threshold)
     boxes = [found.cells[index].box for index in tiled]
-    tiles = crops.sharp_tiles(field, picture, boxes) if boxes else b""
+    tiles = crops.tile(whole or picture, boxes) if boxes else b""
     with staging() as files, suppress(Field.DoesNotExist):
         analysis = Analysis(
             site_id=field.site_id,

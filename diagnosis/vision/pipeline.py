@@ -49,6 +49,8 @@ from diagnosis.vision.thick_quality import ThickQuality, measure_thick_quality
 
 # A phone photo decoded to this short side still has cells as wide as the models' own.
 QUICK_SIDE = 1400
+# With narrower cells it is decoded again, whole. The thick film's models learnt on 32 pixels.
+LEAST_CELL_SIZES = {THIN: 0.9 * CELL, THICK: 0.8 * CELL}
 # A cell whose log-odds of infection lie between these gets test-time augmentation (TTA): its
 # logits are averaged over four turned and mirrored views.
 TTA_LOG_ODDS = (-2.5, 3.5)
@@ -119,7 +121,8 @@ class Analyser:
         data = stored_form(data)
         picture = decode(data, QUICK_SIDE)
         seen = self.observe(picture)
-        if picture.scale < 1 and (not seen.quality or seen.quality.cell_size < CELL * 0.9):
+        least = LEAST_CELL_SIZES[self.bundle.film]
+        if picture.scale < 1 and (not seen.quality or seen.quality.cell_size < least):
             picture = decode(data)
             seen = self.observe(picture)
         return picture, seen
