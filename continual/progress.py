@@ -68,7 +68,7 @@ class Point(NamedTuple):
 class Progress:
     def __init__(self, site: Site, film: str) -> None:
         self.film = film
-        self.results = Result.objects.current().filter(site=site)
+        self.results = Result.objects.filter(site=site)
         self.slides = _load(self.results, film, PLOTTED_SLIDES)
         first = Deployment.objects.filter(site=site, bundle__film=film).order_by("pk").first()
         self.began = first.created_at if first else None
@@ -109,7 +109,7 @@ class Progress:
 def _load(results: QuerySet[Result], film: str, most: int) -> list[SignedSlide]:
     """Read the newest results, and list them by the time of their analysis."""
     newest = results.order_by("-signed_at").values_list("pk", flat=True)[:SEARCHED_RESULTS]
-    with_photos = Result.objects.filter(pk__in=list(newest), snapshot__method="photos")
+    with_photos = Result.objects.current().filter(pk__in=list(newest), snapshot__method="photos")
     ids = list(with_photos.order_by("-signed_at").values_list("pk", flat=True)[:most])
     analyses = Analysis.objects.filter(field__slide=OuterRef("slide")).order_by("created_at")
     rows: QuerySet[Any] = Result.objects.filter(pk__in=ids).annotate(

@@ -60,6 +60,13 @@ def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
     page.get_by_role("button", name="Go on counting").tap()
     expect(total(page, "fields")).to_have_text("0")
 
+    # No button moves under the thumb while a count is being saved.
+    expect(page.locator("#saved")).to_have_text("Saved")
+    place = page.locator(".pad:visible").bounding_box()
+    page.keyboard.press("1")
+    assert page.locator(".pad:visible").bounding_box() == place
+    page.keyboard.press("Backspace")
+
     # Counting goes on with no connection, and survives a reload before it is saved.
     expect(page.locator("#saved")).to_have_text("Saved")
     page.evaluate("sessionStorage.down = 'yes'")
