@@ -183,14 +183,15 @@ class Analyser:
         crops = cut_cells(field.pixels, boxes, extents)
         probabilities, _, features = self._classify(crops, np.ones(len(boxes), bool))
         quality = measure_thick_quality(field, self.look)
+        after_white = np.arange(len(boxes)) - found.white_cells
         return Observation(
             boxes=field.to_image(boxes),
             detector_scores=found.scores,
             probabilities=probabilities,
             # In the thick films that the models saw, species and stage go with the slide.
             guesses=np.full(len(boxes), "", object),
-            extra=np.arange(len(boxes)) >= found.white_cells,
-            stained=np.zeros(len(boxes), bool),
+            extra=after_white >= 0,
+            stained=(after_white >= 0) & (after_white < found.possible_white_cells),
             crops=crops,
             squares=field.to_image(_squares(boxes, extents)),
             features=features,
@@ -271,7 +272,7 @@ def _unexplained(seen: Observation, p_infected: Array, doubt_threshold: float) -
 
     The models may never have met their like, so a person sees the likeliest few.
     """
-    not_white = _classifier_labels(seen.probabilities) != WHITE_CELL
+    not_white = _other_labels(seen) != WHITE_CELL
     indices = np.flatnonzero(seen.stained & not_white & (p_infected < doubt_threshold))
     likelihood = seen.probabilities[indices, CLASSES.index(INFECTED)]
     return indices[np.argsort(-likelihood, kind="stable")[:MOST_UNEXPLAINED]]

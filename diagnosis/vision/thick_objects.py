@@ -15,8 +15,9 @@ from diagnosis.vision.runtime import Graph
 
 CANDIDATE_SCORE = 0.02
 SAME_PARASITE_OVERLAP = 0.3
-# Of the geometric mean of the detector's and the classifier's belief in a white cell.
-WHITE_CELL_BELIEF = 0.45
+# Of the geometric mean of the detector's and the classifier's belief in a white cell. From the first,
+# it is counted: validation fields then get as many as they have. From the second, it is only shown.
+COUNTED_BELIEF, SHOWN_BELIEF = 0.7, 0.45
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ class ThickObjects:
     boxes: Boxes
     # The parasite detector's.
     scores: Array
+    # Those that are counted, and then those that only may be white cells.
     white_cells: int
+    possible_white_cells: int
 
 
 def find_thick_objects(
@@ -36,7 +39,8 @@ def find_thick_objects(
     flat, white = field.pixels, field.cells
     crops = cut_cells(flat, white.boxes, thick_crop_extents(white.boxes))
     belief = np.sqrt(white.scores * look(crops)[:, CLASSES.index(WHITE_CELL)])
-    white = white[belief >= WHITE_CELL_BELIEF]
+    counted, shown = (int((belief >= least).sum()) for least in (COUNTED_BELIEF, SHOWN_BELIEF))
+    white = white[np.argsort(-belief, kind="stable")[:shown]]
     specks = detect(graph, flat, shown_size / CELL, CANDIDATE_SCORE)
     specks = specks[suppress(specks.boxes, specks.scores, SAME_PARASITE_OVERLAP)]
     # A large parasite can pass for a white cell. It stays one object, with both models' say.
@@ -44,7 +48,7 @@ def find_thick_objects(
     scores = (within * specks.scores).max(1, initial=LEAST_DETECTOR_SCORE)
     free = specks[within.sum(0) == 0]
     boxes = np.vstack([white.boxes, free.boxes])
-    return ThickObjects(boxes, np.concatenate([scores, free.scores]), len(white.boxes))
+    return ThickObjects(boxes, np.concatenate([scores, free.scores]), counted, shown - counted)
 
 
 def _cores(boxes: Boxes) -> Boxes:

@@ -134,11 +134,17 @@ def score_fields(analyser: Analyser, fields: Iterable[LabelledField]) -> list[Fi
 
 def _whole_red_cells(picture: Picture, analysis: Analysis) -> int:
     """The red cells that an eyepiece's rim does not cut, which are all that a hand count takes."""
-    outline = find_lit_area(picture.pixels)[1]
     boxes = np.array([cell.box for cell in analysis.cells if cell.label in RED_CELL_LABELS])
-    if outline is None or not len(boxes):
+    if find_lit_area(picture.pixels)[1] is None or not len(boxes):
         return len(boxes)
-    rim, radius = (outline / picture.scale).astype(np.float32), np.median(sizes(boxes)) / 2
+    # The rim is where the light has halved. The lit area's own outline lies well inside it.
+    light = picture.pixels.max(2)
+    lit = (light > np.percentile(light, 99) / 2).astype(np.uint8)
+    disc = max(
+        cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea
+    )
+    rim = (cv2.convexHull(disc) / picture.scale).astype(np.float32)
+    radius = np.median(sizes(boxes)) / 2
     return sum(
         cv2.pointPolygonTest(rim, middle, True) > radius for middle in centres(boxes).tolist()
     )

@@ -31,7 +31,7 @@ class ThickScore:
     # The rest count only in fields whose white cells are labelled.
     white_cells: int = 0
     white_cells_called: int = 0
-    white_cells_right: int = 0
+    white_cells_shown: int = 0
     parasites_beside: int = 0
     shown_beside: int = 0
 
@@ -47,7 +47,8 @@ def score_thick_field(field: LabelledField, analysis: Analysis, doubt: float) ->
     right = match(parasites, suspects)
     shown = int(match(parasites, boxes[in_gallery]).sum())
     white, called = boxes_of(field, WHITE_CELL), boxes[labels == WHITE_CELL]
-    counts = (len(white), len(called), int(match(white, called).sum()), len(parasites), shown)
+    white_shown = int(match(white, boxes[in_gallery | (labels == WHITE_CELL)]).sum())
+    counts = (len(white), len(called), white_shown, len(parasites), shown)
     return ThickScore(
         1,
         bool(analysis.flags),
@@ -63,7 +64,7 @@ def summarise_thick(scores: Iterable[ThickScore]) -> Report:
     """`density_error` pools the fields as one slide, after a review by the labels."""
     total = sum(scores, ThickScore())
     reviewed = total.shown_beside * total.white_cells
-    labelled = total.parasites_beside * total.white_cells_right
+    labelled = total.parasites_beside * total.white_cells_shown
     return {
         "sensitivity": rate(total.found, total.parasites),
         "false_alarms_per_field": total.false_alarms / total.fields if total.fields else None,

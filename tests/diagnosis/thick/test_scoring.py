@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -13,11 +14,13 @@ from diagnosis.training.thick.calibration import calibrate_thick
 from diagnosis.training.thick.evaluation import score_thick_field, summarise_thick
 from diagnosis.training.thick.sampling import ThickTiles
 from diagnosis.training.thick.scenes import make_thick_scene
-from diagnosis.vision.analysis import Analysis, Cell
+from diagnosis.vision.analysis import CLASSES, Analysis, Cell
 from diagnosis.vision.boxes import centres, sizes
 from diagnosis.vision.bundle import Design
+from diagnosis.vision.detection import Detections
 from diagnosis.vision.images import Picture
 from diagnosis.vision.lighting import WHITE
+from diagnosis.vision.thick_objects import find_thick_objects
 from diagnosis.vision.thick_synthetic import draw_thick_field
 
 
@@ -78,3 +81,15 @@ def test_a_scene_has_one_scale_and_its_tiles_box_the_parasites(zoom):
     ]
     assert len(darkest) > 5
     assert max(darkest) < 0.9
+
+
+def test_an_unsure_white_cell_is_shown_and_not_counted():
+    boxes = np.array([[x, 20, x + 48, 68] for x in (20, 120, 220)], float)
+    white = Detections(boxes, np.array([0.3, 0.9, 0.1]))
+    field = SimpleNamespace(pixels=np.full((96, 320, 3), WHITE, np.uint8), cells=white)
+    certain = np.eye(len(CLASSES))[CLASSES.index("white_cell")]
+    found = find_thick_objects(
+        field, lambda pixels: np.zeros((1, 5, 1)), 48, lambda crops: np.tile(certain, (3, 1))
+    )
+    assert (found.white_cells, found.possible_white_cells) == (1, 1)
+    assert found.boxes[:, 0].tolist() == [120, 20]
