@@ -44,22 +44,21 @@ def test_the_web_process_imports_neither_torch_nor_ultralytics(installation):
 
 
 @pytest.mark.embedded
-def test_an_upgrade_is_backed_up_and_a_downgrade_refused(installation):
-    installation.run("migrate")
-    installation.run("add-site", "lab")
-    assert not (installation.home / "backups").exists()
-    installation.run("migrate", "sessions", "zero")
-    assert "Upgrading the database" in installation.run("add-site", "newer").stderr
-    (backup,) = (installation.home / "backups").iterdir()
+def test_an_upgrade_is_backed_up_and_a_downgrade_refused(migrated):
+    migrated.run("add-site", "lab")
+    assert not (migrated.home / "backups").exists()
+    migrated.run("migrate", "sessions", "zero")
+    assert "Upgrading the database" in migrated.run("add-site", "newer").stderr
+    (backup,) = (migrated.home / "backups").iterdir()
     with closing(sqlite3.connect(backup)) as copy:
         assert copy.execute("SELECT code FROM labsite_site").fetchall() == [("lab",)]
 
-    with closing(sqlite3.connect(installation.home / "smearlab.sqlite3")) as database, database:
+    with closing(sqlite3.connect(migrated.home / "smearlab.sqlite3")) as database, database:
         database.execute(
             "INSERT INTO django_migrations (app, name, applied) "
             "VALUES ('labsite', '9999_future', '2099-01-01')"
         )
-    refused = installation.run("up", "--port", "0", check=False)
+    refused = migrated.run("up", "--port", "0", check=False)
     assert refused.returncode == 1
     assert "written by a newer release" in refused.stderr
 
