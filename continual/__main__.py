@@ -4,10 +4,12 @@ import os
 
 import django
 
+from continual import training_environment
+
 # First, so that every thread inherits it, and analysis always has the processor before training.
 os.nice(19)
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")
-os.environ.setdefault("TQDM_DISABLE", "1")
+training_environment.apply()
 django.setup()
 
 from continual import runs  # noqa: E402

@@ -1,10 +1,9 @@
-import os
 from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import CommandError
 
-from continual import adapters, runs, wording
+from continual import adapters, runs, training_environment, wording
 from continual.models import Proposal, Run, SitePolicy, SiteStatus
 from continual.progress import Progress
 from diagnosis.analysis import bundles, deployments
@@ -26,8 +25,7 @@ class Command(SiteCommand):
         )
 
     def run_at(self, site: Site, options: dict[str, Any]) -> None:
-        # Training shows its progress on its page. Bars would bury what this command says.
-        os.environ.setdefault("TQDM_DISABLE", "1")
+        training_environment.apply()
         try:
             deployments.release_lost_pins()
             before = {film: deployments.serving(site.pk, film) for film in bundles.films()}
