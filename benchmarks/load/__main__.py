@@ -3,7 +3,7 @@
     python -m benchmarks.load backlog [--set-up servers]
     python -m benchmarks.load phones|workers|slide PHOTOS [--set-up servers]
 
-PHOTOS is a folder of phone photos. docs/operator/faults.md describes each measurement.
+PHOTOS is a folder of phone photos.
 """
 
 import argparse

@@ -15,8 +15,9 @@ from diagnosis.vision.runtime import Graph
 
 CANDIDATE_SCORE = 0.02
 SAME_PARASITE_OVERLAP = 0.3
-# Of the geometric mean of the detector's and the classifier's belief in a white cell. From the first,
-# it is counted: validation fields then get as many as they have. From the second, it is only shown.
+# Of the geometric mean of the detector's and the classifier's belief in a white cell. From
+# the first it is counted, which gives validation fields as many as they have. From the second it
+# is only shown.
 COUNTED_BELIEF, SHOWN_BELIEF = 0.7, 0.45
 
 
