@@ -19,6 +19,7 @@ from diagnosis.api.inputs import (
     Body,
     CodeFilter,
     IdFilter,
+    OfSite,
     SiteFilters,
     SwitchFilter,
     listed_site,
@@ -229,13 +230,13 @@ class Results(ReadOnlyModelViewSet):
         delivery.mark_delivered(self.get_object().site, person(request), [pk])
         return self.retrieve(request)
 
-    @extend_schema(responses=file_of("application/pdf"), filters=True)
+    @extend_schema(parameters=[OfSite], responses=file_of("application/pdf"), filters=True)
     @action(detail=False, pagination_class=None)
     def a4(self, request: Request) -> HttpResponse:
         """One site's standing results that match the filters, a page each."""
         return self._print(render.A4)
 
-    @extend_schema(responses=file_of("application/pdf"), filters=True)
+    @extend_schema(parameters=[OfSite], responses=file_of("application/pdf"), filters=True)
     @action(detail=False, pagination_class=None)
     def slips(self, request: Request) -> HttpResponse:
         """The same, as four slips to a page."""

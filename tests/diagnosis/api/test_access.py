@@ -46,6 +46,8 @@ def test_a_stranger_finds_nothing_at_any_endpoint(site, reviewer, stranger):
         for folders, pk in feature.records(world).items():
             ids |= dict.fromkeys(folders.split("|"), pk)
     inputs = {key: each for f in FEATURES for key, each in getattr(f, "INPUTS", {}).items()}
+    cells = {"cells": [f"{ids['fields']}:0"], "methods": ["score_cam"]}
+    inputs |= {(method, "api-explanations"): cells for method in ("get", "post")}
     schemas = stranger.get("/api/v1/schema/").json()["components"]["schemas"]
     answers = {}
     for method, path, operation in operations(stranger):
@@ -63,7 +65,9 @@ def test_a_stranger_finds_nothing_at_any_endpoint(site, reviewer, stranger):
             body = {name: BODY[name] for name in shape.get("required", []) if name in BODY}
             reply = getattr(stranger, method)(url, body | own, "application/json")
         if "/district" in path:  # It lists the stranger's own site.
-            answers[method, path] = "Thiès" in reply.text and "kisumu" not in reply.text.lower()
+            answers[method, path] = "thies" in reply.text and "kisumu" not in reply.text.lower()
+        elif url == "/api/v1/explanations/":
+            answers[method, path] = reply.json() == []
         else:
             answers[method, path] = reply.status_code == 404 or reply.json().get("results") == []
     assert len(answers) > 40
