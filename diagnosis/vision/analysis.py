@@ -17,7 +17,8 @@ CLASSES = (UNINFECTED, INFECTED, WHITE_CELL, ARTEFACT)
 STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
 
 
-@dataclass(frozen=True)
+# Not frozen, which would take twice as long over the tens of thousands on a large slide.
+@dataclass(slots=True)
 class Cell:
     """One object in a field. `box` is x0, y0, x1, y1 in the upright, full-size image."""
 

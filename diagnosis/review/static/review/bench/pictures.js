@@ -22,6 +22,8 @@ const tilesUrl = (field) => `${urlOf("tiles", field.id)}?${field.film}`;
 export const loadPhoto = (field) => load(urlOf("photo", field.id), photos, PHOTOS_KEPT);
 /** @param {Field} field */
 export const loadPreview = (field) => load(urlOf("preview", field.id), small, SMALL_KEPT);
+/** Resolves once the tiles and previews that are on their way have come or failed. */
+export const smallPicturesSettled = () => Promise.allSettled(small.values());
 
 /**
  * Fetch these cells' tiles without decoding them, so that the gallery works if the connection drops.

@@ -7,7 +7,7 @@ import { byId, element } from "../../diagnosis/dom.js";
 import { loadField } from "./api.js";
 import { chosenCell, cursor, shownField } from "./cursor.js";
 import { drawBoxes, drawCross } from "./overlay.js";
-import { cropOf, loadPhoto, loadPreview, squareAround } from "./pictures.js";
+import { cropOf, loadPhoto, loadPreview, smallPicturesSettled, squareAround } from "./pictures.js";
 import { text } from "./setup.js";
 import { onChange } from "./store.js";
 import { toast } from "./toast.js";
@@ -145,7 +145,8 @@ function load(field) {
     redraw();
   };
   if (field.status === "done") loadPreview(field).then(into("preview"), () => {});
-  setTimeout(() => {
+  setTimeout(async () => {
+    await smallPicturesSettled(); // Decoding a whole photo would hold up the gallery.
     if (shown !== loading) return;
     loadPhoto(field).then(into("photo"), () => toast(text.photoFailed, "warning"));
   }, LINGER_MS);
