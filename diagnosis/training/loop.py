@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from diagnosis.training.precision import autocast
 from diagnosis.training.schedule import Schedule
 
 Batch = TypeVar("Batch")
@@ -51,7 +52,7 @@ def fit(
         torch.manual_seed(int(rng.integers(2**62)))
         for group in optimiser.param_groups:
             group["lr"] = schedule.rate_at(step)
-        with torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision):
+        with autocast(device, schedule.mixed_precision):
             loss = objective(model, draw_batch(rng, schedule.batch))
         optimiser.zero_grad()
         loss.backward()

@@ -10,7 +10,7 @@ class Schedule:
     batch: int
     learning_rate: float
     weight_decay: float = 0.03
-    # Needs a processor with bfloat16 arithmetic to be a gain.
+    # Ignored on a processor without bfloat16 arithmetic.
     mixed_precision: bool = False
 
     def rate_at(self, step: int) -> float:

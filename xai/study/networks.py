@@ -9,6 +9,7 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from timm.models import VisionTransformer
 from torch import Tensor, nn
 
+from diagnosis.training.precision import autocast
 from diagnosis.vision.arrays import Array, Pixels
 from xai.study.recipe import Model, StudyError
 
@@ -53,7 +54,7 @@ class Network(nn.Module):
     def features(self, pixels: Pixels, chosen: Array | None = None) -> Array:
         """Of the `chosen` pictures, or of all. Only a batch at a time is read into memory."""
         rows = np.arange(len(pixels)) if chosen is None else chosen
-        with torch.autocast(self.mean.device.type, torch.bfloat16, enabled=self.mixed_precision):
+        with autocast(self.mean.device, self.mixed_precision):
             batches = [
                 self.embed(as_images(pixels[rows[start : start + BATCH]], self))
                 for start in range(0, len(rows), BATCH)
