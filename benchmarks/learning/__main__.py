@@ -23,7 +23,7 @@ from benchmarks.learning.lab import Reviewer, read_patients
 def play(rig: Rig, options: argparse.Namespace) -> list[dict[str, Any]]:
     from benchmarks.learning.scoring import Scorer
     from continual import adapters
-    from continual.models import RefitRequest
+    from continual.models import RefitRequest, SitePolicy
     from labsite.models import Site
 
     rows, sites = [], {}
@@ -38,6 +38,8 @@ def play(rig: Rig, options: argparse.Namespace) -> list[dict[str, Any]]:
         else:
             held = list(read_patients(folder / "test.json").items())
         site = Site.objects.get(code=code)
+        if options.retrain_after:
+            SitePolicy.objects.create(site=site, fields_needed=options.retrain_after)
         scorer = Scorer(site.pk, options.film, [photo for _, photos in held for photo in photos])
         client = Client(rig.installation.url, token)
         reviewer = Reviewer(client, code, options.film, options.doubtful, options.error_rate)
@@ -85,7 +87,8 @@ def plot(rows: list[dict[str, Any]], path: Path) -> None:
 def _line(row: dict[str, Any]) -> str:
     return (
         "{site}, {slides} slides, {after}: {found} of {parasites} parasites, {false_alarms} false "
-        "alarms in {fields} photos and {healthy_cells} healthy red cells ({bundle}, {adapter})"
+        "alarms in {fields} photos and {healthy_cells} healthy red cells, or "
+        "{false_alarms_at_first_finds} at the first sensitivity ({bundle}, {adapter})"
     ).format(**row)
 
 
@@ -100,6 +103,7 @@ def main() -> None:
     add("--error-rate", type=float, default=0, help="share of decisions that are wrong")
     add("--seed", type=int, default=0, help="shuffles the patients and their splits")
     add("--hold-out", type=int, default=0, help="score this many train patients, not test.json")
+    add("--retrain-after", type=int, help="new photos that a run needs (default: a site's)")
     add("--no-retraining", action="store_true")
     add("--out", type=Path, default=Path("build/learning.json"), help="and a PNG beside it")
     add("--home", type=Path, help="an empty folder in which to keep the server's data")
