@@ -3,6 +3,7 @@
 Each has a home of its own, so they share nothing but PostgreSQL, Redis and S3.
 """
 
+import json
 import os
 import re
 import signal
@@ -19,6 +20,8 @@ import requests
 from benchmarks.harness import servers
 from benchmarks.harness.installation import MANAGE, PASSWORD, wait_for
 from diagnosis.vision import images, synthetic
+from labsite.oversize import too_large
+from labsite.settings import SMEARLAB_MAX_BODY_BYTES as BODY_LIMIT
 
 PHONE_PHOTOS = MANAGE.parents[1] / "shared" / "data" / "phone" / "unlabelled"
 WORKERS = ("analysis", "explanation", "training", "beat")
@@ -157,9 +160,12 @@ def test_from_the_first_link_to_an_analysis_over_tls(stack):
     wait_for(explained, "the explanation")
 
     # Unlike requests, curl reads an answer that comes before it has sent everything.
-    curl = ["curl", "--silent", "--noproxy", "*", "--cacert", session.verify, "--data-binary", "@-"]
-    refused = subprocess.run([*curl, fields], input=bytes(90 * 2**20), capture_output=True)
-    assert b"too_many_bytes" in refused.stdout
+    # Over HTTP/2, curl 7.88 gets the status but now and then drops the body.
+    curl = ["curl", "--silent", "--http1.1", "--noproxy", "*", "--cacert", session.verify]
+    curl += ["--data-binary", "@-"]
+    refused = subprocess.run([*curl, fields], input=bytes(BODY_LIMIT + 1), capture_output=True)
+    assert json.loads(refused.stdout) == too_large()
+    assert session.post(fields, bytes(BODY_LIMIT)).json() != too_large()
 
     def all_is_well():
         token = {"Authorization": f"Bearer {settings['SMEARLAB_METRICS_TOKEN']}"}
