@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -83,8 +83,7 @@ def analyse_field(field_id: int) -> None:
     with heartbeat(claims.RENEW_AFTER, lambda: claims.renew(field)):
         try:
             started = time.perf_counter()
-            # Decoding takes one core, so the other does it for the tiles meanwhile.
-            whole = _decoder.submit(crops.open_to_crop, field)
+            decoding = _decode_for_tiles(field)
             is_known = field.film_is_given or field.checked_in_id
             analyser, picture, seen = observe(field, analyser_for, field.film if is_known else "")
             bundle, adapter = serving(analyser.bundle.film)
@@ -92,9 +91,8 @@ def analyse_field(field_id: int) -> None:
             adapted = Adapter.from_json(stored) if stored else None
             found, candidates = decide_adapted(analyser, adapted, picture, seen)
             seconds = time.perf_counter() - started
-            store_analysis(
-                field, picture, found, bundle, seconds, adapter, candidates, whole.result()
-            )
+            whole = decoding.result() if decoding else None
+            store_analysis(field, picture, found, bundle, seconds, adapter, candidates, whole)
         except BundleError as error:
             _release(field, Field.Failure.BUNDLE, error)
         except (ImageError, FileNotFoundError) as error:
@@ -248,6 +246,14 @@ def _queued() -> dict[str, Any]:
         "failure": "",
         "failure_detail": "",
     }
+
+
+def _decode_for_tiles(field: Field) -> Future[Picture] | None:
+    """Start a full decode on another core, where the models will get a reduced picture."""
+    from diagnosis.vision.pipeline import QUICK_SIDE
+
+    is_reduced = min(field.width, field.height) >= 2 * QUICK_SIDE
+    return _decoder.submit(crops.open_to_crop, field) if is_reduced else None
 
 
 def _warmed_up(bundle: BundleVersion) -> "Analyser":
