@@ -69,9 +69,9 @@ def check() -> None:
 def advance() -> None:
     """Move the mark up to now, unless the clock is in doubt. The worker calls this regularly."""
     now = timezone.now()
-    mark, _created = ClockMark.objects.get_or_create(
-        pk=1, defaults={"trusted_at": _trusted_at(now)}
-    )
+    # Django calls this only if it makes the row.
+    first = {"trusted_at": lambda: _trusted_at(now)}
+    mark, _created = ClockMark.objects.get_or_create(pk=1, defaults=first)
     if now - mark.trusted_at > PRECISION and not doubt():
         ClockMark.objects.filter(pk=1, trusted_at=mark.trusted_at).update(trusted_at=now)
 
