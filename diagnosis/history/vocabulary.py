@@ -4,7 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from diagnosis.films import THICK, THIN
+from diagnosis.films import FILMS
 from diagnosis.models import Slide, Species, Stage
 from diagnosis.models.results import Outcome
 from diagnosis.patients.lists.patient_import import Outcome as RowOutcome
@@ -63,7 +63,7 @@ def _names(*kinds: type[models.Choices]) -> dict[str, StrOrPromise]:
 
 CHOICES: dict[str, dict[str, StrOrPromise]] = {
     "cause": _names(Slide.AmendmentCause),
-    "film": {film.name: _(film.title) for film in (THIN, THICK)},
+    "film": {name: _(film.title) for name, film in FILMS.items()},
     "outcome": _names(Outcome),
     "reason": _names(Dismissal.Reason),
     "role": _names(Role),
