@@ -14,7 +14,6 @@ import statistics
 import tempfile
 import time
 import uuid
-from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -23,6 +22,7 @@ import requests
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.harness.browser import NO_BACKGROUND_NETWORKING
+from benchmarks.harness.cpu import cpu_ms
 from benchmarks.harness.installation import Installation
 from benchmarks.review import PROBE, parasites, settled_page, upload
 from benchmarks.tables import print_heading, print_row
@@ -87,10 +87,10 @@ def time_bench(page: Page, url: str) -> dict[str, object]:
     openings, cpu = [], []
     for _ in range(OPENINGS):
         page.goto("about:blank")
-        before = cpu_ms()
+        before = spent_ms()
         page.goto(url)
         openings.append(max(tile["drawnAt"] for tile in settled_page(page)))
-        cpu.append(cpu_ms() - before)
+        cpu.append(spent_ms() - before)
     session = page.context.new_cdp_session(page)
     session.send("Performance.enable", {"timeDomain": "threadTicks"})
     tiles = page.locator(".tile").count()
@@ -107,13 +107,9 @@ def time_bench(page: Page, url: str) -> dict[str, object]:
     }
 
 
-def cpu_ms() -> float:
+def spent_ms() -> float:
     """The processor time used so far by the server and the browser together."""
-    total = 0.0
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])
-    return 1000 * total
+    return cpu_ms(psutil.Process().children(recursive=True))
 
 
 def main() -> None:

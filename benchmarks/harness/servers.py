@@ -180,9 +180,6 @@ class Postgres(Server):
     def greet(self):
         psycopg2.connect(self.url).close()
 
-    def new_database(self):
-        return new_postgres_database(self.url)
-
 
 class Redis(Server):
     """Saves nothing, so it comes back empty."""

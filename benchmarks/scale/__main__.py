@@ -23,6 +23,7 @@ import psutil
 import psycopg2
 from psycopg2.errors import DuplicateDatabase
 
+from benchmarks.harness.cpu import cpu_ms
 from benchmarks.harness.installation import Installation
 from benchmarks.harness.servers import Postgres
 from benchmarks.scale import visits
@@ -81,16 +82,12 @@ def processor_milliseconds(visit: visits.Visit, servers: list[psutil.Process], r
     """The mean CPU time that the servers spend on a request, which other work hardly changes."""
 
     def spent() -> float:
-        seconds = 0.0
-        for process in [each for root in servers for each in (root, *root.children(True))]:
-            with suppress(psutil.NoSuchProcess):
-                seconds += sum(process.cpu_times()[:4])  # With that of its finished children.
-        return seconds
+        return cpu_ms(each for root in servers for each in (root, *root.children(True)))
 
     before = spent()
     for _ in range(rounds):
         visit()
-    return f"{1000 * (spent() - before) / rounds:.0f}"
+    return f"{(spent() - before) / rounds:.0f}"
 
 
 def postmaster(postgres: str) -> psutil.Process:
