@@ -6,7 +6,7 @@ import { showClash, showMessage, typeTotals } from "./dialogs.js";
 import { Draft } from "./draft.js";
 import { rules, text } from "./setup.js";
 import { Signing } from "./signing.js";
-import { play } from "./sounds.js";
+import { play } from "../../diagnosis/sounds.js";
 
 // By the key's place, so that they lie under three fingers on any keyboard layout.
 const STEP_OF_PLACE = {

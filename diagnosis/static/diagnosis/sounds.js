@@ -13,14 +13,24 @@ const SOUNDS = {
   trouble: ["sawtooth", 0.3, [150, 150]],
 };
 
-/** @type {AudioContext} */
-let context;
+/** @type {AudioContext | undefined} */
+let shared;
+
+function runningContext() {
+  // An iPhone's silent switch mutes every other type of session.
+  if ("audioSession" in navigator) Object.assign(Object(navigator.audioSession), { type: "playback" });
+  shared ??= new AudioContext();
+  shared.resume();
+  return shared;
+}
+
+// A phone starts sound only as a finger lifts, and the tally counts as it comes down.
+addEventListener("touchend", runningContext);
 
 /** @param {string} name */
 export function play(name) {
   const [type, seconds, notes] = SOUNDS[name];
-  context ??= new AudioContext();
-  context.resume();
+  const context = runningContext();
   notes.forEach((frequency, place) => {
     const start = context.currentTime + place * seconds;
     const oscillator = new OscillatorNode(context, { type, frequency });
