@@ -17,7 +17,7 @@ from benchmarks.tables import print_heading, print_row
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.vision.analysis import THICK, THIN
 from diagnosis.vision.bundle import STARTERS, Bundle
-from diagnosis.vision.film_telling import observe_any
+from diagnosis.vision.film_classification import observe_any
 from diagnosis.vision.images import decode, encode
 from diagnosis.vision.pipeline import Analyser
 

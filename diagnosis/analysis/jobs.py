@@ -105,7 +105,7 @@ def observe(
     field: Field, analyser_for: Callable[[str], "Analyser"], film: str
 ) -> tuple["Analyser", Picture, "Observation"]:
     """Run the models on a field's stored photo. Without `film`, the picture tells which."""
-    from diagnosis.vision.film_telling import observe_any
+    from diagnosis.vision.film_classification import observe_any
 
     analyser, picture, seen = observe_any(crops.read_photo(field), analyser_for, film)
     if picture.width != field.width:  # Release 0.2.0 stored huge photos smaller.

@@ -5,7 +5,7 @@ from typing import Any
 
 from diagnosis.management.model_command import Answer, ModelCommand
 from diagnosis.vision.analysis import THICK, THIN
-from diagnosis.vision.film_telling import observe_any
+from diagnosis.vision.film_classification import observe_any
 from diagnosis.vision.images import decode, encode
 from diagnosis.vision.overlay import draw_overlay
 

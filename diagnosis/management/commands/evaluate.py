@@ -60,7 +60,7 @@ class Command(ModelCommand):
 def film_of(sets: list[Path], analysers: Callable[[str], "Analyser"]) -> str:
     """The film that most of each set's first photos show. Single cells are of a thin film."""
     from diagnosis.training.labels.reading import holds_fields, read_fields
-    from diagnosis.vision.film_telling import observe_any
+    from diagnosis.vision.film_classification import observe_any
 
     films = set()
     for path in sets:

@@ -11,7 +11,7 @@ from django.core.management import call_command
 
 from diagnosis.training.metrics.pairing import match
 from diagnosis.vision.bundle import STARTERS, Bundle
-from diagnosis.vision.film_telling import observe_any
+from diagnosis.vision.film_classification import observe_any
 from diagnosis.vision.images import encode
 from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.synthetic import draw_field
