@@ -59,6 +59,10 @@ class Upload(serializers.Serializer):
     film = serializers.ChoiceField(
         list(FILMS), required=False, allow_blank=True, help_text="Without it, the picture tells."
     )
+    is_frame = serializers.BooleanField(
+        default=False,
+        help_text="A scan picked it. A poor frame is dropped, and a spare one is deleted later.",
+    )
     patient_id = serializers.IntegerField(
         min_value=1,
         required=False,
@@ -123,6 +127,7 @@ class FieldSummary(Receipt):
     red_cells = serializers.IntegerField(source="analysis.red_cells", allow_null=True)
     white_cells = serializers.IntegerField(source="analysis.white_cells", allow_null=True)
     film = serializers.CharField(help_text="Unless it was given, this is sure only once analysed.")
+    is_frame = serializers.BooleanField(help_text="A scan picked it.")
     warnings = serializers.SerializerMethodField()
     error = serializers.SerializerMethodField(help_text="Why a field failed.")
     rejection = serializers.SerializerMethodField(help_text="Why the signer left it out.")
@@ -217,6 +222,7 @@ class Fields(ReadOnlyModelViewSet):
             data=values["image"],
             key=request.headers.get("Idempotency-Key", ""),
             film=values.get("film", ""),
+            is_frame=values["is_frame"],
             expected=Expected(values.get("patient_id"), values.get("reopen_round")),
         )
         return Response(Receipt(receipt.field).data, 201 if receipt.created else 200)

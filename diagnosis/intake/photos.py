@@ -71,6 +71,7 @@ def receive(
     data: bytes | File,
     key: str = "",
     film: str = "",
+    is_frame: bool = False,
     expected: Expected = NO_CONDITIONS,
 ) -> Receipt:
     """Store a photo on a slide, unless the site has it. A repeat restores a lost file.
@@ -85,10 +86,11 @@ def receive(
         raise Refused("unknown_film", _("A film is thin or thick."))
     if len(data) > images.MAX_BYTES:
         raise _image_refusal("too_many_bytes")
+    upload = _Upload(site, user, patient, slide, key, film, is_frame, expected)
     with _file_budget.hold(2 * len(data)):
         content = data if isinstance(data, bytes) else data.read()
         try:
-            receipt = _receive(_Upload(site, user, patient, slide, key, film, expected), content)
+            receipt = _receive(upload, content)
             if not receipt.created and _is_lost(receipt.field):
                 _restore(receipt.field, prepare(content), user)
         except OSError as error:
@@ -122,6 +124,7 @@ class _Upload:
     slide: str
     key: str
     film: str
+    is_frame: bool
     expected: Expected
 
 
@@ -167,6 +170,7 @@ def _add_field(slide: Slide, photo: Photo, name: str, upload: _Upload) -> Field:
         width=photo.width,
         height=photo.height,
         uploaded_by=upload.user,
+        is_frame=upload.is_frame,
         **film_columns(upload.film),
     )
 

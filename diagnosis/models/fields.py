@@ -48,6 +48,8 @@ class Field(SiteScoped):
     film = models.CharField(max_length=8, default=THIN_FILM, db_default=THIN_FILM)
     # Said by the uploader or a reviewer. Otherwise the worker tells it from the picture.
     film_is_given = models.BooleanField(default=False, db_default=False)
+    # Picked by a scan, and not taken by a person: dropped if it is poor, and deleted once spare.
+    is_frame = models.BooleanField(default=False, db_default=False)
     image = models.FileField(max_length=200)
     # Set when the whole photo was deleted to free disk space. Its preview and crops stay.
     photo_deleted_at = models.DateTimeField(null=True)
