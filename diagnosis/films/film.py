@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypedDict
 
 POSITIVE = "positive"
 NONE_SEEN = "none_seen"
@@ -42,6 +42,15 @@ class FilmCount:
     inconclusive_because: str = ""
 
 
+class Target(TypedDict):
+    """A row of a stopping rule. The last row that the asexual parasites have reached applies."""
+
+    from_asexual: int
+    # The total that must reach the target, such as "white_cells".
+    count: str
+    target: int
+
+
 class Film(ABC):
     """All that differs between a thin and a thick film."""
 
@@ -69,12 +78,22 @@ class Film(ABC):
         """Work out the film's outcome and density. None if the film was not read."""
 
     @abstractmethod
-    def is_enough(self, count: Any, conditions: Conditions) -> bool:
-        """Whether the stopping rule is met, so that the reader need count no further."""
+    def cells_per_ul(self, conditions: Conditions) -> int:
+        """The reference cells in a µL of this patient's blood: measured, or else assumed."""
 
     @abstractmethod
-    def stopping_rule(self, conditions: Conditions) -> dict[str, int]:
-        """The figures behind `is_enough`, for a tally that runs without the server."""
+    def stopping_rule(self, conditions: Conditions) -> list[Target]:
+        """When a reader may stop, as a table that a tally can look up without the server."""
+
+    def target(self, asexual: int, conditions: Conditions) -> Target:
+        return [row for row in self.stopping_rule(conditions) if row["from_asexual"] <= asexual][-1]
+
+    def is_enough(self, count: FilmCount | None, conditions: Conditions) -> bool:
+        """Whether the stopping rule is met, so that the reader need count no further."""
+        if count is None:
+            return False
+        row = self.target(count.asexual, conditions)
+        return bool(getattr(count, row["count"]) >= row["target"])
 
 
 def interval(hits: int, total: int) -> tuple[float, float]:

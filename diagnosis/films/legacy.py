@@ -18,9 +18,7 @@ def upgrade(
     conditions = Conditions(
         urgent_percent=snapshot["urgent_percent"], red_cells_per_ul=thin.red_cells_per_ul
     )
-    entered = ThickTally(
-        entered=snapshot["thick_film"], entered_per_ul=snapshot["thick_film_per_ul"]
-    )
+    entered = ThickTally(stated=snapshot["thick_film"], stated_per_ul=snapshot["thick_film_per_ul"])
     films = Films(thin if was_read(thin) else None, THICK.assess(entered, conditions))
     if films.thick and films.thick.outcome == POSITIVE and not thin.asexual:
         return conclude(films, conditions, species)

@@ -10,6 +10,7 @@ from diagnosis.films.film import (
     Conditions,
     Film,
     FilmCount,
+    Target,
     gettext_noop,
     interval,
 )
@@ -35,8 +36,8 @@ class ThickTally:
     unsure: int = 0
     set_aside: int = 0
     # "seen", "none_seen" or "unreadable", with no count behind it. It stands if nothing is counted.
-    entered: str = ""
-    entered_per_ul: int | None = None
+    stated: str = ""
+    stated_per_ul: int | None = None
 
     @property
     def parasites(self) -> int:
@@ -50,7 +51,7 @@ class ThickTally:
         if photos == ThickTally(method=photos.method):
             return self
         photos = replace(
-            photos, method=PHOTOS, entered=self.entered, entered_per_ul=self.entered_per_ul
+            photos, method=PHOTOS, stated=self.stated, stated_per_ul=self.stated_per_ul
         )
         chosen = max((self, photos), key=_worth) if any(_worth(self)) else photos
         left_out = photos.parasites if chosen is self else 0
@@ -91,7 +92,7 @@ class ThickFilm(Film):
     def assess(self, tally: ThickTally | None, conditions: Conditions) -> ThickCount | None:
         if tally is None:
             return None
-        cells_per_ul = conditions.white_cells_per_ul or self.assumed_per_ul
+        cells_per_ul = self.cells_per_ul(conditions)
         parasites = tally.parasites
         if _entry_stands(tally):
             return _entered(tally, cells_per_ul)
@@ -120,25 +121,17 @@ class ThickFilm(Film):
             gametocytes_per_ul=_density(tally.gametocytes, per_cell),
         )
 
-    def is_enough(self, count: ThickCount | None, conditions: Conditions) -> bool:
-        if count is None:
-            return False
-        if count.method == ENTERED:
-            return True
-        if not count.asexual:
-            return count.method == EYEPIECE and count.fields >= conditions.minimum_fields
-        is_short = count.asexual >= PARASITES_FOR_SHORT_COUNT
-        return count.white_cells >= (SHORT_COUNT if is_short else LONG_COUNT)
+    def cells_per_ul(self, conditions: Conditions) -> int:
+        return conditions.white_cells_per_ul or self.assumed_per_ul
 
-    def stopping_rule(self, conditions: Conditions) -> dict[str, int]:
-        return {
-            "minimum_fields": conditions.minimum_fields,
-            "short_count": SHORT_COUNT,
-            "long_count": LONG_COUNT,
-            "parasites": PARASITES_FOR_SHORT_COUNT,
-            "max_per_ul": MAX_COUNTABLE_PER_UL,
-            "cells_per_ul": conditions.white_cells_per_ul or self.assumed_per_ul,
-        }
+    def stopping_rule(self, conditions: Conditions) -> list[Target]:
+        return [
+            Target(from_asexual=0, count="fields", target=conditions.minimum_fields),
+            Target(from_asexual=1, count=self.reference, target=LONG_COUNT),
+            Target(
+                from_asexual=PARASITES_FOR_SHORT_COUNT, count=self.reference, target=SHORT_COUNT
+            ),
+        ]
 
 
 def _density(parasites: int, per_cell: Fraction) -> int:
@@ -163,8 +156,8 @@ def _entry_stands(tally: ThickTally) -> bool:
         return False
     has_doubt = bool(tally.unsure or tally.set_aside)
     is_counted = bool(tally.fields or tally.white_cells)
-    if tally.method == PHOTOS and tally.entered:
-        return tally.entered == "seen" or not has_doubt
+    if tally.method == PHOTOS and tally.stated:
+        return tally.stated == "seen" or not has_doubt
     return not (is_counted or has_doubt)
 
 
@@ -173,7 +166,7 @@ def _doubt(tally: ThickTally, minimum_fields: int) -> str:
         return "parasites_set_aside"
     if tally.unsure:
         return "unsure_cells"
-    if tally.entered == "seen":
+    if tally.stated == "seen":
         return "entered_as_seen"
     if tally.method == PHOTOS:
         return "photos_only"
@@ -183,12 +176,12 @@ def _doubt(tally: ThickTally, minimum_fields: int) -> str:
 
 
 def _entered(tally: ThickTally, cells_per_ul: int) -> ThickCount | None:
-    if not tally.entered:
+    if not tally.stated:
         return None
     count = ThickCount(outcome=NONE_SEEN, per_ul=0, method=ENTERED, white_cells_per_ul=cells_per_ul)
-    if tally.entered == "seen":
-        return replace(count, outcome=POSITIVE, per_ul=tally.entered_per_ul or None)
-    if tally.entered == "unreadable":
+    if tally.stated == "seen":
+        return replace(count, outcome=POSITIVE, per_ul=tally.stated_per_ul or None)
+    if tally.stated == "unreadable":
         return replace(count, outcome=INCONCLUSIVE, per_ul=None, inconclusive_because="unreadable")
     return count
 

@@ -10,6 +10,7 @@ from diagnosis.films.film import (
     Conditions,
     Film,
     FilmCount,
+    Target,
     gettext_noop,
     interval,
 )
@@ -66,7 +67,7 @@ class ThinFilm(Film):
     def assess(self, tally: ThinTally | None, conditions: Conditions) -> ThinCount | None:
         if tally is None or tally == ThinTally():
             return None
-        cells_per_ul = conditions.red_cells_per_ul or self.assumed_per_ul
+        cells_per_ul = self.cells_per_ul(conditions)
         doubt = "" if tally.parasites else _doubt(tally, conditions.minimum_cells)
         count = ThinCount(
             outcome=POSITIVE if tally.parasites else INCONCLUSIVE if doubt else NONE_SEEN,
@@ -95,18 +96,16 @@ class ThinFilm(Film):
             missed_per_ul=None if tally.parasites else round(missed * cells_per_ul),
         )
 
-    def is_enough(self, count: ThinCount | None, conditions: Conditions) -> bool:
-        if count is None or count.red_cells < conditions.minimum_cells:
-            return False
-        return count.asexual >= PRECISE_PARASITES or count.red_cells >= conditions.target_cells
+    def cells_per_ul(self, conditions: Conditions) -> int:
+        return conditions.red_cells_per_ul or self.assumed_per_ul
 
-    def stopping_rule(self, conditions: Conditions) -> dict[str, int]:
-        return {
-            "minimum_cells": conditions.minimum_cells,
-            "target_cells": conditions.target_cells,
-            "parasites": PRECISE_PARASITES,
-            "cells_per_ul": conditions.red_cells_per_ul or self.assumed_per_ul,
-        }
+    def stopping_rule(self, conditions: Conditions) -> list[Target]:
+        least = conditions.minimum_cells
+        most = max(least, conditions.target_cells)
+        return [
+            Target(from_asexual=0, count=self.reference, target=most),
+            Target(from_asexual=PRECISE_PARASITES, count=self.reference, target=least),
+        ]
 
 
 def _doubt(tally: ThinTally, minimum_cells: int) -> str:

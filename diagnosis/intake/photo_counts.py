@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from diagnosis.films import FILMS, THICK, THIN, Conditions
+from diagnosis.films import FILMS, THICK, THIN, Conditions, Film
 from diagnosis.models import Field
 from diagnosis.results.wording import number
 from labsite.models import Site
@@ -29,14 +29,12 @@ def cells_in(field: Field) -> str:
 def progress(site: Site, fields: Iterable[Field]) -> list[Progress]:
     """One for each film that has an analysed field among these."""
     analysed = [field for field in fields if hasattr(field, "analysis")]
+    conditions = Conditions(minimum_cells=site.minimum_cells, target_cells=site.target_cells)
     found = []
-    for film, describe in ((THICK, _thick), (THIN, _thin)):
+    for film in FILMS.values():
         if own := [field for field in analysed if field.film == film.name]:
-            rule = film.stopping_rule(
-                Conditions(minimum_cells=site.minimum_cells, target_cells=site.target_cells)
-            )
-            has_many = sum(field.analysis.suspects for field in own) >= rule["parasites"]
-            found.append(describe(sum(map(_reference_cells, own)), has_many, rule))
+            suspects = sum(field.analysis.suspects for field in own)
+            found.append(_progress(film, sum(map(_reference_cells, own)), suspects, conditions))
     return found
 
 
@@ -44,24 +42,18 @@ def _reference_cells(field: Field) -> int:
     return int(getattr(field.analysis, FILMS[field.film].reference))
 
 
-def _thin(counted: int, has_many: bool, rule: dict[str, int]) -> Progress:
-    target = rule["target_cells"]
-    text = _("%(n)s of %(target)s red cells") % {"n": number(counted), "target": number(target)}
-    may_stop = has_many and counted >= rule["minimum_cells"]
-    return Progress(counted, target, text, _note(counted >= target, may_stop, rule))
-
-
-def _thick(counted: int, has_many: bool, rule: dict[str, int]) -> Progress:
-    target = rule["short_count"] if has_many else rule["long_count"]
-    text = _("%(n)s of %(target)s white cells") % {"n": number(counted), "target": number(target)}
-    return Progress(
-        counted, target, text, _note(counted >= rule["long_count"], counted >= target, rule)
-    )
-
-
-def _note(is_reached: bool, may_stop: bool, rule: dict[str, int]) -> str:
-    if is_reached:
-        return _("The target is reached.")
-    if may_stop:
-        return _("Enough, if the reviewer confirms %(n)d parasites.") % {"n": rule["parasites"]}
-    return ""
+def _progress(film: Film, counted: int, suspects: int, conditions: Conditions) -> Progress:
+    # Photos cannot rule parasites out, so they always count toward a density.
+    sure, likely = (film.target(max(1, n), conditions) for n in (0, suspects))
+    texts = {
+        THIN.name: _("%(n)s of %(target)s red cells"),
+        THICK.name: _("%(n)s of %(target)s white cells"),
+    }
+    text = texts[film.name] % {"n": number(counted), "target": number(likely["target"])}
+    note = ""
+    if counted >= sure["target"]:
+        note = _("The target is reached.")
+    elif counted >= likely["target"]:
+        note = _("Enough, if the reviewer confirms %(n)d parasites.")
+        note %= {"n": likely["from_asexual"]}
+    return Progress(counted, likely["target"], text, note)

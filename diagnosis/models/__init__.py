@@ -7,7 +7,7 @@ from diagnosis.models.bundles import (
 )
 from diagnosis.models.fields import Analysis, Field, Rejection, UploadKey
 from diagnosis.models.patients import Patient, PatientIdentity
-from diagnosis.models.readings import Edit, Label, Reading, Species, Stage, Verdict
+from diagnosis.models.readings import Edit, Label, Reading, Species, Stage, StatedOutcome, Verdict
 from diagnosis.models.results import Delivery, Outcome, Result, ResultSubject
 from diagnosis.models.slides import Note, Slide
 from diagnosis.models.staging import Batch
@@ -35,6 +35,7 @@ __all__ = [
     "Slide",
     "Species",
     "Stage",
+    "StatedOutcome",
     "UploadKey",
     "Verdict",
 ]

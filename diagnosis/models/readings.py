@@ -27,6 +27,14 @@ class Stage(models.TextChoices):
     GAMETOCYTE = "gametocyte", _("Gametocyte")
 
 
+class StatedOutcome(models.TextChoices):
+    """A thick film's outcome, where it is reported without its counts."""
+
+    SEEN = "seen", _("Parasites seen")
+    NONE_SEEN = "none_seen", _("No parasites seen")
+    UNREADABLE = "unreadable", _("Unreadable")
+
+
 class ReadingQuerySet(SiteQuerySet["Reading"]):
     def visible_to(self, user: User) -> Self:
         """Keep the user's own readings, and the lab's unless that would unblind the user.

@@ -6,12 +6,13 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from diagnosis.exceptions import Refused
-from diagnosis.models import Label, Note, Rejection, Species, Stage, Verdict
+from diagnosis.models import Label, Note, Rejection, Species, Stage, StatedOutcome, Verdict
 from diagnosis.review.changes import fields_of
 
 MAX_CELLS_AT_ONCE = 5000
 MAX_MANUAL_COUNT = 1_000_000
 MAX_THICK_FIELDS = 10_000
+MAX_PER_UL = 10_000_000
 MAX_KEYS = 20
 CELL = r"\A[0-9]{1,18}:(?:[0-9]{1,6}|a[0-9a-z]{1,23})\Z"
 ACTION_ID = r"\A[0-9A-Za-z_-]{1,64}\Z"
@@ -89,6 +90,18 @@ class ThickCount(Count):
     white_cells = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
     asexual = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
     gametocytes = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
+    stated = serializers.ChoiceField(
+        StatedOutcome.choices, required=False, help_text="An outcome reported without its counts."
+    )
+    stated_per_ul = serializers.IntegerField(
+        min_value=1, max_value=MAX_PER_UL, required=False, help_text="Only with `seen`."
+    )
+
+    def validate(self, count: dict[str, Any]) -> dict[str, Any]:
+        if "stated_per_ul" in count and count.get("stated") != StatedOutcome.SEEN:
+            message = _("A thick film has a density only when parasites were seen.")
+            raise serializers.ValidationError({"stated_per_ul": [message]})
+        return count
 
 
 class ThickCountAction(Action):

@@ -69,11 +69,9 @@ class Totals:
         A cross-check or practice gets nothing from the slide, which would give the answer away.
         """
         by_eye = films.ThickTally(**self.reading.thick_count or {})
-        if self.reading.kind not in Reading.ANONYMOUS:
+        if self.reading.kind not in Reading.ANONYMOUS and not by_eye.stated:
             slide = self.slide
-            by_eye = replace(
-                by_eye, entered=slide.thick_film, entered_per_ul=slide.thick_film_per_ul
-            )
+            by_eye = replace(by_eye, stated=slide.thick_film, stated_per_ul=slide.thick_film_per_ul)
         photos = films.ThickTally(
             fields=sum(each.standing not in UNCOUNTED for each in self._of(THICK)),
             white_cells=self.sum("reference", THICK),

@@ -46,11 +46,11 @@ def thick(asexual, white_cells=200, **more):
             finding(ThinTally(1000, 10), red_cells_per_ul=3_200_000),
             ("positive", 32_000, "thin", False),
         ),
-        (finding(CLEAR_THIN, ThickTally(entered="seen")), ("positive", None, "", False)),
-        (finding(None, ThickTally(entered="none_seen")), ("none_seen", 0, "thick", False)),
-        (finding(CLEAR_THIN, ThickTally(entered="unreadable")), ("none_seen", 0, "thin", False)),
+        (finding(CLEAR_THIN, ThickTally(stated="seen")), ("positive", None, "", False)),
+        (finding(None, ThickTally(stated="none_seen")), ("none_seen", 0, "thick", False)),
+        (finding(CLEAR_THIN, ThickTally(stated="unreadable")), ("none_seen", 0, "thin", False)),
         (
-            finding(None, ThickTally(entered="seen", entered_per_ul=320_000)),
+            finding(None, ThickTally(stated="seen", stated_per_ul=320_000)),
             ("positive", 320_000, "thick", True),
         ),
     ],
@@ -69,8 +69,8 @@ def test_outcome_density_and_urgency(found, expected):
         (finding(CLEAR_THIN, ThickTally(fields=99)), "too_few_fields"),
         (finding(None, CLEAR_THICK, minimum_fields=200), "too_few_fields"),
         (finding(None, ThickTally(fields=500, method="photos")), "photos_only"),
-        (finding(None, ThickTally(fields=100, entered="seen")), "entered_as_seen"),
-        (finding(None, ThickTally(entered="unreadable")), "unreadable"),
+        (finding(None, ThickTally(fields=100, stated="seen")), "entered_as_seen"),
+        (finding(None, ThickTally(stated="unreadable")), "unreadable"),
     ],
 )
 def test_inconclusive(found, why):
@@ -93,9 +93,9 @@ def test_inconclusive(found, why):
             ThickTally(set_aside=1),
             ("inconclusive", None, "eyepiece", "parasites_set_aside"),
         ),
-        (ThickTally(entered="seen", entered_per_ul=80), thick(0), ("positive", 80, "entered", "")),
-        (ThickTally(entered="none_seen"), thick(0), ("none_seen", 0, "entered", "")),
-        (ThickTally(entered="none_seen"), thick(10), ("positive", 400, "photos", "")),
+        (ThickTally(stated="seen", stated_per_ul=80), thick(0), ("positive", 80, "entered", "")),
+        (ThickTally(stated="none_seen"), thick(0), ("none_seen", 0, "entered", "")),
+        (ThickTally(stated="none_seen"), thick(10), ("positive", 400, "photos", "")),
     ],
 )
 def test_photos_and_the_eyepiece_never_hide_each_others_parasites(eyepiece, photos, expected):
@@ -156,7 +156,7 @@ def test_stopping_rules(film, tally, enough):
 
 @pytest.mark.parametrize("red_cells", [1000, 4000, 200_000])
 def test_a_thin_count_that_is_enough_is_precise_to_a_quarter(red_cells):
-    found = finding(ThinTally(red_cells, THIN.stopping_rule(Conditions())["parasites"]))
+    found = finding(ThinTally(red_cells, THIN.stopping_rule(Conditions())[-1]["from_asexual"]))
     assert 0.75 * found.per_ul <= found.per_ul_low < found.per_ul_high <= 1.25 * found.per_ul
 
 
