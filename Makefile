@@ -6,7 +6,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 # One process for each core. A file's tests stay together, since they share its fixtures.
 PYTEST := $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile \
   --no-loadscope-reorder
-export PATH := $(PATH):$(CURDIR)/build/tools/bin
+WITH_TOOLS := PATH="$(PATH):$(CURDIR)/build/tools/bin"
 
 .PHONY: run test test-servers test-plain lint lint-js messages lock
 
@@ -17,9 +17,10 @@ run: .venv/.product
 test: .venv/.dev
 	$(PYTEST) $(ARGS)
 
-# The tests that store something, again on PostgreSQL, Redis and S3. Needs .ci/install-tools.
-test-servers: .venv/.dev
-	$(BIN)/python -m benchmarks.harness.servers $(PYTEST) $(ARGS)
+# The tests that store something, again on PostgreSQL, Redis and S3, and those marked `needs`.
+# Needs .ci/install-tools.
+test-servers: .venv/.dev node_modules/.package-lock.json
+	$(WITH_TOOLS) $(BIN)/python -m benchmarks.harness.servers $(PYTEST) $(ARGS)
 
 # The main job on a wheel without extras, installed outside the checkout.
 test-plain: .venv/.dev
@@ -32,7 +33,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 	DATABASE_URL=sqlite://:memory: $(BIN)/smearlab makemigrations --check --dry-run
 
-# Needs Node, which nothing else does.
+# Needs Node, which the product does not.
 lint-js: node_modules/.package-lock.json
 	npm run --silent lint
 

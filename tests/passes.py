@@ -1,6 +1,7 @@
 """The two passes: every test on the embedded defaults, then the ones that store on real servers."""
 
 import os
+import shutil
 
 import pytest
 
@@ -17,6 +18,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "embedded: left out of the pass on real servers")
+    config.addinivalue_line("markers", "needs(*programs): beyond the README's prerequisites")
+
+
+def pytest_runtest_setup(item):
+    """Skip a test whose programs are missing. The second pass has them all, so there it fails."""
+    needed = [name for marker in item.iter_markers("needs") for name in marker.args]
+    if missing := [name for name in needed if not shutil.which(name)]:
+        give_up = pytest.fail if servers.ON_SERVERS else pytest.skip
+        give_up(f"Needs {' and '.join(missing)} on PATH: see .ci/install-tools.")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -30,7 +40,7 @@ def pytest_collection_modifyitems(config, items):
 
 def _uses_servers(item):
     fixtures = set(item.fixturenames)
-    if fixtures & ON_SERVERS_ONLY:
+    if fixtures & ON_SERVERS_ONLY or item.get_closest_marker("needs"):
         return True
     # A browser sees the same pages on any database.
     if item.get_closest_marker("embedded") or "browser" in fixtures:

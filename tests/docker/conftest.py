@@ -25,9 +25,6 @@ def dot_env():
 @pytest.fixture
 def compose(docker_folder):
     """The services, as Compose's own client makes them out with this .env."""
-    if not shutil.which("docker-compose"):
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("Needs docker-compose, which .ci/install-tools installs.")
 
     def services(variables, *more_files):
         (docker_folder / ".env").write_text("".join(f"{k}={v}\n" for k, v in variables.items()))

@@ -2,6 +2,8 @@ import pytest
 
 from worker.app import QUEUES
 
+pytestmark = pytest.mark.needs("docker-compose")
+
 
 def test_it_has_no_default_secret_or_name(compose, dot_env):
     for missing in dot_env:

@@ -81,6 +81,7 @@ def on_loopback(docker_folder, web_port, option=""):
     return caddyfile
 
 
+@pytest.mark.needs("caddy")
 def test_an_ip_address_serves_as_the_domain(docker_folder, tmp_path):
     """As in a container, the connection arrives at another address than the one in the URL."""
     port, domain = servers.free_port(), "127.0.0.2"
@@ -119,6 +120,7 @@ def photo():
     return images.encode(synthetic.draw_field(1, red_cells=150, infected=3).pixels)
 
 
+@pytest.mark.needs("caddy", "curl", "docker-compose")
 def test_from_the_first_link_to_an_analysis_over_tls(stack):
     settings = stack.environment("web")
     url, link = settings["SMEARLAB_URL"], re.search(r"https\S+/setup/\S+", stack.log("web")).group()

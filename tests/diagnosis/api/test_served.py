@@ -1,10 +1,8 @@
 """The API as `smearlab up` serves it."""
 
 import json
-import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import threading
@@ -46,9 +44,8 @@ def api(server):
 
 
 @pytest.mark.starter
+@pytest.mark.needs("curl", "jq")
 def test_the_manual_goes_from_token_to_result(server, tmp_path):
-    if not (shutil.which("curl") and shutil.which("jq")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("This needs curl and jq on PATH.")
     commands = "".join(re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL))
     assert commands.count("http://localhost:8000") == 1
     smearlab = f'smearlab() {{ {shlex.join(map(str, server.command))} "$@"; }}\n'

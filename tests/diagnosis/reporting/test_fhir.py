@@ -1,7 +1,5 @@
 import json
-import os
 import re
-import shutil
 import subprocess
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -17,9 +15,7 @@ from tests.diagnosis import lab
 from tests.diagnosis.reporting import signed
 
 VALIDATOR = Path(__file__).with_name("validate_fhir.mjs")
-CAN_VALIDATE = shutil.which("node") and any(
-    (folder / "node_modules/@medplum/core").exists() for folder in VALIDATOR.parents
-)
+CAN_VALIDATE = any((folder / "node_modules/@medplum/core").exists() for folder in VALIDATOR.parents)
 # Those used of the R4 value sets diagnostic-report-status and observation-status.
 STATUSES = {"registered", "preliminary", "final", "amended", "cancelled", "entered-in-error"}
 
@@ -210,7 +206,8 @@ def test_a_server_that_applies_each_transaction_keeps_only_what_stands(
     assert "conclusionCode" not in void.report
 
 
-@pytest.mark.skipif(not (CAN_VALIDATE or os.environ.get("CI")), reason="Needs Node and `npm ci`")
+@pytest.mark.needs("node")
+@pytest.mark.skipif(not CAN_VALIDATE, reason="Needs `npm ci`")
 def test_an_independent_r4_validator_finds_no_fault(site, reviewer, microscopist_api):
     site.is_demo = True
     site.save()
