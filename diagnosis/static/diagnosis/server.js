@@ -26,6 +26,8 @@ export function call(url, data, seconds = 20) {
  */
 export async function request(method, url, { data, headers = {}, seconds = 20 } = {}) {
   const isJson = data !== undefined && !(data instanceof FormData);
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), 1000 * seconds);
   try {
     const response = await fetch(url, {
       method,
@@ -38,7 +40,7 @@ export async function request(method, url, { data, headers = {}, seconds = 20 } 
         ...(isJson && { "Content-Type": "application/json" }),
         ...headers,
       },
-      signal: AbortSignal.timeout(1000 * seconds),
+      signal: timeout.signal,
     });
     const body = response.status === 204 ? {} : await response.json().catch(() => null);
     if (body) return { ok: response.ok, status: response.status, body };
@@ -46,6 +48,8 @@ export async function request(method, url, { data, headers = {}, seconds = 20 } 
     return { ok: false, status: refused ? response.status : 0, body: {} };
   } catch {
     return { ok: false, status: 0, body: {} };
+  } finally {
+    clearTimeout(timer);
   }
 }
 

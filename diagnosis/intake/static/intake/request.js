@@ -11,14 +11,14 @@ form.addEventListener("keydown", (event) => {
   const target = /** @type {HTMLElement} */ (event.target);
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
-    form.requestSubmit(byId("save-and-read"));
+    byId("save-and-read").click();
   } else if (event.key === "Enter" && target === input("patient")) {
     // A hand scanner ends a code with Enter, which must not save the request yet.
     event.preventDefault();
     input("age").focus();
   } else if (event.key === "Enter" && target instanceof HTMLSelectElement) {
     event.preventDefault();
-    form.requestSubmit();
+    form.querySelector("button").click();
   } else if (["ArrowDown", "ArrowUp"].includes(event.key) && target.closest(".who")) {
     event.preventDefault();
     const stops = [input("name"), ...all("[data-code]")];
