@@ -11,6 +11,11 @@ const SOUNDS = {
   enough: ["sine", 0.18, [523, 659, 784, 1047]],
   useThin: ["sawtooth", 0.2, [880, 587, 880, 587]],
   trouble: ["sawtooth", 0.3, [150, 150]],
+  // A scan's.
+  kept: ["sine", 0.02, [2640]],
+  slower: ["square", 0.14, [392, 294]],
+  refocus: ["triangle", 0.16, [698, 740]],
+  ended: ["sine", 0.18, [784, 659, 523, 392]],
 };
 
 /** @type {AudioContext | undefined} */
