@@ -5,9 +5,13 @@ import os
 import secrets
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, Storage, default_storage
+from django.db import DEFAULT_DB_ALIAS
+from django.db.models import FileField, QuerySet
+from django.db.models.deletion import Collector
 
 
 def put(name: str, data: bytes, store: Storage = default_storage) -> None:
@@ -71,3 +75,25 @@ def flush(path: str | Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def delete_rows(selected: QuerySet[Any]) -> list[str]:
+    """Delete rows and all that hangs on them, in any app, and return the names of their files."""
+    collector = Collector(DEFAULT_DB_ALIAS)
+    collector.collect(selected)
+    doomed = [
+        *collector.fast_deletes,
+        *(
+            model._base_manager.filter(pk__in=[row.pk for row in rows])
+            for model, rows in collector.data.items()
+        ),
+    ]
+    names = {
+        name
+        for rows in doomed
+        for column in rows.model._meta.concrete_fields
+        if isinstance(column, FileField)
+        for name in rows.values_list(column.name, flat=True)
+    }
+    collector.delete()
+    return sorted(filter(None, names))

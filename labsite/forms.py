@@ -45,5 +45,6 @@ class SiteSettingsForm(forms.ModelForm[Site]):
             "cross_check_negatives",
             "cross_check_weak_positives",
             "keep_photos_days",
+            "keep_scan_frames",
         ]
         widgets = {"address": forms.Textarea(attrs={"rows": 2})}

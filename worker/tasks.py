@@ -41,8 +41,10 @@ def finish_erasures() -> None:
 
 @app.task(name="worker.delete_old_photos")
 def delete_old_photos() -> None:
+    from diagnosis.capture import spare_frames
     from diagnosis.intake import retention
 
+    spare_frames.clear_due()
     retention.delete_old_photos()
 
 

@@ -6,6 +6,7 @@ from diagnosis.analysis.checks import configured_bundle_opens
 
 ACTION_NAMES = {
     "bundle.pin_lost": _("Moved off a model that this release no longer has"),
+    "field.dropped": _("Dropped a poor frame of a scan"),
     "field.film_changed": _("Changed a photo’s film"),
     "field.retried": _("Retried a field"),
 }

@@ -49,8 +49,8 @@ def tile(picture: Picture, boxes: Sequence[Sequence[int]]) -> bytes:
     return images.encode(pixels)
 
 
-def preview(picture: Picture) -> bytes:
-    scale = min(PREVIEW_SIDE / max(picture.pixels.shape), 1)
+def preview(picture: Picture, long_side: int = PREVIEW_SIDE) -> bytes:
+    scale = min(long_side / max(picture.pixels.shape), 1)
     height, width = (max(round(side * scale), 1) for side in picture.pixels.shape[:2])
     return images.encode(resize(picture.pixels, width, height))
 

@@ -17,7 +17,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis import rounds, signals
-from diagnosis.analysis import bundles, claims, crops, deployments
+from diagnosis.analysis import bundles, claims, crops, deployments, frames
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Analysis, BundleVersion, Edit, Field, Label, Reading, Slide, Verdict
 from diagnosis.models.bundles import THIN_FILM, SiteAdapter
@@ -91,6 +91,8 @@ def analyse_field(field_id: int) -> None:
             adapted = Adapter.from_json(stored) if stored else None
             found, candidates = decide_adapted(analyser, adapted, picture, seen)
             seconds = time.perf_counter() - started
+            if field.is_frame and found.flags and frames.drop(field, found.flags):
+                return
             whole = decoding.result() if decoding else None
             store_analysis(field, picture, found, bundle, seconds, adapter, candidates, whole)
         except BundleError as error:

@@ -63,6 +63,14 @@ class Upload(serializers.Serializer):
         default=False,
         help_text="A scan picked it. A poor frame is dropped, and a spare one is deleted later.",
     )
+    replaces = serializers.CharField(
+        max_length=UploadKey.MAX_LENGTH,
+        required=False,
+        help_text="The Idempotency-Key of a softer frame of the same place, which is dropped.",
+    )
+    slide_id = serializers.IntegerField(
+        min_value=1, required=False, help_text="Answer 409 unless the code still names this slide."
+    )
     patient_id = serializers.IntegerField(
         min_value=1,
         required=False,
@@ -223,7 +231,8 @@ class Fields(ReadOnlyModelViewSet):
             key=request.headers.get("Idempotency-Key", ""),
             film=values.get("film", ""),
             is_frame=values["is_frame"],
-            expected=Expected(values.get("patient_id"), values.get("reopen_round")),
+            replaces=values.get("replaces", ""),
+            expected=Expected(*map(values.get, ("patient_id", "reopen_round", "slide_id"))),
         )
         return Response(Receipt(receipt.field).data, 201 if receipt.created else 200)
 

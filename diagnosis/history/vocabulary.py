@@ -52,7 +52,7 @@ LABELS: dict[str, StrOrPromise] = {
 }
 
 # Ids that say nothing to a reader, or that another line already gives.
-SILENT = {"labels", "parent", "verdicts", "version"}
+SILENT = {"flags", "labels", "parent", "verdicts", "version"}
 # PostgreSQL does not keep the order of a count's keys.
 COUNT_ORDER = ("fields", "red_cells", "white_cells", "asexual", "gametocytes")
 

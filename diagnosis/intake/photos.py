@@ -17,7 +17,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from diagnosis import codes, rounds, storage
-from diagnosis.analysis import claims, jobs
+from diagnosis.analysis import claims, frames, jobs
 from diagnosis.exceptions import Conflict, Refused, TooLarge
 from diagnosis.films import FILMS
 from diagnosis.intake.register import Expected, find_patient, refuse_imported, register_slide
@@ -72,11 +72,13 @@ def receive(
     key: str = "",
     film: str = "",
     is_frame: bool = False,
+    replaces: str = "",
     expected: Expected = NO_CONDITIONS,
 ) -> Receipt:
     """Store a photo on a slide, unless the site has it. A repeat restores a lost file.
 
-    With no `film`, the worker tells thin from thick by the picture.
+    With no `film`, the worker tells thin from thick by the picture. `replaces` is the `key` of a
+    softer frame of the same place.
     """
     require_role(user, site, Role.MICROSCOPIST)
     patient, slide = codes.clean(patient), codes.clean(slide)
@@ -86,7 +88,7 @@ def receive(
         raise Refused("unknown_film", _("A film is thin or thick."))
     if len(data) > images.MAX_BYTES:
         raise _image_refusal("too_many_bytes")
-    upload = _Upload(site, user, patient, slide, key, film, is_frame, expected)
+    upload = _Upload(site, user, patient, slide, key, film, is_frame, replaces, expected)
     with _file_budget.hold(2 * len(data)):
         content = data if isinstance(data, bytes) else data.read()
         try:
@@ -125,6 +127,7 @@ class _Upload:
     key: str
     film: str
     is_frame: bool
+    replaces: str
     expected: Expected
 
 
@@ -191,6 +194,8 @@ def _file(upload: _Upload, photo: Photo, name: str) -> Receipt:
                     "field.uploaded", field, site=site, actor=user, after={"slide": slide.pk}
                 )
                 rounds.fields_changed(slide, Slide.AmendmentCause.FIELD_ADDED, user)
+                if upload.replaces:
+                    _drop_replaced(upload, slide)
                 jobs.wake()
                 return Receipt(field, created=True)
             transaction.set_rollback(True)
@@ -200,6 +205,12 @@ def _file(upload: _Upload, photo: Photo, name: str) -> Receipt:
         raise Conflict("photo_of_another_patient", _filed_elsewhere(known, user))
     refuse_imported(known.slide)
     return Receipt(known, created=False)
+
+
+def _drop_replaced(upload: _Upload, slide: Slide) -> None:
+    keys = UploadKey.objects.filter(site=upload.site, user=upload.user, key=upload.replaces)
+    if softer := keys.filter(field__slide=slide).first():
+        frames.drop(softer.field)
 
 
 def _filed_elsewhere(field: Field, user: User) -> str:

@@ -19,10 +19,12 @@ class Expected:
     patient_id: int | None = None
     # The one round whose signature a person agreed to reopen. No slide has round 0.
     reopen_round: int | None = None
+    slide_id: int | None = None
 
     def require(self, slide: Slide) -> None:
         """Refuse a photo if its patient was erased, or its locked slide signed, since the check."""
         replaced = self.patient_id not in (None, slide.patient_id)
+        replaced |= self.slide_id not in (None, slide.pk)
         if replaced or (slide.is_closed and self.reopen_round not in (None, slide.round)):
             raise Conflict("codes_changed", _("The slide or its patient has changed. Check again."))
 

@@ -39,7 +39,7 @@ def delete_old_photos() -> int:
         due = _due(site)
         if not due.exists():
             continue
-        kept, examples = {pk for keeper in KEEPERS for pk in keeper(site)}, _example_boxes(site)
+        kept, examples = wanted_by_keepers(site), example_boxes(site)
         wanted = {slide for pk, slide in due.values_list("pk", "slide") if pk not in kept}
         end = time.monotonic() + TURN_SECONDS
         # Newest first, so that the old photos which must stay never use up the turn.
@@ -48,6 +48,10 @@ def delete_old_photos() -> int:
                 break
             deleted += _delete_of_slide(slide_id, due, kept, examples)
     return deleted
+
+
+def wanted_by_keepers(site: Site) -> set[int]:
+    return {pk for keeper in KEEPERS for pk in keeper(site)}
 
 
 def _due(site: Site) -> QuerySet[Field]:
@@ -84,7 +88,7 @@ def _last_old_field(site: Site, limit: timedelta) -> int:
     return 0
 
 
-def _example_boxes(site: Site) -> dict[int, set[tuple[int, ...]]]:
+def example_boxes(site: Site) -> dict[int, set[tuple[int, ...]]]:
     """Gather the cells that any version of a result shows, by field."""
     boxes = defaultdict(set)
     shown = Result.objects.filter(site=site).values_list("snapshot__examples", flat=True)
@@ -102,7 +106,7 @@ def _delete_of_slide(
     fields = [
         field
         for field in due.filter(slide=slide).select_related("analysis")
-        if field.pk not in kept and _can_do_without_photo(field, examples.get(field.pk, set()))
+        if field.pk not in kept and can_do_without_photo(field, examples.get(field.pk, set()))
     ]
     if fields:
         ids = [field.pk for field in fields]
@@ -116,7 +120,7 @@ def _delete_of_slide(
     return len(fields)
 
 
-def _can_do_without_photo(field: Field, examples: set[tuple[int, ...]]) -> bool:
+def can_do_without_photo(field: Field, examples: set[tuple[int, ...]]) -> bool:
     analysis = field.analysis
     if not examples <= set(crops.tiled_boxes(analysis)):
         return False

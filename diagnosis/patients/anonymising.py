@@ -3,12 +3,10 @@
 import secrets
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS
-from django.db.models import FileField, Q, QuerySet
-from django.db.models.deletion import Collector
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from diagnosis import rounds, signals
+from diagnosis import rounds, signals, storage
 from diagnosis.models import (
     Edit,
     Field,
@@ -35,7 +33,7 @@ def anonymise(patient: Patient, actor: User | None) -> list[str]:
     fields = Field.objects.filter(slide__in=slides)
     notes = Q(slide__in=slides) | Q(pk__in=_notes_on_other_slides(patient, slides))
     Note.objects.filter(notes).update(text="")
-    files = delete_fields(fields)
+    files = storage.delete_rows(fields)
     readings = Reading.objects.filter(slide__in=slides)
     Edit.objects.filter(reading__in=readings).delete()
     readings.filter(finished_at=None).update(finished_at=timezone.now())
@@ -46,28 +44,6 @@ def anonymise(patient: Patient, actor: User | None) -> list[str]:
         _close(slide)
     PatientIdentity.objects.filter(patient=patient).delete()
     return files
-
-
-def delete_fields(fields: QuerySet[Field]) -> list[str]:
-    """With all that hangs on them, in whichever app. Returns the names of those rows' files."""
-    collector = Collector(DEFAULT_DB_ALIAS)
-    collector.collect(fields)
-    doomed = [
-        *collector.fast_deletes,
-        *(
-            model._base_manager.filter(pk__in=[row.pk for row in rows])
-            for model, rows in collector.data.items()
-        ),
-    ]
-    names = {
-        name
-        for rows in doomed
-        for column in rows.model._meta.concrete_fields
-        if isinstance(column, FileField)
-        for name in rows.values_list(column.name, flat=True)
-    }
-    collector.delete()
-    return sorted(filter(None, names))
 
 
 def _notes_on_other_slides(patient: Patient, slides: list[Slide]) -> set[int]:

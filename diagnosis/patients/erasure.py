@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
-from diagnosis import rounds
+from diagnosis import rounds, storage
 from diagnosis.models import Field, Patient, PatientIdentity, Slide
 from diagnosis.patients import anonymising, erasure_register
 from diagnosis.patients.models import Erasure
@@ -83,7 +83,7 @@ def _take_misfiled(field_id: int) -> list[str]:
     """As when it was moved away, its slide's result then needs an amendment."""
     field = Field.objects.filter(pk=field_id)
     slide = Slide.objects.locked(field.get().slide_id)
-    files = anonymising.delete_fields(field)
+    files = storage.delete_rows(field)
     rounds.fields_changed(slide, Slide.AmendmentCause.FIELD_MOVED, None)
     return files
 

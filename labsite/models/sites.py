@@ -109,6 +109,15 @@ class Site(models.Model):
             "deleted. Results and their example cells always stay."
         ),
     )
+    keep_scan_frames = models.BooleanField(
+        _("keep every frame of a scan"),
+        default=False,
+        db_default=False,
+        help_text=_(
+            "Otherwise a signed slide’s spare frames are deleted once the month’s cross-checks "
+            "are done."
+        ),
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

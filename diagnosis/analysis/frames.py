@@ -1,0 +1,42 @@
+"""Dropping a scan's frame that is poor, or that a sharper one replaces. No reviewer sees it."""
+
+from collections.abc import Collection, Sequence
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from diagnosis import rounds, storage
+from diagnosis.analysis import claims
+from diagnosis.models import Field, Label, Slide, Verdict
+from labsite import audit
+from labsite.models import AuditEntry, Site
+
+
+@transaction.atomic
+def drop(field: Field, flags: Sequence[str] = ()) -> bool:
+    """Delete a frame, unless a person has worked on it. `flags` say what is wrong with it."""
+    slide = claims.lock_slide_of(field)
+    this = Field.objects.filter(pk=field.pk, is_frame=True, film_is_given=False)
+    is_judged = any(model.objects.filter(field=field).exists() for model in (Label, Verdict))
+    is_signed_for = slide.readings.filter(finished_at__gte=field.created_at).exists()
+    if is_judged or is_signed_for or slide.state != Slide.State.OPEN or not this.exists():
+        return False
+    after = {"slide": slide.pk, "flags": list(flags)}
+    audit.record("field.dropped", field, site=slide.site, actor=None, after=after)
+    names = storage.delete_rows(this)
+    rounds.recount(slide)
+    # Before the commit, so that a crash leaves no picture that erasure would not find.
+    for name in names:
+        default_storage.delete(name)
+    return True
+
+
+def why_dropped(site: Site, field_ids: Collection[int]) -> dict[int, list[str]]:
+    """Give the flags of those of these fields that were dropped."""
+    entries = AuditEntry.objects.filter(
+        site=site,
+        action="field.dropped",
+        target_type=Field._meta.label_lower,
+        target_id__in=map(str, field_ids),
+    )
+    return {int(pk): after["flags"] for pk, after in entries.values_list("target_id", "after")}

@@ -1,0 +1,150 @@
+"""What the server does with a scan's frames: it drops the poor ones, and later the spare ones."""
+
+from datetime import timedelta
+from pathlib import Path
+
+import cv2
+import pytest
+from django.utils import timezone
+
+from diagnosis.analysis import crops, frames, jobs
+from diagnosis.capture import spare_frames
+from diagnosis.intake import photos, retention
+from diagnosis.models import Field, Reading, Slide
+from diagnosis.quality.models import CrossCheck, MonthlySample
+from diagnosis.review import readings
+from diagnosis.vision.images import encode
+from diagnosis.vision.synthetic import draw_field
+from labsite import clock
+from tests.diagnosis import lab
+
+
+def send(site, user, data, slide="S1", **options):
+    return photos.receive(site, user, patient="P1", slide=slide, data=data, **options).field
+
+
+def stored_files(settings):
+    return {path for path in Path(settings.MEDIA_ROOT).rglob("*") if path.is_file()}
+
+
+@pytest.mark.starter
+def test_a_blurred_frame_is_dropped_and_a_blurred_photo_is_not(site, reviewer, settings):
+    def blurred(seed):
+        return encode(cv2.GaussianBlur(draw_field(seed, red_cells=40).pixels, (0, 0), 4))
+
+    photo = send(site, reviewer, blurred(1))
+    sharp = send(site, reviewer, encode(draw_field(2, red_cells=40).pixels), is_frame=True)
+    for field in (photo, sharp):
+        jobs.analyse_field(field.pk)
+    before = stored_files(settings)
+    poor = send(site, reviewer, blurred(3), is_frame=True)
+    jobs.analyse_field(poor.pk)
+
+    assert set(Field.objects.all()) == {photo, sharp}
+    assert stored_files(settings) == before
+    assert frames.why_dropped(site, [sharp.pk, poor.pk]) == {poor.pk: ["blurred"]}
+    slide = Slide.objects.get()
+    assert (slide.fields_total, slide.fields_waiting) == (2, 0)
+
+
+def test_a_sharper_frame_replaces_only_a_frame_of_its_slide_that_nobody_judged(site, reviewer):
+    softer = send(site, reviewer, lab.photo(), key="softer", is_frame=True)
+    photo = send(site, reviewer, lab.photo(), key="photo")
+    elsewhere = send(site, reviewer, lab.photo(), "S2", key="elsewhere", is_frame=True)
+    judged = send(site, reviewer, lab.photo(), key="judged", is_frame=True)
+    lab.act(
+        readings.open_slide(judged.slide, reviewer),
+        reviewer,
+        "verdict",
+        field=judged.pk,
+        reason="focus",
+    )
+    for key in ("softer", "photo", "elsewhere", "judged", "unknown"):
+        send(site, reviewer, lab.photo(), is_frame=True, replaces=key)
+    earlier = [softer.pk, photo.pk, elsewhere.pk, judged.pk]
+    assert set(Field.objects.filter(pk__in=earlier)) == {photo, elsewhere, judged}
+
+
+@pytest.fixture
+def scan(site, reviewer, monkeypatch):
+    """A signed slide: a frame with parasites, one with a false alarm, a clear one, and a photo."""
+    monkeypatch.setattr(retention, "KEEPERS", [])
+    site.cross_check_weak_positives = 0
+    site.save()
+    drawings = ({"infected": 2}, {"false_alarms": 1}, {}, {})
+    ids = [lab.analysed_field(site, reviewer, **drawing).pk for drawing in drawings]
+    lab.read(Slide.objects.get(), reviewer, parasites=2)
+    Field.objects.update(checked_in=None)
+    Field.objects.filter(pk__in=ids[:3]).update(is_frame=True)
+    return list(Field.objects.all())
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    def wait(months):
+        then = timezone.now().replace(day=15) + timedelta(30 * months)
+        monkeypatch.setattr(timezone, "now", lambda: then)
+        clock.confirm(actor=None)
+
+    return wait
+
+
+def whole():
+    return list(Field.objects.filter(photo_deleted_at=None))
+
+
+def test_spare_frames_go_after_their_month_and_the_result_stays_whole(scan, wait, settings):
+    positive, dismissed, clear, photo = scan
+    examples = [each["box"] for each in positive.slide.result.snapshot["examples"]]
+    shown = [crops.cut(positive, box).tobytes() for box in examples]
+    judged = dismissed.analysis.tiled[:1]
+    assert spare_frames.clear_due() == 0
+    wait(1)
+    assert (spare_frames.clear_due(), spare_frames.clear_due()) == (3, 0)
+
+    assert whole() == [photo]
+    positive, dismissed, clear, photo = Field.objects.all()
+    assert len(examples) == 2
+    assert [crops.cut(positive, box).tobytes() for box in examples] == shown
+    assert (dismissed.analysis.tiled, clear.analysis.tiled) == (judged, [])
+    files = [photo.image, positive.analysis.tiles, dismissed.analysis.tiles, photo.analysis.tiles]
+    files += [field.analysis.preview for field in (positive, dismissed, clear, photo)]
+    assert stored_files(settings) == {Path(file.path) for file in files}
+    assert max(cv2.imread(clear.analysis.preview.path).shape) == spare_frames.THUMBNAIL_SIDE
+
+
+def test_frames_wait_for_the_cross_checks_of_their_month(site, reviewer, scan, wait):
+    other = lab.signed_result(site, reviewer, "S2", "P2", infected=1)
+    wait(1)
+    month = (timezone.now() - timedelta(30)).date().replace(day=1)
+    sample = MonthlySample.objects.create(site=site, month=month)
+    CrossCheck.objects.create(site=site, slide=other.slide, result=other, sample=sample)
+    assert spare_frames.clear_due() == 0
+    CrossCheck.objects.update(state=CrossCheck.State.AGREED)
+    assert spare_frames.clear_due() == 3
+
+
+@pytest.mark.parametrize("why", ["keeps all", "reopened", "cross-check", "checked", "drawn"])
+def test_frames_that_are_needed_stay(site, reviewer, scan, wait, monkeypatch, why):
+    slide = scan[0].slide
+    if why == "keeps all":
+        site.keep_scan_frames = True
+        site.save()
+    elif why == "reopened":
+        lab.analysed_field(site, reviewer)
+    elif why == "cross-check":
+        CrossCheck.objects.create(site=site, slide=slide, result=slide.result)
+    elif why == "checked":
+        Field.objects.update(checked_in=Reading.objects.get())
+    else:
+        monkeypatch.setattr(spare_frames, "CHECKS", [lambda site: [each.pk for each in scan]])
+    wait(6)
+    assert spare_frames.clear_due() == 0
+
+
+def test_learning_keeps_the_frames_with_most_labels_up_to_its_limit(scan, wait, monkeypatch):
+    retention.KEEPERS.append(lambda site: [each.pk for each in scan])
+    monkeypatch.setattr(spare_frames, "BYTES_FOR_LEARNING", scan[0].image.size)
+    wait(1)
+    spare_frames.clear_due()
+    assert whole() == [scan[0], scan[3]]
