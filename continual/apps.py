@@ -25,12 +25,11 @@ class ContinualConfig(AppConfig):
     name = "continual"
 
     def ready(self) -> None:
-        from continual import adapters, audits, demo, drift, erasure, features, field_checks, labels
+        from continual import adapters, demo, drift, erasure, features, field_checks, labels
         from diagnosis import signals
         from diagnosis.analysis.jobs import analysis_discarded
         from diagnosis.intake import retention
         from diagnosis.models import Result
-        from diagnosis.reporting.district import model_figures
         from labsite import audit, frame
         from labsite.models import Role
 
@@ -41,7 +40,6 @@ class ContinualConfig(AppConfig):
         frame.add_fragment("banners", "continual/run_waits.html")
         frame.add_fragment("today-notices", "continual/change_waits.html")
         retention.KEEPERS.append(labels.photos_to_keep)
-        model_figures.register(audits.for_district)
         signals.demo_loaded.connect(demo.start)
         signals.field_analysed.connect(demo.on_analysis)
         signals.field_analysed.connect(drift.note_appearance)

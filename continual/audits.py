@@ -1,13 +1,12 @@
 """Measures a site's models on the fields that were drawn at random and checked whole."""
 
-from typing import Any
+from typing import NamedTuple
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import QuerySet
 
 from continual.models import FieldCheck
 from diagnosis.analysis import deployments
-from diagnosis.models.bundles import THIN_FILM, MeasuredSensitivity
-from diagnosis.reporting.district.model_figures import ModelFigures
+from diagnosis.models.bundles import MeasuredSensitivity
 from diagnosis.review.state import UNSURE, checked_cells
 from diagnosis.vision.analysis import INFECTED, UNINFECTED
 from labsite.models import Site
@@ -15,7 +14,17 @@ from labsite.models import Site
 LEAST_PARASITES = 20
 # Only the newest say how the models do now.
 MOST_CHECKS = 200
-COUNTS = ModelFigures._fields
+
+
+class CheckedPhotos(NamedTuple):
+    """Plain counts over the photos, which anyone can repeat by hand."""
+
+    photos: int
+    parasites_found: int
+    parasites: int
+    false_alarms: int
+    # The share found, with each photo weighted by how many it stands for. None without parasites.
+    weighted_share: float | None
 
 
 def finished() -> QuerySet[FieldCheck]:
@@ -24,16 +33,20 @@ def finished() -> QuerySet[FieldCheck]:
     )
 
 
-def current(site: Site, film: str) -> ModelFigures:
+def current(site: Site, film: str) -> CheckedPhotos:
     """Sum the newest checks of fields that the site's present bundle analysed."""
     bundle = deployments.serving(site.pk, film).bundle
-    newest = finished().filter(site=site, field__analysis__bundle=bundle).order_by("-pk")
-    ids = list(newest.values_list("pk", flat=True)[:MOST_CHECKS])
-    return _by_site(finished().filter(pk__in=ids)).get(site.pk, ModelFigures())
-
-
-def for_district(site_ids: list[int]) -> dict[int, ModelFigures]:
-    return _by_site(finished().filter(site__in=site_ids, field__film=THIN_FILM))
+    counted = finished().filter(site=site, field__analysis__bundle=bundle).exclude(parasites=None)
+    checks = list(counted.order_by("-pk")[:MOST_CHECKS])
+    found = sum(each.weight * (each.parasites_found or 0) for each in checks)
+    parasites = sum(each.weight * (each.parasites or 0) for each in checks)
+    return CheckedPhotos(
+        len(checks),
+        sum(each.parasites_found or 0 for each in checks),
+        sum(each.parasites or 0 for each in checks),
+        sum(each.false_alarms or 0 for each in checks),
+        found / parasites if parasites else None,
+    )
 
 
 def measure(site: Site, film: str) -> None:
@@ -48,29 +61,13 @@ def measure(site: Site, film: str) -> None:
             false_alarms=len(suggested) - found,
             healthy_cells=sum(cell.name == UNINFECTED for cell in cells),
         )
-    figures = current(site, film)
-    if figures.parasites < LEAST_PARASITES:
+    checked = current(site, film)
+    if checked.parasites < LEAST_PARASITES or checked.weighted_share is None:
         MeasuredSensitivity.objects.filter(site=site, bundle__film=film).delete()
         return
     # Laplace's rule, so that a result never assumes that every parasite is found, or none.
-    value = round((figures.parasites_found + 1) / (figures.parasites + 2), 3)
+    value = round((checked.weighted_share * checked.parasites + 1) / (checked.parasites + 2), 3)
     bundle = deployments.serving(site.pk, film).bundle
     MeasuredSensitivity.objects.update_or_create(
         site=site, bundle=bundle, defaults={"value": value}
     )
-
-
-def _by_site(checks: QuerySet[FieldCheck]) -> dict[int, ModelFigures]:
-    """Weigh each check by how unlikely it was to be drawn, and scale to the cells really seen."""
-    sums = {f"weighted_{name}": Sum(F(name) * F("weight")) for name in COUNTS}
-    rows: Any = checks.exclude(parasites=None).values("site").order_by()
-    found = {}
-    for row in rows.annotate(seen=Sum("parasites"), healthy=Sum("healthy_cells"), **sums):
-        hits, parasites, alarms, healthy = (row[name] for name in sums)
-        found[row["site"]] = ModelFigures(
-            round(row["seen"] * hits / parasites) if parasites else 0,
-            row["seen"],
-            round(row["healthy"] * alarms / healthy) if healthy else 0,
-            row["healthy"],
-        )
-    return found

@@ -31,19 +31,6 @@ class SlideSummary(SiteScoped):
     # The reason for each rejected photo.
     rejections = models.JSONField(default=list)
 
-    # The models against the reviewer. Empty or zero for a film that was not counted in photos.
-    thin_photos_outcome = models.CharField(max_length=12, choices=Outcome, blank=True)
-    red_cells = models.PositiveIntegerField(default=0)
-    suspects = models.PositiveIntegerField(default=0)
-    confirmed = models.PositiveIntegerField(default=0)
-    dismissed = models.PositiveIntegerField(default=0)
-    missed = models.PositiveIntegerField(default=0)
-    thick_fields = models.PositiveIntegerField(default=0)
-    thick_suspects = models.PositiveIntegerField(default=0)
-    thick_confirmed = models.PositiveIntegerField(default=0)
-    thick_dismissed = models.PositiveIntegerField(default=0)
-    thick_missed = models.PositiveIntegerField(default=0)
-
     class Meta:
         indexes = [models.Index(fields=["site", "signed_at"], name="summary_by_day")]
 

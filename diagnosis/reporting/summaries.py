@@ -4,18 +4,14 @@ from collections import Counter
 from datetime import date
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Aggregate, Count, Q, QuerySet, Sum
 
-from diagnosis.films import THICK
 from diagnosis.models import Outcome, Result, Species
 from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
 from labsite.models import Site
 
 MIXED = "mixed"
-MODEL_COUNTS = ("suspects", "confirmed", "dismissed", "missed")
-THIN_COUNTS = ("red_cells", *MODEL_COUNTS)
-THICK_COUNTS = tuple(f"thick_{name}" for name in ("fields", *MODEL_COUNTS))
 
 
 class SlideGroup(NamedTuple):
@@ -24,7 +20,6 @@ class SlideGroup(NamedTuple):
     step: date
     outcome: str
     species: str
-    thin_photos_outcome: str
     # The number of `slides`, of those that each flag holds for, and the sum of each count.
     sums: Counter[str]
 
@@ -47,22 +42,15 @@ def follow_result(instance: Result, raw: bool, **kwargs: Any) -> None:
 
 def summarise(result: Result) -> dict[str, Any]:
     snapshot = result.snapshot
-    manual = snapshot["method"] == "manual"
-    has_thin_photos = not manual and result.red_cells > 0
-    thin = {"red_cells": result.red_cells, **snapshot["model"]} if has_thin_photos else {}
-    of_thick = snapshot.get("model_by_film", {}).get(THICK.name, {})
-    thick = {f"thick_{name}": n for name, n in of_thick.items()}
     return {
         "outcome": result.outcome,
         "species": species_of(result.outcome, result.species),
         "urgent": result.urgent,
         "amended": result.status == Result.Status.AMENDED,
-        "manual": manual,
+        "manual": snapshot["method"] == "manual",
         "thin_only": not result.thick_outcome,
         "photos": len(snapshot["counted_fields"]) + len(snapshot["rejected_fields"]),
         "rejections": sorted(snapshot["rejected_fields"].values()),
-        "thin_photos_outcome": result.thin_outcome if has_thin_photos else "",
-        **{name: (thin | thick).get(name, 0) for name in (*THIN_COUNTS, *THICK_COUNTS)},
     }
 
 
@@ -81,22 +69,19 @@ def within(site: Site, period: Period) -> QuerySet[SlideSummary]:
 def grouped(site: Site, period: Period) -> list[SlideGroup]:
     matches = {
         "slides": None,
-        "suspected": Q(suspects__gt=0),
-        "thick_slides": Q(thick_fields__gt=0),
         **{flag: Q(**{flag: True}) for flag in ("urgent", "amended", "manual", "thin_only")},
     }
-    sums = {name: Count("slide", filter=match) for name, match in matches.items()} | {
-        name: Sum(name) for name in ("photos", *THIN_COUNTS, *THICK_COUNTS)
+    sums: dict[str, Aggregate] = {
+        name: Count("slide", filter=match) for name, match in matches.items()
     }
-    keys = (period.step_of("signed_at"), "outcome", "species", "thin_photos_outcome")
+    sums["photos"] = Sum("photos")
+    keys = (period.step_of("signed_at"), "outcome", "species")
     rows = within(site, period).values_list(*keys).annotate(**{f"n_{n}": sums[n] for n in sums})
     return [
-        SlideGroup(step, outcome, species, thin, Counter(dict(zip(sums, values, strict=True))))
-        for step, outcome, species, thin, *values in rows
+        SlideGroup(step, outcome, species, Counter(dict(zip(sums, values, strict=True))))
+        for step, outcome, species, *values in rows
     ]
 
 
-def total(groups: list[SlideGroup], thin_photos_outcome: str | None = None) -> Counter[str]:
-    """Add up all the groups, or those whose thin-film photos had one outcome."""
-    chosen = (each for each in groups if thin_photos_outcome in (None, each.thin_photos_outcome))
-    return sum((each.sums for each in chosen), Counter())
+def total(groups: list[SlideGroup]) -> Counter[str]:
+    return sum((each.sums for each in groups), Counter())

@@ -63,8 +63,9 @@ def test_weighted_checks_give_the_sensitivity_that_results_quote(site, reviewer,
         FieldCheck.objects.filter(field=field).update(weight=weight)
         audits.measure(site, "thin")
     # Two suggested in each, of 8 and of 10: 8 in 34 when weighted.
-    assert audits.for_district([site.pk])[site.pk][:2] == (round(18 * 8 / 34), 18)
-    assert sites.with_features(site, reviewer).analysis.sensitivity == (4 + 1) / (18 + 2)
+    assert audits.current(site, "thin") == (2, 4, 18, 2, 8 / 34)
+    assumed = sites.with_features(site, reviewer).analysis.sensitivity
+    assert assumed == round((18 * 8 / 34 + 1) / (18 + 2), 3)
 
 
 def test_a_check_starts_from_the_signed_labels_and_needs_the_whole_field(site, reviewer):

@@ -12,7 +12,6 @@ from django.http import HttpResponse
 from diagnosis.models import Outcome, Slide
 from diagnosis.quality.models import Comparison
 from diagnosis.reporting import turnaround
-from diagnosis.reporting.district import model_figures
 from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.shares import Share, share
@@ -35,9 +34,6 @@ CSV_HEADER = (
     "oldest_received_at",
     "readings_agreed",
     "readings_compared",
-    "model_parasites_found",
-    "model_parasites",
-    "model_false_alarms_per_1000",
     "last_activity_at",
 )
 
@@ -49,10 +45,8 @@ class Figures(TypedDict):
     inconclusive: int
     positivity: Share
     agreement: Share
-    # The rest are as of now, whatever the month.
+    # As of now, whatever the month.
     backlog: int
-    model_parasites_found: Share
-    model_false_alarms_per_1000: float | None
 
 
 class SiteFigures(Figures):
@@ -90,8 +84,6 @@ def build(user: User, day: date) -> DistrictTable:
     counts = _counts(signed, Comparison.objects.filter(_in_month(sites, day, "at")))
     for pk, (backlog, _oldest) in waiting.items():
         counts[pk]["backlog"] = backlog
-    for pk, measured in model_figures.of_sites(ids).items():
-        counts[pk].update(measured._asdict())
     minutes = turnaround.minutes_by(signed, F("site"))
     rows: list[SiteFigures] = [
         {
@@ -135,9 +127,6 @@ def _csv_rows(table: DistrictTable) -> Iterator[list[Cell]]:
             oldest,
             row["agreement"]["part"],
             row["agreement"]["whole"],
-            row["model_parasites_found"]["part"],
-            row["model_parasites_found"]["whole"],
-            row["model_false_alarms_per_1000"],
             last,
         ]
 
@@ -166,7 +155,7 @@ def _counts(signed: QuerySet[SlideSummary], compared: QuerySet[Comparison]) -> d
 
 
 def _figures(counts: Counter[str]) -> Figures:
-    positive, cells = counts[Outcome.POSITIVE], counts["healthy_cells"]
+    positive = counts[Outcome.POSITIVE]
     return Figures(
         tested=counts["tested"],
         positive=positive,
@@ -174,6 +163,4 @@ def _figures(counts: Counter[str]) -> Figures:
         positivity=share(positive, positive + counts[Outcome.NONE_SEEN]),
         agreement=share(counts["agreed"], counts["compared"]),
         backlog=counts["backlog"],
-        model_parasites_found=share(counts["parasites_found"], counts["parasites"]),
-        model_false_alarms_per_1000=1000 * counts["false_alarms"] / cells if cells else None,
     )

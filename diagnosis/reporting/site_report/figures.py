@@ -51,22 +51,6 @@ class StainLog(TypedDict):
     problems: int
 
 
-class ModelAgainstReviewer(TypedDict):
-    slides: int
-    suspects_confirmed: Share
-    parasites_suggested: Share
-    false_alarms_per_1000: float | None
-    positive_slides_suspected: Share
-    clear_slides_unsuspected: Share
-
-
-class ThickModelAgainstReviewer(TypedDict):
-    slides: int
-    suspects_confirmed: Share
-    parasites_suggested: Share
-    false_alarms_per_field: float | None
-
-
 class Agreement(TypedDict):
     overall: Share
     detection: Share
@@ -101,7 +85,4 @@ class SiteReport(TypedDict):
     waiting: Waiting
     images: Images
     stain_log: StainLog
-    # Of thin-film photos.
-    model: ModelAgainstReviewer
-    thick_model: ThickModelAgainstReviewer
     readers: ReaderAgainstReader

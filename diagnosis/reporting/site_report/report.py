@@ -9,7 +9,7 @@ from diagnosis.quality.models import StainCheck
 from diagnosis.reporting import summaries
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.shares import share
-from diagnosis.reporting.site_report import agreement, model_agreement, throughput
+from diagnosis.reporting.site_report import agreement, throughput
 from diagnosis.reporting.site_report.figures import Images, SiteReport, StainLog
 from labsite.access import require_role
 from labsite.models import Role, Site, User
@@ -35,8 +35,6 @@ def site_report(site: Site, user: User, start: date, end: date) -> SiteReport:
         waiting=throughput.waiting_now(site),
         images=_images(site, period, summaries.total(groups)["photos"]),
         stain_log=_stain_log(site, period, set(received)),
-        model=model_agreement.of_thin(groups),
-        thick_model=model_agreement.of_thick(groups),
         readers=agreement.reader_against_reader(site, period),
     )
 

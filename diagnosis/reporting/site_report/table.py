@@ -43,8 +43,6 @@ def _sections(
     yield "stain_log", *period, "", {name: stain_log[name] for name in ("days_logged", "problems")}
     for day in stain_log["days_missing"]:
         yield "stain_log", day, day, "", {"missing": 1}
-    yield "model", *period, "", report["model"]
-    yield "thick_model", *period, "", report["thick_model"]
     readers = report["readers"]
     yield "readers", *period, "all", readers["all"]
     yield "readers", *period, "second", readers["second"]

@@ -1,11 +1,9 @@
-"""Cross-checks, practice and the report, for slides counted from photos of the thick film."""
+"""Cross-checks and practice, for slides counted from photos of the thick film."""
 
 import pytest
-from django.utils import timezone
 
 from diagnosis.quality import cross_checks, practice, rereading
 from diagnosis.quality.models import CrossCheck
-from diagnosis.reporting.site_report.report import site_report
 from tests.diagnosis import lab
 
 
@@ -42,12 +40,3 @@ def test_practice_is_marked_by_the_thick_films_density(site, result, microscopis
     assert (attempt.detection, attempt.density) == marks
     missed = rereading.differences(lab.fresh(reading), result)
     assert (len(missed.only_in_result), missed.only_in_reread) == (2 - found, [])
-
-
-def test_each_films_models_have_their_own_figures(site, result, admin, admin_client):
-    today = timezone.localdate(None, site.zone)
-    report = site_report(site, admin, today, today)
-    thin, thick = report["model"], report["thick_model"]
-    assert (thin["false_alarms_per_1000"], thin["clear_slides_unsuspected"]["part"]) == (0, 1)
-    assert (thick["false_alarms_per_field"], thick["suspects_confirmed"]["part"]) == (1, 2)
-    assert "False alarms per photo" in admin_client.get("/sites/kisumu/report/").text

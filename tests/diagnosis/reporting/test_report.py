@@ -117,7 +117,6 @@ def test_a_slide_counts_once_with_its_latest_result(site, admin):
         1,
     ]
     assert march["totals"]["turnaround"]["median_minutes"] == 30
-    assert ratio(march["model"]["suspects_confirmed"]) == (0, 1)
     assert site_report(site, admin, date(2026, 4, 1), date(2026, 4, 30))["totals"]["signed"] == 0
 
 
@@ -140,28 +139,21 @@ def test_demo_imported_withdrawn_and_practice_work_changes_no_figure(site, admin
     assert today(demo, admin)["is_demo"]
 
 
-def test_rejected_images_and_the_models_against_the_reviewer(site, admin):
+def test_rejected_images(site, admin):
     kept = lab.analysed_field(site, admin, infected=2, false_alarms=3)
     blurred = lab.analysed_field(site, admin, false_alarms=4, flags=["blurred"])
     reading = readings.open_slide(kept.slide, admin)
     lab.act(reading, admin, "verdict", field=blurred.pk, name="rejected", reason="focus")
     lab.decide(reading, admin, parasites=2)
-    missed = next(cell for cell in lab.state(reading).cells if cell.model_name == "uninfected")
-    lab.act(reading, admin, "label", cells=[missed.ref], name="infected")
-    cells = lab.sign(reading, admin).red_cells + lab.signed_result(site, admin, "S2").red_cells
+    lab.sign(reading, admin)
+    lab.signed_result(site, admin, "S2")
     lab.analysed_field(site, admin, "S2")  # Arrives after signing, and is not judged yet.
 
     report = today(site, admin)
-    model = report["model"]
     assert (ratio(report["images"]["rejected"]), report["images"]["reasons"]) == (
         (1, 3),
         {"focus": 1},
     )
-    assert ratio(model["suspects_confirmed"]) == (2, 5)
-    assert ratio(model["parasites_suggested"]) == (2, 3)
-    assert model["false_alarms_per_1000"] == pytest.approx(3000 / cells)
-    assert ratio(model["positive_slides_suspected"]) == (1, 1)
-    assert ratio(model["clear_slides_unsuspected"]) == (1, 1)
     assert (report["waiting"]["amendments"], report["totals"]["backlog"]) == (1, 0)
 
 
@@ -243,7 +235,7 @@ def test_the_report_is_for_the_sites_admins(site, reviewer_client, network_admin
     ]
 
 
-def test_an_upgrade_summarises_slides_as_signing_does(site, admin):
+def test_an_upgrade_summarises_slides_as_signing_does(site, admin, monkeypatch):
     blurred = lab.analysed_field(site, admin, flags=["blurred"])
     lab.analysed_field(site, admin, infected=2, false_alarms=1)
     reading = readings.open_slide(blurred.slide, admin)
@@ -255,5 +247,11 @@ def test_an_upgrade_summarises_slides_as_signing_does(site, admin):
     written = list(SlideSummary.objects.order_by("pk").values())
     SlideSummary.objects.all().delete()
     migration = import_module("diagnosis.reporting.migrations.0004_summarise_signed_slides")
+    figures, kept = migration._figures, written[0]  # A later migration drops the other columns.
+    monkeypatch.setattr(
+        migration,
+        "_figures",
+        lambda result: {k: v for k, v in figures(result).items() if k in kept},
+    )
     migration.summarise_signed_slides(apps, SimpleNamespace(connection=connection))
     assert (len(written), list(SlideSummary.objects.order_by("pk").values())) == (3, written)

@@ -12,7 +12,6 @@ from diagnosis.intake import register
 from diagnosis.models import Reading, Slide
 from diagnosis.quality.models import StainCheck
 from diagnosis.reporting import monthly_table
-from diagnosis.reporting.district import model_figures
 from diagnosis.review import readings
 from labsite.models import Membership, Role, Site
 from tests.diagnosis.reporting import signed
@@ -148,10 +147,8 @@ def test_a_bad_date_is_explained(admin_client, path):
 
 
 def test_the_district_holds_the_sites_that_one_oversees(
-    site, admin, other_site, outsider, admin_client, admin_api, network_admin_client, monkeypatch
+    site, admin, other_site, outsider, admin_client, admin_api, network_admin_client
 ):
-    figures = {other_site.pk: model_figures.ModelFigures(9, 10, 3, 1500)}
-    monkeypatch.setattr(model_figures, "_providers", [lambda ids: figures])
     demo = Site.objects.create(code="demo", name="=Demo", is_demo=True, cross_check_share=0)
     Membership.objects.create(user=admin, site=demo, role=Role.ADMIN)
     with signed.at("2026-03-31T22:00Z"):  # April has begun in Kisumu, but not in Thiès.
@@ -173,10 +170,7 @@ def test_the_district_holds_the_sites_that_one_oversees(
     assert (counts(found["total"]), found["total"]["backlog"]) == ((1, 1), 1)
     thies = found["sites"][1]
     assert thies["turnaround"]["median_minutes"] == 40
-    assert (thies["model_parasites_found"]["percent"], thies["model_false_alarms_per_1000"]) == (
-        90,
-        2,
-    )
+    assert "/sites/thies/learning/" in admin_client.get("/sites/kisumu/district/").text
     assert timezone.now() - thies["last_activity_at"] < timedelta(minutes=10)
 
     exported = rows(admin_client.get("/sites/kisumu/district/?month=2026-03&csv"))
