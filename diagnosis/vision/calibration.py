@@ -26,6 +26,8 @@ class Calibration:
     sensitivity: float = 0.5
     # The guesses that were mostly right on validation cells.
     suggests: Sequence[str] = ()
+    # Healthy patients' false alarms, and their strong ones: see `slide_call.FalseAlarms`.
+    false_alarms: Sequence[Sequence[float]] = ()
 
     def p_infected(self, probabilities: Array, detector_scores: Array) -> Array:
         return _logistic(evidence(probabilities, detector_scores), self.fusion) * classified(
