@@ -5,9 +5,10 @@ import os
 import django
 
 from continual import training_environment
+from labsite.processes import limits
 
 # First, so that every thread inherits it, and analysis always has the processor before training.
-os.nice(19)
+limits.lower_priority()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")
 training_environment.apply()
 django.setup()

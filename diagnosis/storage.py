@@ -3,6 +3,7 @@
 import errno
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -26,8 +27,9 @@ def put(name: str, data: bytes, store: Storage = default_storage) -> None:
         Path(store.path(draft)).replace(store.path(name))
     finally:
         store.delete(draft)
-    for folder in Path(name).parents:  # A new name is only durable once each folder above it is.
-        flush(store.path(str(folder)))
+    # A new name is only durable once each folder above it is, or on Windows the file itself.
+    for each in [name] if sys.platform == "win32" else Path(name).parents:
+        flush(store.path(str(each)))
 
 
 def read(name: str | None, store: Storage = default_storage) -> bytes:
@@ -70,7 +72,10 @@ def names(folder: str = "", store: Storage = default_storage) -> Iterator[str]:
 
 def flush(path: str | Path) -> None:
     """Write a file, or the names in a folder, through to the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
+    is_folder = Path(path).is_dir()
+    if is_folder and sys.platform == "win32":
+        return  # It cannot be opened there. NTFS writes names through with the next file.
+    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
     try:
         os.fsync(descriptor)
     finally:

@@ -1,10 +1,11 @@
 """The folder that holds an installation's state: database, images, job queue and secret."""
 
-import fcntl
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import filelock
 
 DEFAULT_PORT = 8000
 
@@ -21,19 +22,28 @@ def lock(home: Path, name: str, *, wait: bool = True) -> Iterator[None]:
     Without `wait`, raises BlockingIOError when another process has it.
     """
     create(home)
-    with (home / f".{name}.lock").open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    # The file stays, so that the lock can be taken again on a full disk.
+    file = filelock.FileLock(
+        home / f".{name}.lock", mode=0o600, thread_local=False, preserve_lock_file=True
+    )
+    try:
+        held = file.acquire(blocking=wait)
+    except filelock.Timeout:
+        raise BlockingIOError(f"Another process holds the lock {name}.") from None
+    with held:
         yield
 
 
 def remember_address(home: Path, address: str) -> None:
-    (home / "address").write_text(address)
+    with suppress(OSError):  # A full disk must not keep Smearlab from starting.
+        if address != last_address(home):
+            (home / "address").write_text(address)
 
 
 def last_address(home: Path) -> str:
     """Where `up` last served this home, for the links that other commands print."""
     path = home / "address"
-    return path.read_text() if path.exists() else f"http://localhost:{DEFAULT_PORT}"
+    return (path.exists() and path.read_text()) or f"http://localhost:{DEFAULT_PORT}"
 
 
 def secret_key(home: Path) -> str:

@@ -5,6 +5,7 @@ counts its attempts there, so a message may be lost or come twice, and the sched
 """
 
 import os
+import sys
 import time
 from typing import Any
 
@@ -59,6 +60,7 @@ app.steps["consumer"].add(liveness.WhileConsuming)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
     task_queues=[Queue(name, routing_key=name) for name in QUEUES],
+    worker_pool="worker.solo:Pool" if sys.platform == "win32" else "prefork",
     worker_concurrency=settings.SMEARLAB_WORKERS,
     worker_prefetch_multiplier=1,
     worker_max_memory_per_child=1_500_000,  # kB

@@ -5,10 +5,11 @@ from contextlib import suppress
 
 import django
 
+from labsite.processes import limits
 from xai import lock
 
 # First, so that every thread inherits it, and analysis always has the processor before maps.
-os.nice(19)
+limits.lower_priority()
 # Torch's threads spin while they wait for one that a busy machine has put aside.
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labsite.settings")

@@ -1,9 +1,9 @@
 """The process that draws maps. Loading its models takes seconds, so it stays while it is in use."""
 
 import logging
-import signal
 import time
 
+from labsite.processes import limits
 from xai import jobs
 from xai.models import Explanation
 
@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 600
 POLL_SECONDS = 0.1
-# A map that hangs would hold up all others. The alarm ends the process, and a sweep starts anew.
+# A map that hangs would hold up all others. Then the process ends, and a sweep starts another.
 JOB_SECONDS = 300
 
 
@@ -19,8 +19,9 @@ def serve() -> None:
     """Draw until there has long been nothing to draw."""
     idle_since = time.monotonic()
     while time.monotonic() - idle_since < IDLE_SECONDS:
-        signal.alarm(JOB_SECONDS)
-        if draw_next():
+        with limits.deadline(JOB_SECONDS):
+            has_drawn = draw_next()
+        if has_drawn:
             idle_since = time.monotonic()
         else:
             time.sleep(POLL_SECONDS)

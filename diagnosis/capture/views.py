@@ -14,12 +14,12 @@ from rest_framework.response import Response
 
 from diagnosis.api.inputs import AtSite, Body, find_site, person
 from diagnosis.capture import checks, pairing
-from labsite import home
+from labsite import addresses
 from labsite.access import SiteRequest, site_view
+from labsite.addresses import THIS_COMPUTER
 from labsite.models import Site
 from labsite.validators import validate_line
 
-THIS_COMPUTER = ("localhost", "127.0.0.1", "::1")
 MOST_CHECKED = 200
 
 
@@ -80,5 +80,4 @@ def _address_for_phones(request: HttpRequest) -> str:
     address = settings.SMEARLAB_URL or request.build_absolute_uri("/").rstrip("/")
     if urlsplit(address).hostname not in THIS_COMPUTER:
         return address
-    served = home.last_address(settings.SMEARLAB_HOME)
-    return address if urlsplit(served).hostname in THIS_COMPUTER else served
+    return served.url if (served := addresses.for_phones()) else address

@@ -45,8 +45,8 @@ class Channel(filesystem.Channel):
                 text = path.read_bytes()
                 path.unlink()
                 return json.loads(text)
-            except FileNotFoundError:
-                continue  # Another worker was first.
+            except (FileNotFoundError, PermissionError):
+                continue  # Another worker was first. On Windows, it may still have the file open.
             except ValueError:
                 continue  # Cut short by a power failure. The sweep sends the job again.
         raise Empty

@@ -1,4 +1,4 @@
-"""Runs a module for as long as the supervisor lives.
+"""Runs a module for as long as the supervisor lives. Windows does not need it.
 
 Standard input is a pipe from the supervisor. The kernel closes it however the supervisor ends,
 SIGKILL included, and this process then takes its whole group down with it.

@@ -4,16 +4,18 @@ import logging
 import os
 import signal
 import subprocess
-import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from labsite.processes.groups import Group
+
 logger = logging.getLogger(__name__)
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 STOP_GRACE_SECONDS = 8
 LONGEST_PAUSE_SECONDS = 30
 PACKAGES = Path(__file__).resolve().parents[2]
@@ -26,28 +28,19 @@ class Service:
     name: str
     module_and_arguments: list[str]
     descriptors: list[int] = field(default_factory=list)
-    process: subprocess.Popen[bytes] | None = None
+    group: Group | None = None
     start_at: float = 0
     pause: float = 0
 
     def start(self, environment: dict[str, str]) -> None:
         self.start_at = time.monotonic()
-        # -P keeps a stray `worker` folder in the current directory from being imported.
-        launcher = [sys.executable, "-P", "-m", "labsite.processes.parent_watchdog"]
-        self.process = subprocess.Popen(
-            [*launcher, *self.module_and_arguments],
-            env=environment,
-            stdin=subprocess.PIPE,
-            pass_fds=self.descriptors,
-            start_new_session=True,
-        )
+        self.group = Group(self.module_and_arguments, environment, self.descriptors)
 
     def kill(self) -> None:
-        """End the service and whatever it started."""
-        if self.process:
-            with suppress(ProcessLookupError), self.process:
-                os.killpg(self.process.pid, signal.SIGKILL)
-            self.process = None
+        """End the service and whatever it started. A supervisor that is watching starts it anew."""
+        if self.group:
+            self.group.kill()
+            self.group = None
 
     def plan_restart(self) -> None:
         """Set the next start: at once after a good run, and with backoff while it keeps dying."""
@@ -61,39 +54,40 @@ class Service:
 class Supervisor:
     def __init__(self, services: list[Service], environment: dict[str, str]) -> None:
         self.services = services
-        self.environment = {**environment, "PYTHONUNBUFFERED": "1"}
+        self.environment = {**environment, "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
         if (PACKAGES / "manage.py").exists():  # A checkout, which need not be installed.
             paths = [str(PACKAGES), environment.get("PYTHONPATH")]
             self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         self.stopping = False
 
     def __enter__(self) -> Self:
-        for number in STOP_SIGNALS:
-            under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        for number in (each for each in signal.Signals if each.name in STOP_SIGNALS):
+            under_nohup = number.name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN
             if not under_nohup:
                 signal.signal(number, self._ask_to_stop)
         for service in self.services:
             service.start(self.environment)
         return self
 
-    def watch(self) -> None:
+    def watch(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Keep every service running until a signal says to stop."""
         while not self.stopping:
             for service in self.services:
-                if service.process and (status := service.process.poll()) is not None:
+                if service.group and (status := service.group.process.poll()) is not None:
                     logger.error("The %s ended with status %s. Restarting.", service.name, status)
                     service.kill()
                     service.plan_restart()
-                if not service.process and time.monotonic() >= service.start_at:
+                if not service.group and time.monotonic() >= service.start_at:
                     try:
                         service.start(self.environment)
                     except OSError as error:  # Whatever killed it may have left no memory.
                         logger.error("The %s cannot start yet: %s", service.name, error)
                         service.plan_restart()
+            meanwhile()
             time.sleep(0.2)
 
     def __exit__(self, *error: object) -> None:
-        running = [service.process for service in self.services if service.process]
+        running = [service.group.process for service in self.services if service.group]
         for process in running:
             process.terminate()
         deadline = time.monotonic() + STOP_GRACE_SECONDS

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
+from django.core.files.storage import Storage, default_storage
 from django.core.management import CommandError, call_command
 from django.core.management.commands import migrate
 from django.db import DatabaseError, connection
@@ -157,14 +158,21 @@ def _restore_files(folder: Folder, snapshot: Snapshot, done: Restored) -> None:
             data, fault = folder.fetch(entry)
             if data is not None:
                 store, name = stored_files.locate(entry.path)
-                store.delete(name)
-                store.save(name, ContentFile(data))
+                _write(name, data, store)
         if fault:
             done.faults.append(f"{entry.path}: {fault}")
         else:
             done.files += 1
-    if not settings.SMEARLAB_S3_URL:
+    if not settings.SMEARLAB_S3_URL and sys.platform != "win32":
         os.sync()  # Once, as flushing each file and its folders costs far more than writing it.
+
+
+def _write(name: str, data: bytes, store: Storage) -> None:
+    if sys.platform == "win32":  # It cannot flush all files at once.
+        storage.put(name, data, store)
+    else:
+        store.delete(name)
+        store.save(name, ContentFile(data))
 
 
 def _is_in_place(entry: Entry) -> bool:

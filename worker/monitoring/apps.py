@@ -10,3 +10,4 @@ class MonitoringConfig(AppConfig):
         from labsite.models import Role
 
         frame.add_admin_tab(frame.Tab(_("Status"), "site-status", 90, Role.ADMIN, True))
+        frame.add_fragment("today-notices", "monitoring/notices.html", 20)

@@ -25,7 +25,7 @@ class Command(ModelCommand):
             help="photos, or folders of photos (default: one synthetic field)",
         )
         parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N")
-        parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+        parser.add_argument("--threads", type=int, default=os.cpu_count())
 
     def handle(self, *args: Any, **options: Any) -> None:
         extras.require_learn()

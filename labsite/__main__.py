@@ -1,0 +1,3 @@
+from labsite.cli import main
+
+main()

@@ -1,0 +1,17 @@
+"""Running the system's own tools."""
+
+import subprocess
+
+from django.core.management import CommandError
+
+
+def run(*command: str, stdin: str = "", check: bool = True) -> subprocess.CompletedProcess[str]:
+    try:
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, encoding="utf-8", errors="replace"
+        )
+    except FileNotFoundError:
+        raise CommandError(f"This needs {command[0]}, which this computer lacks.") from None
+    if check and done.returncode:
+        raise CommandError(f"`{' '.join(command)}` failed: {(done.stderr or done.stdout).strip()}")
+    return done
