@@ -14,11 +14,13 @@ MAX_KEY_LENGTH = 3 * MAX_LENGTH
 # What the digit keys of a French or Belgian keyboard type, and the key after them.
 AZERTY_DIGITS = str.maketrans("&é\"'(-è_çà§!)", "123456789068-")
 AZERTY_RUN = re.compile(r"""[&é"'(èçà§!][-_&é"'(èçà§!]|[-_][&é"'(èçà§!]|[&é"(èçà§]$""")
+# What a scanner may type before a code: the kind of symbol, and a QR code's character set (ECI).
+SCANNER_PREFIX = re.compile(r"^\s*(\]Q\d)?(\\0000\d\d)?")
 
 
 def clean(code: str) -> str:
     """Return the code as it is stored and shown."""
-    code = unicodedata.normalize("NFC", code).strip()
+    code = unicodedata.normalize("NFC", SCANNER_PREFIX.sub("", code)).strip()
     if not code:
         raise Refused("invalid_code", _("A code cannot be empty."))
     if len(code) > MAX_LENGTH:
@@ -46,7 +48,7 @@ def refuse_misscanned(code: str) -> None:
 
 def key(code: str) -> str:
     """Fold a code, so that two are equal if they differ only in case or surrounding spaces."""
-    return unicodedata.normalize("NFC", code.strip().casefold())
+    return unicodedata.normalize("NFC", SCANNER_PREFIX.sub("", code).strip().casefold())
 
 
 def split_for(site_code: str, patient_code: str) -> str:

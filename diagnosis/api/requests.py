@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from diagnosis.api.inputs import OfSite, code_field, find_site, person
 from diagnosis.api.patients import PatientDetails
 from diagnosis.api.repeats import Reminder
-from diagnosis.api.slides import SlideDetails, SlideSerializer, slides_for
+from diagnosis.api.slides import AskedDetails, SlideSerializer, slides_for
 from diagnosis.intake import requests, today
 
 IDEMPOTENCY_KEY = OpenApiParameter(
@@ -22,17 +22,11 @@ IDEMPOTENCY_KEY = OpenApiParameter(
 )
 
 
-class NewRequest(SlideDetails, PatientDetails):
+class NewRequest(AskedDetails, PatientDetails):
     site = code_field()
     patient = code_field(required=False, help_text="Left out, a new patient gets a new code.")
     code = code_field(required=False, help_text="Left out, the slide gets the next lab number.")
     born_on_is_estimate = None  # type: ignore[assignment]
-    confirmed = serializers.ListField(
-        child=serializers.ChoiceField(requests.QUESTIONS),
-        max_length=len(requests.QUESTIONS),
-        required=False,
-        help_text="The `code` of each 409 that a person has looked at and accepts.",
-    )
 
 
 class WaitingSlide(serializers.Serializer):

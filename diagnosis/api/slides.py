@@ -1,5 +1,6 @@
 """Registering, listing and correcting slides."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
@@ -24,7 +25,7 @@ from diagnosis.api.inputs import (
     person,
 )
 from diagnosis.api.review_serializers import Review, review_of
-from diagnosis.intake import details, refiling, register
+from diagnosis.intake import details, refiling, register, requests
 from diagnosis.models import Note, Slide
 from diagnosis.models.slides import MAX_SEARCH_LENGTH, SlideQuerySet, blinded
 from diagnosis.results import amendments
@@ -110,6 +111,15 @@ class SlideDetails(Body):
     pregnant = serializers.BooleanField(allow_null=True, required=False)
 
 
+class AskedDetails(SlideDetails):
+    confirmed = serializers.ListField(
+        child=serializers.ChoiceField(requests.QUESTIONS),
+        max_length=len(requests.QUESTIONS),
+        required=False,
+        help_text="The `code` of each 409 that a person has looked at and accepts.",
+    )
+
+
 class NewSlide(SlideDetails):
     site = code_field()
     patient = code_field()
@@ -160,6 +170,14 @@ def slides_for(user: User) -> QuerySet[Slide]:
     )
 
 
+@transaction.atomic
+def _update(slide: Slide, user: User, confirmed: Sequence[str] = (), **values: Any) -> None:
+    was_collected_at = slide.collected_at
+    slide = details.update_slide(slide, user, **values)
+    if slide.collected_at != was_collected_at:
+        requests.ask_if_old(slide.collected_at, slide.created_at, confirmed)
+
+
 class Slides(ReadOnlyModelViewSet):
     """One glass slide each, with its request and the tests entered by hand."""
 
@@ -187,10 +205,10 @@ class Slides(ReadOnlyModelViewSet):
             shown = get_object_or_404(self.get_queryset(), pk=slide.pk)
         return Response(SlideSerializer(shown).data, status)
 
-    @extend_schema(request=SlideDetails)
+    @extend_schema(request=AskedDetails)
     def partial_update(self, request: Request, pk: int) -> Response:
         """Change the request or another test. A signed slide then asks for an amendment."""
-        details.update_slide(self.get_object(), person(request), **SlideDetails.read(request.data))
+        _update(self.get_object(), person(request), **AskedDetails.read(request.data))
         return self.retrieve(request)
 
     @extend_schema(request=None, responses=Review)

@@ -11,6 +11,7 @@ from diagnosis import rounds
 from diagnosis.exceptions import Forbidden, Refused
 from diagnosis.intake.register import refuse_void
 from diagnosis.models import Slide
+from diagnosis.patients import consistency
 from diagnosis.patients.details import changed_fields, clean_text
 from labsite import audit
 from labsite.access import require_role
@@ -78,5 +79,5 @@ def _check(slide: Slide, changed: list[str]) -> None:
         raise Refused(
             "thick_film_per_ul", _("A thick film has a density only when parasites were seen.")
         )
-    if "pregnant" in changed and slide.pregnant and slide.patient.identity.sex == "male":
-        raise Refused("pregnant", _("This patient is recorded as male. Check the sex."))
+    if {"pregnant", "collected_at"} & set(changed):
+        consistency.check_slide(slide, slide.patient.identity)

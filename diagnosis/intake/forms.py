@@ -117,6 +117,9 @@ class DetailsForm(RequestFields, PatientForm):
         help_text=_("From the blood count, such as 6500. Without it, 8000 is assumed."),
     )
 
+    # Shown once a collection time has been asked about.
+    is_old = forms.BooleanField(label=_("This date is right"), required=False)
+
     def __init__(self, slide: Slide, data: Any = None, *, is_blinded: bool = False) -> None:
         self.slide = slide
         initial = {name: getattr(slide, name) for name in SLIDE_DETAILS}
@@ -139,6 +142,8 @@ class DetailsForm(RequestFields, PatientForm):
 class NewRequestForm(RequestFields, PatientFields):
     patient = _code(_("Patient code"), required=False)
     code = _code(_("Lab number"), required=False)
+    # The code that choosing a patient filled in. Retyping the name takes it back.
+    picked = forms.CharField(required=False, widget=forms.HiddenInput)
     print_label = forms.BooleanField(label=_("Print a label"), required=False)
     # Random, so that a form which is sent twice makes one request.
     key = forms.CharField(required=False, max_length=64, widget=forms.HiddenInput)
@@ -152,5 +157,5 @@ class NewRequestForm(RequestFields, PatientFields):
     def request_values(self) -> dict[str, Any]:
         """What was filled in, for `requests.create`."""
         given = self.cleaned_data
-        names = given.keys() - {"print_label"}
+        names = given.keys() - {"print_label", "picked"}
         return {name: given[name] for name in names if given[name] not in ("", None)}

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
+from django.utils import formats, timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
@@ -21,7 +21,10 @@ from labsite.access import require_role
 from labsite.models import Role, Site, User
 
 OF_PATIENT = ("name", "sex", "born_on", "age", "age_unit")
-QUESTIONS = ("likely_duplicate", "other_details", "second_request", "order_number_used")
+OLD_SAMPLE = "old_sample"
+QUESTIONS = ("likely_duplicate", "other_details", "second_request", "order_number_used", OLD_SAMPLE)
+# A sample that was collected this long before it was received probably has the wrong year.
+OLDEST_SAMPLE = timedelta(days=180)
 SECOND_REQUEST_WITHIN = timedelta(hours=4)
 ORDER_NUMBERS_KEPT = timedelta(days=30)
 
@@ -57,6 +60,8 @@ def create(
     person["name"] = clean_text(person.get("name", ""))
     if not patient_code and not person["name"]:
         raise Refused("name", _("Give the patient’s name or code."))
+    if not patient_code and patient_with_code(site, person["name"]):
+        raise Refused("name", _("This is a patient’s code, not a name."))
     if code and _slide_exists(site, codes.clean(code)):
         raise Conflict("code", _("A slide with this number is already registered."))
     known = register.find_patient(site, patient_code) if patient_code else None
@@ -75,9 +80,28 @@ def create(
     if values.get("ward") and not values.get("setting"):
         values["setting"] = Slide.Setting.WARD
     slide = details.update_slide(slide, user, **values)
+    # Last, so that nobody is asked to confirm a date that is then refused.
+    ask_if_old(slide.collected_at, slide.created_at, confirmed)
     if key:
         RequestKey.objects.create(site=site, slide=slide, digest=digest)
     return slide, True
+
+
+def ask_if_old(
+    collected_at: datetime | None, received_at: datetime, confirmed: Collection[str]
+) -> None:
+    """Ask about a collection time that a person entered, if it is long before receipt."""
+    if collected_at and received_at - collected_at > OLDEST_SAMPLE and OLD_SAMPLE not in confirmed:
+        message = _("The sample was collected on %(date)s, long before it came. Is the year right?")
+        day = formats.date_format(timezone.localtime(collected_at), "j M Y")
+        raise NeedsConfirmation(OLD_SAMPLE, message % {"date": day})
+
+
+def patient_with_code(site: Site, text: str) -> PatientIdentity | None:
+    """The patient whose code this is, where it has a digit and so cannot be a name."""
+    if not (text.isprintable() and any(map(str.isdecimal, text))):
+        return None
+    return PatientIdentity.objects.filter(site=site, code_key=codes.key(text)).first()
 
 
 def forget_keys(slides: list[Slide], **signal: Any) -> None:
@@ -112,6 +136,12 @@ def _birth(person: dict[str, Any], today: date) -> date | None:
     return ages.estimate_birth(age, unit, today)
 
 
+def _contradicts(identity: PatientIdentity, person: dict[str, Any], today: date) -> bool:
+    unit = "" if "born_on" in person else person.get("age_unit", "years")
+    born_on = _birth(person, today)
+    return duplicates.contradicts(identity, person["name"], person.get("sex", ""), born_on, unit)
+
+
 def _questions(
     site: Site,
     user: User,
@@ -128,8 +158,7 @@ def _questions(
             listed = ", ".join(each.code for each in alike)
             yield NeedsConfirmation("likely_duplicate", message % {"codes": listed}, alike)
     else:
-        renamed = name and identity.name and not duplicates.same_name(name, identity.name)
-        if renamed or not duplicates.could_be(identity, sex, born_on):
+        if _contradicts(identity, person, today):
             message = _("Patient %(code)s is on record with another name, age or sex.")
             yield NeedsConfirmation("other_details", message % {"code": identity.code}, [identity])
         recent = slides.filter(created_at__gte=now - SECOND_REQUEST_WITHIN, result=None)
@@ -146,11 +175,15 @@ def _questions(
 def _additions(
     identity: PatientIdentity | None, person: dict[str, Any], today: date
 ) -> dict[str, Any]:
-    """A request fills gaps in a known patient's record and sharpens an estimated age, no more."""
+    """A request fills gaps in a known patient's record and sharpens an estimated age, no more.
+
+    One that contradicts the record may be about someone else, and adds nothing.
+    """
     if identity is None:
         return person
+    if _contradicts(identity, person, today):
+        return {}
     kept = {name for name in ("name", "sex") if getattr(identity, name)}
-    is_exact = identity.born_on and not identity.born_on_is_estimate
-    if is_exact or not duplicates.could_be(identity, "", _birth(person, today)):
+    if identity.born_on and not identity.born_on_is_estimate:
         kept |= {"born_on", "age", "age_unit"}
     return {name: value for name, value in person.items() if name not in kept}

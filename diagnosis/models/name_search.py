@@ -11,7 +11,9 @@ ACCENTED_LATIN = [*range(0xC0, 0x250), *range(0x1E00, 0x1F00)]
 APOSTROPHES = "'’‘ʼ`´"
 COMBINING_ACCENTS = "\u0300-\u036f"
 # What a name may have between two letters without being another name.
-BETWEEN_LETTERS = f"[{COMBINING_ACCENTS}{APOSTROPHES}-]*"
+BETWEEN_LETTERS = f"{COMBINING_ACCENTS}{APOSTROPHES}-"
+# A word this long may be written as two elsewhere. A shorter one would match across any two.
+SHORTEST_COMPOUND = 6
 
 
 def matching(text: str, field: str = "name") -> Q:
@@ -28,7 +30,8 @@ def words(text: str) -> list[str]:
 
 def pattern(word: str) -> str:
     """A regex that ignores case and accents, which the databases' own matching does in part."""
-    return BETWEEN_LETTERS.join(_any_form_of(letter) for letter in word)
+    space = " " if len(word) >= SHORTEST_COMPOUND else ""
+    return f"[{space}{BETWEEN_LETTERS}]*".join(_any_form_of(letter) for letter in word)
 
 
 def _any_form_of(letter: str) -> str:

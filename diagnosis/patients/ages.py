@@ -13,12 +13,18 @@ _HALF_OF = {
     "weeks": relativedelta(days=3),
     "days": relativedelta(),
 }
+DAYS_IN = {"years": 365.25, "months": 365.25 / 12, "weeks": 7, "days": 1}
 LARGEST = {"years": MAX_YEARS, "months": 12 * MAX_YEARS, "weeks": 520, "days": 3650}
 
 
 def estimate_birth(age: int, unit: str, day: date) -> date:
     """The likeliest date of birth of someone who is `age` whole `unit`s old on `day`."""
     return day - relativedelta(**{unit: age}) - _HALF_OF[unit]  # type: ignore[arg-type]
+
+
+def earliest_birth(estimate: date, unit: str) -> date:
+    """The first day on which someone whose birth was estimated so can have been born."""
+    return estimate - _HALF_OF[unit] - relativedelta(days=1)
 
 
 def age_in(unit: str, born_on: date, day: date) -> int:

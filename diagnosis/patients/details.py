@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Patient, PatientIdentity, Slide
-from diagnosis.patients import ages
+from diagnosis.patients import ages, consistency
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, User
@@ -28,10 +28,13 @@ def clean_text(text: str, field: str = "name") -> str:
 
 
 @transaction.atomic
-def update_patient(patient: Patient, user: User, **values: Any) -> None:
+def update_patient(
+    patient: Patient, user: User, *, editing: Slide | None = None, **values: Any
+) -> None:
     """Set any of `PATIENT_DETAILS`. The audit trail says which changed, never to what.
 
-    In place of `born_on`, give `age`, `age_unit`, and `age_on` unless that day is today.
+    In place of `born_on`, give `age`, `age_unit`, and `age_on` unless that day is today. The
+    details must fit the patient's slides, except one that the caller is `editing` and checks later.
     """
     require_role(user, patient.site, Role.MICROSCOPIST)
     # Slides before the identity, in the order in which erasure locks them.
@@ -54,6 +57,8 @@ def update_patient(patient: Patient, user: User, **values: Any) -> None:
     if changed := changed_fields(identity, values, PATIENT_DETAILS):
         for name in changed:
             setattr(identity, name, values[name])
+        if {"sex", "born_on"} & set(changed):
+            consistency.check_patient(identity, but=editing)
         identity.save(update_fields=changed)
         # A bench that is open must show the new details before it can sign.
         Slide.objects.filter(pk__in=open_ids).update(revision=F("revision") + 1)

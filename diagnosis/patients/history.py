@@ -1,6 +1,7 @@
 """One patient's slides over time, as rows and as the points of a chart."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 from django.utils import formats, timezone
@@ -9,7 +10,7 @@ from django.utils.translation import gettext as _
 from diagnosis.films import Finding
 from diagnosis.models import Outcome, Patient, Result, Slide
 from diagnosis.models.slides import blinded
-from diagnosis.patients import clearance
+from diagnosis.patients import clearance, illness
 from diagnosis.results import wording
 from labsite.formats import percent
 from labsite.models import User
@@ -21,6 +22,8 @@ class Entry:
     # The version that stands, which may be preliminary.
     result: Result | None
     is_blinded: bool
+    # Day 0 of the illness that the slide belongs to.
+    began: date | None = None
     progress: clearance.Progress | None = None
 
     @property
@@ -43,8 +46,15 @@ def entries(patient: Patient, user: User) -> list[Entry]:
         Entry(slide, shown.get(slide.pk), slide.pk in hidden)
         for slide in sorted(slides, key=lambda slide: (slide.taken_at, slide.pk))
     ]
+    places = illness.places(_test(entry, patient) for entry in found)
+    found = [replace(entry, began=place.began) for entry, place in zip(found, places, strict=True)]
     steps = clearance.progress(_smear(entry, patient) for entry in found)
     return [replace(entry, progress=step) for entry, step in zip(found, steps, strict=True)]
+
+
+def is_ill(history: list[Entry], day: date) -> bool:
+    """Whether a test on `day` would follow up an illness."""
+    return bool(history) and illness.is_open(history[-1].began, day)
 
 
 def latest_in_illness(history: list[Entry]) -> Entry | None:
@@ -89,12 +99,18 @@ def _mark(finding: Finding, is_preliminary: bool) -> dict[str, Any]:
     return {"kind": "limit", "per_ul": finding.missed_per_ul}
 
 
+def _test(entry: Entry, patient: Patient) -> illness.Test:
+    day = timezone.localdate(entry.slide.taken_at, patient.site.zone)
+    is_positive = entry.result is not None and entry.result.outcome == Outcome.POSITIVE
+    return illness.Test(day, is_positive, entry.slide.case)
+
+
 def _smear(entry: Entry, patient: Patient) -> clearance.Smear:
     day = timezone.localdate(entry.slide.taken_at, patient.site.zone)
     if entry.result is None:
-        return clearance.Smear(day, False, None)
+        return clearance.Smear(day, entry.began, False, None)
     finding = entry.result.finding
     has_asexual = finding.outcome == Outcome.POSITIVE and not finding.is_gametocytes_only
     thick_had_none = finding.films.thick is not None and finding.films.thick.per_ul == 0
     is_cleared = finding.is_clear or (finding.is_gametocytes_only and thick_had_none)
-    return clearance.Smear(day, has_asexual, finding.per_ul, is_cleared)
+    return clearance.Smear(day, entry.began, has_asexual, finding.per_ul, is_cleared)

@@ -1,8 +1,11 @@
 """Reminders to repeat or follow up a smear. They are worked out from the results, not stored."""
 
-from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
@@ -13,7 +16,7 @@ from django.utils.translation import gettext as _
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Outcome, Patient, Result, Slide
 from diagnosis.models.slides import blinded
-from diagnosis.patients import series
+from diagnosis.patients import illness, series
 from diagnosis.patients.models import Dismissal
 from labsite import audit
 from labsite.access import require_role
@@ -47,7 +50,7 @@ def pending(site: Site, user: User, patient: Patient | None = None) -> list[Remi
         recent = Result.objects.filter(site=site, signed_at__gte=since)
         calls_for_more = ~Q(outcome=Outcome.POSITIVE) | Q(urgent=True)
         slides = slides.filter(patient__in=recent.filter(calls_for_more).values("patient"))
-    smears = _smears(slides, user)
+    smears = _smears(slides, user, site)
     repeats = [r for own in smears.values() if (r := series.next_repeat(own, interval, now))]
     found = Slide.objects.select_related("patient__identity").in_bulk([r.slide_id for r in repeats])
     return [
@@ -69,7 +72,7 @@ def dismiss(slide: Slide, user: User, reason: str) -> None:
     audit.record("reminder.dismissed", slide, site=slide.site, actor=user, after={"reason": reason})
 
 
-def _smears(slides: QuerySet[Slide], user: User) -> dict[int, list[series.Smear]]:
+def _smears(slides: QuerySet[Slide], user: User, site: Site) -> dict[int, list[series.Smear]]:
     """Each patient's smears, with the outcome that `user` may know."""
     preliminary = Result.objects.filter(
         slide=OuterRef("pk"), status=Result.Status.PRELIMINARY, reading__round=OuterRef("round")
@@ -85,13 +88,31 @@ def _smears(slides: QuerySet[Slide], user: User) -> dict[int, list[series.Smear]
         When(queued & Q(Exists(preliminary.filter(urgent=True))), then=True),
         default=F("result__urgent"),
     )
-    columns = ("patient", "pk", TAKEN_AT, outcome, urgent, "dismissal__at", "result__signed_at")
-    found = defaultdict(list)
-    for patient, pk, taken_at, seen, is_urgent, dismissed_at, signed_at in slides.values_list(
-        *columns
-    ):
+    rows = slides.order_by("patient", TAKEN_AT, "pk").values(
+        *("patient", "pk", "case", "dismissal__at", "result__signed_at"),
+        taken=TAKEN_AT,
+        seen=outcome,
+        is_urgent=urgent,
+    )
+    return {
+        patient: _in_illnesses(list(own), site)
+        for patient, own in groupby(rows, itemgetter("patient"))
+    }
+
+
+def _in_illnesses(rows: Sequence[Mapping[str, Any]], site: Site) -> list[series.Smear]:
+    zone, found = site.zone, []
+    tests = (
+        illness.Test(
+            row["taken"].astimezone(zone).date(), row["seen"] == Outcome.POSITIVE, row["case"]
+        )
+        for row in rows
+    )
+    for row, place in zip(rows, illness.places(tests), strict=True):
+        dismissed_at, signed_at = row["dismissal__at"], row["result__signed_at"]
         # Declining a repeat says nothing of the follow-up that an urgent amendment calls for.
-        overtaken = is_urgent and dismissed_at and signed_at and signed_at > dismissed_at
+        overtaken = row["is_urgent"] and dismissed_at and signed_at and signed_at > dismissed_at
         dismissed = dismissed_at is not None and not overtaken
-        found[patient].append(series.Smear(pk, taken_at, seen, dismissed, bool(is_urgent)))
+        flags = dismissed, bool(row["is_urgent"]), place.began is not None
+        found.append(series.Smear(row["pk"], row["taken"], row["seen"], *flags))
     return found

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from diagnosis.films import NONE_SEEN, POSITIVE
+from diagnosis.patients import illness
 
 SMEARS_IN_A_SERIES = 3
-# Smears further apart than this, or than two intervals, belong to different illnesses.
-LONGEST_GAP = timedelta(days=3)
 LAPSES_AFTER = timedelta(days=7)
 
 
@@ -20,6 +19,8 @@ class Smear:
     outcome: str | None
     dismissed: bool = False
     urgent: bool = False
+    # It belongs to an illness, so malaria is no longer being ruled out.
+    is_in_illness: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,6 @@ class Repeat:
     is_follow_up: bool = False
 
 
-def longest_gap(interval: timedelta) -> timedelta:
-    return max(LONGEST_GAP, 2 * interval)
-
-
 def next_repeat(smears: Iterable[Smear], interval: timedelta, now: datetime) -> Repeat | None:
     """The smear that the latest sample calls for: a follow-up, a repeat, or none."""
     samples = _samples(smears, interval)
@@ -46,7 +43,9 @@ def next_repeat(smears: Iterable[Smear], interval: timedelta, now: datetime) -> 
         return Repeat(urgent[-1].slide_id, due_at, 1, is_follow_up=True) if is_open else None
     if not signed or any(smear.outcome == POSITIVE or smear.dismissed for smear in samples[-1]):
         return None
-    clear = _clear_in_a_row(samples, longest_gap(interval))
+    if any(smear.is_in_illness and smear.outcome == NONE_SEEN for smear in signed):
+        return None
+    clear = _clear_in_a_row(samples, max(illness.REPEAT_WITHIN, 2 * interval))
     due_at = signed[-1].taken_at + interval
     if clear >= SMEARS_IN_A_SERIES or now > due_at + LAPSES_AFTER:
         return None

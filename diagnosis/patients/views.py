@@ -16,7 +16,6 @@ from diagnosis.films import THIN
 from diagnosis.forms import SearchForm
 from diagnosis.models import Field, Patient, Slide
 from diagnosis.patients import erasure, history, reminders, search
-from diagnosis.patients.clearance import DAYS_IN_AN_ILLNESS
 from diagnosis.patients.details import update_patient
 from diagnosis.patients.forms import EraseForm, PatientForm
 from diagnosis.patients.models import Dismissal
@@ -58,12 +57,11 @@ def patient(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     found = get_object_or_404(Patient.objects.select_related("identity"), site=site, pk=pk)
     entries = history.entries(found, request.user)
     latest = history.latest_in_illness(entries)
-    since_last = timezone.now() - latest.slide.taken_at if latest else None
     context = {
         "site": site,
         "patient": found,
         "latest": latest,
-        "is_follow_up": since_last is not None and since_last.days <= DAYS_IN_AN_ILLNESS,
+        "is_follow_up": history.is_ill(entries, timezone.localdate()),
         "urgent_per_ul": round(site.urgent_percent / 100 * THIN.assumed_per_ul),
         "age": "" if found.is_erased else found.identity.age_on(timezone.localdate()),
         "rows": [_row(entry) for entry in reversed(entries)],

@@ -1,23 +1,21 @@
 """A month's signed slides, sorted by all that the monthly table and DHIS2 tell apart."""
 
-from collections import Counter, defaultdict
-from datetime import date, datetime, timedelta
+from collections import Counter
+from datetime import date
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 
 from diagnosis.models import Outcome, Slide
+from diagnosis.patients import illness
 from diagnosis.reporting import summaries
 from diagnosis.reporting.models import AgeBand
 from diagnosis.reporting.period import Period
 from labsite.models import Site
-
-# A smear this soon after a positive one follows up the same illness.
-FOLLOW_UP_WITHIN = timedelta(days=28)
-# A smear this soon after one with no parasites repeats the same test.
-REPEAT_WITHIN = timedelta(days=3)
 
 SAMPLED_AT = Coalesce("collected_at", "created_at")
 RAPID_TESTS: dict[str, bool] = {
@@ -45,23 +43,12 @@ class Case(NamedTuple):
     follow_up: bool
 
 
-class Smear(NamedTuple):
-    sampled_at: datetime
-    slide_id: int
-    outcome: str
-
-
 def of_month(site: Site, month: Period) -> Counter[Case]:
     """Count the slides that were first signed in the month, in two queries."""
     slides = Slide.objects.filter(pk__in=summaries.within(site, month).values("slide"))
-    histories = defaultdict(list)
-    of_patients = Slide.objects.filter(patient__in=slides.values("patient"), result__isnull=False)
-    for patient, *smear in of_patients.values_list("patient", SAMPLED_AT, "pk", "result__outcome"):
-        histories[patient].append(Smear(*smear))
+    follow_ups = _follow_ups(site, slides)
     rows = slides.values(
         "pk",
-        "patient",
-        "case",
         "pregnant",
         sampled_at=SAMPLED_AT,
         signed_rapid_test=F("result__snapshot__rapid_test"),
@@ -85,11 +72,7 @@ def of_month(site: Site, month: Period) -> Counter[Case]:
             ages=_age_band(row["born_on"], row["sampled_at"].astimezone(zone).date()),
             sex=row["sex"] or "",
             pregnant=bool(row["pregnant"]),
-            follow_up=_is_follow_up(
-                Smear(row["sampled_at"], row["pk"], row["outcome"]),
-                row["case"],
-                histories[row["patient"]],
-            ),
+            follow_up=row["pk"] in follow_ups,
         )
         for row in rows
     )
@@ -102,14 +85,18 @@ def _age_band(born_on: date | None, day: date) -> str:
     return AgeBand.UNDER_5 if years < 5 else AgeBand.FROM_5_TO_14 if years < 15 else AgeBand.FROM_15
 
 
-def _is_follow_up(smear: Smear, stated: str, history: list[Smear]) -> bool:
-    """Go by the request, and by the patient's earlier smears where it does not say "new"."""
-    if stated == Slide.Case.NEW:
-        return False
-    earlier = [(smear.sampled_at - e.sampled_at, e.outcome) for e in history if e[:2] < smear[:2]]
-    if any(gap <= FOLLOW_UP_WITHIN and outcome == Outcome.POSITIVE for gap, outcome in earlier):
-        return True
-    if any(gap <= REPEAT_WITHIN for gap, _outcome in earlier):
-        # The repeat that first finds parasites is the case, or it would never be counted.
-        return smear.outcome != Outcome.POSITIVE
-    return stated == Slide.Case.FOLLOW_UP
+def _follow_ups(site: Site, slides: QuerySet[Slide]) -> set[int]:
+    """The ids of the follow-ups among all the signed slides of these slides' patients."""
+    signed = Slide.objects.filter(patient__in=slides.values("patient"), result__isnull=False)
+    rows = signed.order_by("patient", SAMPLED_AT, "pk").values_list(
+        "patient", "pk", SAMPLED_AT, "result__outcome", "case"
+    )
+    zone, found = site.zone, set[int]()
+    for _patient, own in groupby(rows, itemgetter(0)):
+        tests = {
+            pk: illness.Test(at.astimezone(zone).date(), outcome == Outcome.POSITIVE, stated)
+            for _patient, pk, at, outcome, stated in own
+        }
+        places = zip(tests, illness.places(tests.values()), strict=True)
+        found |= {pk for pk, place in places if place.is_follow_up}
+    return found

@@ -31,12 +31,17 @@ def new(request: SiteRequest, site: Site) -> HttpResponse:
     if request.method != "POST":
         return _empty_form(request, site)
     data = request.POST.copy()
-    if chosen := request.POST.get("use"):
-        data["patient"] = chosen
+    confirmed = set(data.getlist("confirmed")) & set(requests.QUESTIONS)
+    if "use" in data:  # The answer to "which patient?". It is empty for a new one.
+        data["patient"] = data["picked"] = data["use"]
+        confirmed.add("other_details" if data["use"] else "likely_duplicate")
+    # A card's bar code, scanned where the name goes, chooses its patient and saves nothing.
+    if scanned := requests.patient_with_code(site, data.get("name", "")):
+        data["patient"] = data["picked"] = scanned.code
+        data["name"] = scanned.name
     form = NewRequestForm(data)
     context: dict[str, Any] = {"site": site, "form": form, "then": data.get("then", "next")}
-    if form.is_valid():
-        confirmed = set(data.getlist("confirmed")) & set(requests.QUESTIONS)
+    if form.is_valid() and not scanned:
         with refusal_on_form(form):
             try:
                 slide, _is_new = requests.create(
@@ -74,7 +79,7 @@ def label(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     slide = find_slide(request, pk, patient__identity__isnull=False)
     if slide.is_void:
         return redirect("slide", site.code, pk)
-    context = {"site": site, "slide": slide, "qr_code": labels.qr_code(slide)}
+    context = {"site": site, "slide": slide, **labels.face(slide)}
     return render(request, "intake/slides/label.html", context)
 
 
@@ -85,6 +90,7 @@ def _empty_form(request: SiteRequest, site: Site) -> HttpResponse:
         identity := PatientIdentity.objects.filter(site=site, patient=int(pk[:18])).first()
     ):
         initial |= {"patient": identity.code, "name": identity.name, "sex": identity.sex}
+        initial["picked"] = identity.code
     context: dict[str, Any] = {
         "site": site,
         "form": NewRequestForm(initial=initial),
@@ -92,7 +98,7 @@ def _empty_form(request: SiteRequest, site: Site) -> HttpResponse:
     }
     slides = Slide.objects.filter(site=site, patient__identity__isnull=False)
     if slide := slides.filter(pk=request.session.pop(SAVED, 0)).first():
-        context |= {"slide": slide, "qr_code": labels.qr_code(slide), "prints": prints}
+        context |= {"slide": slide, "prints": prints, **labels.face(slide)}
     return render(request, "intake/requests/new.html", context)
 
 

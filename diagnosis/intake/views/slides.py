@@ -14,16 +14,17 @@ from django.views.decorators.http import require_safe
 
 from diagnosis.analysis import flags
 from diagnosis.films import FILMS
-from diagnosis.intake import details, photo_counts
+from diagnosis.intake import details, photo_counts, requests
 from diagnosis.intake.forms import DetailsForm, SlideFilter
 from diagnosis.models import Field, Note, Outcome, Reading, Result, Slide, Verdict
 from diagnosis.models.slides import blinded
+from diagnosis.patients import consistency
 from diagnosis.patients.details import update_patient
 from diagnosis.responses import refusal_on_form
 from diagnosis.results import wording
 from diagnosis.review import queue
 from labsite.access import SiteRequest, site_view
-from labsite.models import Role, Site
+from labsite.models import Role, Site, User
 
 PAGE_SIZE = 50
 CORRECTIONS = (Note.Kind.MOVED, Note.Kind.WITHDRAWN, Note.Kind.VOIDED)
@@ -107,14 +108,31 @@ def edit(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         messages.error(request, _("This patient's details were erased."))
         return redirect("slide", site.code, pk)
     form = DetailsForm(slide, request.POST or None, is_blinded=slide.is_blinded_for(request.user))
+    context: dict[str, Any] = {"site": site, "slide": slide, "form": form}
     if form.is_valid():
-        with refusal_on_form(form), transaction.atomic():
-            if values := form.patient_values():
-                update_patient(slide.patient, request.user, **values)
-            details.update_slide(slide, request.user, **form.slide_values())
-            messages.success(request, _("The details were saved."))
-            return redirect("slide", site.code, pk)
-    return render(request, "intake/slides/edit.html", {"site": site, "slide": slide, "form": form})
+        with refusal_on_form(form):
+            try:
+                _save_details(slide, request.user, form)
+            except requests.NeedsConfirmation as question:
+                form.add_error("collected_at", question.message)
+                context["is_asked"] = True
+            else:
+                messages.success(request, _("The details were saved."))
+                return redirect("slide", site.code, pk)
+    return render(request, "intake/slides/edit.html", context)
+
+
+@transaction.atomic
+def _save_details(slide: Slide, user: User, form: DetailsForm) -> None:
+    """The patient's details and the slide's are checked against each other once both are set."""
+    of_patient, of_slide = form.patient_values(), form.slide_values()
+    if of_patient:
+        update_patient(slide.patient, user, editing=slide, **of_patient)
+    slide = details.update_slide(slide, user, **of_slide)
+    if of_patient.keys() - {"name"}:
+        consistency.check_slide(slide, slide.patient.identity)
+    confirmed = [requests.OLD_SAMPLE] if form.cleaned_data["is_old"] else []
+    requests.ask_if_old(of_slide.get("collected_at"), slide.created_at, confirmed)
 
 
 def _described(field: Field) -> tuple[str, list[dict[str, str]]]:

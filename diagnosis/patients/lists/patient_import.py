@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy
 from diagnosis import codes
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Patient, PatientIdentity, Slide
+from diagnosis.patients import consistency
 from diagnosis.patients.details import PATIENT_DETAILS
 from diagnosis.patients.lists.patient_details import Details
 from diagnosis.patients.lists.patient_list import ListedPatient, PatientList, on_line
@@ -109,6 +110,15 @@ def _conflict(row: ListedPatient, identity: PatientIdentity | None, padded: str 
         here, there = (", ".join(values) for values in zip(*differences, strict=True))
         message = _("The site has patient %(code)s as “%(there)s”, and this row says “%(here)s”.")
         return message % {"code": identity.code, "there": there, "here": here}
+    if identity:
+        proposed = PatientIdentity(patient_id=identity.patient_id)
+        Details.of(identity).completed_by(row.details).write_to(proposed)
+        if Details.of(proposed) == Details.of(identity):
+            return ""
+        try:
+            consistency.check_patient(proposed)
+        except Refused as refusal:
+            return refusal.message
     return ""
 
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Refused
 from diagnosis.patients import ages
+from diagnosis.patients.ages import DAYS_IN
 from diagnosis.patients.lists.birth_dates import ABOUT, Birth
 from diagnosis.patients.lists.spreadsheets import Cell, plain, shown
 
@@ -21,7 +22,6 @@ WORDS = {
     "days": "d dy dys day days j jr jrs jour jours 7 365",
 }
 UNITS = {word: unit for unit, words in WORDS.items() for word in words.split()}
-DAYS_IN = {"years": 365.25, "months": 365.25 / 12, "weeks": 7, "days": 1}
 PART = r"(\d{1,4}(?:[.,]\d{1,9})?)(?!\d) ?(?:/ ?(\d+)|([a-zé]+)(?:\(s\))?\.?)?(?:,? (?:and |et )?)?"
 # What a register says in place of an age that nobody knew.
 AGE_GROUP = re.compile(

@@ -60,3 +60,40 @@ def test_requests_by_keyboard_alone_and_a_label_that_the_phone_reads(
     phone.locator("#scan-label").set_input_files(photo)
     expect(phone.locator("#slide-code")).to_have_text(slide["code"])
     expect(phone.locator("#about")).to_have_text("Aïssa Diop")
+
+
+def test_a_scanned_label_chooses_its_patient_wherever_the_focus_is(server, api, page):
+    api.post("requests", site=SITE, patient="HS-7", code="4", name="Akello Grace")
+    slides = len(api.list("slides"))
+    server.sign_in(page, "wanjiru")
+    page.goto(f"{server.url}/sites/{SITE}/requests/new/")
+    page.get_by_label("Requester").fill("Dr Sow")
+    form = "[...new FormData(document.forms.request)].filter(([name]) => name !== 'patient')"
+    before = page.evaluate(form)
+    inputs = ("name", "patient", "age", "sex", "requester", "order_number", "code")
+    for selector in (*(f"#id_{name}" for name in inputs), "#save-and-read"):
+        page.fill("#id_patient", "")
+        page.focus(selector)
+        page.keyboard.type("\\000026HS-7\n4\n")
+        expect(page.locator("#id_patient")).to_have_value("HS-7")
+        assert page.locator(f"{selector}:focus").count() == (selector == "#id_age")
+        assert page.evaluate(form) == before
+    expect(page.locator("#suggestions")).to_contain_text("Known patient: HS-7")
+
+    page.focus("#id_order_number")
+    page.keyboard.type("ORD-1\n")
+    expect(page.locator("#id_priority")).to_be_focused()
+    expect(page.locator("#id_order_number")).to_have_value("ORD-1")
+    assert len(api.list("slides")) == slides
+
+
+def test_retyping_the_name_takes_back_the_chosen_patient(server, api, page):
+    api.post("requests", site=SITE, patient="TW-1", name="Kato Mukasa", sex="male")
+    server.sign_in(page, "wanjiru")
+    page.goto(f"{server.url}/sites/{SITE}/requests/new/")
+    page.fill("#id_name", "Kato Muk")
+    page.get_by_role("button", name="TW-1").click()
+    expect(page.locator("#id_patient")).to_have_value("TW-1")
+    page.fill("#id_name", "Kate Mukasa")
+    expect(page.locator("#id_patient")).to_have_value("")
+    expect(page.locator("#id_sex")).to_have_value("")

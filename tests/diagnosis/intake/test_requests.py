@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from django.urls import reverse
@@ -9,6 +9,7 @@ from diagnosis.intake import requests
 from diagnosis.intake.register import register_slide
 from diagnosis.models import Patient, PatientIdentity, Slide
 from diagnosis.patients import duplicates, erasure
+from diagnosis.patients.details import update_patient
 from tests.diagnosis.api import calls
 
 FORM = "/sites/kisumu/requests/new/"
@@ -127,6 +128,8 @@ def test_a_mistyped_code_is_asked_about_and_never_rewrites_the_record(site, admi
         ({"name": "A", "age": 3, "born_on": date(1990, 1, 1)}, "age"),
         ({"name": "A", "born_on": date(1, 1, 1)}, "born_on"),
         ({"name": "A", "sex": "male", "pregnant": True}, "pregnant"),
+        ({"name": "A", "age": 2, "pregnant": True}, "pregnant"),
+        ({"name": "A", "age": 0, "collected_at": timezone.now() - timedelta(400)}, "collected_at"),
         ({"name": "A", "ward": "B\nC"}, "ward"),
     ],
 )
@@ -150,3 +153,98 @@ def test_the_api_registers_a_request_and_tells_the_days_work(site, microscopist_
     send(201, confirmed=[send(409)["code"]])
     work = calls.get(microscopist_client, "today", site="kisumu")
     assert (work["to_read_count"], work["urgent_slides"][0]["code"]) == (2, slide["code"])
+
+
+def asked(site, user, **values):
+    with pytest.raises(requests.NeedsConfirmation) as question:
+        requests.create(site, user, confirmed=["second_request"], **values)
+    return question.value.code
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Sutrisno", "Pak Sutrisno"),
+        ("Mas Wibowo", "Wibowo"),
+        ("Abdul Rahman", "Abdulrahman"),
+        ("Nurul Huda Binti Ali", "Nurulhuda Binti Ali"),
+        ("Fatuma Ali", "Mama Fatuma Ali"),
+        ("Baby of Rehema Achieng", "B/O Rehema Achieng"),
+    ],
+)
+def test_spacing_and_titles_hide_no_duplicate(site, admin, first, second):
+    requests.create(site, admin, name=first, age=31)
+    assert asked(site, admin, name=second, age=31) == "likely_duplicate"
+
+
+def test_a_baby_under_the_mothers_code_leaves_her_record_alone(site, admin, admin_client):
+    requests.create(site, admin, patient="M1", name="Rehema Achieng", sex="female", pregnant=True)
+    record = PatientIdentity.objects.values().get()
+    baby = {"patient": "M1", "name": "Baby of Rehema Achieng", "age": 2, "age_unit": "days"}
+    assert asked(site, admin, **baby) == "other_details"
+    requests.create(site, admin, confirmed=requests.QUESTIONS, **baby)
+    with pytest.raises(Refused, match="cannot be pregnant"):
+        requests.create(site, admin, confirmed=requests.QUESTIONS, **baby | {"name": ""})
+    assert PatientIdentity.objects.values().get() == record
+
+    admin_client.post(FORM, baby | {"use": ""})
+    assert PatientIdentity.objects.exclude(code="M1").get().name == baby["name"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_asked"),
+    [
+        ({"age": 4}, {"age": 5}, False),
+        ({"age": 40}, {"age": 45}, False),
+        ({"age": 3}, {"age": 5}, True),
+        ({"age": 18, "age_unit": "months"}, {"age": 2, "age_unit": "days"}, True),
+        ({"born_on": date(2020, 3, 4)}, {"born_on": date(2020, 4, 3)}, True),
+    ],
+)
+def test_an_age_that_cannot_be_the_recorded_one_is_asked_about(
+    site, admin, first, second, is_asked
+):
+    requests.create(site, admin, patient="P1", **first)
+    if is_asked:
+        assert asked(site, admin, patient="P1", **second) == "other_details"
+    else:
+        requests.create(site, admin, confirmed=["second_request"], patient="P1", **second)
+
+
+def test_details_are_checked_against_each_other_after_an_edit(site, admin, admin_client):
+    slide, _ = requests.create(site, admin, name="Kim Odera", age=30, pregnant=True)
+    for values in ({"sex": "male"}, {"age": 2}, {"age": 80}):
+        with pytest.raises(Refused, match=f"slide {slide.code}"):
+            update_patient(slide.patient, admin, **values)
+    page = reverse("slide-edit", args=[site.code, slide.pk])
+    form = {"name": "Kim Odera", "sex": "male", "initial-pregnant": "True", "priority": "routine"}
+    assert "cannot be pregnant" in admin_client.post(page, form | {"pregnant": "True"}).text
+    assert PatientIdentity.objects.get().sex == ""
+    assert admin_client.post(page, form | {"pregnant": "False"}).status_code == 302
+
+
+def test_a_sample_from_last_year_is_asked_about_wherever_it_is_entered(site, admin, admin_client):
+    last_year = timezone.now() - timedelta(days=365)
+    assert asked(site, admin, name="Pendo", collected_at=last_year) == "old_sample"
+    assert not Slide.objects.exists()
+    slide, _ = requests.create(site, admin, name="Pendo")
+
+    page = reverse("slide-edit", args=[site.code, slide.pk])
+    form = {"name": "Pendo", "collected_at": f"{last_year:%Y-%m-%dT%H:%M}"}
+    assert "This date is right" in admin_client.post(page, form).text
+    assert Slide.objects.get().collected_at is None
+    assert admin_client.post(page, form | {"is_old": "on"}).status_code == 302
+
+    body = {"collected_at": (last_year - timedelta(1)).isoformat()}
+    for more, status in (({}, 409), ({"confirmed": ["old_sample"]}, 200)):
+        reply = admin_client.patch(f"/api/v1/slides/{slide.pk}/", body | more, "application/json")
+        assert reply.status_code == status
+
+
+def test_a_scanned_code_finds_its_patient_in_either_input(site, admin, admin_client):
+    slide, _ = requests.create(site, admin, patient="H-12", name="Ama Mensah")
+    form = admin_client.post(FORM, {"name": "\\000026h-12"}).context["form"]
+    assert (form["patient"].value(), form["name"].value()) == ("H-12", "Ama Mensah")
+    assert Slide.objects.count() == 1
+    again, _ = requests.create(site, admin, confirmed=["second_request"], patient="\\000026H-12")
+    assert again.patient == slide.patient

@@ -2,6 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from diagnosis.patients import illness
 from diagnosis.patients.clearance import Smear, progress
 
 CLEAR, THIN_ONLY, UNCOUNTED = (False, 0, True), (False, 0, False), (True, None, False)
@@ -15,16 +16,18 @@ CLEAR, THIN_ONLY, UNCOUNTED = (False, 0, True), (False, 0, False), (True, None, 
         ({0: 1000, 3: CLEAR}, [(0, None, False), (3, 100, False)]),
         ({0: 1000, 3: THIN_ONLY}, [(0, None, False), (3, None, False)]),
         ({0: UNCOUNTED, 3: UNCOUNTED}, [(0, None, False), (3, None, True)]),
-        # Parasites that hide for a day have not cleared; those that return in a fortnight had.
+        # Parasites that return within the illness may mean that treatment failed.
         ({0: 1000, 2: CLEAR, 3: 500}, [(0, None, False), (2, 100, False), (3, 50, True)]),
-        ({0: 1000, 2: CLEAR, 16: 500}, [(0, None, False), (2, 100, False), (0, None, False)]),
+        ({0: 1000, 2: CLEAR, 16: 500}, [(0, None, False), (2, 100, False), (16, 50, True)]),
         ({0: 1000, 40: CLEAR, 41: 80}, [(0, None, False), None, (0, None, False)]),
     ],
 )
 def test_day_fall_and_lateness(smears, expected):
-    history = [
-        Smear(date(2026, 3, 1) + timedelta(day), *(s if isinstance(s, tuple) else (True, s)))
+    seen = {
+        date(2026, 3, 1) + timedelta(day): s if isinstance(s, tuple) else (True, s)
         for day, s in smears.items()
-    ]
+    }
+    places = illness.places(illness.Test(day, s[0]) for day, s in seen.items())
+    history = [Smear(day, at.began, *seen[day]) for day, at in zip(seen, places, strict=True)]
     found = [p and (p.day, p.fall_percent, p.is_still_positive) for p in progress(history)]
     assert found == expected

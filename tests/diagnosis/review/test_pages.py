@@ -113,6 +113,7 @@ def test_the_result_shows_what_was_entered_on_the_slide(site, reviewer, reviewer
         "sex": "female",
         "requester": "Ward 3",
         "collected_at": "2020-03-01T08:30",
+        "is_old": "on",
         "thick_film": "seen",
         "thick_film_per_ul": 120,
     }
