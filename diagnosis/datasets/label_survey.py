@@ -9,6 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from diagnosis import codes
+from diagnosis.analysis import bundles
 from diagnosis.datasets.label_boxes import Cells, CellSizes, stored_cells
 from diagnosis.exceptions import Refused
 from diagnosis.films import THICK, THIN
@@ -78,7 +79,7 @@ class Survey:
     def run(self, files: Staging | None) -> None:
         """Read every field. Problems go to `found`; until there is one, photos go to `files`."""
         self.name = self.name.strip() or _name_of(self.found.root)
-        sizes, by_photo = CellSizes(self.cell_size), dict[str, NewField]()
+        sizes, by_photo = CellSizes(self.found.fields, self.cell_size), dict[str, NewField]()
         for labelled in tqdm(self.found.fields, "fields", leave=False, disable=None):
             with self.found.at(labelled.image):
                 if self._is_wanted(labelled):
@@ -117,7 +118,8 @@ class Survey:
             photo = photos.prepare(data)
         except Refused as refusal:
             raise Fault(refusal.message) from refusal
-        cells = stored_cells(labelled, photo.width, photo.height, sizes)
+        film = self._film_of(labelled, photo)
+        cells = stored_cells(labelled, film, photo.width, photo.height, sizes)
         split = self.found.split_of(labelled) or splits.TRAIN
         if known := photos.find_photo(self.site, photo):
             self._compare(labelled.image, known, cells, split)
@@ -129,12 +131,6 @@ class Survey:
             self.found.note(labelled.image, None, "The set has this photo twice. It counts once.")
             return
 
-        has_red_cells = any(label == UNINFECTED for label, _ in cells.values())
-        if has_red_cells and self.film == THICK.name:
-            raise Fault("It marks red cells, which a thick film does not have.")
-        if cells and not has_red_cells and self.film != THICK.name:
-            message = "It marks no uninfected red cell. For a thick film, use --film thick."
-            self.found.note(labelled.image, None, message)
         if len(cells) < len(labelled.cells):
             self.found.note(labelled.image, None, "It has the same box twice, which is one cell.")
         staged = ""
@@ -150,8 +146,20 @@ class Survey:
             cells,
             f"photo-{photo.fingerprint[:12]}" if unnamed else labelled.patient,
             [split],
-            self.film or (THIN.name if has_red_cells else ""),
+            film,
         )
+
+    def _film_of(self, labelled: LabelledField, photo: Photo) -> str:
+        """As given, or thin if red cells are marked, or else as the picture shows."""
+        if any(cell.label == UNINFECTED for cell in labelled.cells):
+            if self.film == THICK.name:
+                raise Fault("It marks red cells, which a thick film does not have.")
+            return THIN.name
+        film = self.film or _film_shown(photo.jpeg)
+        if labelled.cells and film == THIN.name:
+            message = "It marks no uninfected red cell. For a thick film, use --film thick."
+            self.found.note(labelled.image, None, message)
+        return film
 
     def _compare(self, image: Path, known: Field, cells: Cells, split: str) -> None:
         if split == splits.TEST and known.slide.patient.split != splits.TEST:
@@ -181,6 +189,12 @@ class Survey:
                 "to learn from. If this is another person, give the set another --name."
             )
         return known.split
+
+
+def _film_shown(jpeg: bytes) -> str:
+    from diagnosis.vision.film_classification import observe_any  # Slow to load.
+
+    return observe_any(jpeg, lambda film: bundles.analyser(bundles.configured(film)))[0].bundle.film
 
 
 def _name_of(folder: Path) -> str:

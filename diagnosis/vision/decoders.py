@@ -14,6 +14,7 @@ import tifffile
 from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
+from diagnosis.vision import jpeg_padding
 from diagnosis.vision.arrays import Array
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "AVIF", "HEIF")
@@ -66,9 +67,6 @@ class Decoder:
 class Jpeg(Decoder):
     """libjpeg-turbo, told to stop at its first warning where others paint the rest grey."""
 
-    # The bytes that the decoder may have taken beyond the image's last block.
-    READ_AHEAD = 16
-
     def __init__(self, data: bytes, image: JpegImageFile, scan_start: int) -> None:
         super().__init__(data, image)
         self.segments = image.applist
@@ -100,7 +98,10 @@ class Jpeg(Decoder):
             if not is_cmyk:
                 return np.asarray(pixels)
         except ValueError as error:
-            if not self._is_harmless(str(error)):
+            # The quirks of some cameras cost no pixel.
+            if "extraneous bytes" in str(error):
+                jpeg_padding.require_intact(self.data[: self.end])
+            elif not re.search("subsampling|unknown JFIF", str(error)):
                 raise
         self.image.draft(None, (self.width // reduction, self.height // reduction))
         self.image.load()
@@ -128,15 +129,6 @@ class Jpeg(Decoder):
             exif[ExifTags.Base.Orientation] = int(self.orientation or 1)
             parts.append(_segment(APP + 1, exif.tobytes()))
         return b"".join([*parts, memoryview(self.data)[place : self.end]])
-
-    def _is_harmless(self, complaint: str) -> bool:
-        """Tell the quirks of some cameras, which cost no pixel, from damage."""
-        if spare := re.search(r"(\d+) extraneous bytes before marker 0xd9", complaint):
-            count, body = int(spare[1]), self.data[: self.end - 2]
-            zeros = len(body) - len(body.rstrip(b"\0"))
-            # Padding is never decoded. Zeros that stand for a lost part are, and so are not spare.
-            return zeros <= count + self.READ_AHEAD and count <= max(zeros, 2)
-        return bool(re.search("subsampling|unknown JFIF|before marker 0x(db|c0|e)", complaint))
 
 
 class Png(Decoder):

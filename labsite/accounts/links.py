@@ -34,7 +34,11 @@ def issue_for_setup() -> str:
 
 @transaction.atomic
 def issue_for_password(user: User, *, site: Site | None, actor: User | None) -> str:
-    """The path at which `user` chooses a password. It replaces any earlier one."""
+    """The path at which `user` chooses a password. It replaces any earlier one.
+
+    The old password stops working at once, with all that it opened, since it may have been stolen.
+    Only someone who asks for their own link keeps theirs, or they would never see the link.
+    """
     if not people.may_take_over(actor, user):
         raise PermissionDenied(
             _("This account reaches beyond your sites. Ask the network admin for its link.")
@@ -42,6 +46,10 @@ def issue_for_password(user: User, *, site: Site | None, actor: User | None) -> 
     audit.record(
         "password.link_issued", user, site=site, actor=actor, after={"person": user.username}
     )
+    if user != actor and user.has_usable_password():
+        _end_devices(user, actor)
+        user.set_unusable_password()
+        user.save(update_fields=["password"])
     return reverse("set-password", args=[_issue(user, actor)])
 
 
@@ -82,14 +90,18 @@ def set_password(user: User, password: str) -> None:
     password does not: `add-user --token` hands out the link and a token together.
     """
     if user.has_usable_password():
-        for token in user.tokens.filter(revoked_at=None):
-            tokens.revoke(token, actor=user)
-        signals.password_changed.send(None, user=user)
+        _end_devices(user, user)
     user.set_password(password)
     user.save(update_fields=["password"])
     user.links.all().delete()
     end_lockout(username=user.username)
     audit.record_at_each_site("password.set", user)
+
+
+def _end_devices(user: User, actor: User | None) -> None:
+    for token in user.tokens.filter(revoked_at=None):
+        tokens.revoke(token, actor=actor)
+    signals.password_changed.send(None, user=user)
 
 
 def _issue(user: User | None, actor: User | None) -> str:

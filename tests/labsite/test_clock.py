@@ -80,6 +80,8 @@ def test_nothing_made_under_a_fast_clock_lasts_a_year(set_clock, site, reviewer,
     set_clock(YEAR)
     client_for(reviewer)
     link = links.issue_for_password(reviewer, site=site, actor=None)
+    reviewer.set_password(PASSWORD)
+    reviewer.save()
     Heartbeat.beat("analysis")
     for _ in range(5):
         sign_in("wrong")

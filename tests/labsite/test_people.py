@@ -146,6 +146,18 @@ def test_replacing_a_password_ends_tokens_and_phones(site, reviewer, reviewer_cl
     assert tokens.check(secret) is None
 
 
+def test_a_reset_shuts_out_the_old_password_before_its_link_is_used(
+    site, admin, reviewer, reviewer_client, admin_client
+):
+    secret = tokens.issue(reviewer, site, "phone")
+    link_for(admin_client, reviewer)
+    assert tokens.check(secret) is None
+    assert reviewer_client.get("/account/password/").status_code == 302
+    reviewer.refresh_from_db()
+    assert not reviewer.check_password(PASSWORD)
+    assert link_for(admin_client, admin).context["link"]
+
+
 def test_a_first_password_leaves_the_token_that_came_with_its_link(site, admin_client, client):
     link = add(admin_client, "ada").context["link"]
     secret = tokens.issue(User.objects.get(username="ada"), site, "command line")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".avif", ".heic", ".heif", ".tif", ".tiff", ".webp", ".bmp"}
+from diagnosis.vision.folders import is_image, is_litter
 
 
 @dataclass(frozen=True, order=True)
@@ -26,11 +26,10 @@ class Photo:
 
 
 def find(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Photo]:
-    """Hidden names are passed over: they are thumbnails, bins and downloads in progress."""
     for parent, folders, names in os.walk(folder, onerror=on_error):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for path in (Path(parent, name) for name in names if not name.startswith(".")):
-            if path.suffix.lower() in SUFFIXES and path.is_file():
+        folders[:] = [name for name in folders if not is_litter(name)]
+        for path in (Path(parent, name) for name in names if not is_litter(name)):
+            if is_image(path) and path.is_file():
                 with suppress(FileNotFoundError):
                     yield Photo.at(path)
 

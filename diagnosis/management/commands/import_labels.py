@@ -37,7 +37,7 @@ class Command(SiteCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         add = parser.add_argument
-        add("path", type=Path, metavar="SET", help="COCO, YOLO, Pascal VOC or NLM: file or folder")
+        add("path", type=Path, metavar="SET", help="COCO, YOLO, VOC, NLM or CSV: file or folder")
         add("--dry-run", action="store_true", help="list the problems, and import nothing")
         add("--format", choices=FORMATS, default="", help="for a folder that holds several")
         add("--film", choices=FILMS, default="", help="default: told from the labels or pictures")
@@ -102,6 +102,7 @@ class Command(SiteCommand):
         lines = {
             "Set": f"{survey.name} ({survey.found.format})",
             "New fields": _total(splits),
+            "Films": _total(Counter(field.film for field in survey.fields)),
             "Patients": len(survey.slides),
             "Cells": _total(cells),
             "Already here": survey.already_here,

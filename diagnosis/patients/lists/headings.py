@@ -78,7 +78,7 @@ HEADINGS = {
     Meaning.MONTHS: "agemonths ageinmonths agemois ageenmois",
     Meaning.WEEKS: "ageweeks ageinweeks agesemaines ageensemaines",
     Meaning.DAYS: "agedays ageindays agejours ageenjours",
-    Meaning.AGE_ON: "date visitdate dateofvisit dateseen registrationdate dateofregistration "
+    Meaning.AGE_ON: "date today visitdate dateofvisit dateseen registrationdate dateofregistration "
     "dateregistered datedevisite datedeconsultation datedenregistrement",
 }
 MEANINGS = {heading: str(key) for key, words in HEADINGS.items() for heading in words.split()}
@@ -87,11 +87,22 @@ QUALIFIER = re.compile(r"\b(age|dob|birth\w*|naissance|calend\w+|estim\w+|approx
 UNRELATED = re.compile(
     r"group|band|range|categor|tranche|class|place|lieu|weight|poids|gestation|mother|mere|certif"
 )
+# When a Kobo or ODK form was sent, which may or may not be when its ages were true.
+SENT_ON = ("submission time", "submissiondate")
 IDENTIFIER = re.compile(r"\b(no|n|nr|num|number|numero|id|code)\b")
 
 
+def _without_groups(heading: str) -> str:
+    """Kobo and ODK put a question's groups before its name. "age/sex" is two names, and stays."""
+    if not re.fullmatch(r"\w+(/\w+)+", heading):
+        return heading
+    *groups, name = heading.split("/")
+    is_pair = MEANINGS.get(plain(groups[-1]), VAGUE_CODE) != VAGUE_CODE
+    return heading if is_pair or UNRELATED.search(groups[-1].replace("group", "")) else name
+
+
 def meaning_of(heading: Cell) -> str:
-    text = str(heading)[:100]
+    text = _without_groups(str(heading)[:100])
     whole, short = (plain(each).replace(" ", "") for each in (text, text.partition("(")[0]))
     # A remark in brackets leaves the meaning as it is, except that of an age, which is its unit.
     return MEANINGS.get(whole if short == "age" else short) or MEANINGS.get(whole, "")
@@ -148,7 +159,8 @@ class Column:
     @property
     def remark(self) -> str:
         """The words of the heading that `meaning_of` did not know."""
-        known = MEANINGS.get(plain(self.heading).replace(" ", "")) == meaning_of(self.heading)
+        whole = plain(_without_groups(self.heading)).replace(" ", "")
+        known = MEANINGS.get(whole) == meaning_of(self.heading)
         return "" if known else self.heading[:100].partition("(")[2].rstrip(") ") or self.heading
 
 
@@ -199,7 +211,9 @@ def doubts(columns: list[Column]) -> list[str]:
     for column in unknown:
         heading = plain(column.heading)
         holds_units = present & AGES.keys() and all(map(unit_named, column.values))
-        if holds_units or (QUALIFIER.search(heading) and not UNRELATED.search(heading)):
+        may_date_ages = present & AGES.keys() and Meaning.AGE_ON not in present
+        qualifies = QUALIFIER.search(heading) and not UNRELATED.search(heading)
+        if holds_units or qualifies or (may_date_ages and heading in SENT_ON):
             message = _("“%(name)s” may say something about the age or the birth. Choose its use.")
             found.append(message % {"name": column.title})
             column.meaning = ""

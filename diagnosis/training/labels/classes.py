@@ -8,7 +8,7 @@ from diagnosis.vision.analysis import STAGES
 
 SYNONYMS = {
     "uninfected": ("rbc", "red cell", "red blood cells", "erythrocyte", "uninfected rbc"),
-    "infected": ("parasite", "parasitised", "infected rbc", "infected cell"),
+    "infected": ("parasite", "plasmodium", "parasitised", "infected rbc", "infected cell"),
     "white cell": ("wbc", "white blood cell", "white blood cells", "leucocyte"),
     "platelet": ("platelets",),
     "artefact": ("artifact", "debris", "stain precipitation", "air bubble", "bacteria"),

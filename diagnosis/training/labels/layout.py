@@ -9,20 +9,11 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from urllib.parse import unquote
 
 from diagnosis.training.labels.problems import Fault, quote
+from diagnosis.vision.folders import is_image, is_litter
 
-IMAGE_SUFFIXES = {
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".bmp",
-    ".heic",
-    ".heif",
-    ".avif",
-}
 LABEL_FOLDERS = ("labels", "annotations", "gt")
+# NLM's thick films keep their labels in GT_updated/PATIENT/, and their photos in PATIENT/.
+NLM_THICK_LABELS = "gt_updated"
 IMAGE_FOLDERS = ("images", "jpegimages", "img")
 # Label Studio puts this before the name of each file that it is given.
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
@@ -34,17 +25,9 @@ def absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
-
-
 def fold(name: str) -> str:
     """Fold a name, so that those which Windows or macOS take for the same are equal."""
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -54,8 +37,8 @@ def files_under(folder: Path) -> list[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not _is_litter(name))
-        found += [Path(parent, name) for name in sorted(names) if not _is_litter(name)]
+        folders[:] = sorted(name for name in folders if not is_litter(name))
+        found += [Path(parent, name) for name in sorted(names) if not is_litter(name)]
     return [path for path in found if path.is_file()]
 
 
@@ -74,7 +57,7 @@ class Layout:
             except (OSError, ValueError):
                 entries = []
             for entry in entries:
-                if not _is_litter(entry.name):
+                if not is_litter(entry.name):
                     listing[fold(entry.stem)].append(entry)
         return self._listings[folder]
 
@@ -103,6 +86,9 @@ class Layout:
             return [self.images]
         folder = label_file.parent
         twins = self.twins(folder, LABEL_FOLDERS, IMAGE_FOLDERS)
+        above = absolute(folder).parent
+        if fold(above.name) == NLM_THICK_LABELS:
+            twins += self.named(above.parent, folder.name)
         return [folder, *self.named(folder, *IMAGE_FOLDERS), *twins]
 
     def image_like(self, label_file: Path) -> Path | None:

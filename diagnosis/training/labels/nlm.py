@@ -1,24 +1,28 @@
-"""The point and polygon files of the U.S. National Library of Medicine's thin smears.
+"""The label files of the U.S. National Library of Medicine's thin and thick films.
 
 The first line is `cells,width,height`. Each other is `id,class,comment,shape,points,x,y,...`,
-in the stored raster, before any EXIF rotation.
+in the stored raster, before any EXIF rotation. A circle is its centre, then a point on its rim.
 """
 
+import math
 import re
 from pathlib import Path
 
 from diagnosis.training.labels.fields import LabelledCell, LabelledField
 from diagnosis.training.labels.frames import Frame, not_empty, read_frame
-from diagnosis.training.labels.layout import absolute
+from diagnosis.training.labels.layout import NLM_THICK_LABELS, absolute, fold
 from diagnosis.training.labels.pairs import image_of
 from diagnosis.training.labels.problems import Fault
 from diagnosis.training.labels.sets import LabelledSet, number, patient_of, read_text
 
 # Enough to tell these files from YOLO's, and from a README.
 SIGNATURE = re.compile(
-    rb'^\W{0,9}\d+, ?\d+, ?\d+[, ]*([\r\n]|$)|[,;\t][ "]?(point|polygon)"?[,;\t]', re.IGNORECASE
+    rb'^\W{0,9}\d+, ?\d+, ?\d+[, ]*([\r\n]|$)|[,;\t][ "]?(point|polygon|circle)"?[,;\t]', re.I
 )
-SHAPES = ("point", "polygon")
+# How many points each shape may have.
+SHAPES = {"point": range(1, 2), "circle": range(2, 3), "polygon": range(3, 10**6)}
+# The folders of the thick films' patients, such as TF12_CS34.
+THICK_PATIENT = re.compile(r"TF\d+(_\w+)?", re.IGNORECASE)
 
 
 def read(found: LabelledSet, file: Path) -> LabelledField:
@@ -57,21 +61,27 @@ def _cell(found: LabelledSet, values: list[str], frame: Frame) -> LabelledCell:
     # The comment before the shape is free text, and may hold commas.
     at = next((i for i in range(len(values) - 2, 2, -1) if values[i].lower() in SHAPES), None)
     if at is None:
-        raise Fault("A row must be: id, class, comment, Point or Polygon, a count, then x and y.")
+        raise Fault("A row must be: id, class, comment, a shape, a count, then x and y.")
     count, *numbers = map(number, values[at + 1 :])
-    is_point = values[at].lower() == "point"
-    if count != 1 if is_point else count < 3:
-        raise Fault(f"A {values[at].lower()} cannot have {count:g} points.")
+    shape = values[at].lower()
+    if count % 1 or int(count) not in SHAPES[shape]:
+        raise Fault(f"A {shape} cannot have {count:g} points.")
     if len(numbers) != 2 * count or len(numbers) % 2:
         raise Fault(f"The row needs {2 * count:g} coordinates and has {len(numbers)}.")
     xs, ys = numbers[::2], numbers[1::2]
+    if shape == "circle":
+        radius = math.dist(numbers[:2], numbers[2:])
+        xs, ys = ([centre - radius, centre + radius] for centre in numbers[:2])
     box = (min(xs), min(ys), max(xs), max(ys))
-    return found.cell(frame.place(box if is_point else not_empty(box), stored=True), values[1])
+    box = box if shape == "point" else not_empty(box)
+    return found.cell(frame.place(box, stored=True), values[1])
 
 
 def _patient(file: Path, image: Path) -> str:
-    """Name the patient from the folder that holds GT/ and Img/, such as 142C38P3thinF."""
+    """Name the patient by the folder, or by the one that holds GT/, such as 142C38P3thinF."""
     folder = absolute(file).parent
+    if THICK_PATIENT.fullmatch(folder.name) or fold(folder.parent.name) == NLM_THICK_LABELS:
+        return folder.name
     if folder.name.lower() != "gt":
         return patient_of(image)
     numbered = re.match(r"\d*(C\d+)", folder.parent.name)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from diagnosis.training.labels.fields import LabelledField
-from diagnosis.training.labels.layout import absolute, files_under, is_image
+from diagnosis.training.labels.layout import absolute, files_under
 from diagnosis.training.labels.problems import Fault
 from diagnosis.training.labels.sets import LabelledSet
+from diagnosis.vision.folders import is_image
 
 
 def image_of(found: LabelledSet, file: Path) -> Path:

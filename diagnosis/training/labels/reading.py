@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from diagnosis.training.labels import coco, counted, nlm, pairs, splits, voc, yolo_text
+from diagnosis.training.labels import box_table, coco, counted, nlm, pairs, splits, voc, yolo_text
 from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.labels.layout import files_under
 from diagnosis.training.labels.problems import Fault, raise_any
 from diagnosis.training.labels.sets import LabelledSet, Options, read_json
 
-FORMATS = {"coco": "COCO", "yolo": "YOLO", "voc": "Pascal VOC", "nlm": "NLM"}
+FORMATS = {"coco": "COCO", "yolo": "YOLO", "voc": "Pascal VOC", "nlm": "NLM", "csv": "CSV"}
 COUNTED = "Counted fields"
 # How much of a file in a folder is read to tell what it is.
 GLANCE = 65536
@@ -29,7 +29,7 @@ def holds_fields(path: Path) -> bool:
     if not path.is_dir():
         return bool(_format_of_file(path))
     files = files_under(path)
-    return any(_format_in_folder(file) in ("coco", "voc", "nlm") for file in files) or (
+    return any(_format_in_folder(file) in ("coco", "voc", "nlm", "csv") for file in files) or (
         any(map(yolo_text.is_label_file, files)) and _has_names(LabelledSet(path, Options()))
     )
 
@@ -45,6 +45,10 @@ def read_set(path: Path, options: Options | None = None) -> LabelledSet:
         elif name == "coco":
             for file in files:
                 _read_json(found, file)
+        elif name == "csv":
+            for file in files:
+                with found.at(file):
+                    box_table.read(found, file)
         else:
             pairs.read_each(found, files, voc.read if name == "voc" else nlm.read)
     if not found.fields and not found.problems:
@@ -69,7 +73,7 @@ def _choose(found: LabelledSet) -> tuple[str, list[Path]]:
         if not path.is_file():
             raise Fault("There is no such file or folder.")
         if not (name := asked or _format_of_file(path)):
-            raise Fault("Give a folder, or a .json, .yaml, .xml or .txt file. Unpack an archive.")
+            raise Fault("Give a folder, or a JSON, YAML, XML, CSV or text file. Unpack an archive.")
         if not yolo_text.is_names_file(path):
             return name, [path]
         asked = name
@@ -82,8 +86,10 @@ def _choose(found: LabelledSet) -> tuple[str, list[Path]]:
     present = [name for name, files in by_format.items() if files]
     if "yolo" in present and len(present) > 1 and not _has_names(found):
         present.remove("yolo")  # Any text file passes for YOLO's.
+    if "csv" in present and len(present) > 1:
+        present.remove("csv")  # Scripts often leave a table of the same boxes beside them.
     if not present:
-        raise Fault("It holds no COCO, YOLO, Pascal VOC or NLM label file.")
+        raise Fault("It holds no COCO, YOLO, Pascal VOC, NLM or CSV label file.")
     if len(present) > 1:
         formats = " and ".join(FORMATS[name] for name in present)
         raise Fault(f"It holds {formats} labels. Give the file or folder of one of them.")
@@ -107,12 +113,14 @@ def _format_of_file(file: Path) -> str:
         return "yolo"
     if file.suffix.lower() == ".txt":
         return "nlm" if nlm.SIGNATURE.search(_glance(file)) else "yolo"
-    return {".json": "coco", ".xml": "voc"}.get(file.suffix.lower(), "")
+    return {".json": "coco", ".xml": "voc", ".csv": "csv"}.get(file.suffix.lower(), "")
 
 
 def _format_in_folder(file: Path) -> str:
     """As `_format_of_file`, but passing over the notes and settings that tools leave in a set."""
     name = _format_of_file(file)
+    if name == "csv":
+        return name if box_table.is_box_table(_glance(file)) else ""
     if name == "coco":
         start = _glance(file)
         keys = (b'"images"', b'"annotations"', b'"red_cells"')

@@ -184,9 +184,9 @@ def read_bytes(file: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     return file.read_bytes()
 
 
-def read_text(file: Path) -> str:
+def read_text(file: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
-        return read_bytes(file).decode("utf-8-sig")
+        return read_bytes(file, limit).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise Fault("The file is not UTF-8 text. Save it as UTF-8.") from error
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
-from diagnosis.training.labels.layout import Layout, absolute, fold, is_image
+from diagnosis.training.labels.layout import Layout, absolute, fold
+from diagnosis.vision.folders import is_image
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
 WORDS = {

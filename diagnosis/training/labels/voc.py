@@ -83,7 +83,9 @@ def _cell(
     corners = ("xmin", "ymin", "xmax", "ymax")
     x0, y0, x1, y1 = (number(_only(element, f"bndbox/{corner}")) for corner in corners)
     box = frame.place(not_empty((x0, y0, x1, y1)), stored=stored)
-    cell = found.cell(box, _only(element, "name"))
+    # Makerere University's files have <label> where the standard has <name>.
+    tag = "label" if element.find("name") is None and _text(element, "label") else "name"
+    cell = found.cell(box, _only(element, tag))
     given = element.findall("attributes/attribute")
     cell = found.qualified(
         file, cell, {_text(each, "name"): _text(each, "value") for each in given}

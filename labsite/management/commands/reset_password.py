@@ -9,7 +9,7 @@ from labsite.models import User
 
 
 class Command(HomeCommand):
-    help = "Print a one-time link at which a person sets a new password."
+    help = "End a person's password, and print a one-time link at which they set a new one."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="the person's username")

@@ -205,3 +205,12 @@ def test_the_film_can_be_given(api, camera, upload):
     (camera / "field.jpg").write_bytes(lab.photo())
     assert upload("--patient", patient, "--slide", patient, "--film", "thick")[0]
     assert [field["film"] for field in api.list("fields", patient=patient)] == ["thick"]
+
+
+def test_bins_thumbnails_and_a_makers_files_are_passed_over(api, camera, upload):
+    patient = new_patient(api)
+    write(camera / "snap.jpg")
+    for folder in ("@eaDir/snap.jpg", "$RECYCLE.BIN/S-1-5", "#recycle", "MetaData", ".thumbnails"):
+        write(camera / folder / "other.jpg")
+    assert upload(*as_codes(patient))[0]
+    assert len(slides_of(api, patient)) == 1

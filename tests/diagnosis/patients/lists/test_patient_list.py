@@ -350,3 +350,15 @@ def test_any_row_gives_a_storable_patient_or_a_problem(cells):
         assert row.code.isprintable()
         assert "\0" not in row.details.name
         assert row.details.birth is None or row.details.birth.on <= TODAY
+
+
+def test_a_kobo_form_is_read_without_its_groups_and_as_of_its_day():
+    header = "today;reg/patient_id;reg/name;mother/name;reg/sex;reg/age_years;_submission_time"
+    text = f"{header}\n2024-03-04;K-1;Tumaini;Neema;female;3;2024-03-09T06:06:00"
+    listed = read(text)
+    assert rows(listed) == [("K-1", "Tumaini", "female", date(2020, 9, 4))]
+    assert not any("brackets" in note for note in listed.notes)
+
+    undated = text.replace("today", "start")
+    assert "_submission_time" in read(undated).problems[0]
+    assert rows(read(undated, columns={"_submission_time": "age-date"}))[0][3] == date(2020, 9, 9)

@@ -101,3 +101,33 @@ def test_augmented_copies_share_a_patient_and_a_side(tmp_path):
     files.coco(tmp_path / "train" / "_annotations.coco.json", names)
     patients = [field.patient for field in read_fields(tmp_path, with_test=False)]
     assert patients == ["b.jpg", "b.jpg", "c.jpg", "c.jpg"]
+
+
+@pytest.mark.parametrize("labels", ["GT_updated/TF1_CS7", "TF1_CS7"])
+def test_nlms_thick_films(tmp_path, labels):
+    photo(tmp_path / "TF1_CS7" / "a.jpg")
+    rows = "1-1,Parasite,No_Comment,Circle,2,50,40,53,44\n1-2,White_Blood_Cell,,Point,1,90,20"
+    write(tmp_path / labels / "a.txt", f"2,200,100\n{rows}")
+    (field,) = read_fields(tmp_path)
+    assert field.patient == "TF1_CS7"
+    assert [cell.box for cell in field.cells] == [(45, 35, 55, 45), (90, 20, 90, 20)]
+
+
+def test_voc_with_a_label_in_place_of_a_name(tmp_path):
+    photo(tmp_path / "images" / "a.jpg")
+    text = files.voc_text([("plasmodium", HOST)]).replace("<name>", "<label>")
+    write(tmp_path / "annotations" / "a.xml", text.replace("</name>", "</label>"))
+    assert cells_of(read_fields(tmp_path)[0]) == [(HOST, "infected", "")]
+
+
+@pytest.mark.parametrize(("mark", "between", "end"), [("", ",", "\n"), ("\ufeff", ";", "\r\n")])
+def test_a_table_of_boxes_is_read_by_its_headings(tmp_path, mark, between, end):
+    for name in "ab":
+        photo(tmp_path / "images" / f"{name}.jpg")
+    rows = ["Image_ID,class,confidence,ymin,xmin,ymax,xmax", "b.jpg,NEG,1,0,0,0,0"]
+    rows += [f"a.jpg,{name},1,{y0},{x0},{y1},{x1}" for name, (x0, y0, x1, y1) in files.CELLS]
+    write(tmp_path / "Train.csv", mark + end.join(rows).replace(",", between))
+    write(tmp_path / "Test.csv", "Image_ID\nc.jpg")
+    assert [cells_of(field) for field in read_fields(tmp_path)] == [[], READ]
+    write(tmp_path / "Train.csv", "\n".join([*rows, "a.jpg,ring,1,5,5"]))
+    assert [problem.place for problem in read_set(tmp_path).problems] == [5]
