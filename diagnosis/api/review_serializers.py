@@ -10,7 +10,7 @@ from diagnosis.analysis import flags
 from diagnosis.api.findings import FindingSerializer
 from diagnosis.models import Field, Label, Reading, Species, Stage
 from diagnosis.results import signing, snapshot, wording
-from diagnosis.review import blockers, gallery, totals_cache
+from diagnosis.review import blockers, gallery, readings, totals_cache
 from diagnosis.review.actions import ManualCount, ThickCount
 from diagnosis.review.labelling import Applied
 from diagnosis.review.state import REMOVED, ReadCell, ReadField, ReviewState
@@ -106,6 +106,7 @@ class ReviewField(serializers.Serializer):
     verdict = serializers.CharField(source="verdict.name", allow_null=True)
     reason = serializers.CharField(source="verdict.reason", allow_null=True)
     parasites = serializers.SerializerMethodField(help_text="Confirmed, even if it is rejected.")
+    unsure = serializers.SerializerMethodField(help_text="A reviewer's, even if it is rejected.")
     undecided = serializers.SerializerMethodField(help_text="Suspects, even if it is rejected.")
 
     @extend_schema_field(Flag(many=True))
@@ -114,6 +115,9 @@ class ReviewField(serializers.Serializer):
 
     def get_parasites(self, each: ReadField) -> int:
         return sum(cell.is_parasite for cell in each.notable.values())
+
+    def get_unsure(self, each: ReadField) -> int:
+        return sum(cell.is_unsure for cell in each.notable.values())
 
     def get_undecided(self, each: ReadField) -> int:
         return sum(cell.is_undecided for cell in each.notable.values())
@@ -158,6 +162,9 @@ class Review(ReviewSummary, Progress):
         child=serializers.ListField(child=serializers.ChoiceField(Stage.choices)),
         help_text="The stages seen of each species.",
     )
+    species_proposed_by = serializers.SerializerMethodField(
+        help_text="The microscopist who named the species. Null if a reviewer did, or nobody."
+    )
     manual_count = ManualCount(allow_null=True)
     thick_count = ThickCount(allow_null=True)
     comment = serializers.SerializerMethodField()
@@ -179,6 +186,10 @@ class Review(ReviewSummary, Progress):
 
     def get_patient(self, reading: Reading) -> str | None:
         return None if reading.kind in Reading.ANONYMOUS else reading.slide.patient.code
+
+    def get_species_proposed_by(self, reading: Reading) -> str | None:
+        proposer = readings.species_proposer(reading) if reading.species else None
+        return str(proposer) if proposer else None
 
     def get_comment(self, reading: Reading) -> str:
         return reading.comment.text if reading.comment else ""
@@ -214,10 +225,16 @@ class MinimalReview(Progress):
     cells = ReviewCell(many=True, help_text="Those that changed. A deleted one is `removed`.")
 
 
-def review_of(reading: Reading, *, cache_totals: bool = True) -> Any:
-    """Reload and serialize a reading, so that its version and revision match its cells."""
+def review_of(reading: Reading, *, cache_totals: bool = True, fields_read: int = 0) -> Any:
+    """Reload and serialize a reading, so that its version and revision match its cells.
+
+    `fields_read` shows it as it would be with that many thick-film fields, and saves nothing.
+    """
     related = ("site", "slide__site", "slide__patient__identity", "finished_by", "comment")
     reading = Reading.objects.select_related(*related).get(pk=reading.pk)
+    if fields_read:
+        counted = reading.thick_count or {"white_cells": 0, "asexual": 0, "gametocytes": 0}
+        reading.thick_count = counted | {"fields": fields_read}
     state = ReviewState(reading)
     if cache_totals:
         totals_cache.save(state.totals)

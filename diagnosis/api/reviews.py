@@ -28,7 +28,7 @@ from diagnosis.api.review_serializers import (
 from diagnosis.models import Note, Reading
 from diagnosis.results import signing
 from diagnosis.review import gallery, labelling, leases, readings, totals_cache
-from diagnosis.review.actions import SHAPES, refuse_if_huge
+from diagnosis.review.actions import MAX_THICK_FIELDS, SHAPES, refuse_if_huge
 from diagnosis.review.state import ReviewState
 
 
@@ -78,6 +78,15 @@ class OfField(Query):
     field_id = serializers.IntegerField(min_value=0, max_value=MAX_ID)
 
 
+class Preview(Query):
+    fields_read = serializers.IntegerField(
+        min_value=1,
+        max_value=MAX_THICK_FIELDS,
+        required=False,
+        help_text="Show the review as if this many thick-film fields were read. Nothing is saved.",
+    )
+
+
 class FieldCells(serializers.Serializer):
     version = serializers.IntegerField(help_text="The review's version when these were read.")
     cells = ReviewCell(many=True)
@@ -108,10 +117,12 @@ class Reviews(ReadOnlyModelViewSet):
             .defer("cached_totals")
         )
 
+    @extend_schema(parameters=[Preview])
     def retrieve(self, request: Request, pk: int) -> Response:
         reading = self.get_object()
         readings.record_viewer(reading, person(request))
-        return Response(review_of(reading, cache_totals=False))
+        preview = Preview.read(request.query_params)
+        return Response(review_of(reading, cache_totals=False, **preview))
 
     @extend_schema(parameters=[OfField], responses=FieldCells)
     @action(detail=True)

@@ -89,7 +89,8 @@ class LabelActions:
     def verdict(self, field: int, name: str, reason: str) -> Change:
         found = self._field(field)
         vouches = name in (Verdict.Name.ACCEPTED, Verdict.Name.CHECKED)
-        if vouches or found.is_checked or any(cell.is_parasite for cell in found.cells.values()):
+        has_findings = any(cell.is_parasite or cell.is_unsure for cell in found.cells.values())
+        if vouches or found.is_checked or has_findings:
             self._require_reviewer()
         if vouches and found.field.status != Field.Status.DONE:
             raise Refused("not_analysed", _("This field has not been analysed."))
@@ -100,8 +101,8 @@ class LabelActions:
         return {"verdicts": {str(field): values if name else None}}
 
     def species(self, species: list[str], stages: dict[str, list[str]] | None = None) -> Change:
+        """Anyone may name the species. A microscopist's are a proposal, which the signer checks."""
         self._require_whole_slide()
-        self._require_reviewer()
         chosen = [name for name in Species.values if name in species]
         if Species.UNDETERMINED in chosen and len(chosen) > 1:
             raise Refused("invalid_species", _("Name the species, or leave them undetermined."))

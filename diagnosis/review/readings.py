@@ -103,6 +103,12 @@ def may_confirm(reading: Reading, user: User) -> bool:
     return reading.kind == Kind.PRACTICE or has_role(user, reading.site, Role.REVIEWER)
 
 
+def species_proposer(reading: Reading) -> User | None:
+    """Who last named the species of an open reading, if that person cannot sign it."""
+    edit = reading.edits.filter(reversal__reading__has_key="species").order_by("pk").last()
+    return edit.author if edit and not may_confirm(reading, edit.author) else None
+
+
 @transaction.atomic
 def hand_over(reading: Reading, user: User) -> None:
     """Mark a microscopist's part as done, so that "Next" offers the slide to reviewers only."""

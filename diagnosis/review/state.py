@@ -44,6 +44,10 @@ class ReadCell(NamedTuple):
         return self.name == INFECTED and self.is_confirmed
 
     @property
+    def is_unsure(self) -> bool:
+        return self.name == UNSURE and self.is_confirmed
+
+    @property
     def is_undecided(self) -> bool:
         """Suspected by the models or a microscopist, and not yet judged by a reviewer."""
         suspected = self.model_name == INFECTED or self.name in (INFECTED, UNSURE)
@@ -161,7 +165,7 @@ class ReadField:
             reference=plain * (UNINFECTED in reference) + sum(c.name in reference for c in cells),
             asexual=len(parasites) - gametocytes,
             gametocytes=gametocytes,
-            unsure=sum(cell.name == UNSURE for cell in confirmed),
+            unsure=sum(cell.is_unsure for cell in confirmed),
             undecided=sum(cell.is_undecided for cell in cells),
             confirmed_singly=sum(cell.singly for cell in parasites),
             sensitivity=self.analysis.sensitivity if self.analysis else 1.0,

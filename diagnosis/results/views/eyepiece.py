@@ -8,24 +8,18 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
-from diagnosis.films import FILMS, POSITIVE
-from diagnosis.models import Reading, Slide, Species, Stage
+from diagnosis.films import POSITIVE
+from diagnosis.models import Reading, Slide
 from diagnosis.responses import refusal_as_message
 from diagnosis.results import signing, wording
 from diagnosis.review import queue, readings
-from diagnosis.review.actions import MAX_MANUAL_COUNT, MAX_THICK_FIELDS
-from diagnosis.review.totals import Totals
+from diagnosis.review.views import client
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
 
 Kind = Reading.Kind
-LEFT_OUT = gettext_lazy(
-    "This reading was closed without your last changes. This device keeps them: "
-    "amend or reopen the slide to bring them in."
-)
 
 
 @site_view()
@@ -36,26 +30,24 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         visible.exclude(kind__in=[Kind.FIELD_CHECK, Kind.IMPORT]), site=site, pk=pk
     )
     slide = reading.slide
-    context = {
-        "site": site,
-        "reading": reading,
+    context = pad_context(request, reading) | {
         # A cross-checker needs the code to fetch the glass.
         "slide_code": "" if reading.kind == Kind.PRACTICE else slide.code,
         "patient": None if reading.kind in Reading.ANONYMOUS else slide.patient,
     }
     if reading.finished_at:
-        context |= {"storage_key": _storage_key(request, reading), "left_out": LEFT_OUT}
         return render(request, "results/eyepiece/closed.html", context | _signed(request, reading))
-    context |= {
-        "may_sign": readings.may_confirm(reading, request.user),
-        "is_amendment": reading.kind == Kind.FIRST and slide.awaits_amendment,
-        "has_photos": bool(slide.fields_total if reading.field_ids is None else reading.field_ids),
-        "species": Species,
-        "stages": Stage,
-        "pads": _pads(),
-        "setup": _setup(request, reading),
-    }
     return render(request, "results/eyepiece/page.html", context)
+
+
+def pad_context(request: SiteRequest, reading: Reading) -> dict[str, Any]:
+    """The context of results/eyepiece/pad.html, which any page of a reading can include."""
+    where = [request.site.code, reading.pk]
+    urls = {"photos": reverse("bench", args=where) + "?photos"}
+    if reading.is_diagnostic:
+        urls["next"] = reverse("eyepiece-next", args=where)
+    context = client.context(request, reading, text=_text(), urls=urls)
+    return context | {"has_photos": client.has_photos(reading), "pads": _pads()}
 
 
 @site_view()
@@ -137,45 +129,15 @@ def _pads() -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def _storage_key(request: SiteRequest, reading: Reading) -> str:
-    """Where the browser keeps unsaved answers. They follow a slide into its amendment."""
-    subject = f"slide-{reading.slide_id}" if reading.is_diagnostic else f"reading-{reading.pk}"
-    return f"eyepiece:{request.user.pk}:{subject}:{reading.kind}"
-
-
-def _setup(request: SiteRequest, reading: Reading) -> dict[str, Any]:
-    conditions = Totals(reading, []).conditions
-    urls = {
-        name: reverse(f"api-review-{name}", args=[reading.pk])
-        for name in ("detail", "act", "lease", "sign", "preliminary")
-    }
-    if reading.kind == Kind.FIRST:
-        urls["slide"] = reverse("api-slide-detail", args=[reading.slide_id])
+def _text() -> dict[str, str]:
     return {
-        "storageKey": _storage_key(request, reading),
-        "urls": urls | {"done": reverse("bench-done", args=[request.site.code, reading.pk])},
-        "rules": {name: film.stopping_rule(conditions) for name, film in FILMS.items()},
-        "limits": {"fields": MAX_THICK_FIELDS, "cells": MAX_MANUAL_COUNT},
-        "text": {
-            "saved": _("Saved"),
-            "saving": _("Saving…"),
-            "offline": _("No connection. Go on counting: this device keeps the count."),
-            "notKept": _(
-                "No connection, and this browser cannot keep the count. Stay on this page."
-            ),
-            "signedOut": _("You are signed out. Sign in again in another tab: the count is kept."),
-            "closed": _("This reading was signed or replaced. Open the slide again to go on."),
-            "leftOut": LEFT_OUT,
-            "notSent": _("No connection. Nothing is lost: try again when it is back."),
-            "density": _("%(density)s per µL"),
-            "fields": _("%(n)s of %(target)s fields"),
-            "white_cells": _("%(n)s of %(target)s white cells"),
-            "red_cells": _("%(n)s of %(target)s red cells"),
-            "enough": _("Enough: you can stop counting."),
-            "useThin": _("Too many: count in the thin film."),
-            "tooFewCells": _("There cannot be fewer red cells than infected ones."),
-            "changed": _("The slide has just changed. Look again, then sign."),
-            "sayWho": _("Say who was told of the preliminary result."),
-            "nothing": _("Nothing"),
-        },
+        "unsaved": _("Not saved"),
+        "offline": _("No connection. Go on counting: this device keeps the count."),
+        "density": _("%(density)s per µL"),
+        "enough": _("Enough: you can stop counting."),
+        "secondSpecies": _("Enough. Now look for a second species."),
+        "useThin": _("Too many: count in the thin film."),
+        "stated": _("Thick film, reported without counts: %(outcome)s"),
+        "tooFewCells": _("There cannot be fewer red cells than infected ones."),
+        "back": _("Go on counting"),
     }

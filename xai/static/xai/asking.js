@@ -1,7 +1,7 @@
 // Asking the server for maps, and looking again until they are there.
 
-import { announce } from "../review/bench/store.js";
-import { text as benchText } from "../review/bench/setup.js";
+import { announce, fieldIdOf, store } from "../review/client/store.js";
+import { text as benchText } from "../review/client/setup.js";
 import { call, isSignedOut } from "../diagnosis/server.js";
 import { AGREEMENT, DISAGREEMENT, HEAT, colour } from "./painting.js";
 import { mostCells, text, url } from "./setup.js";
@@ -14,6 +14,10 @@ const PATIENCE_MS = 20_000;
 const settled = new Map();
 const queued = new Set();
 const comparisons = new Map();
+/** @type {Map<number, string>} By field: what its cells were analysed as. */
+const analyses = new Map();
+// Goes up whenever maps are forgotten, so that an answer from before then is dropped.
+let generation = 0;
 let wish = { refs: [], methods: [] };
 let lastAsked = "";
 let progressAt = 0;
@@ -24,6 +28,20 @@ let timer;
 export const explanationOf = (ref, method) => settled.get(`${ref} ${method}`);
 export const comparisonsOf = (ref) => comparisons.get(ref) ?? [];
 export const whyWaiting = () => trouble || text.drawing;
+
+/** A photo that is analysed again has other cells under the same keys. */
+export function forgetReplacedCells() {
+  for (const { id, film, status } of store.fields.values()) {
+    const before = analyses.get(id);
+    analyses.set(id, `${film} ${status}`);
+    if (!before || before === analyses.get(id)) continue;
+    for (const known of [settled, queued, comparisons]) {
+      for (const key of [...known.keys()]) if (fieldIdOf(key) === id) known.delete(key);
+    }
+    generation += 1;
+    wish = { refs: [], methods: [] };
+  }
+}
 
 // Replaces the last wish. The first cell is drawn first.
 export function want(refs, methods) {
@@ -57,13 +75,14 @@ async function look() {
   const query = [...refs.map((ref) => ["cells", ref]), ...methods.map((each) => ["methods", each])];
 
   busy = true;
+  const asked = generation;
   const answer = await (asking
     ? call(url, { cells: refs, methods })
     : call(`${url}?${new URLSearchParams(query)}`));
   if (answer.ok) {
     lastAsked = head;
     const cells = new Map(answer.body.map((each) => [each.cell, each]));
-    await Promise.all(refs.map((ref) => take(ref, methods, cells.get(ref))));
+    await Promise.all(refs.map((ref) => take(ref, methods, cells.get(ref), asked)));
     trouble = Date.now() - progressAt > PATIENCE_MS ? text.slow : "";
   } else {
     trouble = isSignedOut(answer) ? benchText.signedOut : text.unreachable;
@@ -73,13 +92,14 @@ async function look() {
   announce();
 }
 
-async function take(ref, methods, cell) {
+async function take(ref, methods, cell, asked) {
   for (const method of methods) {
     const key = `${ref} ${method}`;
     const found = cell ? cell.explanations.find((e) => e.method === method) : { error: text.gone };
     queued.delete(key);
     if (!found || settled.has(key)) continue;
     if (found.map) found.map.picture = await colour(found.map.png, HEAT, found.map.reliable);
+    if (asked !== generation) return;
     if (found.map || found.error) {
       settled.set(key, found);
       progressAt = Date.now();
@@ -90,6 +110,6 @@ async function take(ref, methods, cell) {
       each.agreement = await colour(each.agreement, AGREEMENT, each.reliable);
       each.disagreement = await colour(each.disagreement, DISAGREEMENT, each.reliable);
     }
-    comparisons.set(ref, cell.comparisons);
+    if (asked === generation) comparisons.set(ref, cell.comparisons);
   }
 }

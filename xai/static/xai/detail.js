@@ -1,10 +1,10 @@
 // The dialog with one cell's four maps, and where they agree.
 
 import { chosenCell } from "../review/bench/cursor.js";
-import { cropOf } from "../review/bench/pictures.js";
-import { text as benchText } from "../review/bench/setup.js";
-import { announce } from "../review/bench/store.js";
-import { toast } from "../review/bench/toast.js";
+import { cropOf } from "../review/client/pictures.js";
+import { text as benchText } from "../review/client/setup.js";
+import { announce } from "../review/client/store.js";
+import { toast } from "../review/client/toast.js";
 import { all, byId, fill } from "../diagnosis/dom.js";
 import { comparisonsOf, explanationOf } from "./asking.js";
 import { layOver } from "./painting.js";
@@ -26,7 +26,7 @@ export async function openDetail() {
   const chosen = (cell = chosenCell());
   if (!cell || !wasSeenByModels(cell)) return toast(cell ? text.added : text.chooseCell, "warning");
   const photos = all(".photo", HTMLCanvasElement, dialog).map((canvas) => canvas.getContext("2d"));
-  for (const context of photos) context.reset();
+  for (const context of photos) context.clearRect(0, 0, context.canvas.width, context.canvas.height);
   dialog.showModal();
   announce();
   const crop = await cropOf(cell).catch(() => toast(benchText.photoFailed, "warning"));

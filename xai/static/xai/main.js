@@ -1,10 +1,10 @@
 import { addCommand } from "../review/bench/commands.js";
 import { chosenCell } from "../review/bench/cursor.js";
 import { addKey } from "../review/bench/keyboard.js";
-import { announce, onChange } from "../review/bench/store.js";
+import { announce, onChange } from "../review/client/store.js";
 import { addLayer, redraw } from "../review/bench/viewer.js";
 import { all } from "../diagnosis/dom.js";
-import { tryAgain, want } from "./asking.js";
+import { forgetReplacedCells, tryAgain, want } from "./asking.js";
 import { cellInDetail, openDetail, renderDetail, startDetail } from "./detail.js";
 import { cellsToCover, drawInField, overlays, renderOverlays } from "./overlays.js";
 import { method, methods } from "./setup.js";
@@ -34,7 +34,7 @@ addKey("e", "maps");
 addKey("x", "mapsInDetail");
 addLayer(drawInField);
 startDetail();
-for (const listener of [askForWhatShows, renderOverlays, renderDetail]) onChange(listener);
+for (const listener of [forgetReplacedCells, askForWhatShows, renderOverlays, renderDetail]) onChange(listener);
 
 for (const slider of sliders) slider.addEventListener("input", () => setOpacity(slider.value));
 // After a drag, the arrows go from cell to cell again.

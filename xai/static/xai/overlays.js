@@ -2,8 +2,8 @@
 
 import { chosenCell } from "../review/bench/cursor.js";
 import { tilesOnScreen } from "../review/bench/gallery.js";
-import { limits } from "../review/bench/setup.js";
-import { cellAt } from "../review/bench/store.js";
+import { limits } from "../review/client/setup.js";
+import { cellAt } from "../review/client/store.js";
 import { byId, element } from "../diagnosis/dom.js";
 import { explanationOf } from "./asking.js";
 import { layOver } from "./painting.js";

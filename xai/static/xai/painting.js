@@ -1,6 +1,6 @@
 // Turning a grey map into colour, and laying it over a cell.
 
-import { squareAround } from "../review/bench/pictures.js";
+import { squareAround } from "../review/client/pictures.js";
 import { element } from "../diagnosis/dom.js";
 
 // From a level between 0 and 1 to red, green, blue and alpha. No Giemsa stain is green or yellow.

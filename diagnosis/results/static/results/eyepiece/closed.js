@@ -1,7 +1,6 @@
-// On a reading that was signed or replaced: warn of answers on this device that it lacks.
+// On a reading that was signed or replaced: offer a way on for changes that this device never sent.
 
-import { byId } from "../../diagnosis/dom.js";
+import { storedEntries } from "../../review/client/outbox.js";
+import { startClient } from "../../review/client/start.js";
 
-const warning = byId("left-out");
-const stored = JSON.parse(localStorage.getItem(warning.dataset.key));
-warning.hidden = !Object.keys(stored?.unsaved ?? {}).length;
+if (storedEntries().length) startClient(() => {});

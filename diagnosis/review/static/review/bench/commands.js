@@ -2,21 +2,19 @@
 
 import { byId, closestTo, setText } from "../../diagnosis/dom.js";
 import { call } from "../../diagnosis/server.js";
-import { reload } from "./api.js";
-import { decideClashes } from "./clashes.js";
-import { ask, buttonsFor } from "./controls.js";
+import { reload } from "../client/api.js";
+import { ask, buttonsFor } from "../client/controls.js";
 import { advanceFrom, choose, cursor, showField, shownField } from "./cursor.js";
 import * as edits from "./edits.js";
-import { needAttention, standingOf, stepField } from "./fields.js";
+import { needAttention, stepField } from "./fields.js";
 import { page, scrollChosenToTop } from "./gallery.js";
 import { commitDraft } from "./gestures.js";
-import { countStep } from "./merge.js";
-import { forgetHistory, settle, submit } from "./outbox.js";
-import { confirms, text, urlOf, urls } from "./setup.js";
-import { openSigning } from "./signing.js";
-import { announce, groups, store, verdictOf } from "./store.js";
-import { toast } from "./toast.js";
-import { carryOver, closeNotices, discard } from "./trouble.js";
+import { countStep } from "../client/merge.js";
+import { forgetHistory, onceSaved, submit } from "../client/outbox.js";
+import { confirms, text, urlOf, urls } from "../client/setup.js";
+import { handOver, openSigning } from "../client/signing.js";
+import { announce, groups, standingOf, store, verdictOf } from "../client/store.js";
+import { toast } from "../client/toast.js";
 import { canvas, fit, redraw, view, zoom } from "./viewer.js";
 
 const ZOOM_STEP = 1.5;
@@ -45,7 +43,7 @@ const looking = {
   zoomFit: fit,
   overlay() {
     view.boxes = !view.boxes;
-    button("overlay").ariaPressed = String(!view.boxes);
+    button("overlay").setAttribute("aria-pressed", String(!view.boxes));
     redraw();
   },
   selectMany() {
@@ -62,15 +60,11 @@ const looking = {
     cursor.selection.clear();
     announce();
   },
-  compare: decideClashes,
-  carryOver,
-  discard,
-  closeNotices,
 };
 
 /** @type {Record<string, Command>} */
 const editing = {
-  sign: () => byId("finish").hidden || (confirms ? openSigning() : run("handOver")),
+  sign: () => byId("finish").hidden || (confirms ? openSigning() : handOver()),
   // In the field the cell stays chosen, so that the view does not leap away.
   label: ({ name, stage }) => edits.label(name, stage, { advance: pane === "gallery" }),
   dismiss: () => turnPage(edits.dismiss),
@@ -93,9 +87,8 @@ const editing = {
   }),
   retry: onField("retry", (field) => analyseAgain(field, "retry", {})),
   countFromPhotos: () => submit(countStep("manual_count", null)),
-  eyepiece: () => urls.eyepiece && onceSaved(() => location.assign(urls.eyepiece)),
+  eyepiece: () => urls.eyepiece && onceSaved(() => location.assign(`${urls.eyepiece}#thick`)),
   manual: () => urls.eyepiece && onceSaved(() => location.assign(`${urls.eyepiece}#thin`)),
-  handOver: () => onceSaved(() => byId("hand-over").click()),
 };
 
 /**
@@ -141,7 +134,6 @@ export function startCommands() {
   document.addEventListener("click", (event) => {
     const source = closestTo(event, "[data-command]");
     if (source) press(event, source.dataset.command, source.dataset);
-    closestTo(event, "[data-close]")?.closest("dialog").close();
   });
 }
 
@@ -158,7 +150,7 @@ export function showBlocker({ code, field_id }) {
   scrollChosenToTop();
 }
 
-/** @type {(field: import("./types").Field, endpoint: string, data: object) => Promise<void>} */
+/** @type {(field: import("../client/types").Field, endpoint: string, data: object) => Promise<void>} */
 function analyseAgain(field, endpoint, data) {
   return onceSaved(async () => {
     const answer = await call(`${urlOf("field", field.id)}${endpoint}/`, data);
@@ -168,21 +160,15 @@ function analyseAgain(field, endpoint, data) {
   });
 }
 
-/** @param {() => void} go */
-async function onceSaved(go) {
-  if (await settle()) go();
-  else toast(text.saveFirst, "warning");
-}
-
 /** @param {string} name */
 function showPane(name) {
-  pane = byId("panes").dataset.shown = name;
-  button("showGallery").ariaPressed = String(name === "gallery");
-  button("showField").ariaPressed = String(name === "field");
+  pane = byId("panes").dataset.shown = byId("content").dataset.pane = name;
+  button("showGallery").setAttribute("aria-pressed", String(name === "gallery"));
+  button("showField").setAttribute("aria-pressed", String(name === "field"));
   (name === "field" ? canvas : byId("gallery")).focus({ preventScroll: true });
 }
 
-/** @param {(cells: import("./types").Cell[]) => void} decide */
+/** @param {(cells: import("../client/types").Cell[]) => void} decide */
 function turnPage(decide) {
   const cells = page();
   decide(cells);
@@ -197,7 +183,7 @@ function showNextInNeed() {
 /**
  * Make a command for the field on show. Its key does nothing where its button is not offered.
  * @param {string} command
- * @param {(field: import("./types").Field) => void} act
+ * @param {(field: import("../client/types").Field) => void} act
  */
 function onField(command, act) {
   return () => button(command).hidden || act(shownField());

@@ -1,8 +1,8 @@
 // Where the reviewer is: the chosen cell, the selection, and the field on show.
 
-/** @import { Cell, Field } from "./types" */
+/** @import { Cell, Field } from "../client/types" */
 
-import { announce, cellAt, groups, isCounted, store } from "./store.js";
+import { announce, cellAt, groups, isCounted, store } from "../client/store.js";
 
 export const cursor = {
   /** @type {string | null} */

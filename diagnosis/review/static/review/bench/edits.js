@@ -1,15 +1,15 @@
 // What the reviewer can do to a reading. Each shows at once; the server has the last word.
 
-/** @import { Box, Cell, Field, Mark } from "./types" */
+/** @import { Box, Cell, Field, Mark } from "../client/types" */
 
 import { fill } from "../../diagnosis/dom.js";
-import { randomId } from "./api.js";
+import { randomId } from "../client/api.js";
 import { advanceFrom, choose, chosenCell, cursor, showField, targets } from "./cursor.js";
-import { verdictStep } from "./merge.js";
-import * as outbox from "./outbox.js";
-import { confirms, limits, names, setup, text } from "./setup.js";
-import { cellAt, cellsOf, countCells, groups, isCounted, markOf, store } from "./store.js";
-import { toast } from "./toast.js";
+import { verdictStep } from "../client/merge.js";
+import * as outbox from "../client/outbox.js";
+import { confirms, limits, names, setup, text } from "../client/setup.js";
+import { cellAt, cellsAt, cellsOf, countCells, groups, isCounted, markOf, store } from "../client/store.js";
+import { toast } from "../client/toast.js";
 
 const SOURCE = confirms ? "reviewer" : "microscopist";
 
@@ -118,9 +118,10 @@ export function setVerdict(field, name, reason = "") {
 }
 
 export function undo() {
-  if (!outbox.canUndo()) return toast(text.nothingToUndo);
-  const { labels, verdicts } = outbox.undo();
-  const cell = Object.keys(labels).map(cellAt).find(Boolean);
+  const change = outbox.undo();
+  if (!change) return toast(text.nothingToUndo);
+  const { labels = {}, verdicts = {} } = change;
+  const [cell] = cellsAt(Object.keys(labels));
   const field = store.fields.get(Number(Object.keys(verdicts)[0]));
   if (cell) choose(cell);
   else if (field) showField(field);

@@ -1,12 +1,12 @@
 // The strip of fields, and what is wrong with the one on show.
 
-/** @import { Field } from "./types" */
+/** @import { Field } from "../client/types" */
 
 import { byId, closestTo, element, fill, flagItem, setText } from "../../diagnosis/dom.js";
-import { buttonsFor } from "./controls.js";
+import { buttonsFor } from "../client/controls.js";
 import { showField, shownField } from "./cursor.js";
-import { confirms, names, text } from "./setup.js";
-import { onChange, store, verdictOf } from "./store.js";
+import { confirms, names, text } from "../client/setup.js";
+import { onChange, standingOf, store, verdictOf } from "../client/store.js";
 
 /** @type {Record<string, string>} */
 const SIGNS = { rejected: "×", checked: "✓", flagged: "!", failed: "!", waiting: "…" };
@@ -24,21 +24,8 @@ export function startFields() {
   onChange(render);
 }
 
-/** @param {Field} field */
-export function standingOf(field) {
-  const verdict = verdictOf(field);
-  if (verdict) return verdict;
-  if (field.status !== "done") return field.status === "failed" ? "failed" : "waiting";
-  return field.warnings.length ? "flagged" : "";
-}
-
 export function needAttention() {
   return [...store.fields.values()].filter((f) => ["flagged", "failed"].includes(standingOf(f)));
-}
-
-/** @param {Field} field */
-export function namesOfWarnings(field) {
-  return field.warnings.map((warning) => warning.name);
 }
 
 /** @param {number} direction */
@@ -82,13 +69,13 @@ function renderField(field, standing, hadFocus) {
   button("keep").hidden = standing !== "rejected" && !(confirms && standing === "flagged");
   button("reject").hidden = !field || standing === "rejected";
   button("check").hidden = !confirms || field?.status !== "done" || standing === "rejected";
-  button("check").ariaPressed = String(standing === "checked");
+  button("check").setAttribute("aria-pressed", String(standing === "checked"));
 }
 
 /** @param {Field} field */
 function chip(field) {
   const standing = standingOf(field);
-  const name = [fill(text.field, field), names[field.film], names[standing], ...namesOfWarnings(field)].filter(Boolean);
+  const name = [fill(text.field, field), names[field.film], names[standing], ...field.warnings.map((each) => each.name)].filter(Boolean);
   const made = element("button", { className: standing, tabIndex: -1 }, `${field.number}${SIGNS[standing] ?? ""}`);
   made.dataset.id = String(field.id);
   made.title = made.ariaLabel = name.join(", ");

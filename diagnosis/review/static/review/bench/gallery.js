@@ -1,10 +1,10 @@
 // One gallery of the slide's cells across all its fields. Only the rows in or near view have tiles.
 
-/** @import { Cell, Group } from "./types" */
+/** @import { Cell, Group } from "../client/types" */
 
 import { byId, closestTo } from "../../diagnosis/dom.js";
 import { choose, chosenCell, cursor, extendTo, toggle } from "./cursor.js";
-import { announce, cellAt, groups, onChange } from "./store.js";
+import { announce, cellAt, groups, onChange } from "../client/store.js";
 import { Tile } from "./tile.js";
 
 /**

@@ -1,14 +1,15 @@
 // Mouse, touch and arrow keys on the field.
 
-/** @import { Box, Cell } from "./types" */
+/** @import { Box, Cell } from "../client/types" */
 
-import { loadField } from "./api.js";
+import { loadField } from "../client/api.js";
 import { choose, chosenCell, shownField } from "./cursor.js";
 import { add, fitBox, setBox } from "./edits.js";
 import { HANDLE } from "./overlay.js";
-import { text } from "./setup.js";
-import { cellsOf, isCounted, store } from "./store.js";
-import { toast } from "./toast.js";
+import { holds } from "../client/merge.js";
+import { text } from "../client/setup.js";
+import { cellsOf, isCounted, store } from "../client/store.js";
+import { toast } from "../client/toast.js";
 import { canvas, isLit, pan, redraw, toPhoto, view, zoom } from "./viewer.js";
 
 // A finger that moves less than this many pixels is tapping.
@@ -66,11 +67,6 @@ export function commitDraft() {
   view.draft = null;
   if (cell && box) setBox(cell, box);
   redraw();
-}
-
-/** @type {(box: Box, x: number, y: number) => boolean} */
-function holds([x0, y0, x1, y1], x, y) {
-  return x0 <= x && x <= x1 && y0 <= y && y <= y1;
 }
 
 function editableCell() {

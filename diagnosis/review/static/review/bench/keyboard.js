@@ -49,8 +49,6 @@ export function addKey(key, command) {
 
 export function startKeyboard() {
   document.addEventListener("keydown", (event) => {
-    // Nor may a held Enter press a button again and again, or run on into a dialog.
-    if (event.repeat && event.key === "Enter") return event.preventDefault();
     if (document.querySelector("dialog[open]")) return;
     const act = meaningOf(event);
     if (!act) return;

@@ -1,8 +1,8 @@
 // How a cell's state shows: always a sign and a word as well as a colour.
 
 import { fill } from "../../diagnosis/dom.js";
-import { names, setup, text } from "./setup.js";
-import { groupOf } from "./store.js";
+import { names, setup, text } from "../client/setup.js";
+import { groupOf } from "../client/store.js";
 
 /** @type {Record<string, string>} */
 export const SIGNS = {
@@ -17,7 +17,7 @@ export const SIGNS = {
   removed: "×",
 };
 
-/** @param {import("./types").Cell} cell */
+/** @param {import("../client/types").Cell} cell */
 export function lookOf(cell) {
   if (cell.source === "model") {
     const kind = cell.suspect ? "suspect" : ["counted", "other"].includes(groupOf(cell.ref)) ? "other" : "doubtful";

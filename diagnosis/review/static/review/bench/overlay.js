@@ -1,11 +1,11 @@
 // The boxes over the field. Line and sign tell the labels apart without their colour.
 
-/** @import { Box, Cell, Field } from "./types" */
+/** @import { Box, Cell, Field } from "../client/types" */
 /** @typedef {[number, number, number, number]} Rect */
 
 import { chosenCell } from "./cursor.js";
 import { SIGNS, lookOf } from "./looks.js";
-import { cellsOf } from "./store.js";
+import { cellsOf } from "../client/store.js";
 
 export const HANDLE = 12;
 /** @type {Record<string, string>} */

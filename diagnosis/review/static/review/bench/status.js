@@ -1,21 +1,18 @@
-// The header and toolbars: whose slide it is, the running result, and which buttons can be used.
+// The header and toolbars: the running result, and which buttons can be used.
 
 import { byId, fill, setText } from "../../diagnosis/dom.js";
-import { buttonsFor } from "./controls.js";
+import { buttonsFor } from "../client/controls.js";
 import { cursor, shownField } from "./cursor.js";
 import { acceptable, dismissible, mayAcceptMany } from "./edits.js";
-import { standingOf } from "./fields.js";
+import { rowFor } from "../client/counting.js";
 import { page } from "./gallery.js";
-import { canUndo, notify, outbox } from "./outbox.js";
-import { confirms, isFieldCheck, setup, text } from "./setup.js";
-import { countCells, onChange, store } from "./store.js";
+import { canUndo, outbox } from "../client/outbox.js";
+import { confirms, isFieldCheck, setup, text } from "../client/setup.js";
+import { countCells, onChange, standingOf, store } from "../client/store.js";
 
 const number = new Intl.NumberFormat(document.documentElement.lang);
-/** @type {string | null | undefined} */
-let patient;
 
 export function startStatus() {
-  onChange(renderPatient);
   if (!isFieldCheck) onChange(renderTally);
   onChange(renderButtons);
 }
@@ -26,15 +23,6 @@ export function isComplete() {
   if (isFieldCheck && !standings.every((each) => ["checked", "rejected"].includes(each))) return false;
   const isPending = standings.some((each) => ["waiting", "failed", "flagged"].includes(each));
   return !isPending && !countCells((cell) => cell.undecided);
-}
-
-function renderPatient() {
-  const [before, now] = [patient, store.review.patient];
-  if (before === now) return;
-  patient = now;
-  if (!now) return;
-  setText(byId("patient"), now);
-  if (before) notify(fill(text.moved, { before, now }));
 }
 
 function renderTally() {
@@ -58,24 +46,13 @@ function renderTally() {
   renderProgress();
 }
 
-/** How far each film's count is toward its stopping rule. */
-const PROGRESS = {
-  thin() {
-    const { red_cells = 0, asexual = 0 } = store.finding.films.thin ?? {};
-    const { minimum_cells, target_cells, parasites } = setup.films.thin.rule;
-    const target = asexual >= parasites ? minimum_cells : Math.max(minimum_cells, target_cells);
-    return { n: red_cells, target, words: red_cells >= target ? text.precise : text.progress };
-  },
-  thick() {
-    const { white_cells = 0, asexual = 0 } = store.finding.films.thick ?? {};
-    const { short_count, long_count, parasites } = setup.films.thick.rule;
-    const target = asexual >= parasites ? short_count : long_count;
-    return { n: white_cells, target, words: white_cells >= target ? text.thickPrecise : text.thickProgress };
-  },
-};
-
+/** How far the count is toward the stopping rule. Photos give cells, and never the fields that clear a slide. */
 function renderProgress() {
-  const { n, target, words } = PROGRESS[shownField()?.film ?? "thin"]();
+  const film = shownField()?.film ?? "thin";
+  const [{ rule, reference }, count] = [setup.films[film], store.finding.films[film]];
+  const { target } = rowFor(rule.filter((row) => row.count === reference), count?.asexual ?? 0);
+  const n = count?.[reference] ?? 0;
+  const words = text[n >= target ? `enough_${reference}` : reference];
   setText(byId("progress-text"), fill(words, { n: number.format(n), target: number.format(target) }));
   Object.assign(byId("progress"), { max: target, value: n });
 }
@@ -92,11 +69,11 @@ function renderButtons() {
     const [button] = buttonsFor(command);
     setText(button.querySelector(".count"), String(count));
     // It can still be pressed, so that it can say why it does nothing.
-    button.ariaDisabled = String(!count || (command === "accept" && !mayAcceptMany()));
+    button.setAttribute("aria-disabled", String(!count || (command === "accept" && !mayAcceptMany())));
   }
   buttonsFor("accept")[0].hidden = !open;
-  for (const button of buttonsFor("undo")) button.ariaDisabled = String(!canUndo());
-  buttonsFor("selectMany")[0].ariaPressed = String(cursor.selecting);
+  for (const button of buttonsFor("undo")) button.setAttribute("aria-disabled", String(!canUndo()));
+  buttonsFor("selectMany")[0].setAttribute("aria-pressed", String(cursor.selecting));
 
   const finish = byId("finish");
   finish.classList.toggle("primary", confirms ? isComplete() : !open);

@@ -3,8 +3,8 @@
 import { element, fill, setText } from "../../diagnosis/dom.js";
 import { cursor } from "./cursor.js";
 import { lookOf } from "./looks.js";
-import { drawCell } from "./pictures.js";
-import { text } from "./setup.js";
+import { drawCell } from "../client/pictures.js";
+import { text } from "../client/setup.js";
 
 const RETRY_MS = 3000;
 
@@ -15,7 +15,7 @@ export class Tile {
   #drawnBox = "";
 
   /**
-   * @param {import("./types").Cell} cell
+   * @param {import("../client/types").Cell} cell
    * @param {() => void} onDrawn
    */
   constructor(cell, onDrawn) {
@@ -46,7 +46,7 @@ export class Tile {
     this.#signature = signature;
     const states = Object.entries({ proposed, current, selected }).filter(([, on]) => on);
     node.className = ["tile", kind, ...states.map(([name]) => name)].join(" ");
-    node.ariaSelected = String(targeted);
+    node.setAttribute("aria-selected", String(targeted));
     const label = [word, suggestion].filter(Boolean).join(", ");
     node.title = node.ariaLabel = fill(text.cell, { label, number: cell.field.number });
     setText(this.word, cell.source === "model" || proposed ? word : `${sign} ${word}`);

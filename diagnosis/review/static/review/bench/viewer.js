@@ -1,16 +1,16 @@
 // The field with its boxes, with pan and zoom. Positions are in the photo's own pixels.
 
-/** @import { Box, Cell, Field } from "./types" */
+/** @import { Box, Cell, Field } from "../client/types" */
 /** @typedef {(x: number, y: number) => [number, number]} ToScreen */
 
 import { byId, element } from "../../diagnosis/dom.js";
-import { loadField } from "./api.js";
+import { loadField } from "../client/api.js";
 import { chosenCell, cursor, shownField } from "./cursor.js";
 import { drawBoxes, drawCross } from "./overlay.js";
-import { cropOf, loadPhoto, loadPreview, smallPicturesSettled, squareAround } from "./pictures.js";
-import { text } from "./setup.js";
-import { onChange } from "./store.js";
-import { toast } from "./toast.js";
+import { cropOf, loadPhoto, loadPreview, smallPicturesSettled, squareAround } from "../client/pictures.js";
+import { text } from "../client/setup.js";
+import { onChange } from "../client/store.js";
+import { toast } from "../client/toast.js";
 
 // The chosen cell is shown with this many cell widths across the shorter side.
 const CELLS_ACROSS = 4.5;
@@ -29,7 +29,7 @@ const layers = [];
 /**
  * The pictures of the field on show, as they arrive.
  * @type {{id: number | null, status?: string, preview?: ImageBitmap, photo?: ImageBitmap,
- *   inset?: {crop: import("./pictures.js").Crop, square: number[]}}}
+ *   inset?: {crop: import("../client/pictures.js").Crop, square: number[]}}}
  */
 let shown = { id: null };
 let visits = -1;

@@ -1,6 +1,7 @@
-// The shapes that the bench's modules share. Those named Api… are the REST API's.
+// The shapes that the bench and the tally share. Those named Api… are the REST API's.
 
 export type Box = number[];
+export type FilmName = "thin" | "thick";
 export type Group = "suspect" | "doubtful" | "counted" | "other" | "marked";
 
 /** What a person, or else the model, says of a cell. */
@@ -28,7 +29,7 @@ export interface Field {
   id: number;
   number: number;
   status: string;
-  film: "thin" | "thick";
+  film: FilmName;
   failure: string;
   photo_deleted_at: string | null;
   width: number;
@@ -37,6 +38,7 @@ export interface Field {
   verdict: string | null;
   reason: string | null;
   parasites: number;
+  unsure: number;
   undecided: number;
 }
 
@@ -49,7 +51,8 @@ export interface Finding {
   tone: string;
   per_ul: number | null;
   has_gametocytes: boolean;
-  films: { thin: ManualCount | null; thick: (ThickCount & { method: string }) | null };
+  density_from: string;
+  films: Record<FilmName, Count | null>;
 }
 
 export interface Blocker {
@@ -63,24 +66,16 @@ export interface Verdict {
   reason: string;
 }
 
-export interface ManualCount {
-  red_cells: number;
-  asexual: number;
-  gametocytes: number;
-}
-
-export interface ThickCount {
-  fields: number;
-  white_cells: number;
-  asexual: number;
-  gametocytes: number;
-}
+/** A film's totals by name. A thick film that was reported without counts has `stated` too. */
+export type Count = Record<string, any>;
 
 export interface Answers {
   species: string[];
   stages: Record<string, string[]>;
-  manual_count: ManualCount | null;
-  thick_count: ThickCount | null;
+  manual_count: Count | null;
+  thick_count: Count | null;
+  comment: string;
+  [name: string]: any;
 }
 
 /** The answer to an action. */
@@ -96,7 +91,8 @@ export interface ApiReview extends ApiProgress, Answers {
   patient: string | null;
   finished_at: string | null;
   finished_by: string | null;
-  comment: string;
+  species_proposed_by: string | null;
+  count_choices: { id: string; text: string; urgent: boolean }[];
   cautions: string[];
   blockers: Blocker[];
   field_verdicts: Field[];
@@ -140,9 +136,13 @@ export interface Step {
 
 /** A step that the server has not confirmed yet. `before` is what the reviewer saw. */
 export interface Entry extends Step {
-  before?: Change;
+  action: Action & { id: string; version: number };
+  before: Change;
+  /** Of a cell that is added: the added cells that its field had until then. */
+  neighbours?: string[];
+  isSent?: boolean;
   /** The film of each field that it names. Another film has other cells under the same keys. */
-  films?: Record<number, string>;
+  films?: Record<number, string | undefined>;
   reading: number;
   at: number;
 }
@@ -153,11 +153,32 @@ export interface Clash {
   key: string;
   mine: any;
   theirs: any;
+  /** The colleague's added cell, where it may or may not be the one that the reviewer added. */
+  twin?: string;
 }
 
 export interface Trouble {
   kind: "offline" | "signedOut" | "leased" | "closed" | "clash";
   message: string;
+  /** The slide was withdrawn, so there is nothing to amend. */
+  isVoid?: boolean;
+}
+
+/** From this many asexual parasites on, counting is enough once `count` reaches `target`. */
+export interface RuleRow {
+  from_asexual: number;
+  count: string;
+  target: number;
+}
+
+export interface FilmSetup {
+  labels: string[];
+  parasite: string;
+  rule: RuleRow[];
+  /** The total that parasites are counted against. */
+  reference: string;
+  cells_per_ul: number;
+  max_per_ul: number | null;
 }
 
 export interface Setup {
@@ -167,9 +188,12 @@ export interface Setup {
   outbox: string;
   confirms: boolean;
   diagnostic: boolean;
+  patient: string | null;
+  /** The page shows the photos, and so follows them as they come. */
+  showsPhotos: boolean;
   urls: Record<string, string>;
   limits: Record<string, number>;
-  films: Record<string, { labels: string[]; parasite: string; rule: Record<string, number> }>;
+  films: Record<FilmName, FilmSetup>;
   text: Record<string, string>;
   names: Record<string, string>;
 }

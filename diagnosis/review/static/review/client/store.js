@@ -5,10 +5,14 @@
 /** @import { Answers, ApiCell, ApiProgress, ApiReview, Cell, Change } from "./types" */
 /** @import { Field, Finding, Group, Mark, Verdict } from "./types" */
 
+import { FILMS } from "./counting.js";
 import { confirms } from "./setup.js";
 
 /** @type {(keyof Change)[]} */
 export const PARTS = ["labels", "verdicts", "reading"];
+
+/** @type {any} Nothing reads the store before `startClient` has filled it. */
+const NOT_LOADED = null;
 
 /** What the server has. */
 export const saved = {
@@ -17,15 +21,17 @@ export const saved = {
   /** @type {Record<string, Verdict | null>} */
   verdicts: {},
   /** @type {Answers} */
-  reading: { species: [], stages: {}, manual_count: null, thick_count: null },
+  reading: { species: [], stages: {}, manual_count: null, thick_count: null, comment: "" },
 };
 
 export const store = {
   /** @type {ApiReview} The last whole review. Its blockers and cautions age with each action. */
-  review: null,
+  review: NOT_LOADED,
   version: -1,
+  // Goes up each time that a reload brings changes which this page did not make.
+  outsideChanges: 0,
   /** @type {Finding} */
-  finding: null,
+  finding: NOT_LOADED,
   /** @type {Map<number, Field>} */
   fields: new Map(),
   verdicts: saved.verdicts,
@@ -63,6 +69,7 @@ export function announce() {
 /** @param {ApiReview} review */
 export function loadReview(review) {
   if (review.version < store.version) return;
+  if (review.version > store.version) store.outsideChanges += 1;
   const fields = review.field_verdicts;
   Object.assign(store, { review, version: review.version, finding: review.finding });
   const fieldsBefore = store.fields;
@@ -73,10 +80,10 @@ export function loadReview(review) {
   );
   saved.cells = new Map([...plain, ...review.cells].map((cell) => [cell.id, cell]));
   saved.verdicts = Object.fromEntries(
-    fields.map(({ id, verdict, reason }) => [id, verdict ? { name: verdict, reason } : null]),
+    fields.map(({ id, verdict, reason }) => [id, verdict ? { name: verdict, reason: reason ?? "" } : null]),
   );
-  const { species, stages, manual_count, thick_count } = review;
-  saved.reading = { species, stages, manual_count, thick_count };
+  const { species, stages, manual_count, thick_count, comment } = review;
+  saved.reading = { species, stages, manual_count, thick_count, comment };
   const byModel = review.cells.filter((cell) => cell.group && cell.group !== "marked");
   listed = new Map(byModel.map((cell) => [cell.id, /** @type {Group} */ (cell.group)]));
   grouped = null;
@@ -158,7 +165,7 @@ export function markOf(cell) {
 }
 
 /** @param {Mark | null} mark */
-export const isConfirmed = (mark) => ["reviewer", "import"].includes(mark?.source);
+export const isConfirmed = (mark) => ["reviewer", "import"].includes(mark?.source ?? "");
 
 /** @param {string} ref */
 export const fieldIdOf = (ref) => Number(ref.split(":")[0]);
@@ -189,14 +196,14 @@ function refresh(ref) {
     open: undecided && (confirms || mark.source === "model"),
   });
   cells.set(ref, cell);
-  if (!cellsByField.has(field.id)) cellsByField.set(field.id, new Map());
-  cellsByField.get(field.id).set(ref, cell);
+  cellsByField.set(field.id, (cellsByField.get(field.id) ?? new Map()).set(ref, cell));
   setMarked(cell, isFound && !listed.has(ref));
 }
 
 /** @param {string} ref */
 function forget(ref) {
-  setMarked(cells.get(ref), false);
+  const cell = cells.get(ref);
+  if (cell) setMarked(cell, false);
   cells.delete(ref);
   cellsByField.get(fieldIdOf(ref))?.delete(ref);
 }
@@ -212,8 +219,11 @@ function setMarked(cell, isMarked) {
   grouped = null;
 }
 
-/** @param {string} ref */
-export const cellAt = (ref) => cells.get(ref) ?? null;
+/** @param {string | null} ref */
+export const cellAt = (ref) => cells.get(ref ?? "") ?? null;
+
+/** @param {Iterable<string | null>} refs */
+export const cellsAt = (refs) => [...refs].flatMap((ref) => cellAt(ref) ?? []);
 
 /** @param {string} ref */
 export const groupOf = (ref) => listed.get(ref) ?? "marked";
@@ -225,15 +235,30 @@ export const cellsOf = (field) => [...(cellsByField.get(field.id)?.values() ?? [
 export const verdictOf = (field) => store.verdicts[field.id]?.name ?? "";
 
 /** @param {Field} field */
+export function standingOf(field) {
+  const verdict = verdictOf(field);
+  if (verdict) return verdict;
+  if (field.status !== "done") return field.status === "failed" ? "failed" : "waiting";
+  return field.warnings.length ? "flagged" : "";
+}
+
+/** @param {Field} field */
 export const isCounted = (field) => field.status === "done" && verdictOf(field) !== "rejected";
+
+/**
+ * A film's count at the eyepiece, with zeros where nothing is counted yet.
+ * @param {import("./types").FilmName} film
+ * @returns {import("./types").Count}
+ */
+export const countOf = (film) => ({ ...FILMS[film].empty, ...store.reading[FILMS[film].answer] });
 
 /** The gallery's cells. Labelling never reorders them, so nothing jumps under the hand. */
 export function groups() {
   if (grouped) return grouped;
   grouped = { suspect: [], doubtful: [], counted: [], other: [], marked: [], all: [] };
   const byRef = [...marked].sort((a, b) => a.ref.localeCompare(b.ref));
-  for (const cell of [...[...listed.keys()].map(cellAt), ...byRef]) {
-    if (!cell || !isCounted(cell.field)) continue;
+  for (const cell of [...cellsAt(listed.keys()), ...byRef]) {
+    if (!isCounted(cell.field)) continue;
     grouped[groupOf(cell.ref)].push(cell);
     grouped.all.push(cell);
   }

@@ -3,14 +3,17 @@
 /** @import { Entry, Step, Trouble } from "./types" */
 
 import { fill } from "../../diagnosis/dom.js";
+import { call } from "../../diagnosis/server.js";
 import { loadField, randomId, reload, send, troubleOf } from "./api.js";
-import { fieldsOf, findClashes, isFinding, isVoid, netEdits, stepsFor } from "./merge.js";
-import { setup, text } from "./setup.js";
+import { fieldsOf, findClashes, isAdded, isFinding, isVoid, netEdits, stepsFor } from "./merge.js";
+import { setup, text, urls } from "./setup.js";
 import { announce, commit, fieldIdOf, layOver, reversalOf, saved, store } from "./store.js";
 import { toast } from "./toast.js";
 
 const PREFIX = `smearlab-outbox:${setup.outbox}:`;
 const RETRY_MS = 2000;
+// Each save is an entry in the audit trail, so key presses are saved together.
+const GATHER_MS = 5000;
 
 export const outbox = {
   /** @type {Entry[]} */
@@ -27,7 +30,7 @@ export const outbox = {
 let history = [];
 /** @type {Promise<void> | null} */
 let sending = null;
-let retryTimer = 0;
+let timer = 0;
 
 /** @param {Step} step */
 export function submit(step) {
@@ -35,14 +38,28 @@ export function submit(step) {
   flush();
 }
 
+/**
+ * Save an answer that changes with each key press. It replaces its own last value, if not yet sent.
+ * @param {Step} step
+ */
+export function submitSoon(step) {
+  const last = outbox.entries.at(-1);
+  const replaced = last?.action.type === step.action.type && !last.isSent ? outbox.entries.pop() : undefined;
+  forgetHistory(); // The server undoes only the latest action.
+  enqueue(step, replaced);
+  if (replaced) unstore(replaced);
+  timer ||= setTimeout(flush, GATHER_MS);
+}
+
 export const canUndo = () => history.length > 0;
 
-/** Take back the latest action, and give the change that does so. */
+/** Take back the latest action, and give the change that does so. Null if there is none. */
 export function undo() {
-  const { action, before } = history.pop();
-  enqueue({ action: { type: "undo", of: action.id }, change: before });
+  const last = history.pop();
+  if (!last) return null;
+  enqueue({ action: { type: "undo", of: last.action.id }, change: last.before });
   flush();
-  return before;
+  return last.before;
 }
 
 export function forgetHistory() {
@@ -55,6 +72,12 @@ export async function settle() {
   return outbox.entries.length === 0;
 }
 
+/** @param {() => unknown} go Runs only if everything can be saved first. */
+export async function onceSaved(go) {
+  if (await settle()) go();
+  else toast(text.saveFirst, "warning");
+}
+
 /**
  * Put `steps` in the place of all unsaved actions.
  * @param {Step[]} steps
@@ -63,7 +86,7 @@ export function replaceWith(steps) {
   const old = outbox.entries;
   Object.assign(outbox, { entries: [], trouble: null });
   show();
-  history = steps.map(enqueue);
+  history = steps.map((step) => enqueue(step));
   old.forEach(unstore);
   flush();
 }
@@ -79,33 +102,39 @@ export function notify(message) {
   announce();
 }
 
+/** @returns {Entry[]} */
+export function storedEntries() {
+  return Object.entries(localStorage).flatMap(([key, entry]) => (key.startsWith(PREFIX) ? JSON.parse(entry) : []));
+}
+
 /** Take up what an earlier visit could not send. */
 export function resume() {
   try {
-    outbox.entries = Object.keys(localStorage)
-      .filter((key) => key.startsWith(PREFIX))
-      .map((key) => JSON.parse(localStorage.getItem(key)))
-      .sort((a, b) => a.action.version - b.action.version || a.at - b.at);
+    outbox.entries = storedEntries().sort((a, b) => a.action.version - b.action.version || a.at - b.at);
   } catch {
     toast(text.noStorage);
   }
-  addEventListener("online", () => flush());
+  for (const type of ["online", "visibilitychange", "beforeunload"]) addEventListener(type, () => flush());
   show();
   flush();
 }
 
-/** @param {Step} step */
-function enqueue({ action, change }) {
+/**
+ * @param {Step} step
+ * @param {Entry} [replaced] The step then starts from what the reviewer saw before that one.
+ */
+function enqueue({ action, change }, replaced) {
   const last = outbox.entries.at(-1);
-  const version = last ? last.action.version + 1 : store.version;
+  const version = replaced?.action.version ?? (last ? last.action.version + 1 : store.version);
   const fieldIds = Object.keys({ ...change.labels, ...change.verdicts }).map(fieldIdOf);
   /** @type {Entry} */
   const entry = {
     action: { ...action, id: randomId(), version },
     change,
-    before: reversalOf(change),
+    before: replaced?.before ?? reversalOf(change),
     films: Object.fromEntries(fieldIds.map((id) => [id, store.fields.get(id)?.film])),
-    reading: last?.reading ?? setup.reading,
+    neighbours: action.type === "add" ? addedCellsOf(fieldIds[0]) : undefined,
+    reading: (replaced ?? last)?.reading ?? setup.reading,
     at: Date.now(),
   };
   outbox.entries.push(entry);
@@ -115,8 +144,15 @@ function enqueue({ action, change }) {
   return entry;
 }
 
+/** @param {number} id A field's. */
+function addedCellsOf(id) {
+  const unsaved = outbox.entries.flatMap(({ change }) => Object.keys(change.labels ?? {}));
+  return [...saved.cells.keys(), ...unsaved].filter((ref) => isAdded(ref) && fieldIdOf(ref) === id);
+}
+
 /** @param {Entry} entry */
 function keep(entry) {
+  if (entry.change.reading?.comment !== undefined) return; // Free text may name the patient.
   try {
     localStorage.setItem(PREFIX + entry.action.id, JSON.stringify(entry));
   } catch {
@@ -143,15 +179,17 @@ function flush() {
 }
 
 async function sendAll() {
-  clearTimeout(retryTimer);
+  clearTimeout(timer);
+  timer = 0;
   // `sending` must be set before a merge can call `flush` again.
   await Promise.resolve();
-  while (outbox.entries.length && !["clash", "closed"].includes(outbox.trouble?.kind)) {
+  while (outbox.entries.length && !["clash", "closed"].includes(outbox.trouble?.kind ?? "")) {
     const [entry] = outbox.entries;
     outbox.trouble = entry.reading === setup.reading ? await sendFirst() : await merge();
     announce();
     if (outbox.trouble) {
-      retryTimer = setTimeout(flush, RETRY_MS);
+      clearTimeout(timer);
+      timer = setTimeout(flush, RETRY_MS);
       return;
     }
   }
@@ -160,6 +198,8 @@ async function sendAll() {
 /** @returns {Promise<Trouble | null>} */
 async function sendFirst() {
   const [entry] = outbox.entries;
+  // From now on the server may have it, whether or not it answers.
+  keep(Object.assign(entry, { isSent: true }));
   const answer = await send(entry.action);
   if (entry !== outbox.entries[0]) return null; // It was discarded meanwhile.
   if (answer.body.code === "stale") return merge();
@@ -168,11 +208,13 @@ async function sendFirst() {
 
   // The review lists no cells of a rejected field, so one that is kept again needs a reload.
   const keepsField = Object.keys(entry.change.verdicts ?? {}).some((id) => saved.verdicts[id]?.name === "rejected");
-  unstore(outbox.entries.shift());
+  outbox.entries.shift();
+  unstore(entry);
   if (answer.ok) commit(entry.change, answer.body);
   else if (answer.body.code !== "already_applied") refuse(entry, answer.body.detail);
   show();
-  if (!answer.ok || keepsField || answer.body.revision !== store.review.revision) await reload();
+  const hasNewPhotos = setup.showsPhotos && answer.body.revision !== store.review.revision;
+  if (!answer.ok || keepsField || hasNewPhotos) await reload();
   return null;
 }
 
@@ -199,8 +241,8 @@ async function merge() {
   const answer = await reload();
   if (!answer.ok) return troubleOf(answer) ?? { kind: "offline", message: text.offline };
   if (store.review.finished_at) return closed({ kind: "closed", message: text.closed });
-  const touched = [...fieldsOf(netEdits(outbox.entries))].map((id) => store.fields.get(id));
-  const rejected = touched.filter((field) => field.verdict === "rejected");
+  const touched = fieldsOf(netEdits(outbox.entries));
+  const rejected = [...store.fields.values()].filter((field) => touched.has(field.id) && field.verdict === "rejected");
   if ((await Promise.all(rejected.map(loadField))).includes(false)) {
     return { kind: "offline", message: text.offline };
   }
@@ -223,11 +265,13 @@ function reportVoidFindings() {
 /**
  * The reading was signed or replaced. Keep only the changes that it lacks.
  * @param {Trouble} trouble
+ * @returns {Promise<Trouble>}
  */
 async function closed(trouble) {
   const { ok } = await reload();
   store.locked = true;
   if (ok) reportVoidFindings();
   if (ok && Object.values(netEdits(outbox.entries)).every((edits) => !edits.size)) replaceWith([]);
-  return trouble;
+  const slide = outbox.entries.length && urls.slide ? await call(urls.slide) : null;
+  return slide?.body.state === "void" ? { ...trouble, message: text.void, isVoid: true } : trouble;
 }

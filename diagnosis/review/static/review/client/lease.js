@@ -1,14 +1,14 @@
-// Keeps the slide while its reviewer is at work, and notices when it changes elsewhere.
+// Keeps the slide while its reader is at work, and notices when it changes elsewhere.
 
 import { call, request } from "../../diagnosis/server.js";
 import { reload, troubleOf } from "./api.js";
 import { forgetHistory, outbox } from "./outbox.js";
-import { urls } from "./setup.js";
+import { setup, urls } from "./setup.js";
 import { announce, store } from "./store.js";
 
 const CALM_MS = 20_000;
 const WATCHFUL_MS = 2000;
-// A bench that was walked away from lets its lease run out.
+// A page that was walked away from lets its lease run out.
 const IDLE_MS = 120_000;
 
 // These are read from `performance.now()`, which setting the clock does not move.
@@ -32,7 +32,7 @@ export function holdLease() {
 
 function renewIfDue() {
   const waiting = [...store.fields.values()].some((f) => ["queued", "running"].includes(f.status));
-  const pause = waiting || outbox.trouble ? WATCHFUL_MS : CALM_MS;
+  const pause = (waiting && setup.showsPhotos) || outbox.trouble ? WATCHFUL_MS : CALM_MS;
   const now = performance.now();
   if (now - activeAt < IDLE_MS && now - renewedAt >= pause) renew();
 }
@@ -53,7 +53,7 @@ async function renew() {
 async function heed(answer) {
   const { ok, body } = answer;
   outbox.trouble = ok ? null : (troubleOf(answer) ?? { kind: "closed", message: body.detail });
-  if (ok || ["leased", "closed"].includes(outbox.trouble.kind)) store.locked = !ok;
+  if (!outbox.trouble || ["leased", "closed"].includes(outbox.trouble.kind)) store.locked = !ok;
   const hasNewLabels = ok && body.version !== store.version;
   if (hasNewLabels) forgetHistory();
   if (hasNewLabels || (ok && body.revision !== store.review.revision) || body.code === "finished") {

@@ -1,4 +1,4 @@
-// The bench's calls to the REST API.
+// The calls to the REST API.
 
 /** @import { Action, Field, Trouble } from "./types" */
 
@@ -25,15 +25,16 @@ export async function reload() {
  * @param {Field} field
  */
 export function loadField(field) {
-  if (!fetchedFields.has(field.id)) {
-    const loading = call(`${urls.review}cells/?field_id=${field.id}`).then((answer) => {
+  let loading = fetchedFields.get(field.id);
+  if (!loading) {
+    loading = call(`${urls.review}cells/?field_id=${field.id}`).then((answer) => {
       if (answer.ok) loadCells(answer.body);
       else setTimeout(() => fetchedFields.delete(field.id), 2000);
       return answer.ok;
     });
     fetchedFields.set(field.id, loading);
   }
-  return fetchedFields.get(field.id);
+  return loading;
 }
 
 /** @param {Action} action */

@@ -9,23 +9,20 @@ import { store } from "./store.js";
 export const speciesBoxes = inputsIn(byId("species"));
 const stageRows = [...byId("stages").querySelectorAll("fieldset")];
 
-/** @param {() => void} onEdit */
-export function startSpecies(onEdit) {
+export function startSpecies() {
   for (const box of [...speciesBoxes, ...inputsIn(byId("stages"))]) {
-    box.addEventListener("change", () => {
-      onEdit();
-      save(box);
-    });
+    box.addEventListener("change", () => save(box));
   }
 }
 
-export function renderSpecies() {
+/** @param {boolean} isFromPhotos */
+export function renderSpecies(isFromPhotos) {
   const { species, stages } = store.reading;
   for (const box of speciesBoxes) box.checked = species.includes(box.value);
   for (const row of stageRows) {
     const seen = stages[row.name] ?? [];
-    // With one species, the cells' own labels give the stages.
-    row.hidden = !species.includes(row.name) || (species.length < 2 && !seen.length);
+    // With one species in photos, the cells' own labels give the stages.
+    row.hidden = !species.includes(row.name) || (isFromPhotos && species.length < 2 && !seen.length);
     for (const box of inputsIn(row)) box.checked = seen.includes(box.value);
   }
   byId("stages").hidden = byId("species").hidden || stageRows.every((row) => row.hidden);

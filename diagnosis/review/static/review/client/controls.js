@@ -1,12 +1,20 @@
 // Helpers for the page's buttons and dialogs.
 
-import { all } from "../../diagnosis/dom.js";
+import { all, element } from "../../diagnosis/dom.js";
 
 /** @param {ParentNode} parent */
 export const inputsIn = (parent) => all("input", HTMLInputElement, parent);
 
 /** @param {string} command */
 export const buttonsFor = (command) => all(`[data-command=${command}]`, HTMLButtonElement);
+
+/**
+ * A radio button that must be answered, inside its label.
+ * @type {(input: Partial<HTMLInputElement>, ...words: (Node | string)[]) => HTMLLabelElement}
+ */
+export function choice(input, ...words) {
+  return element("label", { className: "check" }, element("input", { type: "radio", required: true, ...input }), ...words);
+}
 
 /**
  * Show a dialog, and give the value of the button that closes it.

@@ -1,7 +1,9 @@
 // What the server put in the page: addresses, limits and translated text.
 
+import { byId } from "../../diagnosis/dom.js";
+
 /** @type {import("./types").Setup} */
-export const setup = JSON.parse(document.getElementById("setup").textContent);
+export const setup = JSON.parse(byId("review-setup").textContent);
 export const { confirms, limits, names, text, urls } = setup;
 export const isFieldCheck = setup.kind === "field_check";
 

@@ -3,18 +3,19 @@
 /** @import { Clash, Mark } from "./types" */
 
 import { byId, element, fill } from "../../diagnosis/dom.js";
-import { ask } from "./controls.js";
-import { findClashes, isFinding, netEdits, resolve, stepsFor } from "./merge.js";
+import { ask, choice } from "./controls.js";
+import { findClashes, findingsIn, isFinding, netEdits, resolve, stepsFor } from "./merge.js";
 import { outbox, replaceWith } from "./outbox.js";
 import { drawCell } from "./pictures.js";
 import { confirms, names, text } from "./setup.js";
-import { cellAt, fieldIdOf, isConfirmed, onChange, saved, store } from "./store.js";
+import { cellsAt, fieldIdOf, isConfirmed, onChange, saved, store } from "./store.js";
 
 const dialog = byId("clash-dialog", HTMLDialogElement);
 /** @type {object | null} */
 let offeredFor = null;
 
-export function startClashes() {
+/** Open the dialog as soon as there is a clash. This suits only a reader who looks at the screen. */
+export function offerClashes() {
   onChange(() => {
     if (outbox.trouble?.kind !== "clash" || outbox.trouble === offeredFor) return;
     offeredFor = outbox.trouble;
@@ -29,7 +30,7 @@ export async function decideClashes() {
   const findings = [...edits.labels].filter(([, { mine }]) => isFinding(mine)).map(([ref]) => ref);
   byId("clashes").replaceChildren(...clashes.map((clash, place) => row(clash, place, findings)));
   if (clashes.length && (await ask(dialog)) !== "save") return;
-  const choices = new FormData(dialog.querySelector("form"));
+  const choices = new FormData(byId("clash-form", HTMLFormElement));
   clashes.forEach((clash, place) => resolve(edits, clash, choices.get(`clash-${place}`) === "mine"));
   replaceWith(stepsFor(edits));
 }
@@ -42,18 +43,17 @@ export async function decideClashes() {
  */
 function row(clash, place, findings) {
   const { title, refs, mine, theirs, author } = describe(clash, findings);
-  const choice = (/** @type {string} */ value, /** @type {string} */ who, /** @type {string} */ what) => {
-    const input = element("input", { type: "radio", name: `clash-${place}`, value, required: true });
-    input.disabled = value === "mine" && !confirms && isConfirmed(clash.theirs);
+  const side = (/** @type {string} */ value, /** @type {string} */ who, /** @type {string} */ what) => {
+    const disabled = value === "mine" && !confirms && !clash.twin && isConfirmed(clash.theirs);
     const words = element("span", {}, element("small", {}, who), element("strong", {}, what));
-    return element("label", { className: "check" }, input, words);
+    return choice({ name: `clash-${place}`, value, disabled }, words);
   };
-  const pictures = refs.map(cellAt).filter(Boolean).slice(0, 3).map((cell) => {
+  const pictures = cellsAt(refs).slice(0, 3).map((cell) => {
     const canvas = element("canvas");
     drawCell(canvas, cell).catch(() => {});
     return canvas;
   });
-  const choices = [choice("mine", text.you, mine), choice("theirs", author ?? text.colleague, theirs)];
+  const choices = [side("mine", text.you, mine), side("theirs", author ?? text.colleague, theirs)];
   return element(
     "fieldset",
     { className: "clash" },
@@ -66,26 +66,27 @@ function row(clash, place, findings) {
 /**
  * @param {Clash} clash
  * @param {string[]} findings
- * @returns {{title: string, refs: string[], mine: string, theirs: string, author?: string}}
+ * @returns {{title: string, refs: string[], mine: string, theirs: string, author?: string | null}}
  */
-function describe({ part, key, mine, theirs }, findings) {
+function describe({ part, key, mine, theirs, twin }, findings) {
   if (part === "reading") {
-    return { title: names[key], refs: [], mine: answerInWords(mine), theirs: answerInWords(theirs) };
+    const inWords = key === "comment" ? (/** @type {string} */ comment) => comment || "–" : answerInWords;
+    return { title: names[key], refs: [], mine: inWords(mine), theirs: inWords(theirs) };
   }
-  const field = store.fields.get(fieldIdOf(key));
-  const title = fill(text.field, field);
-  if (part === "labels") {
-    const { author } = saved.cells.get(key) ?? {};
-    return { title, refs: [key], mine: markInWords(mine), theirs: markInWords(theirs), author };
+  const id = fieldIdOf(key);
+  const title = fill(text.field, store.fields.get(id) ?? {});
+  const { author } = saved.cells.get(twin ?? key) ?? {};
+  if (twin) {
+    const [another, same] = [fill(text.anotherCell, { label: markInWords(mine) }), fill(text.sameCell, { label: markInWords(theirs) })];
+    return { title, refs: [key, twin], mine: another, theirs: same, author };
   }
-  const confirmed = [...saved.cells.values()].filter((cell) => isConfirmed(cell) && isFinding(cell));
-  const refs = [...new Set([...findings, ...confirmed.map((cell) => cell.id)])].filter(
-    (ref) => fieldIdOf(ref) === field.id,
-  );
-  const inWords = (/** @type {{name: string, reason: string} | null} */ verdict) =>
-    verdict?.name === "rejected"
-      ? `${names.rejected}: ${names[verdict.reason]}`
-      : fill(text.keepField, { n: refs.length });
+  if (part === "labels") return { title, refs: [key], mine: markInWords(mine), theirs: markInWords(theirs), author };
+  const refs = [...new Set([...findings.filter((ref) => fieldIdOf(ref) === id), ...findingsIn(id).map((cell) => cell.id)])];
+  const inWords = (/** @type {import("./types").Verdict | null} */ verdict) => {
+    if (verdict?.name === "rejected") return `${names.rejected}: ${names[verdict.reason]}`;
+    const kept = fill(text.keepField, { n: refs.length });
+    return verdict?.name === "checked" ? `${names.checked}. ${kept}` : kept;
+  };
   return { title, refs, mine: inWords(mine), theirs: inWords(theirs) };
 }
 
@@ -95,7 +96,7 @@ function markInWords(mark) {
 }
 
 /**
- * Species, stages or a manual count.
+ * Species, stages or a count.
  * @param {any} value
  * @returns {string}
  */
@@ -104,6 +105,8 @@ function answerInWords(value) {
   if (typeof value === "string") return names[value];
   const parts = Array.isArray(value)
     ? value.map(answerInWords)
-    : Object.entries(value ?? {}).map(([name, inner]) => `${names[name]}: ${answerInWords(inner)}`);
+    : Object.entries(value ?? {})
+        .filter(([, inner]) => inner || inner === 0)
+        .map(([name, inner]) => `${names[name]}: ${answerInWords(inner)}`);
   return parts.join(", ") || "–";
 }

@@ -1,6 +1,8 @@
 // A short word on what just happened, for the eye and for screen readers.
 
-const box = document.getElementById("toast");
+import { byId } from "../../diagnosis/dom.js";
+
+const box = byId("toast");
 let timer = 0;
 
 /**

@@ -1,0 +1,250 @@
+// The dialog that ends a reading: its signature or hand-over, and a preliminary result.
+
+/** @import { ApiReview, Blocker } from "./types" */
+
+import { byId, element, fill, setText } from "../../diagnosis/dom.js";
+import { call, isSignedOut } from "../../diagnosis/server.js";
+import { reload } from "./api.js";
+import { decideClashes } from "./clashes.js";
+import { choice, inputsIn } from "./controls.js";
+import { commentStep, countStep } from "./merge.js";
+import { onceSaved, outbox, settle, submit, submitSoon } from "./outbox.js";
+import { confirms, isFieldCheck, names, setup, text, urlOf, urls } from "./setup.js";
+import { renderSpecies, speciesBoxes, startSpecies } from "./species.js";
+import { countCells, countOf, groups, onChange, standingOf, store } from "./store.js";
+import { toast } from "./toast.js";
+
+const dialog = byId("sign-dialog", HTMLDialogElement);
+const fieldsRead = byId("fields-read", HTMLInputElement);
+const comment = byId("comment", HTMLInputElement);
+/** @type {(blocker: Pick<Blocker, "code" | "field_id">) => void} */
+let showBlocker;
+/** @type {ApiReview | null} The review with fields that are claimed, and saved only by signing. */
+let claimed = null;
+let shown = "";
+let busy = false;
+
+/** @param {typeof showBlocker} onBlocker */
+export function startSigning(onBlocker) {
+  showBlocker = onBlocker;
+  startSpecies();
+  comment.addEventListener("input", () => submitSoon(commentStep(comment.value)));
+  fieldsRead.addEventListener("change", () => fieldsRead.validity.valid && saveFields(fieldsRead.valueAsNumber));
+  byId("sign-form").addEventListener("submit", sign);
+  byId("preliminary-form").addEventListener("submit", sendPreliminary);
+  dialog.addEventListener("input", () => (byId("sign-error").hidden = true));
+  dialog.addEventListener("keydown", onKey);
+  onChange(onStoreChange);
+}
+
+export const handOver = () => onceSaved(() => byId("hand-over", HTMLFormElement).submit());
+
+/** @param {number} fields */
+const saveFields = (fields) => submit(countStep("thick_count", { ...countOf("thick"), fields }));
+
+/** Whether the thick film has photos, in which nothing was found, and no count that found any. */
+function needsEyepiece() {
+  const { thick } = store.finding.films;
+  const hasPhotos = [...store.fields.values()].some((field) => field.film === "thick");
+  return hasPhotos && setup.diagnostic && !countOf("thick").stated && !thick?.asexual && !thick?.gametocytes;
+}
+
+/**
+ * Open the dialog on a fresh copy of the review, so that it names the slide's present patient.
+ * `fields` is a number of thick-film fields that the reader says they read without tallying them.
+ */
+export async function openSigning({ preliminary = false, fields = 0 } = {}) {
+  if (!(await settle())) return outbox.trouble?.kind === "clash" ? decideClashes() : toast(text.saveFirst, "warning");
+  byId("finish").setAttribute("aria-busy", "true");
+  const { ok } = await reload();
+  const isClaim = ok && fields > countOf("thick").fields && store.finding.outcome !== "positive";
+  const preview = isClaim ? await call(`${urls.review}?fields_read=${fields}`) : null;
+  byId("finish").removeAttribute("aria-busy");
+  if (!ok || preview?.ok === false) return toast(text.unreachable, "warning");
+  if (document.querySelector("dialog[open]") || outbox.entries.length) return;
+  if (store.review.finished_at && !preliminary) return;
+  [claimed, shown] = [preview?.body ?? null, summary()];
+  comment.value = store.reading.comment;
+  fieldsRead.value = String(store.reading.thick_count?.fields ?? "");
+  renderLists(claimed ?? store.review);
+  render();
+  byId("sign-error").hidden = true;
+  byId("preliminary").toggleAttribute("open", preliminary);
+  dialog.showModal();
+  document.dispatchEvent(new Event("smearlab:signing"));
+  focusFirst([
+    preliminary && byId("preliminary-told"),
+    dialog.querySelector("#sign-blockers button"),
+    !store.reading.species.length && speciesBoxes[0],
+  ]);
+  // On a phone the focus may lie far down, and the patient and finding must be read first.
+  if (!preliminary) dialog.scrollTop = 0;
+}
+
+/** @param {(Element | false | null)[]} [preferred] */
+function focusFirst(preferred = []) {
+  const rest = ["reason", "fields-read", "told", "sign-next", "sign-confirm", "sign-back"].map((id) => byId(id));
+  const targets = /** @type {HTMLElement[]} */ ([...preferred, ...rest]);
+  targets.find((target) => target && target.offsetParent)?.focus();
+}
+
+/** What the signer was shown. A colleague's changes must be looked at, even if the count is the same. */
+function summary() {
+  const { revision, patient, blockers, count_choices, finished_at } = store.review;
+  return JSON.stringify([store.outsideChanges, revision, patient, blockers, count_choices, finished_at]);
+}
+
+function onStoreChange() {
+  if (!dialog.open) return;
+  if (summary() === shown) return render();
+  dialog.close();
+  if (!store.review.finished_at) toast(text.changed, "warning");
+}
+
+/** @param {string[]} lines */
+const items = (lines) => lines.map((line) => element("li", {}, line));
+
+/** @param {ApiReview} review */
+function renderLists(review) {
+  const rejections = review.field_verdicts
+    .filter((field) => field.verdict === "rejected")
+    .map((field) => fill(text.rejectedField, { ...field, reason: names[field.reason ?? ""] }));
+  const cautions = isFieldCheck ? [] : [...outbox.notices, ...review.cautions, ...rejections];
+  const patient = byId("patient")?.textContent ?? review.patient;
+  setText(byId("sign-subject"), review.patient ? fill(text.subject, { ...review, patient }) : "");
+  byId("sign-cautions").replaceChildren(...items(cautions), ...doubtfulReminder());
+  byId("sign-blockers").replaceChildren(...(confirms ? review.blockers.map(blockerItem) : []));
+  const proposer = confirms && review.species.length ? review.species_proposed_by : null;
+  setText(byId("species-proposer"), proposer ? fill(text.speciesProposed, { name: proposer }) : "");
+
+  // None is chosen beforehand, so that no count is outranked by default.
+  const counts = (confirms ? review.count_choices : []).map(({ id, text: words, urgent }) => {
+    const badge = element("span", { className: "badge urgent", hidden: !urgent }, text.urgent);
+    const made = choice({ name: "count", value: id }, element("span", {}, words, " ", badge));
+    made.firstElementChild?.setAttribute("form", "sign-form");
+    return made;
+  });
+  byId("count-choices").replaceChildren(...counts);
+  byId("counts").hidden = !counts.length;
+}
+
+function render() {
+  const { review } = store;
+  const finding = claimed?.finding ?? store.finding;
+  const positive = finding.outcome === "positive" && !isFieldCheck;
+  const canFinish = !store.locked && !(confirms && review.blockers.length);
+  const signable = canFinish && confirms;
+  const urgent = finding.urgent || review.count_choices.some((each) => each.urgent);
+  // A slide that is half read must not look clear.
+  const isSettled = !isFieldCheck && (positive || !review.blockers.length);
+  byId("sign-finding").className = `finding ${isSettled ? finding.tone : ""}`;
+  setText(byId("sign-headline"), isFieldCheck ? text.signCheck : isSettled ? finding.headline : text.noneYet);
+  byId("sign-urgent").hidden = !(positive && finding.urgent && setup.diagnostic);
+  byId("sign-details").replaceChildren(...items(isSettled ? finding.details : []));
+  fieldsRead.required = signable && !claimed && needsEyepiece();
+  byId("fields-read-field").hidden = !fieldsRead.required;
+  byId("species").hidden = !positive;
+  for (const id of ["species", "stages", "comment"]) byId(id).toggleAttribute("disabled", store.locked);
+  const isFromPhotos = countCells((cell) => cell.parasite) > 0;
+  renderSpecies(isFromPhotos);
+  byId("preliminary").hidden = !(positive && confirms && setup.diagnostic);
+  byId("told-field").hidden = !(signable && urgent && setup.diagnostic);
+
+  // A tally has its own count of gametocytes. In photos, one with no stage passes for asexual.
+  const asks = signable && positive && isFromPhotos;
+  const [question, answer] = finding.has_gametocytes
+    ? [text.gametocytesMarked, text.signWith]
+    : [text.gametocytesNone, text.signWithout];
+  byId("gametocyte-question").hidden = !asks;
+  setText(byId("gametocyte-question"), question);
+  setText(byId("sign-back"), asks ? text.backToMark : text.back);
+  setText(byId("sign-confirm"), !confirms ? text.handOver : asks ? answer : text.sign);
+  Object.assign(byId("sign-confirm"), { hidden: !canFinish, disabled: !canFinish });
+  const offersNext = signable && !asks && Boolean(urls.next);
+  Object.assign(byId("sign-next"), { hidden: !offersNext, type: offersNext ? "submit" : "button" });
+  byId("sign-confirm").classList.toggle("primary", !offersNext);
+}
+
+/** Doubtful cells never block signing, but a lab that is new to the model has parasites among them. */
+function doubtfulReminder() {
+  const { doubtful } = groups();
+  if (!confirms || !doubtful.length || doubtful.some((cell) => cell.confirmed) || store.review.blockers.length) return [];
+  return [blockerItem({ code: "doubtful", message: text.doubtfulUnseen, field_id: null })];
+}
+
+/** @param {Blocker} blocker */
+function blockerItem(blocker) {
+  const button = element("button", { className: "link" }, text.show);
+  button.addEventListener("click", () => {
+    dialog.close();
+    showBlocker(blocker);
+  });
+  const flagged = [...store.fields.values()].filter((field) => blocker.code === "flagged" && standingOf(field) === "flagged");
+  const warnings = new Set(flagged.flatMap((field) => field.warnings.map((warning) => warning.name)));
+  const badges = [...warnings].flatMap((name) => [element("span", { className: "badge warning" }, name), " "]);
+  return element("li", {}, blocker.message, " ", ...badges, button);
+}
+
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  const box = speciesBoxes[Number(event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1]) - 1];
+  const isTyping = /** @type {HTMLInputElement} */ (event.target).matches("[type=number], input:not([type])");
+  if (!box?.offsetParent || event.repeat || isTyping) return;
+  event.preventDefault();
+  box.click();
+  focusFirst();
+}
+
+/** @param {string} id An input's. Gives nothing unless it is on show and filled in. */
+function typed(id) {
+  const input = byId(id, HTMLInputElement);
+  return (input?.offsetParent && input.value.trim()) || undefined;
+}
+
+/** @param {SubmitEvent} event */
+async function sign(event) {
+  event.preventDefault();
+  const fields = claimed?.thick_count?.fields;
+  if (fields > countOf("thick").fields) saveFields(fields);
+  if (!confirms) return handOver();
+  const signed = await finish("sign", {
+    gametocytes_seen: store.finding.has_gametocytes,
+    count: inputsIn(byId("count-choices")).find((input) => input.checked)?.value,
+    reason: typed("reason"),
+    told: typed("told"),
+  });
+  if (signed && event.submitter?.id === "sign-next") byId("next", HTMLFormElement).submit();
+  else if (signed) location.assign(urls.done);
+}
+
+/** @param {SubmitEvent} event */
+async function sendPreliminary(event) {
+  event.preventDefault();
+  const result = await finish("preliminary", { told: typed("preliminary-told") });
+  if (result) location.assign(urlOf("result", result.id));
+}
+
+/**
+ * Save what is pending, then sign or send. Gives the answer's body, or null after saying why not.
+ * @param {"sign" | "preliminary"} endpoint
+ * @param {object} answers
+ */
+async function finish(endpoint, answers) {
+  if (busy) return null;
+  busy = true;
+  const isReady = (await settle()) && dialog.open;
+  const seen = { version: store.version, revision: store.review.revision };
+  const answer = isReady ? await call(`${urls.review}${endpoint}/`, { ...seen, ...answers }) : null;
+  if (answer?.ok) return answer.body;
+  // The slide may have changed, or the signature may have arrived although its answer did not.
+  if (answer) await reload();
+  if (answer && endpoint === "sign" && store.review.finished_by === setup.user) return {};
+  busy = false;
+  const why = answer && (isSignedOut(answer) ? text.signedOut : (answer.body.detail ?? text.unreachable));
+  const message = why ?? outbox.trouble?.message ?? text.changed;
+  if (!dialog.open) toast(message, "warning");
+  setText(byId("sign-error"), message);
+  byId("sign-error").hidden = false;
+  byId("sign-error").scrollIntoView({ block: "nearest" });
+  return null;
+}
