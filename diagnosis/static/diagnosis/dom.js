@@ -25,12 +25,13 @@ export function all(selector, kind, root = document) {
  * The nearest element at or above an event's target that matches, or null.
  * @param {Event} event
  * @param {string} selector
- * @returns {HTMLElement}
+ * @returns {HTMLElement | null}
  */
 export function closestTo(event, selector) {
   return event.target instanceof Element ? event.target.closest(selector) : null;
 }
 
+/** @type {(found: any, kind?: Function) => any} */
 function checked(found, kind) {
   if (found && kind && !(found instanceof kind)) throw new TypeError(`Not an ${kind.name}`);
   return found;
@@ -49,15 +50,23 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-// Leaves equal text alone, so that a screen reader does not say it again.
+/** @param {HTMLCanvasElement} canvas */
+export const contextOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+
+/**
+ * Leaves equal text alone, so that a screen reader does not say it again.
+ * @type {(target: Element | null, text: string) => void}
+ */
 export function setText(target, text) {
-  if (target.textContent !== text) target.textContent = text;
+  if (target && target.textContent !== text) target.textContent = text;
 }
 
+/** @type {(template: string, values: Record<string, any>) => string} */
 export function fill(template, values) {
   return template.replace(/%\((\w+)\)s/g, (_, name) => values[name]);
 }
 
+/** @param {{name: string, advice: string}} flag */
 export function flagItem({ name, advice }, tone = "warning") {
   return element("li", {}, element("span", { className: `badge ${tone}` }, name), " ", advice);
 }

@@ -7,7 +7,7 @@
  * @property {any} body
  */
 
-const csrfToken = document.querySelector('meta[name="csrf-token"]').getAttribute("content");
+const csrfToken = document.querySelector('meta[name="csrf-token"]')?.getAttribute("content") ?? "";
 
 /**
  * GET `url`, or POST `data` to it as JSON or as a form.

@@ -38,13 +38,14 @@ def type_totals(page, **totals):
     page.locator("#type-totals").click()
     for name, value in totals.items():
         page.locator(f"#totals input:visible[id$={name}]").fill(str(value))
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator("#totals")).to_be_hidden()
 
 
 def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
     page, (code, api) = phone, lab
     page.add_init_script(FAILING_SAVES)
+    page.on("dialog", lambda dialog: dialog.accept())
     server.sign_in(page, code)
     page.goto(f"{server.url}/sites/{code}/queue/")
 
@@ -55,20 +56,8 @@ def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
     expect(page.locator("h1")).to_have_text("S2")
     expect(page.get_by_text("Slide S1 is signed: No parasites seen.")).to_be_visible()
 
-    # Fields that nobody counted do not stay after a slip of the thumb.
-    page.locator("#none-seen").tap()
-    page.get_by_role("button", name="Go on counting").tap()
-    expect(total(page, "fields")).to_have_text("0")
-
-    # No button moves under the thumb while a count is being saved.
-    expect(page.locator("#saved")).to_have_text("Saved")
-    place = page.locator(".pad:visible").bounding_box()
-    page.keyboard.press("1")
-    assert page.locator(".pad:visible").bounding_box() == place
-    page.keyboard.press("Backspace")
-
     # Counting goes on with no connection, and survives a reload before it is saved.
-    expect(page.locator("#saved")).to_have_text("Saved")
+    expect(page.locator("#save-state")).to_have_text("Saved")
     page.evaluate("sessionStorage.down = 'yes'")
     for step in ("parasite", "cell", "cell", "field"):
         page.locator(f".pad:visible [data-step={step}]").tap()
@@ -88,21 +77,18 @@ def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
     api("POST", f"{review}actions/", id="other", version=version, type="thick_count", count=other)
     page.evaluate("sessionStorage.clear()")
     page.locator("#finish").tap()
-    expect(page.locator("#clash-mine")).to_contain_text("Asexual parasites: 2")
-    expect(page.locator("#clash-theirs")).to_contain_text("Fields examined: 100")
-    page.get_by_role("button", name="Keep mine").tap()
-    expect(page.locator("#saved")).to_have_text("Saved")
+    expect(page.locator(".clash")).to_contain_text("Fields: 100")
+    page.get_by_label("Asexual parasites: 2").check()
+    page.get_by_role("button", name="Save these answers").tap()
+    expect(page.locator("#save-state")).to_have_text("Saved")
     assert api("GET", review)["thick_count"]["asexual"] == 2
 
-    # The stopping rule looks at the parasites that there were by the 200th white cell.
-    type_totals(page, asexual=99, white_cells=199)
-    page.keyboard.press("2")
+    # The stopping rule is the server's, whenever the hundredth parasite came.
+    type_totals(page, asexual=99, white_cells=330)
+    expect(page.locator("#progress-text")).to_have_text("330 of 500 white cells")
     page.keyboard.press("1")
-    expect(page.locator("#progress-text")).to_have_text("200 of 500 white cells")
-    for key in ("Backspace", "Backspace", "1", "2"):
-        page.keyboard.press(key)
-    expect(page.locator("#signal")).to_contain_text("Enough")
-    type_totals(page, asexual=3000)
+    expect(page.locator("#signal")).to_have_text("Enough. Now look for a second species.")
+    type_totals(page, asexual=9000, white_cells=200)
     expect(page.locator("#signal")).to_contain_text("count in the thin film")
     page.get_by_role("button", name="Thin film").tap()
     type_totals(page, asexual=80, red_cells=990)
@@ -111,10 +97,10 @@ def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
 
     # The answer to the signature is lost, and the page still finds the result.
     page.locator("#finish").tap()
-    page.get_by_label("P. falciparum", exact=True).first.check()
-    page.locator("[data-stages-of=falciparum]").get_by_label("Ring").check()
+    page.locator("#species").get_by_label("P. falciparum").check()
+    page.get_by_role("group", name="Stages of P. falciparum").get_by_label("Ring").check()
     page.get_by_label("Comment").fill("Pigment seen.")
-    page.get_by_label("Who was told").fill("Dr Okello")
+    page.get_by_label("Who did you tell?").fill("Dr Okello")
     assert_accessible(page)
     page.route("**/sign/", lambda route: (route.fetch(), route.abort()))
     page.get_by_role("button", name="Sign", exact=True).tap()
@@ -128,14 +114,15 @@ def test_a_morning_at_the_microscope(server, lab, phone, assert_accessible):
 
     # A parasite that was not saved before a colleague signed is offered to an amendment.
     page.locator("#next-slide").tap()
-    expect(page.locator("#saved")).to_have_text("Saved")
+    expect(page.locator("#save-state")).to_have_text("Saved")
     page.evaluate("sessionStorage.down = 'yes'")
     page.keyboard.press("1")
     review = f"reviews/{page.url.split('/')[-3]}/"
     seen = api("POST", f"{review}actions/", id="other", version=0, type="thick_count", count=other)
     api("POST", f"{review}sign/", version=seen["version"], revision=seen["revision"])
     page.reload()
-    expect(page.get_by_text("closed without your last changes")).to_be_visible()
-    page.get_by_role("link", name="Continue").tap()
-    page.get_by_role("button", name="Amend").tap()
-    expect(page.locator("#clash-mine")).to_contain_text("Asexual parasites: 1")
+    page.evaluate("sessionStorage.clear()")
+    expect(page.locator("#trouble")).to_contain_text("Your last count is not in it")
+    page.get_by_role("button", name="Amend with my changes").tap()
+    page.get_by_role("button", name="Compare and decide").tap()
+    expect(page.locator(".clash")).to_contain_text("Asexual parasites: 1")

@@ -127,3 +127,30 @@ def test_a_parasite_missing_from_a_signed_result_leads_to_an_amendment(
     page.locator("#sign-confirm").click()
     page.wait_for_url("**/results/**")
     assert (Slide.objects.get().result.outcome, Result.objects.count()) == ("positive", 2)
+
+
+def test_an_offline_rejection_hides_no_doubt(page, reading, field, admin, work_offline):
+    suspects = work_offline(["r", "Enter"])
+    lab.act(reading, admin, "label", cells=suspects[:1], name="unsure")
+    lab.act(reading, admin, "verdict", field=field.pk, name="checked")
+    leases.release(reading.slide, admin)
+    page.unroute_all(behavior="wait")
+    page.get_by_label(
+        "All cells checked. Keep the field. Cells called infected or unsure: 1"
+    ).check()
+    button(page, "Save these answers").click()
+    saved(page)
+    assert lab.state(reading).finding.inconclusive_because == "unsure_cells"
+
+
+def test_signing_after_a_merge_keeps_the_colleagues_comment(page, reading, admin, work_offline):
+    work_offline("uuuu")
+    lab.act(reading, admin, "comment", text="Microfilariae seen")
+    leases.release(reading.slide, admin)
+    page.unroute_all(behavior="wait")
+    saved(page)
+    page.keyboard.press("s")
+    expect(page.get_by_label("Comment")).to_have_value("Microfilariae seen")
+    page.locator("#sign-confirm").click()
+    page.wait_for_url("**/results/**")
+    assert Result.objects.get().reading.comment.text == "Microfilariae seen"

@@ -37,7 +37,7 @@ export function undoable(film) {
 }
 
 /** @param {FilmName} film */
-export function undo(film) {
+export function undoCount(film) {
   const last = undoable(film);
   if (!last) return;
   history = history.filter((step) => step !== last);

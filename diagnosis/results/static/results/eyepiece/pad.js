@@ -13,7 +13,7 @@ import { names, setup, text, urls } from "../../review/client/setup.js";
 import { openSigning, startSigning } from "../../review/client/signing.js";
 import { startClient } from "../../review/client/start.js";
 import { announce, countOf, onChange, store } from "../../review/client/store.js";
-import { setCount, undo, undoable } from "./counts.js";
+import { setCount, undoCount, undoable } from "./counts.js";
 import { typeTotals } from "./totals.js";
 
 /** @type {Record<string, string>} By the key's place, so that they lie under three fingers on any layout. */
@@ -104,7 +104,7 @@ function startButtons() {
     });
   }
   onClick("undo", () => {
-    undo(film);
+    undoCount(film);
     sound("undo");
   });
   onClick("remove-stated", () => {

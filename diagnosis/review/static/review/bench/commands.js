@@ -26,7 +26,7 @@ const button = (command) => buttonsFor(command)[0];
 let pane = "gallery";
 let movedOnAt = -Infinity;
 
-/** @typedef {(details: Record<string, string>) => unknown} Command */
+/** @typedef {(details: Record<string, any>) => unknown} Command */
 
 /** @type {Record<string, Command>} These work even when the reading is locked. */
 const looking = {
@@ -105,7 +105,7 @@ export function addCommand(name, act) {
  * Keys may label quickly, since the gallery shows the next cells; the next field is not on show.
  * @param {UIEvent} event
  * @param {string} command
- * @param {Record<string, string>} [details]
+ * @param {DOMStringMap} [details]
  */
 export function press(event, command, details) {
   if (MOVING_ON.includes(command)) {
@@ -118,7 +118,7 @@ export function press(event, command, details) {
 
 /**
  * @param {string} command
- * @param {Record<string, string>} [details]
+ * @param {DOMStringMap} [details]
  */
 export function run(command, details = {}) {
   commitDraft();
@@ -133,7 +133,7 @@ export function startCommands() {
   }
   document.addEventListener("click", (event) => {
     const source = closestTo(event, "[data-command]");
-    if (source) press(event, source.dataset.command, source.dataset);
+    if (source) press(event, String(source.dataset.command), source.dataset);
   });
 }
 
@@ -144,7 +144,8 @@ export function activePane() {
 /** @param {{code: string, field_id: number | null}} blocker */
 export function showBlocker({ code, field_id }) {
   showPane(field_id ? "field" : "gallery");
-  if (field_id) showField(store.fields.get(field_id));
+  const field = field_id && store.fields.get(field_id);
+  if (field) showField(field);
   else if (code === "confirm_singly") choose(groups().all.find((cell) => cell.parasite && !cell.singly));
   else advanceFrom(null);
   scrollChosenToTop();
@@ -186,5 +187,8 @@ function showNextInNeed() {
  * @param {(field: import("../client/types").Field) => void} act
  */
 function onField(command, act) {
-  return () => button(command).hidden || act(shownField());
+  return () => {
+    const field = shownField();
+    if (field && !button(command).hidden) act(field);
+  };
 }

@@ -2,13 +2,12 @@
 
 /** @import { Cell, Field } from "../client/types" */
 
-import { announce, cellAt, groups, isCounted, store } from "../client/store.js";
+import { announce, cellAt, cellsAt, groups, isCounted, store } from "../client/store.js";
 
 export const cursor = {
   /** @type {string | null} */
   ref: null,
-  /** @type {number | null} */
-  fieldId: null,
+  fieldId: 0,
   /** @type {Set<string>} */
   selection: new Set(),
   // Taps add to the selection, for want of a Ctrl key.
@@ -27,10 +26,12 @@ export function shownField() {
   return store.fields.get(cursor.fieldId) ?? store.fields.values().next().value ?? null;
 }
 
+/** @param {Cell | null | undefined} cell Gives -1 for one that is not in the gallery. */
+export const placeInGallery = (cell) => (cell ? groups().all.indexOf(cell) : -1);
+
 /** The cells that a label applies to. */
 export function targets() {
-  if (!cursor.selection.size) return [chosenCell()].filter(Boolean);
-  return [...cursor.selection].map(cellAt).filter((cell) => cell && isCounted(cell.field));
+  return cellsAt(cursor.selection.size ? cursor.selection : [cursor.ref]).filter((cell) => isCounted(cell.field));
 }
 
 /** @param {Cell | null | undefined} cell */
@@ -57,7 +58,7 @@ export function toggle(cell) {
 /** @param {Cell} cell */
 export function extendTo(cell) {
   const { all } = groups();
-  const ends = [all.indexOf(chosenCell()), all.indexOf(cell)].filter((place) => place >= 0);
+  const ends = [chosenCell(), cell].map(placeInGallery).filter((place) => place >= 0);
   const run = all.slice(Math.min(...ends), Math.max(...ends) + 1);
   for (const each of run) cursor.selection.add(each.ref);
   choose(cell, { keepSelection: true });
@@ -69,7 +70,7 @@ export function extendTo(cell) {
  */
 export function advanceFrom(ref) {
   const { all } = groups();
-  const place = all.indexOf(cellAt(ref));
+  const place = placeInGallery(cellAt(ref));
   /** @param {(cell: Cell) => boolean} test */
   const next = (test) => all.find((cell, index) => index > place && test(cell));
   const open = next((cell) => cell.open) ?? all.find((cell) => cell.open);

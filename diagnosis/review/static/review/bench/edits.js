@@ -4,11 +4,11 @@
 
 import { fill } from "../../diagnosis/dom.js";
 import { randomId } from "../client/api.js";
-import { advanceFrom, choose, chosenCell, cursor, showField, targets } from "./cursor.js";
+import { advanceFrom, choose, chosenCell, cursor, placeInGallery, showField, targets } from "./cursor.js";
 import { verdictStep } from "../client/merge.js";
 import * as outbox from "../client/outbox.js";
 import { confirms, limits, names, setup, text } from "../client/setup.js";
-import { cellAt, cellsAt, cellsOf, countCells, groups, isCounted, markOf, store } from "../client/store.js";
+import { cellAt, cellsAt, cellsOf, countCells, isCounted, markOf, store } from "../client/store.js";
 import { toast } from "../client/toast.js";
 
 const SOURCE = confirms ? "reviewer" : "microscopist";
@@ -26,7 +26,7 @@ export function label(name, stage = "", { advance = true } = {}) {
   if (name === "infected" && !alone && !cells.every((c) => c.parasite) && !mayAcceptMany()) {
     return toast(text.singlesFirst, "warning");
   }
-  const inGallery = groups().all.includes(chosenCell());
+  const inGallery = placeInGallery(chosenCell()) >= 0;
   const labels = Object.fromEntries(cells.map((cell) => [cell.ref, relabelled(cell, name, stage, alone)]));
   outbox.submit({ action: { type: "label", cells: Object.keys(labels), name, stage }, change: { labels } });
   toast(fill(text.labelled, { label: names[stage || labels[cells[0].ref].name], n: cells.length }));
@@ -87,7 +87,7 @@ export function add(field, x, y) {
  */
 export function setBox(cell, box) {
   if (box.join() === cell.box.join()) return;
-  const labels = { [cell.ref]: { ...markOf(cell), box } };
+  const labels = { [cell.ref]: { .../** @type {Mark} */ (markOf(cell)), box } };
   outbox.submit({ action: { type: "box", cell: cell.ref, box }, change: { labels } });
 }
 

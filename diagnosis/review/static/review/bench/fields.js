@@ -2,11 +2,11 @@
 
 /** @import { Field } from "../client/types" */
 
-import { byId, closestTo, element, fill, flagItem, setText } from "../../diagnosis/dom.js";
+import { all, byId, closestTo, element, fill, flagItem, setText } from "../../diagnosis/dom.js";
 import { buttonsFor } from "../client/controls.js";
 import { showField, shownField } from "./cursor.js";
 import { confirms, names, text } from "../client/setup.js";
-import { onChange, standingOf, store, verdictOf } from "../client/store.js";
+import { onChange, standingOf, store } from "../client/store.js";
 
 /** @type {Record<string, string>} */
 const SIGNS = { rejected: "×", checked: "✓", flagged: "!", failed: "!", waiting: "…" };
@@ -18,8 +18,8 @@ let fieldSignature = "";
 
 export function startFields() {
   strip.addEventListener("click", (event) => {
-    const id = closestTo(event, "button")?.dataset.id;
-    if (id) showField(store.fields.get(Number(id)));
+    const field = store.fields.get(Number(closestTo(event, "button")?.dataset.id));
+    if (field) showField(field);
   });
   onChange(render);
 }
@@ -31,7 +31,8 @@ export function needAttention() {
 /** @param {number} direction */
 export function stepField(direction) {
   const fields = [...store.fields.values()];
-  if (fields.length) showField(fields.at((fields.indexOf(shownField()) + direction) % fields.length));
+  const next = fields.at((fields.findIndex((field) => field === shownField()) + direction) % fields.length);
+  if (next) showField(next);
 }
 
 function render() {
@@ -39,11 +40,11 @@ function render() {
   const field = shownField();
   const standing = field ? standingOf(field) : "";
   const hadFocus = strip.contains(document.activeElement);
-  const all = fields.map((each) => `${each.id}${each.film}${standingOf(each)}`).join();
-  const shown = JSON.stringify([all, field?.id, store.verdicts[field?.id]]);
-  if (all !== stripSignature) renderStrip(fields);
+  const chips = fields.map((each) => `${each.id}${each.film}${standingOf(each)}`).join();
+  const shown = JSON.stringify([chips, field?.id, field && store.verdicts[field.id]]);
+  if (chips !== stripSignature) renderStrip(fields);
   if (shown !== fieldSignature) renderField(field, standing, hadFocus);
-  [stripSignature, fieldSignature] = [all, shown];
+  [stripSignature, fieldSignature] = [chips, shown];
 }
 
 /** @param {Field[]} fields */
@@ -57,10 +58,14 @@ function renderStrip(fields) {
 /** @type {(field: Field | null, standing: string, hadFocus: boolean) => void} */
 function renderField(field, standing, hadFocus) {
   // The strip is one stop for Tab; B and N reach the other fields.
-  Object.assign(strip.querySelector("[aria-current]") ?? {}, { tabIndex: -1, ariaCurrent: null });
+  for (const before of all("[aria-current]", HTMLElement, strip)) {
+    before.tabIndex = -1;
+    before.removeAttribute("aria-current");
+  }
   const current = /** @type {HTMLElement | null} */ (strip.querySelector(`[data-id="${field?.id}"]`));
   if (current) {
-    Object.assign(current, { tabIndex: 0, ariaCurrent: "true" });
+    current.tabIndex = 0;
+    current.setAttribute("aria-current", "true");
     strip.scrollLeft = current.offsetLeft - strip.clientWidth / 2;
     if (hadFocus) current.focus();
   }
@@ -78,7 +83,8 @@ function chip(field) {
   const name = [fill(text.field, field), names[field.film], names[standing], ...field.warnings.map((each) => each.name)].filter(Boolean);
   const made = element("button", { className: standing, tabIndex: -1 }, `${field.number}${SIGNS[standing] ?? ""}`);
   made.dataset.id = String(field.id);
-  made.title = made.ariaLabel = name.join(", ");
+  made.title = name.join(", ");
+  made.setAttribute("aria-label", made.title);
   return made;
 }
 
@@ -89,7 +95,7 @@ function notesOn(field, standing) {
   if (field.photo_deleted_at) notes.push(element("li", {}, text.photoDeleted));
   if (standing === "waiting") notes.push(flagItem({ name: names.waiting, advice: "" }, "info"));
   if (standing === "rejected") {
-    const advice = names[store.verdicts[field.id].reason];
+    const advice = names[store.verdicts[field.id]?.reason ?? ""];
     notes.unshift(flagItem({ name: names.rejected, advice }, "danger"));
   }
   return notes;

@@ -3,7 +3,7 @@
 /** @import { Cell, Group } from "../client/types" */
 
 import { byId, closestTo } from "../../diagnosis/dom.js";
-import { choose, chosenCell, cursor, extendTo, toggle } from "./cursor.js";
+import { choose, chosenCell, cursor, extendTo, placeInGallery, toggle } from "./cursor.js";
 import { announce, cellAt, groups, onChange } from "../client/store.js";
 import { Tile } from "./tile.js";
 
@@ -60,7 +60,7 @@ export function page() {
   const { all } = groups();
   const last = [...tiles.values()].findLast((tile) => tile.shown >= MOSTLY);
   const isDue = dueTest();
-  return all.slice(0, all.indexOf(last?.cell) + 1).filter((cell) => isDue(cell) && seen.has(cell.ref));
+  return all.slice(0, placeInGallery(last?.cell) + 1).filter((cell) => isDue(cell) && seen.has(cell.ref));
 }
 
 /** The tiles that are wholly or partly in view. */
@@ -76,7 +76,7 @@ export function tilesOnScreen() {
  */
 export function step(dx, dy, extend) {
   const { all } = groups();
-  const place = all.indexOf(chosenCell());
+  const place = placeInGallery(chosenCell());
   const target = place < 0 ? all[0] : dx ? all[place + dx] : vertically(all[place], dy);
   if (target && extend) extendTo(target);
   else if (target) choose(target, { keepSelection: true });
@@ -97,7 +97,7 @@ function dueTest() {
 
 /** @param {Cell | null} cell */
 function placeOf(cell) {
-  const grid = grids.find(({ cells }) => cells.includes(cell));
+  const grid = cell && grids.find(({ cells }) => cells.includes(cell));
   if (!grid) return null;
   const index = grid.cells.indexOf(cell);
   const row = Math.floor(index / grid.columns);
@@ -120,15 +120,13 @@ function vertically(cell, direction) {
 
 /** @param {MouseEvent} event */
 function onClick(event) {
-  const ref = closestTo(event, ".tile")?.dataset.ref;
-  if (!ref) return;
-  if (event.shiftKey) return extendTo(cellAt(ref));
+  const [cell, chosen] = [cellAt(closestTo(event, ".tile")?.dataset.ref ?? null), chosenCell()];
+  if (!cell) return;
+  if (event.shiftKey) return extendTo(cell);
   const adding = event.ctrlKey || event.metaKey;
-  if (adding && !cursor.selection.size && ref !== cursor.ref && chosenCell()) {
-    cursor.selection.add(cursor.ref);
-  }
-  if (adding || cursor.selecting) toggle(cellAt(ref));
-  else choose(cellAt(ref));
+  if (adding && !cursor.selection.size && chosen && cell !== chosen) cursor.selection.add(chosen.ref);
+  if (adding || cursor.selecting) toggle(cell);
+  else choose(cell);
 }
 
 function render() {
@@ -143,7 +141,7 @@ function render() {
   tiles = new Map();
   for (const grid of grids) mount(grid, before, top, top + height, place?.grid === grid ? place.index : -1);
 
-  if (place) gallery.setAttribute("aria-activedescendant", tiles.get(cursor.ref).node.id);
+  if (place) gallery.setAttribute("aria-activedescendant", `cell-${cursor.ref}`);
   else gallery.removeAttribute("aria-activedescendant");
   timeGlances();
 }
@@ -204,7 +202,7 @@ function mount(grid, before, top, bottom, chosen) {
 
 function timeGlances() {
   const isDue = dueTest();
-  const inView = (/** @type {Tile | undefined} */ tile) => tile?.shown >= MOSTLY && tile.isDrawn && isDue(tile.cell);
+  const inView = (/** @type {Tile | undefined} */ tile) => tile && tile.shown >= MOSTLY && tile.isDrawn && isDue(tile.cell);
   for (const [ref, timer] of glances) {
     if (inView(tiles.get(ref))) continue;
     clearTimeout(timer);

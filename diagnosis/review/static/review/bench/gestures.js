@@ -42,7 +42,7 @@ export async function pick(x, y) {
   if (!field || !isCounted(field) || !view.boxes) return;
   // Without the field's own boxes, a cell that has one would be added a second time.
   const hasBoxes = await loadField(field);
-  if (field.id !== shownField().id) return;
+  if (field.id !== shownField()?.id) return;
   /** @param {Cell} cell */
   const distance = ({ box }) => Math.hypot(box[0] + box[2] - 2 * x, box[1] + box[3] - 2 * y);
   const [cell] = cellsOf(field)
@@ -106,7 +106,7 @@ function move(event) {
   const last = pointers.get(event.pointerId);
   /** @type {[number, number]} */
   const now = [event.clientX, event.clientY];
-  if (!last) {
+  if (!last || !drag) {
     canvas.dataset.grip = grip(event);
     return;
   }
@@ -129,7 +129,7 @@ function move(event) {
 
 /** @param {PointerEvent} event */
 function release(event) {
-  if (!pointers.delete(event.pointerId)) return;
+  if (!pointers.delete(event.pointerId) || !drag) return;
   if (event.type === "pointercancel") view.draft = null;
   else if (!drag.moved && drag.how !== "resize") pick(...toPhoto(event.clientX, event.clientY));
   commitDraft();

@@ -8,7 +8,9 @@ import { canvas, view } from "./viewer.js";
 
 /** @type {Record<string, number[]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+/** @type {Record<string, string>} */
 const STAGES = { 1: "ring", 2: "trophozoite", 3: "schizont", 4: "gametocyte" };
+/** @type {Record<string, string>} */
 const LABELS = {
   i: "infected",
   u: "uninfected",
@@ -18,6 +20,7 @@ const LABELS = {
   delete: "removed",
   backspace: "removed",
 };
+/** @type {Record<string, string>} */
 const COMMANDS = {
   d: "dismiss",
   z: "undo",
@@ -83,12 +86,13 @@ function meaningOf(event) {
   }
   if (event.altKey) return null;
   if (key === "enter" && event.target === canvas) return () => pick(view.x, view.y);
-  if (key === " " && target.id === "gallery") return () => chosenCell() && toggle(chosenCell());
+  const chosen = chosenCell();
+  if (key === " " && target.id === "gallery") return () => chosen && toggle(chosen);
   if (key === "a" && event.shiftKey) return running("accept");
   // By position, since French keyboards need Shift for digits.
   const digit = event.code.match(/^Digit(\d)$/)?.[1] ?? key;
   if (digit in STAGES) return running("label", { name: "infected", stage: STAGES[digit] });
   if (key in LABELS) return running("label", { name: LABELS[key] });
   const command = COMMANDS[key] ?? COMMANDS[digit];
-  return command && running(command);
+  return command ? running(command) : null;
 }

@@ -36,7 +36,7 @@ export function drawBoxes(context, field, toScreen, draft) {
   context.beginPath();
   for (const cell of cellsOf(field)) {
     if (cell.name === "removed" || cell === chosen) continue;
-    if (cell.name === "uninfected" && cell.source === "model") context.rect(...rectOf(cell.box));
+    if (cell.shared || (cell.name === "uninfected" && cell.source === "model")) context.rect(...rectOf(cell.box));
     else marked.push(cell);
   }
   stroke(context, "rgb(255 255 255 / 70%)", 1, "rgb(23 18 31 / 30%)");

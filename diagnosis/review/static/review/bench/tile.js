@@ -26,7 +26,8 @@ export class Tile {
     this.hint = element("span", { className: "suggestion" });
     this.word = element("span", { className: "word" });
     const caption = element("div", { className: "caption" }, this.hint, this.word);
-    this.node = element("div", { id: `cell-${cell.ref}`, role: "option" }, this.canvas, caption);
+    this.node = element("div", { id: `cell-${cell.ref}` }, this.canvas, caption);
+    this.node.setAttribute("role", "option");
     this.node.dataset.ref = cell.ref;
   }
 
@@ -48,7 +49,8 @@ export class Tile {
     node.className = ["tile", kind, ...states.map(([name]) => name)].join(" ");
     node.setAttribute("aria-selected", String(targeted));
     const label = [word, suggestion].filter(Boolean).join(", ");
-    node.title = node.ariaLabel = fill(text.cell, { label, number: cell.field.number });
+    node.title = fill(text.cell, { label, number: cell.field.number });
+    node.setAttribute("aria-label", node.title);
     setText(this.word, cell.source === "model" || proposed ? word : `${sign} ${word}`);
     setText(this.hint, suggestion);
   }

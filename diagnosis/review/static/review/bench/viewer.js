@@ -3,7 +3,7 @@
 /** @import { Box, Cell, Field } from "../client/types" */
 /** @typedef {(x: number, y: number) => [number, number]} ToScreen */
 
-import { byId, element } from "../../diagnosis/dom.js";
+import { byId, contextOf, element } from "../../diagnosis/dom.js";
 import { loadField } from "../client/api.js";
 import { chosenCell, cursor, shownField } from "./cursor.js";
 import { drawBoxes, drawCross } from "./overlay.js";
@@ -55,10 +55,10 @@ export function addLayer(draw) {
  * @param {number} y
  */
 export function isLit(x, y) {
-  const picture = shown.preview ?? shown.photo;
-  if (!picture) return false;
-  const [scale, side] = [picture.width / shownField().width, 8];
-  const patch = element("canvas", { width: side, height: side }).getContext("2d");
+  const [picture, field] = [shown.preview ?? shown.photo, shownField()];
+  if (!picture || !field) return false;
+  const [scale, side] = [picture.width / field.width, 8];
+  const patch = contextOf(element("canvas", { width: side, height: side }));
   patch.drawImage(picture, side / 2 - x * scale, side / 2 - y * scale);
   const channels = patch.getImageData(0, 0, side, side).data.filter((_, index) => index % 4 < 3);
   return channels.reduce((sum, value) => sum + value, 0) / channels.length > DARKEST_LIT;
@@ -85,8 +85,9 @@ export function pan(dx, dy) {
 
 /** @param {number} factor The point `[x, y]` stays where it is on screen. */
 export function zoom(factor, [x, y] = [view.x, view.y]) {
-  if (!shownField()) return;
-  const scale = Math.min(MAX_SCALE, Math.max(wholeScale(), view.scale * factor));
+  const field = shownField();
+  if (!field) return;
+  const scale = Math.min(MAX_SCALE, Math.max(wholeScale(field), view.scale * factor));
   view.x = x + ((view.x - x) * view.scale) / scale;
   view.y = y + ((view.y - y) * view.scale) / scale;
   view.scale = scale;
@@ -96,7 +97,7 @@ export function zoom(factor, [x, y] = [view.x, view.y]) {
 export function fit() {
   const field = shownField();
   if (!field) return;
-  Object.assign(view, { x: field.width / 2, y: field.height / 2, scale: wholeScale() });
+  Object.assign(view, { x: field.width / 2, y: field.height / 2, scale: wholeScale(field) });
   fitted = true;
   redraw();
 }
@@ -110,8 +111,8 @@ export function redraw() {
   });
 }
 
-function wholeScale() {
-  const { width, height } = shownField();
+/** @param {Field} field */
+function wholeScale({ width, height }) {
   return Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
 }
 
@@ -137,7 +138,8 @@ function follow() {
 
 /** @param {Field} field */
 function load(field) {
-  const loading = (shown = { id: field.id, status: field.status });
+  shown = { id: field.id, status: field.status };
+  const loading = shown;
   /** @type {(part: "preview" | "photo") => (picture: ImageBitmap) => void} */
   const into = (part) => (picture) => {
     loading[part] = picture;
@@ -158,7 +160,7 @@ function visit(cell) {
   const [x0, y0, x1, y1] = cell.box;
   const room = Math.min(canvas.clientWidth, canvas.clientHeight);
   const scale = Math.min(MAX_SCALE, room / (CELLS_ACROSS * Math.max(x1 - x0, y1 - y0)));
-  Object.assign(view, { x: (x0 + x1) / 2, y: (y0 + y1) / 2, scale: Math.max(scale, wholeScale()) });
+  Object.assign(view, { x: (x0 + x1) / 2, y: (y0 + y1) / 2, scale: Math.max(scale, wholeScale(cell.field)) });
   fitted = false;
   // Until the photo is there, the cell's own tile keeps the middle sharp.
   const into = shown;
@@ -169,7 +171,7 @@ function visit(cell) {
 }
 
 function draw() {
-  const context = canvas.getContext("2d");
+  const context = contextOf(canvas);
   const field = shownField();
   context.resetTransform();
   context.clearRect(0, 0, canvas.width, canvas.height);
@@ -179,7 +181,7 @@ function draw() {
   /** @type {ToScreen} */
   const toScreen = (x, y) => [middleX + (x - view.x) * view.scale, middleY + (y - view.y) * view.scale];
 
-  const previewSuffices = shown.preview?.width >= field.width * view.scale * devicePixelRatio;
+  const previewSuffices = (shown.preview?.width ?? 0) >= field.width * view.scale * devicePixelRatio;
   const picture = previewSuffices ? shown.preview : (shown.photo ?? shown.preview);
   if (picture) {
     context.drawImage(picture, ...toScreen(0, 0), field.width * view.scale, field.height * view.scale);

@@ -214,7 +214,7 @@ async function sendFirst() {
   else if (answer.body.code !== "already_applied") refuse(entry, answer.body.detail);
   show();
   const hasNewPhotos = setup.showsPhotos && answer.body.revision !== store.review.revision;
-  if (!answer.ok || keepsField || hasNewPhotos) await reload();
+  if (!answer.ok || keepsField || answer.body.recounted || hasNewPhotos) await reload();
   return null;
 }
 

@@ -3,6 +3,7 @@
 /** @import { Box, Cell, Field } from "./types" */
 /** @typedef {[ImageBitmap, number, number, number, number]} Crop The first arguments of drawImage. */
 
+import { contextOf } from "../../diagnosis/dom.js";
 import { limits, urlOf } from "./setup.js";
 
 // A phone photo takes 60 MB once decoded.
@@ -41,14 +42,15 @@ function load(url, kept, limit) {
   const loading = kept.get(url) ?? download(url).then((blob) => createImageBitmap(blob));
   kept.delete(url);
   kept.set(url, loading);
-  if (kept.size > limit) kept.delete(kept.keys().next().value);
+  if (kept.size > limit) kept.delete([...kept.keys()][0]);
   loading.catch(() => kept.delete(url));
   return loading;
 }
 
 /** @param {string} url */
 async function download(url) {
-  if (prefetched.has(url)) return prefetched.get(url);
+  const ready = prefetched.get(url);
+  if (ready) return ready;
   const response = await fetch(url, { headers: { "HX-Request": "true" } });
   if (!response.ok) throw new Error(`${response.status} for ${url}`);
   return response.blob();
@@ -88,7 +90,7 @@ export async function drawCell(canvas, cell) {
   const crop = await cropOf(cell);
   if (cell.box.join() !== box.join()) return; // It has moved, and is being drawn again.
   canvas.width = canvas.height = limits.tileSide;
-  const context = canvas.getContext("2d");
+  const context = contextOf(canvas);
   context.imageSmoothingQuality = "high";
   context.drawImage(...crop, 0, 0, limits.tileSide, limits.tileSide);
 }

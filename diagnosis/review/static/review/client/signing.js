@@ -118,7 +118,7 @@ function renderLists(review) {
   setText(byId("species-proposer"), proposer ? fill(text.speciesProposed, { name: proposer }) : "");
 
   // None is chosen beforehand, so that no count is outranked by default.
-  const counts = (confirms ? review.count_choices : []).map(({ id, text: words, urgent }) => {
+  const counts = ((confirms && review.count_choices) || []).map(({ id, text: words, urgent }) => {
     const badge = element("span", { className: "badge urgent", hidden: !urgent }, text.urgent);
     const made = choice({ name: "count", value: id }, element("span", {}, words, " ", badge));
     made.firstElementChild?.setAttribute("form", "sign-form");
@@ -134,7 +134,7 @@ function render() {
   const positive = finding.outcome === "positive" && !isFieldCheck;
   const canFinish = !store.locked && !(confirms && review.blockers.length);
   const signable = canFinish && confirms;
-  const urgent = finding.urgent || review.count_choices.some((each) => each.urgent);
+  const urgent = finding.urgent || review.count_choices?.some((each) => each.urgent);
   // A slide that is half read must not look clear.
   const isSettled = !isFieldCheck && (positive || !review.blockers.length);
   byId("sign-finding").className = `finding ${isSettled ? finding.tone : ""}`;

@@ -180,7 +180,8 @@ function refresh(ref) {
   const confirmed = isConfirmed(mark);
   const suspect = base?.model_name === "infected";
   const isFound = mark.name === "infected" || mark.name === "unsure";
-  const undecided = !confirmed && (suspect || isFound);
+  const shared = Boolean(base?.shared);
+  const undecided = !confirmed && !shared && (suspect || isFound);
   /** @type {Cell} The same object as before, so that the gallery's lists stay valid. */
   const cell = Object.assign(cells.get(ref) ?? {}, mark, {
     ref,
@@ -188,6 +189,7 @@ function refresh(ref) {
     box,
     confirmed,
     suspect,
+    shared,
     undecided,
     p: base?.p_infected ?? null,
     suggestion: mark.source === "model" ? (base?.suggestion ?? "") : "",
@@ -197,7 +199,7 @@ function refresh(ref) {
   });
   cells.set(ref, cell);
   cellsByField.set(field.id, (cellsByField.get(field.id) ?? new Map()).set(ref, cell));
-  setMarked(cell, isFound && !listed.has(ref));
+  setMarked(cell, isFound && mark.source !== "model" && !shared && !listed.has(ref));
 }
 
 /** @param {string} ref */

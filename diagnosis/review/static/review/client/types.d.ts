@@ -22,6 +22,7 @@ export interface ApiCell extends Mark {
   p_infected: number | null;
   suggestion: string;
   group: Group | "";
+  shared?: boolean;
   tile: number | null;
 }
 
@@ -92,7 +93,7 @@ export interface ApiReview extends ApiProgress, Answers {
   finished_at: string | null;
   finished_by: string | null;
   species_proposed_by: string | null;
-  count_choices: { id: string; text: string; urgent: boolean }[];
+  count_choices?: { id: string; text: string; urgent: boolean }[];
   cautions: string[];
   blockers: Blocker[];
   field_verdicts: Field[];
@@ -107,6 +108,8 @@ export interface Cell extends Mark {
   tile: number | null;
   /** The model called it infected. */
   suspect: boolean;
+  /** It also lies in another photo, and counts there. */
+  shared: boolean;
   confirmed: boolean;
   undecided: boolean;
   parasite: boolean;
