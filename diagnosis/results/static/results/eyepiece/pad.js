@@ -117,22 +117,27 @@ function startButtons() {
   onClick("photos", openPhotos);
 }
 
+/**
+ * The control outside the dialogs that an event is for. A dialog keeps the focus for a moment after it closes.
+ * @type {(event: Event, selector: string) => boolean}
+ */
+const controlAt = (event, selector) => Boolean(closestTo(event, selector)) && !closestTo(event, "dialog");
+
 function startKeys() {
-  const isInDialog = () => Boolean(document.querySelector("dialog[open]"));
-  document.addEventListener("click", (event) => closestTo(event, "button, [type=checkbox]") && !isInDialog() && releaseFocus());
-  for (const dialog of all("dialog")) dialog.addEventListener("close", releaseFocus);
+  // Before the click acts, so that a dialog which it opens has no button to give the focus back to.
+  document.addEventListener("click", (event) => controlAt(event, "button, [type=checkbox]") && releaseFocus(), { capture: true });
   // A reader who pressed Enter by mistake goes on counting, and their Space must not sign.
   for (const type of /** @type {const} */ (["keydown", "keyup"])) {
     byId("sign-form").addEventListener(type, (event) => event.key === " " && closestTo(event, "button:not([data-close])") && event.preventDefault());
   }
   document.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || isInDialog()) return;
-    if (closestTo(event, "input:not([type=checkbox]), select, textarea")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+    if (controlAt(event, "input:not([type=checkbox]), select, textarea")) return;
     // A control that Tab has reached takes one press, unless it would do nothing with it.
     const control = { " ": "button:not([aria-pressed=true]), input", Enter: "a, button" }[event.key];
     const step = STEP_OF_PLACE[event.code];
     const button = byId(BUTTON_OF_KEY[event.key.toLowerCase()]);
-    if ((control && closestTo(event, control)) || !(step || button)) return;
+    if ((control && controlAt(event, control)) || !(step || button)) return;
     event.preventDefault();
     if (event.repeat) return;
     if (step) count(step);
