@@ -1,5 +1,7 @@
 """Short steps at the bench, for tests in a browser."""
 
+import re
+
 from playwright.sync_api import expect
 
 DOUBLE_TAP_MS = 350
@@ -17,6 +19,13 @@ def tap(page, name):
 
 def saved(page):
     expect(page.locator("#save-state")).to_have_class("saved")
+
+
+def cut_off(page):
+    """Fail the page's calls to the API. Chromium lets them through for a moment at first."""
+    page.route(re.compile("/api/v1/"), lambda route: route.abort())
+    while page.evaluate("fetch('/api/v1/').then(() => true, () => false)"):
+        pass
 
 
 def finish_pages(page, command, press):

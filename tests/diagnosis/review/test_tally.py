@@ -1,7 +1,5 @@
 """The tally in Chromium, for a reader whose eyes are on the microscope."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -9,9 +7,8 @@ from diagnosis.models import Result
 from diagnosis.review import leases, readings
 from tests.diagnosis import lab
 from tests.diagnosis.results import eyepiece
-from tests.diagnosis.review.bench import button, saved
+from tests.diagnosis.review.bench import button, cut_off, saved
 
-API = re.compile("/api/v1/")
 STORED = "JSON.stringify([localStorage, sessionStorage])"
 
 
@@ -83,7 +80,7 @@ def test_no_trouble_moves_or_covers_a_button(sit, slide, reviewer, admin, new_pa
             return [x, y, width, height, button.contains(document.elementFromPoint(x + 20, y + 2))];
         })"""
     before = phone.evaluate(places)
-    phone.route(API, lambda route: route.abort())
+    cut_off(phone)
     phone.locator(".pad:visible .parasite").tap()
     phone.evaluate("dispatchEvent(new Event('online'))")
     expect(phone.locator("#trouble")).to_be_visible()
@@ -123,9 +120,11 @@ def test_a_tally_that_was_walked_away_from_stops_renewing_its_lease(sit, slide, 
     sit(page, reviewer, slide)
     page.wait_for_load_state("networkidle")
     page.clock.fast_forward("03:00")
-    page.evaluate(
-        """() => { const send = fetch; window.calls = 0; fetch = (...all) => (calls++, send(...all)); }"""
-    )
+    page.evaluate("""() => {
+        const send = fetch;
+        window.calls = 0;
+        window.fetch = (...given) => (calls++, send(...given));
+    }""")
     page.clock.run_for("01:00")
     assert page.evaluate("calls") == 0
     with page.expect_request("**/lease/"):

@@ -1,16 +1,12 @@
 """One reviewer works with no connection, while a colleague takes the slide over."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
 from diagnosis.models import Result, Slide
 from diagnosis.review import leases
 from tests.diagnosis import lab
-from tests.diagnosis.review.bench import button, saved
-
-API = re.compile("/api/v1/")
+from tests.diagnosis.review.bench import button, cut_off, saved
 
 
 @pytest.fixture
@@ -32,7 +28,7 @@ def work_offline(page, reading, reviewer):
     def work(keys):
         suspects = lab.undecided(reading)
         page.wait_for_load_state("networkidle")
-        page.route(API, lambda route: route.abort())
+        cut_off(page)
         for key in keys:
             page.keyboard.press(key)
         expect(page.locator("#trouble")).to_contain_text("No connection")
