@@ -1,9 +1,6 @@
 """Refits each site's adapter when its labels change, and puts it in use if it does better."""
 
-import logging
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection
 from dataclasses import asdict
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -12,7 +9,7 @@ from django.db import transaction
 from django.db.models import Count, Max, Min
 from django.utils import timezone
 
-from continual import audits, changes, features, labels
+from continual import audits, changes, features, labels, lineage
 from continual.method.samples import CellSample
 from continual.models import (
     CellFeatures,
@@ -23,66 +20,40 @@ from continual.models import (
     SiteStatus,
 )
 from diagnosis.analysis import bundles, deployments
-from diagnosis.models import Analysis, BundleVersion, Field, Patient, Result, Slide
-from diagnosis.models.bundles import Deployment, SiteAdapter
+from diagnosis.models import Analysis, BundleVersion, Patient, Result, Slide
+from diagnosis.models.bundles import Deployment, Serving, SiteAdapter
 from diagnosis.vision.adapter import Adapter, log_odds
-from labsite import jobs
 from labsite.db import locks
 from labsite.models import Site
 
 if TYPE_CHECKING:
     from continual.method.adapter_fitting import Fit
 
-logger = logging.getLogger(__name__)
-
 Cause, Outcome = Deployment.Cause, SiteStatus.Outcome
-TURN_SECONDS = 3
 # A site with many patients is refitted once it has this share more, or after LONGEST_WAIT.
 GROWTH = 0.1
 LONGEST_WAIT = timedelta(hours=1)
 
 
-def request(site_id: int, changed_patient: int | None = None) -> None:
-    """Ask for a refit. `changed_patient` is one whose earlier labels may no longer hold."""
-    RefitRequest.objects.create(site_id=site_id, changed_patient=changed_patient)
-    jobs.send("worker.train_when_due")
-
-
 def on_result(instance: Result, created: bool, **kwargs: Any) -> None:
     if created and instance.status != Result.Status.PRELIMINARY:
         is_first = instance.status == Result.Status.FINAL
-        request(instance.site_id, None if is_first else instance.patient_id)
+        RefitRequest.send(instance.site_id, None if is_first else instance.patient_id)
 
 
 def on_analysis(analysis: Analysis, **kwargs: Any) -> None:
     if analysis.field.checked_in_id:  # An imported field has its labels before its analysis.
-        request(analysis.site_id)
+        RefitRequest.send(analysis.site_id)
 
 
 def on_field_moved(previous_slide: Slide, **kwargs: Any) -> None:
     if previous_slide.result_id:
-        request(previous_slide.site_id, previous_slide.patient_id)
+        RefitRequest.send(previous_slide.site_id, previous_slide.patient_id)
 
 
 def on_erasure(slides: list[Slide], **kwargs: Any) -> None:
     for slide in slides[:1]:
-        request(slide.site_id, slide.patient_id)
-
-
-def refit_due() -> None:
-    """Take one turn at the sites that wait. Old photos are analysed only while no new one waits."""
-    end = time.monotonic() + TURN_SECONDS
-    waiting = Field.objects.filter(status=Field.Status.QUEUED, priority=Field.Priority.PATIENT)
-    with suppress(BlockingIOError), locks.hold("adapting", wait=False):
-        for site in _due_sites():
-            if time.monotonic() > end:
-                break
-            try:
-                refit(site, lambda: time.monotonic() < end and not waiting.exists())
-            except Exception:  # One site's trouble must not stop the others' learning.
-                logger.exception("Site %d could not be refitted, and will be tried again", site.pk)
-        if time.monotonic() > end:
-            jobs.send("worker.train_when_due")
+        RefitRequest.send(slide.site_id, slide.patient_id)
 
 
 def refit_now(site: Site) -> None:
@@ -97,7 +68,7 @@ def refit(site: Site, go_on: Callable[[], bool] = lambda: True) -> bool:
     windows = {film: labels.window(site, film) for film in bundles.films()}
     known = set(SiteStatus.objects.filter(site=site).values_list("film", flat=True))
     for film, window in windows.items():
-        if window or film in known or deployments.latest(site.pk, film):
+        if window or film in known or deployments.serving(site.pk, film).has_learnt:
             if not _refit_film(site, film, window, set(requests.values()), go_on):
                 return False
             audits.measure(site, film)
@@ -108,34 +79,39 @@ def refit(site: Site, go_on: Callable[[], bool] = lambda: True) -> bool:
     return True
 
 
+def fields_to_fit(site: Site, live: Deployment, window: list[int]) -> list[labels.ReviewedField]:
+    fields = labels.load(window)
+    if SitePolicy.of(site).takes_part:
+        return fields
+    # Its adapter is only kept up, on the patients that it already knows.
+    return [each for each in fields if live.adapter and each.patient_id in live.adapter.patients]
+
+
+def wanted_bundle(live: Deployment) -> BundleVersion:
+    """Give the live bundle, or the one that a new SMEARLAB_BUNDLE moves the site to."""
+    base = bundles.configured(live.bundle.film)
+    if live.is_pinned or bundles.descends_from(live.bundle, base):
+        return live.bundle
+    return deployments.under_setting(live.site_id, base).bundle
+
+
 def _refit_film(
     site: Site, film: str, window: list[int], changed: set[int | None], go_on: Callable[[], bool]
 ) -> bool:
-    last, bundle = deployments.latest(site.pk, film), deployments.wanted_bundle(site.pk, film)
-    fields = labels.load(window)
-    takes_part = SitePolicy.of(site).takes_part
-    live = deployments.serving(site.pk, film).adapter
-    if not takes_part:  # Its adapter is only kept up, on the patients that it already knows.
-        fields = [each for each in fields if live and each.patient_id in live.patients]
+    live = deployments.live(site.pk, film)
+    bundle, fields = wanted_bundle(live), fields_to_fit(site, live, window)
     # With no parasite there is nothing to fit, so old photos are not analysed again.
-    has_parasites = any(field.parasites for field in fields)
-    wanted = [field.pk for field in fields] if has_parasites else []
-    if features.missing(bundle.name, wanted) and not features.compute(
-        bundles.analyser(bundle), wanted, go_on
-    ):
+    if any(field.parasites for field in fields) and not features.ensure(bundle, fields, go_on):
         return False
-    sample = features.sample(bundle, fields)
-    plan = _Plan(site, bundle, sample, live, changed)
+    plan = _Plan(site, bundle, features.sample(bundle, fields), live.adapter, changed)
     with transaction.atomic():
         NetworkPolicy.locked()
-        if (deployments.latest(site.pk, film), deployments.wanted_bundle(site.pk, film)) != (
-            last,
-            bundle,
-        ):
+        if deployments.live(site.pk, film) != live:
             return False
         plan.carry_out()
         counts = {
             "patients": len({field.patient_id for field in fields}),
+            "positive_patients": len({field.patient_id for field in fields if field.parasites}),
             "decisions": sum(len(field.decisions) for field in fields),
             "parasites": sum(len(field.parasites) for field in fields),
         }
@@ -147,16 +123,17 @@ def _refit_film(
     return True
 
 
-def fit(sample: CellSample, bundle_threshold: float) -> "Fit":
+def fit(sample: CellSample, bundle_threshold: float, trained: Collection[int] = ()) -> "Fit":
     from continual.method import adapter_fitting  # Loads scipy, which pages do without.
 
-    return adapter_fitting.fit(sample, float(log_odds(bundle_threshold)))
+    return adapter_fitting.fit(sample, float(log_odds(bundle_threshold)), trained)
 
 
 def save(site: Site, bundle: BundleVersion, sample: CellSample, found: "Fit") -> SiteAdapter | None:
     """Store a fit's adapter, if it has one, with the counts that it was judged by."""
     if found.adapter is None:
         return None
+    judged, rows = sample.only(found.judges), sample.rows_of(found.judges)
     return SiteAdapter.objects.create(
         site=site,
         bundle=bundle,
@@ -164,8 +141,12 @@ def save(site: Site, bundle: BundleVersion, sample: CellSample, found: "Fit") ->
         patients=sorted(sample.totals),
         evidence={
             "decisions": sample.decisions,
-            "alone": asdict(sample.calls(sample.margins)),
-            "adapted": asdict(sample.calls(found.held_out)),
+            "checksum": sample.checksum,
+            "patients": len(found.judges),
+            "in_batch": judged.in_batch,
+            "is_estimated": judged.is_estimated,
+            "alone": asdict(judged.calls(judged.margins)),
+            "adapted": asdict(judged.calls(found.held_out[rows])),
         },
     )
 
@@ -181,58 +162,74 @@ class _Plan:
         live: SiteAdapter | None,
         changed_patients: set[int | None],
     ) -> None:
-        self.site, self.bundle, self.sample, self.live = site, bundle, sample, live
-        self.fit = fit(sample, bundle.threshold)
+        self.site, self.bundle, self.sample = site, bundle, sample
+        self.trained = lineage.trained_patients(bundle)
+        self.fit = fit(sample, bundle.threshold, self.trained)
         self.outcome = Outcome(self.fit.outcome)
         self.cause: Deployment.Cause | None = Cause.ADAPTED if self.fit.adapter else None
         self.correction: tuple[CellSample, Fit] | None = None
         if live and live.bundle_id != bundle.pk:
             self.cause = Cause.NEW_BUNDLE
+            return
+        needs_approval = SitePolicy.of(site).approve_changes
+        if live and self._is_outdated(live, changed_patients):
+            self._correct(live, needs_approval=needs_approval)
         elif live:
-            self._compare_with(live, is_outdated=bool(changed_patients & set(live.patients)))
+            self._compare_with(live)
+        # An amendment brings no new patient, so an admin who has answered is not asked again.
+        is_asked = Proposal.objects.filter(site=site, film=bundle.film).exists()
+        only_amended = changed_patients and None not in changed_patients
+        if needs_approval and only_amended and not is_asked and self.cause == Cause.ADAPTED:
+            self.cause = None
 
-    def _compare_with(self, live: SiteAdapter, *, is_outdated: bool) -> None:
+    def _is_outdated(self, live: SiteAdapter, changed_patients: set[int | None]) -> bool:
+        """Whether a label that the adapter was fitted on has changed, or was taken back."""
+        is_touched = bool(changed_patients & set(live.patients))
+        checksum = self.sample.only(live.patients).checksum
+        return is_touched and checksum != live.evidence.get("checksum")
+
+    def _correct(self, live: SiteAdapter, *, needs_approval: bool) -> None:
+        if not needs_approval:
+            self.cause = self.cause or Cause.WITHDRAWN
+            return
+        # Labels that were taken back must go at once, and newer patients wait for approval.
+        known = self.sample.only(live.patients)
+        self.correction = known, fit(known, self.bundle.threshold, self.trained)
+        if known.totals.keys() == self.sample.totals.keys():
+            self.cause = None
+
+    def _compare_with(self, live: SiteAdapter) -> None:
         """The adapter in use can be judged fairly only on the patients that came after it."""
         from continual.method.adapter_fitting import is_worse
 
-        policy = SitePolicy.of(self.site)
-        if is_outdated:
-            self.cause = Cause.ADAPTED if self.fit.adapter else Cause.WITHDRAWN
-            if policy.approve_changes:
-                # Labels that were taken back must go at once, and newer ones wait for approval.
-                known = self.sample.only(live.patients)
-                self.correction = known, fit(known, self.bundle.threshold)
-                self.cause = self.cause if self.fit.adapter and self._is_news(live) else None
-            return
-        newer = self.sample.totals.keys() - set(live.patients)
+        newer = self.sample.totals.keys() - {*live.patients, *self.trained}
         unseen, rows = self.sample.only(newer), self.sample.rows_of(newer)
         adapter = Adapter.from_json(live.parameters or {})
         served = unseen.adapted(adapter, float(log_odds(self.bundle.threshold)))
+        known = (set(live.patients), live.evidence["decisions"])
         if self.fit.adapter is None:
             self.cause = Cause.WITHDRAWN if is_worse(unseen, served, unseen.margins) else None
-        elif not self._is_news(live):
+        elif (set(self.sample.totals), self.sample.decisions) == known:
             self.cause = None
         elif is_worse(unseen, self.fit.held_out[rows], served):
             self.cause, self.outcome = None, Outcome.NO_BETTER
-
-    def _is_news(self, live: SiteAdapter) -> bool:
-        known = (set(live.patients), live.evidence["decisions"])
-        return (set(self.sample.totals), self.sample.decisions) != known
 
     def carry_out(self) -> None:
         site, bundle = self.site, self.bundle
         if self.correction:
             adapter = save(site, bundle, *self.correction)
-            changes.deploy(site, bundle, adapter, Cause.ADAPTED if adapter else Cause.WITHDRAWN)
+            cause = Cause.ADAPTED if adapter else Cause.WITHDRAWN
+            changes.deploy(site, Serving(bundle, adapter), cause)
         if self.cause == Cause.WITHDRAWN:
-            changes.deploy(site, bundle, None, self.cause)
+            changes.deploy(site, Serving(bundle), self.cause)
         elif self.cause:
-            changes.offer(site, bundle, save(site, bundle, self.sample, self.fit), self.cause)
+            adapter = save(site, bundle, self.sample, self.fit)
+            changes.offer(site, Serving(bundle, adapter), self.cause)
         else:
-            changes.drop_proposal(site, bundle.film, keep_retrained=True)
+            changes.drop_proposal(site, bundle.film, only_adapters=True)
 
 
-def _due_sites() -> list[Site]:
+def due_sites() -> list[Site]:
     patients = dict(SiteStatus.objects.values_list("site").annotate(Min("patients")))
     waits = RefitRequest.objects.values_list("site").annotate(
         Count("pk"), Max("changed_patient"), since=Min("created_at")
@@ -244,29 +241,27 @@ def _due_sites() -> list[Site]:
         or count >= int(GROWTH * patients.get(site, 0))
         or abs(timezone.now() - since) > LONGEST_WAIT
     ]
-    # After an upgrade or a change of SMEARLAB_BUNDLE, some wait for the new bundle's adapter.
-    latest = Deployment.objects.values("site", "bundle__film").annotate(last=Max("pk"))
-    adapted = Deployment.objects.filter(
-        pk__in=latest.values("last"), adapter__parameters__isnull=False
-    )
-    for film in bundles.films():
-        base = bundles.configured(film)
-        others = adapted.filter(bundle__film=film).exclude(bundle=base)
-        for change in others.exclude(site__in=Proposal.objects.filter(film=film).values("site")):
-            if deployments.wanted_bundle(
-                change.site_id, film
-            ).pk != change.bundle_id and not deployments.pinned_bundle(change.site_id, film):
-                due.append(change.site_id)
+    # After a change of SMEARLAB_BUNDLE, some wait for the new bundle's adapter.
+    offered = set(Proposal.objects.values_list("site", "film"))
+    for site, film in set(SiteStatus.objects.values_list("site", "film")) - offered:
+        live = deployments.live(site, film)
+        if wanted_bundle(live) != live.bundle:
+            due.append(site)
     sites = Site.objects.in_bulk(due)
     return [sites[pk] for pk in dict.fromkeys(due)]
 
 
+@transaction.atomic
 def _forget_erased(site: Site) -> None:
     """Delete the weights of every adapter that was fitted on a patient who has been erased."""
+    NetworkPolicy.locked()
     erased = set(Patient.objects.filter(site=site, identity=None).values_list("pk", flat=True))
     kept = SiteAdapter.objects.filter(site=site, parameters__isnull=False)
     tainted = [pk for pk, patients in kept.values_list("pk", "patients") if erased & set(patients)]
     SiteAdapter.objects.filter(pk__in=tainted).update(parameters=None)
+    for film in bundles.films() if tainted else ():
+        if (live := deployments.live(site.pk, film)).adapter_id in tainted:
+            changes.deploy(site, Serving(live.bundle), Cause.WITHDRAWN)
 
 
 def _prune(site: Site, window: list[int]) -> None:

@@ -5,15 +5,17 @@ from django.utils.translation import gettext_lazy as _
 ACTION_NAMES = {
     "bundle.overridden": _("Put a retrained model in use by hand"),
     "bundle.pinned": _("Kept the site on one base model"),
-    "bundle.promoted": _("Put a retrained model in use"),
+    "bundle.promoted": _("Passed a retrained model for use"),
     "bundle.rolled_back": _("Took a retrained model out of use"),
     "bundle.unpinned": _("Let retraining replace the site’s model"),
     "learning.changed": _("Changed the learning settings"),
     "model.adapted": _("Adapted the site’s model to its signed slides"),
     "model.declined": _("Declined a change to the site’s model"),
     "model.new_bundle": _("Moved the site to another base model"),
+    "model.pinned": _("Kept the site on one base model"),
     "model.retrained": _("Moved the site to a retrained model"),
     "model.rolled_back": _("Moved the site back to an earlier model"),
+    "model.unpinned": _("Let retraining replace the site’s model"),
     "model.withdrawn": _("Took the site’s adapter out of use"),
     "run.cancelled": _("Cancelled a training run"),
     "run.declined": _("Declined a retrained model"),
@@ -37,7 +39,6 @@ class ContinualConfig(AppConfig):
         group = frame.Group.QUALITY
         frame.add_tab(frame.Tab(_("Learning"), "learning", 55, Role.REVIEWER, True, group=group))
         frame.add_fragment("bench-notices", "continual/bench_hint.html")
-        frame.add_fragment("banners", "continual/run_waits.html")
         frame.add_fragment("today-notices", "continual/change_waits.html")
         retention.KEEPERS.append(labels.photos_to_keep)
         signals.demo_loaded.connect(demo.start)

@@ -23,6 +23,8 @@ class CheckedPhotos(NamedTuple):
     parasites_found: int
     parasites: int
     false_alarms: int
+    # Red cells, so none in a thick film.
+    healthy_cells: int
     # The share found, with each photo weighted by how many it stands for. None without parasites.
     weighted_share: float | None
 
@@ -45,6 +47,7 @@ def current(site: Site, film: str) -> CheckedPhotos:
         sum(each.parasites_found or 0 for each in checks),
         sum(each.parasites or 0 for each in checks),
         sum(each.false_alarms or 0 for each in checks),
+        sum(each.healthy_cells or 0 for each in checks),
         found / parasites if parasites else None,
     )
 

@@ -1,22 +1,24 @@
-"""Changes a site's models: by itself, on an admin's approval, or back to earlier ones.
+"""Changes a site's model: by itself, on approval, by a pin, or back to an earlier one."""
 
-Each change is one transaction, and workers look the models up for each photo, so nothing restarts.
-"""
+from collections.abc import Iterator
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from continual.models import NetworkPolicy, Proposal, SitePolicy
+from continual import lineage
+from continual.models import NetworkPolicy, Proposal, RefitRequest, SitePolicy
 from diagnosis.analysis import bundles, deployments
 from diagnosis.exceptions import Conflict
-from diagnosis.models.bundles import BundleVersion, Deployment, SiteAdapter
+from diagnosis.models.bundles import BundleVersion, Deployment, Serving, SiteAdapter
 from diagnosis.vision.bundle import BundleError
 from labsite import audit
 from labsite.access import is_network_admin, require_role
 from labsite.models import Role, Site, User
 
 Cause = Deployment.Cause
+# The changes that leave the bundle as it is.
+OF_THE_ADAPTER = (Cause.ADAPTED, Cause.WITHDRAWN)
+MOST_STEPS_BACK = 200
 
 
 def require_admin(user: User, site: Site) -> None:
@@ -24,48 +26,37 @@ def require_admin(user: User, site: Site) -> None:
         require_role(user, site, Role.ADMIN)
 
 
-def history(site: Site, film: str) -> QuerySet[Deployment]:
-    found = Deployment.objects.filter(site=site, bundle__film=film).select_related(
-        "bundle", "adapter", "actor"
-    )
-    return found.defer("bundle__card", "adapter__patients").order_by("-pk")
-
-
-def offer(site: Site, bundle: BundleVersion, adapter: SiteAdapter | None, cause: Cause) -> None:
+def offer(site: Site, model: Serving, cause: Cause) -> None:
     """Put a change in use, or leave it for the admin of a site that approves each one."""
     if not SitePolicy.of(site).approve_changes:
-        deploy(site, bundle, adapter, cause)
+        deploy(site, model, cause)
         return
-    drop_proposal(site, bundle.film, keep_retrained=cause != Cause.RETRAINED)
-    values = {"bundle": bundle, "adapter": adapter, "cause": cause}
-    if (
-        not Proposal.objects.get_or_create(site=site, film=bundle.film, defaults=values)[1]
-        and adapter
-    ):
-        adapter.delete()
+    film = model.bundle.film
+    drop_proposal(site, film, only_adapters=cause in OF_THE_ADAPTER)
+    values = {**model._asdict(), "cause": cause}
+    is_offered = Proposal.objects.get_or_create(site=site, film=film, defaults=values)[1]
+    if model.adapter and not is_offered:
+        model.adapter.delete()
 
 
 def deploy(
     site: Site,
-    bundle: BundleVersion,
-    adapter: SiteAdapter | None,
+    model: Serving,
     cause: str,
     actor: User | None = None,
-) -> Deployment:
-    """Put a bundle and an adapter in use. The caller holds the network policy's lock."""
-    before = _names(*deployments.serving(site.pk, bundle.film))
-    change = Deployment.objects.create(
-        site=site, bundle=bundle, adapter=adapter, cause=cause, actor=actor
-    )
-    drop_proposal(site, bundle.film, keep_retrained=cause in (Cause.ADAPTED, Cause.WITHDRAWN))
-    after = _names(bundle, adapter)
-    audit.record(f"model.{cause}", change, site=site, actor=actor, before=before, after=after)
-    return change
+    *,
+    is_pinned: bool | None = None,
+) -> None:
+    """Put a model in use. The caller holds the network policy's lock."""
+    if model.adapter and model.adapter.parameters is None:
+        model = Serving(model.bundle)
+    deployments.record(site, model, cause, actor, is_pinned=is_pinned)
+    drop_proposal(site, model.bundle.film, only_adapters=cause in OF_THE_ADAPTER)
 
 
-def drop_proposal(site: Site, film: str, *, keep_retrained: bool = False) -> None:
+def drop_proposal(site: Site, film: str, *, only_adapters: bool = False) -> None:
     proposals = Proposal.objects.filter(site=site, film=film)
-    for proposal in proposals.exclude(cause=Cause.RETRAINED) if keep_retrained else proposals:
+    for proposal in proposals.filter(cause__in=OF_THE_ADAPTER) if only_adapters else proposals:
         proposal.delete()
         if proposal.adapter_id and proposal.cause != Cause.RETRAINED:  # A run keeps its own.
             SiteAdapter.objects.filter(pk=proposal.adapter_id, deployments=None).delete()
@@ -80,20 +71,45 @@ def answer(site: Site, proposal_id: int, user: User, *, approve: bool) -> None:
         raise Conflict("outdated", _("The model has learnt more since. Look at the new figures."))
     if approve:
         require_whole(proposal.bundle)
-        deploy(site, proposal.bundle, proposal.adapter, proposal.cause, user)
+        deploy(site, proposal.serving, proposal.cause, user)
     else:
         audit.record("model.declined", proposal, site=site, actor=user)
     drop_proposal(site, proposal.film)
 
 
-def previous(site: Site, film: str) -> Deployment | None:
-    """Find the latest earlier change that can be gone back to. None means the original model."""
-    now = deployments.serving(site.pk, film)
-    earlier = (
-        history(site, film).filter(is_undone=False).exclude(bundle=now.bundle, adapter=now.adapter)
-    )
-    line = Restorable(site, film)
-    return next((each for each in earlier[:100] if line.allows(each)), None)
+def earlier(site: Site, film: str) -> Iterator[Deployment]:
+    """Yield the changes that led to the live model, newest first, with each model once.
+
+    Going back retraces these steps, so a model that was left by going back is not among them.
+    """
+    live, *older = deployments.history(site.pk, film)[:MOST_STEPS_BACK]
+    model, is_retracing = live.serving, live.cause == Cause.ROLLED_BACK
+    for change in older:
+        if change.serving != model:
+            if is_retracing:
+                continue
+            model = change.serving
+            yield change
+        is_retracing = change.cause == Cause.ROLLED_BACK
+
+
+def previous(site: Site, film: str) -> tuple[Deployment | None, int]:
+    """Give the change that one step back leads to, and how many unusable ones lie between.
+
+    None means the original model.
+    """
+    restorable, passed_over = Restorable(site, film), 0
+    for change in earlier(site, film):
+        if restorable.allows(change):
+            return change, passed_over
+        passed_over += 1
+    return None, passed_over
+
+
+def original(site: Site, film: str) -> Serving:
+    """Give the model with none of the site's learning, or the pinned bundle with no adapter."""
+    live = deployments.live(site.pk, film)
+    return Serving(live.bundle if live.is_pinned else bundles.configured(film))
 
 
 @transaction.atomic
@@ -105,26 +121,23 @@ def roll_back(site: Site, film: str, user: User, seen: int | None, to: Deploymen
     """
     require_admin(user, site)
     NetworkPolicy.locked()
-    last = deployments.latest(site.pk, film)
-    if last is None or last.pk != seen:
+    if deployments.live(site.pk, film).pk != seen:
         raise Conflict("outdated", _("The model has just changed. Look again."))
     if to and not Restorable(site, film).allows(to):
         raise Conflict("not_restorable", _("That earlier model can no longer be used."))
-    bundle = (
-        to.bundle if to else deployments.pinned_bundle(site.pk, film) or bundles.configured(film)
-    )
-    require_whole(bundle)
-    history(site, film).filter(bundle=last.bundle, adapter=last.adapter).update(is_undone=True)
-    deploy(site, bundle, to.adapter if to else None, Cause.ROLLED_BACK, user)
+    model = to.serving if to else original(site, film)
+    require_whole(model.bundle)
+    deploy(site, model, Cause.ROLLED_BACK, user)
     SitePolicy.objects.update_or_create(site=site, defaults={"approve_changes": True})
 
 
 class Restorable:
     """Tells which of a site's earlier changes can be put in use again."""
 
-    def __init__(self, site: Site, film: str) -> None:
-        self.pinned, self.base = deployments.pinned_bundle(site.pk, film), bundles.configured(film)
-        self._learnt: dict[int, bool] = {}
+    def __init__(self, site: Site, film: str, *, despite_pin: bool = False) -> None:
+        live, self.base = deployments.live(site.pk, film), bundles.configured(film)
+        self.pinned = live.bundle if live.is_pinned and not despite_pin else None
+        self.learnt = {b for b in lineage.promoted(film) if bundles.descends_from(b, self.base)}
 
     def allows(self, change: Deployment) -> bool:
         bundle = change.bundle
@@ -132,12 +145,49 @@ class Restorable:
             return False
         if self.pinned:
             return bundle == self.pinned
-        if not bundle.parent_id:
-            return bundle == self.base or bool(change.adapter and bundles.is_available(bundle))
-        if bundle.pk not in self._learnt:
-            in_line = bundle.promoted_at and bundles.descends_from(bundle, self.base)
-            self._learnt[bundle.pk] = bool(in_line)
-        return self._learnt[bundle.pk]
+        if bundle.parent_id:
+            return bundle in self.learnt
+        return bundle == self.base or bool(change.adapter and bundles.is_available(bundle))
+
+
+def pinnable(film: str) -> list[BundleVersion]:
+    """List the server's line, newest first, less what is rolled back, stopped or gone."""
+    line = [*reversed(bundles.lineage(lineage.newest(film))), bundles.configured(film)]
+    return [version for version in dict.fromkeys(line) if not bundles.is_lost_starter(version)]
+
+
+@transaction.atomic
+def pin(site: Site, bundle: BundleVersion, user: User) -> None:
+    """Hold the site on a bundle, with the adapter that it last had there."""
+    require_admin(user, site)
+    NetworkPolicy.locked()
+    if bundle not in [*pinnable(bundle.film), deployments.serving(site.pk, bundle.film).bundle]:
+        raise Conflict("not_pinnable", _("This model is not one that the server has in use."))
+    require_whole(bundle)
+    bundles.keep_starter(bundle)
+    last = deployments.history(site.pk, bundle.film).filter(bundle=bundle).first()
+    deploy(site, last.serving if last else Serving(bundle), Cause.PINNED, user, is_pinned=True)
+    RefitRequest.send(site.pk)
+
+
+@transaction.atomic
+def unpin(site: Site, film: str, user: User) -> None:
+    """Release the pin. A site that was pinned to another bundle returns to the one that it left."""
+    require_admin(user, site)
+    NetworkPolicy.locked()
+    live = deployments.live(site.pk, film)
+    if not live.is_pinned:
+        return
+    left = deployments.history(site.pk, film).filter(is_pinned=False).first()
+    model = live.serving
+    if (
+        left
+        and left.bundle != live.bundle
+        and Restorable(site, film, despite_pin=True).allows(left)
+    ):
+        model = left.serving
+    deploy(site, model, Cause.UNPINNED, user, is_pinned=False)
+    RefitRequest.send(site.pk)
 
 
 def require_whole(bundle: BundleVersion) -> None:
@@ -146,7 +196,3 @@ def require_whole(bundle: BundleVersion) -> None:
         bundles.open_version(bundle)
     except BundleError as error:
         raise Conflict("bundle", _("That model’s files are damaged or gone.")) from error
-
-
-def _names(bundle: BundleVersion, adapter: SiteAdapter | None) -> dict[str, str | None]:
-    return {"bundle": bundle.name, "adapter": adapter.name if adapter else None}

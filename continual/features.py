@@ -1,6 +1,6 @@
 """Stores what a bundle saw of each field's candidate cells, and joins it with the decisions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from continual.labels import ReviewedField
 from continual.method.samples import THICK_FIELD_CELLS, CellSample, Decided, PatientTotals
 from continual.models import CellFeatures
-from diagnosis.analysis import jobs
+from diagnosis.analysis import bundles, jobs
 from diagnosis.films import FILMS
 from diagnosis.models import Analysis, Field, Label
 from diagnosis.models.bundles import THIN_FILM, BundleVersion
@@ -62,33 +62,41 @@ def compute(
     return True
 
 
+def ensure(bundle: BundleVersion, fields: list[ReviewedField], go_on: Callable[[], bool]) -> bool:
+    """The same for a registered bundle, whose models are loaded only if they are needed."""
+    ids = [field.pk for field in fields]
+    return not missing(bundle.name, ids) or compute(bundles.analyser(bundle), ids, go_on)
+
+
 def sample(bundle: Bundle | BundleVersion, fields: list[ReviewedField]) -> CellSample:
     """Join the bundle's candidate cells with the decisions. A field with none is left out."""
     stored = CellFeatures.objects.filter(
         bundle=bundle.name, field__in=[field.pk for field in fields]
     )
     rows = {row.field_id: row for row in stored.exclude(counted=None)}
-    parasites, chances, counted, columns = Counter[int](), Counter[int](), Counter[int](), []
+    parasites: dict[int, float] = defaultdict(float)
+    chances, counted, columns = Counter[int](), Counter[int](), []
     for field in fields:
         if (row := rows.get(field.pk)) is None or _has_open_suspects(field):
             continue
-        parasites[field.patient_id] += len(field.parasites)
+        parasites[field.patient_id] += sum(each.weight for each in field.parasites)
         counted[field.patient_id] += row.counted or 0
         chances[field.patient_id] += (
             (row.counted or 0) if bundle.film == THIN_FILM else THICK_FIELD_CELLS
         )
         if row.cells:
             cells = np.array(row.cells)
-            label_ids, decided = _decide(field, cells[:, :4])
+            label_ids, decided, weights = _decide(field, cells[:, :4])
             values = np.frombuffer(row.values, "<f2").reshape(len(cells), -1)
             patients, margins = (
                 np.full(len(cells), field.patient_id),
                 cells[:, 4] - log_odds(bundle.threshold),
             )
             kept = decided != LEFT_OUT
-            columns.append([each[kept] for each in (patients, label_ids, decided, margins, values)])
+            whole = (patients, label_ids, decided, margins, values, weights)
+            columns.append([each[kept] for each in whole])
     totals = {pk: PatientTotals(parasites[pk], chances[pk], counted[pk]) for pk in counted}
-    joined = [np.concatenate(each) for each in zip(*columns, strict=True)] or [np.empty(0)] * 5
+    joined = [np.concatenate(each) for each in zip(*columns, strict=True)] or [np.empty(0)] * 6
     return CellSample(totals, *joined)
 
 
@@ -98,23 +106,23 @@ def _has_open_suspects(field: ReviewedField) -> bool:
     return any(row[label] == Label.Name.INFECTED for row in field.other_cells)
 
 
-def _decide(field: ReviewedField, boxes: Array) -> tuple[Array, Array]:
-    """Give each candidate's label id and decision. They are paired by place, for any bundle."""
+def _decide(field: ReviewedField, boxes: Array) -> tuple[Array, Array, Array]:
+    """Give each candidate's label id, decision and weight. They are paired by place."""
     from diagnosis.training.metrics.pairing import pair_off  # Loads scipy, which pages do without.
 
-    label_ids = np.zeros(len(boxes), int)
+    label_ids, weights = np.zeros(len(boxes), int), np.ones(len(boxes))
     decided = np.full(len(boxes), Decided.NO_PARASITE if field.is_whole else Decided.NOT_SEEN)
     labelled = np.array([each.box for each in field.decisions], float).reshape(-1, 4)
     for row, index in zip(*pair_off(labelled, boxes), strict=True):
         decision = field.decisions[index]
-        label_ids[row] = decision.label_id
+        label_ids[row], weights[row] = decision.label_id, decision.weight
         if decision.name == Label.Name.INFECTED:
             decided[row] = Decided.PARASITE_IN_BATCH if decision.in_batch else Decided.PARASITE
         elif decision.name in (Label.Name.UNSURE, Label.Name.REMOVED):
             decided[row] = LEFT_OUT
         else:
             decided[row] = Decided.NO_PARASITE
-    return label_ids, decided
+    return label_ids, decided, weights
 
 
 def _compute(analyser: "Analyser", field: Field) -> None:

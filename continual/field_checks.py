@@ -12,8 +12,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from continual import adapters
-from continual.models import FieldCheck, SitePolicy
+from continual.models import FieldCheck, RefitRequest, SitePolicy
 from diagnosis import rounds
 from diagnosis.exceptions import Conflict
 from diagnosis.films import findings_agree
@@ -114,7 +113,7 @@ def conclude(reading: Reading, **kwargs: Any) -> None:
     if read.is_checked:
         Field.objects.filter(pk=check.field_id).update(checked_in=reading)
         FieldCheck.objects.filter(pk=check.pk).update(parasites=None)
-        adapters.request(reading.site_id)
+        RefitRequest.send(reading.site_id)
     else:
         FieldCheck.objects.filter(pk=check.pk).update(dropped=True)
     if _changes_result(slide.result, read):

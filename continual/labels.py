@@ -36,6 +36,8 @@ class Decision(NamedTuple):
     name: str
     stage: str
     in_batch: bool
+    # How many cells it stands for.
+    weight: float = 1
 
 
 class ReviewedField(NamedTuple):

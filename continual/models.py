@@ -8,7 +8,8 @@ from django.utils.translation import gettext_lazy as _
 
 from continual.method import gate, selection, strategies
 from diagnosis.models import BundleVersion, Field, Reading
-from diagnosis.models.bundles import THIN_FILM, Deployment, SiteAdapter
+from diagnosis.models.bundles import THIN_FILM, Deployment, Serving, SiteAdapter
+from labsite import jobs
 from labsite.access import SiteScoped
 from labsite.models import Site, User
 
@@ -189,8 +190,8 @@ class Run(SiteScoped):
 
     class State(models.TextChoices):
         ACTIVE = "active", _("In progress")
-        PROMOTED = "promoted", _("Put in use")
-        HELD = "held", _("Awaits the network admin")
+        PROMOTED = "promoted", _("Passed")
+        HELD = "held", _("On trial")
         STOPPED = "stopped", _("Not put in use")
         ROLLED_BACK = "rolled_back", _("Rolled back")
         CANCELLED = "cancelled", _("Cancelled")
@@ -235,8 +236,7 @@ class Run(SiteScoped):
     failure = models.CharField(max_length=8, choices=Failure, blank=True)
 
     candidate = models.OneToOneField(BundleVersion, models.PROTECT, null=True, related_name="run")
-    # For each site: "site", "finding", "patients", the "active" and "candidate" tallies, both
-    # models' sensitivity at "level" false alarms, and the id of the candidate's "adapter".
+    # For each site, what `comparisons.compare` found, and the id of the candidate's "adapter".
     findings = models.JSONField(default=list)
     overridden_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
@@ -289,6 +289,12 @@ class RefitRequest(SiteScoped):
     def __str__(self) -> str:
         return f"Refit request {self.pk}"
 
+    @classmethod
+    def send(cls, site_id: int, changed_patient: int | None = None) -> None:
+        """Ask for a refit. `changed_patient` is one whose earlier labels may no longer hold."""
+        cls.objects.create(site_id=site_id, changed_patient=changed_patient)
+        jobs.send("worker.train_when_due")
+
 
 class SiteStatus(SiteScoped):
     """What the latest refit of a site's adapter had to learn from, and what it found."""
@@ -301,11 +307,14 @@ class SiteStatus(SiteScoped):
     film = models.CharField(max_length=8, default=THIN_FILM)
     outcome = models.CharField(max_length=10, choices=Outcome)
     patients = models.PositiveIntegerField()
+    positive_patients = models.PositiveIntegerField(default=0, db_default=0)
     decisions = models.PositiveIntegerField()
     parasites = models.PositiveIntegerField()
     checked_at = models.DateTimeField()
     # When the schedule last asked whether a run is due.
     run_tried_at = models.DateTimeField(null=True)
+    # The "basis" on which waiting bundles were last judged, and the finding for a new "starter".
+    trial = models.JSONField(default=dict, db_default={})
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "film"], name="one_status_a_film")]
@@ -327,6 +336,10 @@ class Proposal(SiteScoped):
 
     def __str__(self) -> str:
         return f"Proposal {self.pk}"
+
+    @property
+    def serving(self) -> Serving:
+        return Serving(self.bundle, self.adapter)
 
 
 class Score(SiteScoped):

@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.forms import ModelForm
 
-from continual import adapters, runs
-from continual.models import NetworkPolicy, SitePolicy
+from continual import runs
+from continual.models import NetworkPolicy, RefitRequest, SitePolicy
 from labsite import audit
 from labsite.models import User
 
@@ -55,6 +55,6 @@ def save(form: SiteForm | NetworkForm, user: User) -> None:
             after={name: form.cleaned_data[name] for name in form.changed_data},
         )
     if site and form.has_changed():
-        adapters.request(site.pk)
+        RefitRequest.send(site.pk)
     if isinstance(policy, SitePolicy) and not policy.takes_part:
         runs.cancel_all(runs.in_progress().filter(sources=site), user)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from continual import scores
+from continual import lineage, scores
 from continual.method import transfer
 from continual.method.tallies import METRICS, Share, Tally
 from continual.models import Run
@@ -65,9 +65,9 @@ class Report:
 
 
 def build(site: Site, user: User, film: str = THIN_FILM) -> Report:
-    lineage = bundles.lineage(bundles.newest(film))
-    learnt = {run.candidate_id: run.site for run in Run.objects.filter(candidate__in=lineage)}
-    line = [lineage[0], *(version for version in lineage if version.pk in learnt)]
+    descent = bundles.lineage(lineage.newest(film))
+    learnt = {run.candidate_id: run.site for run in Run.objects.filter(candidate__in=descent)}
+    line = [descent[0], *(version for version in descent if version.pk in learnt)]
     order = [learnt[version.pk] for version in line[1:]]
     sites = list(dict.fromkeys([*order, site]))
     columns = [_column(each, line) for each in sites]

@@ -10,17 +10,17 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, Max, Q, QuerySet
+from django.db.models import F, Max, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from continual import buffer, changes, labels
+from continual import buffer, changes, labels, lineage
 from continual.method.gate import choose_judges
 from continual.method.strategies import STRATEGIES
 from continual.models import NetworkPolicy, Run, SitePolicy, SiteStatus
 from diagnosis.analysis import bundles
 from diagnosis.exceptions import Conflict, Refused
-from diagnosis.models import Field, Reading, Result
+from diagnosis.models import Reading, Result
 from diagnosis.models.bundles import THIN_FILM, BundleVersion
 from diagnosis.vision.bundle import BundleError
 from labsite import audit, extras, jobs
@@ -36,7 +36,6 @@ MAX_ATTEMPTS = 5
 NIGHT = time(2)
 # So that a run which fails or is cancelled is not started again at once.
 LEAST_PAUSE = timedelta(hours=1)
-CHECKS = (Reading.Kind.FIELD_CHECK, Reading.Kind.IMPORT)
 
 
 def in_progress() -> QuerySet[Run]:
@@ -44,7 +43,7 @@ def in_progress() -> QuerySet[Run]:
 
 
 def new_fields(site: Site, most: int, film: str = THIN_FILM, before: datetime | None = None) -> int:
-    """Count, up to `most`, the fields signed since the last run that reached the gate.
+    """Count, up to `most`, the fields first signed or imported since the last finished run.
 
     A run that was rolled back does not count, so its fields are new again.
     """
@@ -52,10 +51,11 @@ def new_fields(site: Site, most: int, film: str = THIN_FILM, before: datetime | 
     since = judged.exclude(state=Run.State.ROLLED_BACK).aggregate(last=Max("created_at"))["last"]
     fields = labels.signed_fields(labels.NOT_TEST).filter(site=site, film=film)
     found: set[int] = set()
+    first_results = Result.objects.filter(site=site, status=Result.Status.FINAL)
     # One query for each way of being labelled, so that both start from an index of times.
     for column, events, time_column in (
-        ("slide__result", Result.objects.filter(site=site), "signed_at"),
-        ("checked_in", Reading.objects.filter(site=site, kind__in=CHECKS), "finished_at"),
+        ("slide__results", first_results, "signed_at"),
+        ("checked_in", Reading.objects.filter(site=site, kind=Reading.Kind.IMPORT), "finished_at"),
     ):
         bounds = {f"{time_column}__gt": since, f"{time_column}__lte": before}
         within = events.filter(**{name: bound for name, bound in bounds.items() if bound})
@@ -87,7 +87,7 @@ def start(site: Site, user: User | None, film: str = THIN_FILM) -> Run:
         message = _("A run is in progress on this server, and there is one at a time.")
         raise Conflict("cannot_train", message)
     try:
-        parent = bundles.newest(film)
+        parent = lineage.newest(film)
     except BundleError as error:
         raise Refused("bundle", str(Run.Failure.BUNDLE.label)) from error
     own = _training_fields(site, parent, policy.least_parasites)
@@ -108,19 +108,6 @@ def start(site: Site, user: User | None, film: str = THIN_FILM) -> Run:
     audit.record("run.started", run, site=site, actor=user, after={"parent": parent.pk})
     jobs.send("worker.train_when_due")
     return run
-
-
-def trained_patients(*heads: BundleVersion, also: Run | None = None) -> set[int]:
-    """Find the patients that these bundles or their ancestors, or the run `also`, trained on."""
-    line = {version for head in heads for version in bundles.lineage(head)}
-    lists = Run.objects.filter(Q(candidate__in=line) | Q(pk=also and also.pk))
-    return {
-        patient
-        for own, recalled in lists.values_list("new_fields", "recalled_fields")
-        for patient in Field.objects.filter(pk__in=[pk for pk, _ in own + recalled]).values_list(
-            "slide__patient", flat=True
-        )
-    }
 
 
 @transaction.atomic
@@ -231,7 +218,7 @@ def _training_fields(site: Site, parent: BundleVersion, wanted: int) -> list[lab
     for field in labels.load(labels.window(site, parent.film)):
         parasites[field.patient_id] += len(field.parasites)
     trainable = {field.patient_id for field in fields}
-    judges = choose_judges(parasites, trainable, trained_patients(parent), wanted)
+    judges = choose_judges(parasites, trainable, lineage.trained_patients(parent), wanted)
     fields = [field for field in fields if field.patient_id not in judges]
     counts = {"fields": len(fields), "parasites": sum(len(field.parasites) for field in fields)}
     if counts["fields"] < LEAST_FIELDS or counts["parasites"] < LEAST_PARASITES:

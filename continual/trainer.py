@@ -10,21 +10,18 @@ from contextlib import suppress
 from dataclasses import astuple
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import torch
 from django.db import InterfaceError, OperationalError
 
-from continual import adapters, features, labels, promotion, runs, scores
+from continual import features, labels, lineage, promotion, runs, scores
+from continual.comparisons import Comparison, compare
 from continual.method import candidates, gate
-from continual.method.adapter_fitting import Fit
-from continual.method.samples import CellSample
 from continual.method.scoring import score
 from continual.method.strategies import Plan
 from continual.method.update import update
 from continual.models import Run, Score
 from diagnosis.analysis import bundles, deployments
-from diagnosis.models.bundles import BundleVersion, SiteAdapter
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.vision.bundle import Bundle, BundleError
 from diagnosis.vision.images import ImageError
@@ -66,13 +63,12 @@ class _Training:
         self.run, self.plan = run, Plan(**run.plan)
         self.work = runs.work_folder() / f"run-{run.pk}"
         self.parent = bundles.open_version(run.parent)
-        self.fits: dict[int, tuple[Site, CellSample, Fit]] = {}
 
     def finish(self) -> None:
         candidate = candidates.sealed(self.work / "candidate") or self._learn()
-        findings = [self._judge(site, candidate) for site in labels.training_sites()]
+        compared = [self._judge(site, candidate) for site in labels.training_sites()]
         self._score_for_report(candidate)
-        promotion.conclude(self.run, candidate, list(filter(None, findings)), self._save_adapter)
+        promotion.conclude(self.run, candidate, filter(None, compared))
 
     def _learn(self) -> Bundle:
         """The parent's calibration is kept, since each site's adapter sets its own threshold."""
@@ -103,41 +99,16 @@ class _Training:
             sites[field.site_id].append(labels.labelled(field))
         return list(sites.values())
 
-    def _judge(self, site: Site, candidate: Bundle) -> dict[str, Any] | None:
-        """Compare the candidate with the site's bundle, each with an adapter of its own.
-
-        Both adapters are cross-validated, so neither has seen the patient that it is scored on.
-        """
-        active = deployments.serving(site.pk, candidate.film).bundle
+    def _judge(self, site: Site, candidate: Bundle) -> Comparison | None:
+        live = deployments.serving(site.pk, candidate.film)
         fields = labels.load(labels.window(site, candidate.film))
-        trained = runs.trained_patients(self.run.parent, active, also=self.run)
-        judges = {field.patient_id for field in fields} - trained
-        has_evidence = any(field.parasites for field in fields if field.patient_id in judges)
+        trained = lineage.trained_patients(self.run.parent, also=self.run)
+        has_evidence = any(field.parasites for field in fields if field.patient_id not in trained)
         if site != self.run.site and not has_evidence:
             return None
-        ids, bundles_compared = (
-            [field.pk for field in fields],
-            (bundles.open_version(active), candidate),
-        )
-        for bundle in bundles_compared:
-            self._compute_features(bundle, ids)
-        readable = features.readable(candidate.name, ids) & features.readable(active.name, ids)
-        fields, sides = [field for field in fields if field.pk in readable], []
-        for bundle in bundles_compared:
-            sample = features.sample(bundle, fields)
-            fit = adapters.fit(sample, bundle.threshold)
-            served = fit.held_out if fit.adapter else sample.margins
-            sides.append(gate.Side(sample.only(judges), served[sample.rows_of(judges)]))
-        self.fits[site.pk] = site, sample, fit
-        return {
-            "site": site.pk,
-            "finding": gate.judge(sides[0], sides[1], gate.Tolerance(**self.run.tolerance)),
-            "patients": len(sides[0].sample.totals),
-            "active": astuple(sides[0].tally),
-            "candidate": astuple(sides[1].tally),
-            "level": [side.level_sensitivity(side.served) for side in sides],
-            "level_alone": [side.level_sensitivity(side.sample.margins) for side in sides],
-        }
+        for bundle in (bundles.open_version(live.bundle), candidate):
+            self._compute_features(bundle, [field.pk for field in fields])
+        return compare(site, live, candidate, fields, trained, gate.Tolerance(**self.run.tolerance))
 
     def _compute_features(self, bundle: Bundle, ids: list[int]) -> None:
         done, total = count(), len(features.missing(bundle.name, ids))
@@ -147,10 +118,6 @@ class _Training:
             return True
 
         features.compute(Analyser(bundle, torch.get_num_threads()), ids, go_on)
-
-    def _save_adapter(self, site_id: int, bundle: BundleVersion) -> SiteAdapter | None:
-        site, sample, fit = self.fits[site_id]
-        return adapters.save(site, bundle, sample, fit)
 
     def _score_for_report(self, candidate: Bundle) -> None:
         """Score the line's bundles on test patients, whom the gate never sees."""

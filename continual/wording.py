@@ -1,34 +1,41 @@
 """Says in plain words what learning has changed at a site, and what will happen next."""
 
 import math
+from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
-from django.utils.formats import date_format, number_format
+from django.utils.formats import date_format
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import gettext_lazy
 
-from continual import labels, runs
+from continual import labels, runs, trials
 from continual.method import samples
 from continual.method.gate import SiteOutcome
 from continual.method.tallies import Tally
-from continual.models import SitePolicy, SiteStatus
-from continual.progress import Figures, Progress
+from continual.models import Proposal, Run, SitePolicy, SiteStatus
+from continual.progress import Progress
 from diagnosis.analysis import deployments
-from diagnosis.models.bundles import SiteAdapter
-from labsite.formats import share
+from diagnosis.models.bundles import Deployment, Serving, SiteAdapter
 from labsite.models import Site
 
+Cause = Deployment.Cause
 PACE_DAYS = 30
+RUN_TONES: dict[str, str] = {
+    Run.State.ACTIVE: "info",
+    Run.State.HELD: "warning",
+    Run.State.STOPPED: "danger",
+    Run.State.FAILED: "danger",
+}
 FINDINGS = {
     SiteOutcome.HELPED: gettext_lazy("Better"),
     SiteOutcome.UNHARMED: gettext_lazy("Not harmed"),
     SiteOutcome.UNAFFECTED: gettext_lazy("Kept on its model, so not affected"),
-    SiteOutcome.TOO_FEW: gettext_lazy("Too few cells to tell"),
-    SiteOutcome.MAY_BE_CHANCE: gettext_lazy("Better, but it may be chance"),
+    SiteOutcome.TOO_FEW: gettext_lazy("Too few patients to tell"),
+    SiteOutcome.MAY_BE_CHANCE: gettext_lazy("Looks better, but it may be chance"),
     SiteOutcome.NO_BETTER: gettext_lazy("No better"),
-    SiteOutcome.LOOKS_WORSE: gettext_lazy("Looks worse, on few cells"),
+    SiteOutcome.LOOKS_WORSE: gettext_lazy("Looks worse, on few patients"),
     SiteOutcome.UNFIT: gettext_lazy("Too many mistakes to use"),
     SiteOutcome.MISSES_MORE: gettext_lazy("Misses more parasites"),
     SiteOutcome.MORE_FALSE_ALARMS: gettext_lazy("More false alarms"),
@@ -36,64 +43,104 @@ FINDINGS = {
 }
 
 
-def headline(progress: Progress) -> list[str]:
-    before, after = progress.compared()
-    if not progress.slides:
-        return [_("The model learns from every slide that you sign. None has been signed yet.")]
-    if not after.slides:
-        waits = [_("The model has just changed. Your next slides will show what that does.")]
-        return _sentences(before, None) + (waits if progress.began else [])
-    return _sentences(after, before if before.slides else None)
+def evidence(site: Site, model: Serving, cause: str) -> str:
+    """Describe the test that a model passed to be put in use."""
+    run = Run.objects.filter(candidate=model.bundle).first() if cause == Cause.RETRAINED else None
+    if run:
+        return " ".join(comparison(each) for each in run.findings if each["site"] == site.pk)
+    return adapter_evidence(model.adapter) if model.adapter else ""
 
 
-def evidence(adapter: SiteAdapter) -> str:
+def adapter_evidence(adapter: SiteAdapter) -> str:
     """Describe an adapter's cross-validation."""
-    alone, adapted = adapter.evidence["alone"], adapter.evidence["adapted"]
-    return _(
-        "Tried on patients that it had not learnt from, it suggested %(found)d of %(parasites)d "
-        "confirmed parasites, with %(alarms)d false alarms. Without this learning, the model "
-        "suggests %(found_alone)d, with %(alarms_alone)d."
+    counts = adapter.evidence
+    # Release 0.3.0 also counted the patients that a retrained bundle had been trained on.
+    if "patients" not in counts and adapter.bundle.parent_id:
+        return ""
+    alone, adapted = counts["alone"], counts["adapted"]
+    text = _(
+        "It was tried on %(patients)d patients, each time without learning from that patient. "
+        "It suggested %(found)d of %(parasites)d confirmed parasites, and %(alarms)d other cells. "
+        "Without this learning, the model suggests %(found_alone)d, and %(alarms_alone)d."
     ) % {
+        "patients": counts.get("patients") or len(adapter.patients),
         "found": adapted["found"],
         "parasites": adapted["parasites"],
         "alarms": adapted["false_alarms"],
         "found_alone": alone["found"],
         "alarms_alone": alone["false_alarms"],
     }
+    return " ".join([text, *_cautions(counts)])
 
 
 def comparison(finding: dict[str, Any]) -> str:
     """Describe what the gate found at one site."""
     old, new = Tally(*finding["active"]), Tally(*finding["candidate"])
-    return _(
-        "The new model found %(new)s of the parasites (%(found)d of %(parasites)d), and the model "
-        "in use %(old)s. False alarms: %(new_alarms)d against %(old_alarms)d."
+    if not finding["patients"]:
+        return _("There is no patient yet that it was not trained on.")
+    text = _(
+        "It was tried on %(patients)d patients that it was not trained on. Of %(parasites)d "
+        "confirmed parasites it suggested %(found)d, and the model then in use %(old_found)d. "
+        "False alarms: %(new_alarms)d against %(old_alarms)d."
     ) % {
-        "new": share(new.sensitivity.value, 0),
-        "old": share(old.sensitivity.value, 0),
-        "found": new.found,
+        "patients": finding["patients"],
         "parasites": new.sensitivity.total,
+        "found": new.found,
+        "old_found": old.found,
         "new_alarms": new.false_alarms,
         "old_alarms": old.false_alarms,
     }
+    return " ".join([text, *_cautions(finding)])
 
 
-def next_adapter(site: Site, progress: Progress) -> str:
-    policy, status = (
-        SitePolicy.of(site),
-        SiteStatus.objects.filter(site=site, film=progress.film).first(),
-    )
+def _cautions(counts: dict[str, Any]) -> Iterator[str]:
+    if counts.get("in_batch"):
+        text = _("Of those parasites, %(n)d were accepted with their page, and may be wrong.")
+        yield text % {"n": counts["in_batch"]}
+    if counts.get("is_estimated"):
+        yield _("Where a reviewer judged a sample of a slide, the counts are scaled up from it.")
+
+
+def run_status(run: Run) -> tuple[str, str]:
+    """Give the tone and the words for what has become of a run at its own site."""
+    if run.state != Run.State.PROMOTED or not run.candidate:
+        return RUN_TONES.get(run.state, ""), run.get_state_display()
+    if deployments.serving(run.site_id, run.candidate.film).bundle == run.candidate:
+        return "success", _("In use")
+    if Proposal.objects.filter(site=run.site_id, bundle=run.candidate).exists():
+        return "warning", _("Waits for the site’s admin")
+    if run.candidate.deployments.filter(site=run.site_id).exists():
+        return "", _("No longer in use")
+    return "", _("Passed, but the site kept its model")
+
+
+def next_steps(site: Site, progress: Progress) -> list[str]:
+    status = SiteStatus.objects.filter(site=site, film=progress.film).first()
+    steps = [_next_adapter(site, status, progress)]
+    if status and trials.new_starter(deployments.live(site.pk, status.film)):
+        steps.append(
+            _(
+                "This release has a new base model. The site moves to it once it does no worse "
+                "here than the model in use."
+            )
+        )
+        if finding := status.trial.get("starter"):
+            steps.append(f"{FINDINGS[finding['finding']]}. {comparison(finding)}")
+    if status and (run := trials.waiting_run(status)):
+        waits = _(
+            "A retrained model is on trial. It is tried again as you sign slides, and is used only "
+            "once it is surely better."
+        )
+        steps.append(f"{waits} {comparison(run.own_finding)}" if run.own_finding else waits)
+    return steps
+
+
+def _next_adapter(site: Site, status: SiteStatus | None, progress: Progress) -> str:
+    policy = SitePolicy.of(site)
     if not policy.takes_part:
         return _("Learning is turned off at this site.")
     if status is None or status.outcome == SiteStatus.Outcome.TOO_FEW:
-        has = status.parasites if status else 0
-        text = _(
-            "The model starts to adapt once you have confirmed %(least)d parasites, from at least "
-            "%(patients)d patients. It has %(has)d so far."
-        ) % {"least": samples.LEAST_PARASITES, "patients": samples.LEAST_PATIENTS, "has": has}
-        recent = Figures.of(each for each in progress.slides if each.signed_at > _pace_start())
-        day = _day_when(site, progress, samples.LEAST_PARASITES - has, recent.parasites)
-        return f"{text} {_about(day)}" if day else text
+        return _too_few(site, status, progress)
     if status.outcome == SiteStatus.Outcome.NO_BETTER:
         return _(
             "The latest try did no better than the model in use, so nothing changed. "
@@ -104,13 +151,43 @@ def next_adapter(site: Site, progress: Progress) -> str:
     return _("The model goes on learning as you sign slides, and changes only if it does better.")
 
 
+def _too_few(site: Site, status: SiteStatus | None, progress: Progress) -> str:
+    has, patients = (status.parasites, status.positive_patients) if status else (0, 0)
+    needs = {"least": samples.LEAST_PARASITES, "least_patients": samples.LEAST_PATIENTS}
+    if has >= samples.LEAST_PARASITES and patients >= samples.LEAST_PATIENTS:
+        return (
+            _(
+                "The model adapts once it can be tried on %(least)d parasites that it sees, from "
+                "%(least_patients)d patients that it was not trained on."
+            )
+            % needs
+        )
+    text = _(
+        "To adapt, the model needs %(least)d confirmed parasites from at least %(least_patients)d "
+        "patients. Parasites so far: %(has)d. Patients with parasites: %(patients)d. "
+        "Test patients, 15 in 100, are never learnt from and do not count."
+    ) % {**needs, "has": has, "patients": patients}
+    recent = [
+        each.decisions.parasites for each in progress.slides if each.received_at > _pace_start()
+    ]
+    days = [
+        _day_when(site, progress, lacking, lately)
+        for lacking, lately in (
+            (samples.LEAST_PARASITES - has, sum(recent)),
+            (samples.LEAST_PATIENTS - patients, sum(map(bool, recent))),
+        )
+    ]
+    day = max(filter(None, days), default=None)
+    return f"{text} {_about(day)}" if day else text
+
+
 def next_run(site: Site, progress: Progress) -> str:
     policy = SitePolicy.of(site)
     if why := runs.obstacle(site):
         return _("Full retraining is not available. %(why)s") % {"why": why}
     if runs.in_progress().filter(site=site, parent__film=progress.film).exists():
         return _("A full retraining is in progress.")
-    if deployments.pinned_bundle(site.pk, progress.film):
+    if deployments.live(site.pk, progress.film).is_pinned:
         return _("This site is kept on its base model, so a full retraining will not replace it.")
     slot = runs.latest_slot(policy.schedule, timezone.now().astimezone(site.zone))
     if slot is None:
@@ -137,43 +214,6 @@ def next_run(site: Site, progress: Progress) -> str:
     return f"{text} {_about(day)}" if day else text
 
 
-def _sentences(now: Figures, before: Figures | None) -> list[str]:
-    values = {"n": now.slides, "now": now.in_ten, "alarms": _alarms(now)}
-    if now.in_ten is None:
-        found = ngettext(
-            "Your last slide had no parasite in its photos.",
-            "Your last %(n)d slides had no parasite in their photos.",
-            now.slides,
-        )
-    else:
-        found = ngettext(
-            "On your last slide, the model suggested %(now)d in 10 of the parasites that you "
-            "confirmed.",
-            "On your last %(n)d slides, the model suggested %(now)d in 10 of the parasites that "
-            "you confirmed.",
-            now.slides,
-        )
-    sentences = [found % values]
-    if before and before.in_ten is not None and now.in_ten is not None:
-        sentences.append(_change(before.in_ten, now.in_ten) % {"before": before.in_ten})
-    sentences.append(_("False alarms on each slide: %(alarms)s.") % values)
-    if before:
-        change = _change(round(before.alarms_a_slide, 1), round(now.alarms_a_slide, 1))
-        sentences.append(change % {"before": _alarms(before)})
-    return sentences
-
-
-def _change(before: float, now: float) -> str:
-    if now == before:
-        return _("That is the same as before it learnt.")
-    return _("That is up from %(before)s.") if now > before else _("That is down from %(before)s.")
-
-
-def _alarms(figures: Figures) -> str:
-    value = round(figures.alarms_a_slide, 1)
-    return number_format(value, 0 if value.is_integer() else 1)
-
-
 def _pace_start() -> datetime:
     return timezone.now() - timedelta(days=PACE_DAYS)
 
@@ -183,7 +223,7 @@ def _day_when(site: Site, progress: Progress, lacking: int, lately: int) -> date
     if lacking <= 0 or not lately or not progress.slides:
         return None
     now = timezone.now()
-    days = min(max((now - progress.slides[0].signed_at).days, 1), PACE_DAYS)
+    days = min(max((now - progress.slides[-1].received_at).days, 1), PACE_DAYS)
     return (now + timedelta(days=math.ceil(days * lacking / lately))).astimezone(site.zone).date()
 
 

@@ -21,9 +21,9 @@ django.setup()
 from django.db import connection  # noqa: E402
 
 from benchmarks.faults import invariants  # noqa: E402
-from continual import promotion, runs  # noqa: E402
+from continual import lineage, promotion, runs  # noqa: E402
+from continual.comparisons import Comparison  # noqa: E402
 from continual.models import Run  # noqa: E402
-from diagnosis.analysis import bundles  # noqa: E402
 from diagnosis.vision.bundle import STARTER, Bundle  # noqa: E402
 from labsite.models import Site  # noqa: E402
 
@@ -45,13 +45,13 @@ def promote_and_die(run: Run, candidate: Bundle, last_step: int) -> None:
 
     sys.addaudithook(before_opening)
     with connection.execute_wrapper(before_query):
-        promotion.conclude(run, candidate, [{"site": run.site_id, "finding": "helped"}])
+        promotion.conclude(run, candidate, [Comparison({"site": run.site_id, "finding": "helped"})])
 
 
 def main(folder: Path, stride: int) -> None:
     run = Run.objects.create(
         site=Site.objects.earliest("pk"),
-        parent=bundles.newest(),
+        parent=lineage.newest(),
         plan={},
         tolerance={},
         new_fields=[],

@@ -1,5 +1,6 @@
 """Fits a site adapter, sets its threshold, and judges it by cross-validation over patients."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -57,32 +58,36 @@ class Fit:
     held_out: Array
     # None unless the outcome is BETTER.
     adapter: Adapter | None = None
+    # The patients that it was judged on.
+    judges: Collection[int] = ()
 
 
-def fit(sample: CellSample, threshold_log_odds: float) -> Fit:
-    """Fit an adapter, and keep it if it beats the bundle on patients that it did not see."""
-    reachable = sample.patients[sample.is_parasite]
+def fit(sample: CellSample, threshold_log_odds: float, trained: Collection[int] = ()) -> Fit:
+    """Fit an adapter, and keep it if it beats the bundle on patients that neither saw.
+
+    The bundle is too sure of the patients that it was `trained` on, so those set no threshold.
+    """
+    judges = sample.totals.keys() - set(trained)
+    judged, judging = sample.only(judges), sample.rows_of(judges)
+    reachable = judged.patients[judged.is_parasite]
     if len(reachable) < LEAST_PARASITES or len(set(reachable)) < LEAST_PATIENTS:
         return Fit(Outcome.TOO_FEW, sample.margins)
-    folds = _folds(sample)
     regression = _Regression(sample, threshold_log_odds)
     scores = np.empty(len(sample.margins))
-    for fold in folds:
+    for fold in _folds(sample):
         rows = sample.rows_of(fold)
         adapter = regression.fit(~rows)
         scores[rows] = adapter.adjust(
             sample.margins[rows] + threshold_log_odds, sample.features[rows]
         )
-    threshold, lowest = _thresholds(sample, scores)
-    held_out = scores - threshold
-    if _auc(sample, scores) < LEAST_AUC or not _beats_bundle(sample, held_out, scores - lowest):
-        return Fit(Outcome.NO_BETTER, held_out)
+    unseen = scores[judging]
+    threshold, lowest = _thresholds(judged, unseen)
+    is_better = _beats_bundle(judged, unseen - threshold, unseen - lowest)
+    if not is_better or _auc(judged, unseen) < LEAST_AUC:
+        return Fit(Outcome.NO_BETTER, scores - threshold)
     adapter = regression.fit(np.ones(len(scores), bool))
-    return Fit(
-        Outcome.BETTER,
-        held_out,
-        replace(adapter, bias=adapter.bias - threshold + threshold_log_odds),
-    )
+    adapter = replace(adapter, bias=adapter.bias - threshold + threshold_log_odds)
+    return Fit(Outcome.BETTER, scores - threshold, adapter, judges)
 
 
 def _beats_bundle(sample: CellSample, served: Array, level: Array) -> bool:
@@ -144,12 +149,13 @@ def _thresholds(sample: CellSample, scores: Array) -> tuple[float, float]:
     The first allows FALSE_ALARM_RATE, or goes down toward the second to lose no parasite.
     """
     bundle, allowed = sample.calls(sample.margins), FALSE_ALARM_RATE * sample.red_cells
-    others = scores[~sample.is_parasite]
-    threshold = threshold_allowing(others, allowed)
-    lowest = threshold_allowing(others, max(allowed, bundle.false_alarms))
+    others, weights = scores[~sample.is_parasite], sample.weights[~sample.is_parasite]
+    threshold = threshold_allowing(others, weights, allowed)
+    lowest = threshold_allowing(others, weights, max(allowed, bundle.false_alarms))
     if bundle.found:
-        keeps_finds = np.sort(scores[sample.is_parasite])[-bundle.found] - SAFETY_MARGIN
-        threshold = max(min(threshold, float(keeps_finds)), lowest)
+        parasites = scores[sample.is_parasite], sample.weights[sample.is_parasite]
+        keeps_finds = threshold_allowing(*parasites, bundle.found - 0.5) - SAFETY_MARGIN
+        threshold = max(min(threshold, keeps_finds), lowest)
     weakest = scores[sample.is_parasite].min()
     if len(others) and others.max() < weakest:  # Cleanly apart, so no false alarm is needed.
         threshold = float(others.max() + weakest) / 2
@@ -157,7 +163,10 @@ def _thresholds(sample: CellSample, scores: Array) -> tuple[float, float]:
 
 
 class _Regression:
-    """Logistic regression on top of the bundle's log-odds, for labels that may be wrong."""
+    """Logistic regression on top of the bundle's log-odds, for labels that may be wrong.
+
+    It needs no sampling weights: cells are drawn by their score, not by their label.
+    """
 
     def __init__(self, sample: CellSample, threshold_log_odds: float) -> None:
         rng = np.random.default_rng(0)

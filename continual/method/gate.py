@@ -1,23 +1,33 @@
-"""Decides whether a site may move to a retrained bundle, on patients that no training saw."""
+"""Decides whether a site may move to another bundle, by the calls that each would serve.
+
+One patient's cells are alike, and a model that suits one patient may fail the next. So the
+evidence is counted in patients. `benchmarks.learning.gate` measures how often it errs.
+"""
 
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from statistics import fmean
+from typing import NamedTuple
 
-from continual.method.samples import LEAST_PATIENTS, CellSample, beyond_chance, threshold_allowing
+import numpy as np
+
+from continual.method.samples import CellSample, beyond_chance
 from continual.method.tallies import Tally
 from diagnosis.vision.arrays import Array
 
 # Of the site's parasites, the most that are kept from training to judge by.
 MOST_JUDGING_SHARE = 0.45
-# Two models are compared where each makes these shares of the red cells false alarms.
-OPERATING_POINTS = (0.003, 0.005, 0.01, 0.02)
+# Patients with parasites. Each further look is another chance to be fooled, so a trial has an end.
+LEAST_PATIENTS, MOST_PATIENTS = 3, 30
+# The least standard deviation between patients of the difference in two models' sensitivity.
+PATIENT_SPREAD = 0.06
+# A difference is taken to lie no more than this many standard errors below its estimate.
+STANDARD_ERRORS = 2
 LEAST_SENSITIVITY = 0.5
 MOST_FALSE_ALARMS = 0.05
-# How far the count of red or white cells may move: a share, or a few cells where there are few.
-COUNT_TOLERANCE, COUNT_SLACK = 0.03, 3
+# The count of red or white cells may always move by this many.
+COUNT_SLACK = 3
 
 
 class Decision(StrEnum):
@@ -44,7 +54,7 @@ class SiteOutcome(StrEnum):
     def verdict(self) -> Decision:
         if self in (SiteOutcome.HELPED, SiteOutcome.UNHARMED, SiteOutcome.UNAFFECTED):
             return Decision.PASS
-        waits = self in (SiteOutcome.TOO_FEW, SiteOutcome.MAY_BE_CHANCE)
+        waits = self in (SiteOutcome.TOO_FEW, SiteOutcome.LOOKS_WORSE, SiteOutcome.MAY_BE_CHANCE)
         return Decision.WAIT if waits else Decision.FAIL
 
 
@@ -56,14 +66,19 @@ class Tolerance:
     # What a site needs for the gate to tell.
     least_parasites: int = 30
     least_healthy_cells: int = 500
+    # The share by which the count of red or white cells may move.
+    count: float = 0.03
 
 
 @dataclass(frozen=True)
 class Side:
-    """One bundle's cells of the judging patients, and their margins with the site's adapter."""
+    """One bundle's cells, and their margins as it serves them."""
 
     sample: CellSample
     served: Array
+
+    def only(self, patients: Collection[int]) -> "Side":
+        return Side(self.sample.only(patients), self.served[self.sample.rows_of(patients)])
 
     @property
     def tally(self) -> Tally:
@@ -71,17 +86,23 @@ class Side:
         cleared = max(calls.red_cells - calls.parasites - calls.false_alarms, 0)
         return Tally(calls.found, calls.parasites - calls.found, calls.false_alarms, cleared)
 
-    def found_at(self, scores: Array, false_alarm_rate: float) -> set[int]:
-        """Give the label ids of the parasites that are found at that rate of false alarms."""
+    def found(self, patient: int) -> dict[int, float]:
+        """Map the label id of each of the patient's parasites that it finds to its weight."""
         sample = self.sample
-        allowed = false_alarm_rate * sample.red_cells
-        threshold = threshold_allowing(scores[~sample.is_parasite], allowed)
-        return set(sample.label_ids[sample.is_parasite & (scores >= threshold)].tolist())
+        rows = (sample.patients == patient) & sample.is_parasite & (self.served >= 0)
+        return dict(zip(sample.label_ids[rows], sample.weights[rows], strict=True))
 
-    def level_sensitivity(self, scores: Array) -> float:
-        """Average the sensitivity over OPERATING_POINTS, which takes the threshold out of it."""
-        found = fmean(len(self.found_at(scores, rate)) for rate in OPERATING_POINTS)
-        return found / max(self.sample.parasites, 1)
+    def false_alarms(self, patient: int) -> float:
+        sample = self.sample
+        rows = (sample.patients == patient) & ~sample.is_parasite & (self.served >= 0)
+        return float(sample.weights[rows].sum())
+
+
+class Gain(NamedTuple):
+    """The candidate's sensitivity less that of the model in use, for a typical patient."""
+
+    estimate: float
+    at_least: float
 
 
 def choose_judges(
@@ -104,58 +125,66 @@ def choose_judges(
 
 
 def judge(active: Side, candidate: Side, tolerance: Tolerance) -> SiteOutcome:
-    """The candidate must do no harm as it would be served, and must have learnt something."""
+    """The candidate must do no harm, and surely find more parasites or raise fewer false alarms."""
     sample, harm = active.sample, _harm(active, candidate, tolerance)
     if (
         sample.parasites < tolerance.least_parasites
         or sample.red_cells < tolerance.least_healthy_cells
-        or sum(each.parasites > 0 for each in sample.totals.values()) < LEAST_PATIENTS
+        or sample.positive_patients < LEAST_PATIENTS
     ):
         return SiteOutcome.LOOKS_WORSE if harm else SiteOutcome.TOO_FEW
     if harm:
         return harm
-    # Beating the active bundle proves nothing where the labels themselves are noise.
-    tally = candidate.tally
-    sensitivity, false_alarms = tally.sensitivity.value or 0, tally.false_alarm_rate.value or 0
+    # Beating the model in use proves nothing where the labels themselves are noise.
+    old, new = active.tally, candidate.tally
+    sensitivity, false_alarms = new.sensitivity.value or 0, new.false_alarm_rate.value or 0
     if sensitivity < LEAST_SENSITIVITY or false_alarms > MOST_FALSE_ALARMS:
         return SiteOutcome.UNFIT
-    # A better bundle counts even where the adapter had made up for the old one: it also decides
-    # which cells the adapter and the reviewer get to see.
-    pairs = [(active.served, candidate.served), (sample.margins, candidate.sample.margins)]
-    gains = [_gain(active, candidate, *scores) for scores in pairs]
-    if any(beyond_chance(gained, lost) for gained, lost in gains):
+    gain = _gain(active, candidate)
+    finds_more = new.found > old.found and gain.estimate > 0
+    is_quieter = new.found >= old.found and new.false_alarms < 2 / 3 * old.false_alarms
+    if finds_more and gain.at_least > 0:
         return SiteOutcome.HELPED
-    better = any(gained > lost for gained, lost in gains)
-    return SiteOutcome.MAY_BE_CHANCE if better else SiteOutcome.NO_BETTER
+    if is_quieter and gain.at_least > -tolerance.sensitivity and _clears_more(active, candidate):
+        return SiteOutcome.HELPED
+    return SiteOutcome.MAY_BE_CHANCE if finds_more or is_quieter else SiteOutcome.NO_BETTER
 
 
-def _gain(active: Side, candidate: Side, old: Array, new: Array) -> tuple[int, int]:
-    """Count the parasites that the candidate finds at more operating points, and at fewer."""
-    before = [active.found_at(old, rate) for rate in OPERATING_POINTS]
-    after = [candidate.found_at(new, rate) for rate in OPERATING_POINTS]
-    changes = [
-        sum(label in found for found in after) - sum(label in found for found in before)
-        for label in set().union(*before, *after)
-    ]
-    return sum(change > 0 for change in changes), sum(change < 0 for change in changes)
+def _gain(active: Side, candidate: Side) -> Gain:
+    """Pool the patients' differences as a random-effects meta-analysis pools studies."""
+    rows = []
+    for patient, totals in active.sample.totals.items():
+        if totals.parasites:
+            old, new = active.found(patient), candidate.found(patient)
+            weights = old | new
+            traded = sum(weights[label] ** 2 for label in old.keys() ^ new.keys())
+            rows.append((sum(new.values()) - sum(old.values()), traded, totals.parasites))
+    gained, traded_cells, parasites = np.array(rows).T
+    differences = gained / parasites
+    # The half keeps two models that agree on a few cells from passing for the same.
+    variances = (traded_cells.sum() + 0.5) / parasites.sum() / parasites + PATIENT_SPREAD**2
+    estimate = float(np.average(differences, weights=1 / variances))
+    # Where the patients differ by more than those variances explain, the error grows with it.
+    dispersion = ((differences - estimate) ** 2 / variances).sum() / (len(rows) - 1)
+    error = math.sqrt(max(dispersion, 1) / (1 / variances).sum())
+    return Gain(estimate, estimate - STANDARD_ERRORS * error)
+
+
+def _clears_more(active: Side, candidate: Side) -> bool:
+    """Whether more patients lose false alarms than gain them, beyond chance."""
+    changes = [candidate.false_alarms(pk) - active.false_alarms(pk) for pk in active.sample.totals]
+    return beyond_chance(sum(each < 0 for each in changes), sum(each > 0 for each in changes))
 
 
 def _harm(active: Side, candidate: Side, tolerance: Tolerance) -> SiteOutcome | None:
-    """Name the first tolerance that is broken.
-
-    Two equal models differ by chance, so the figures at equal false alarms, and the false alarms,
-    are allowed one standard error more. The parasites found as served are not.
-    """
+    """Name the first tolerance that is broken. False alarms are allowed one standard error more."""
     old, new = active.tally, candidate.tally
-    served = (old.sensitivity.value or 0) - (new.sensitivity.value or 0)
-    alarms = new.false_alarms - old.false_alarms - math.sqrt(new.false_alarms + old.false_alarms)
-    miscounted = abs(candidate.sample.counted - active.sample.counted)
-    level = active.level_sensitivity(active.served) - candidate.level_sensitivity(candidate.served)
-    traded = sum(_gain(active, candidate, active.served, candidate.served))
-    level -= math.sqrt(traded) / max(active.sample.parasites, 1)
-    if max(level, served) > tolerance.sensitivity + 1e-9:
+    fall = (old.sensitivity.value or 0) - (new.sensitivity.value or 0)
+    if fall > tolerance.sensitivity + 1e-9:
         return SiteOutcome.MISSES_MORE
+    alarms = new.false_alarms - old.false_alarms - math.sqrt(new.false_alarms + old.false_alarms)
     if alarms > tolerance.false_alarms * active.sample.red_cells:
         return SiteOutcome.MORE_FALSE_ALARMS
-    allowed = max(COUNT_TOLERANCE * active.sample.counted, COUNT_SLACK)
+    allowed = max(tolerance.count * max(active.sample.counted, 1), COUNT_SLACK)
+    miscounted = abs(candidate.sample.counted - active.sample.counted)
     return SiteOutcome.COUNTS_WORSE if miscounted > allowed else None

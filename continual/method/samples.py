@@ -1,7 +1,8 @@
 """A site's reviewed cells as arrays, with what one bundle made of each."""
 
+import zlib
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from typing import Self
 
@@ -30,8 +31,8 @@ class Decided(IntEnum):
 
 @dataclass(frozen=True)
 class PatientTotals:
-    # Confirmed ones, with those that the bundle has no candidate for.
-    parasites: int
+    # Confirmed ones, each by its weight, with those that the bundle has no candidate for.
+    parasites: float
     # What false alarms are a share of.
     red_cells: int
     # The cells that the density is counted against: red in a thin film, and white in a thick one.
@@ -50,6 +51,8 @@ class CellSample:
     # The bundle's log-odds of infection above its threshold: it calls a cell from 0 up.
     margins: Array
     features: Array
+    # How many cells each stands for. It is above 1 where the reviewer judged a random sample.
+    weights: Array
 
     @property
     def is_parasite(self) -> Array:
@@ -57,7 +60,11 @@ class CellSample:
 
     @property
     def parasites(self) -> int:
-        return sum(each.parasites for each in self.totals.values())
+        return round(sum(each.parasites for each in self.totals.values()))
+
+    @property
+    def positive_patients(self) -> int:
+        return sum(each.parasites > 0 for each in self.totals.values())
 
     @property
     def red_cells(self) -> int:
@@ -71,14 +78,27 @@ class CellSample:
     def decisions(self) -> int:
         return int((self.decided != Decided.NOT_SEEN).sum())
 
+    @property
+    def in_batch(self) -> int:
+        return int((self.decided == Decided.PARASITE_IN_BATCH).sum())
+
+    @property
+    def is_estimated(self) -> bool:
+        return bool((self.weights != 1).any())
+
+    @property
+    def checksum(self) -> int:
+        """A number that changes with any decision."""
+        return zlib.crc32(np.concatenate([self.patients, self.decided]).astype("<i8").tobytes())
+
     def rows_of(self, patients: Collection[int]) -> Array:
         return np.isin(self.patients, list(patients))
 
     def only(self, patients: Collection[int]) -> Self:
         rows = self.rows_of(patients)
-        columns = (self.patients, self.label_ids, self.decided, self.margins, self.features)
+        columns = (getattr(self, column.name)[rows] for column in fields(self)[1:])
         totals = {patient: each for patient, each in self.totals.items() if patient in patients}
-        return type(self)(totals, *(column[rows] for column in columns))
+        return type(self)(totals, *columns)
 
     def adapted(self, adapter: Adapter, threshold_log_odds: float) -> Array:
         """Give the margins that the cells have with this adapter."""
@@ -88,9 +108,9 @@ class CellSample:
 
     def calls(self, margins: Array) -> "Calls":
         """Count the calls that these margins make."""
-        called = margins >= 0
-        found = int((called & self.is_parasite).sum())
-        return Calls(found, self.parasites, int(called.sum()) - found, self.red_cells)
+        called = self.weights * (margins >= 0)
+        found, false_alarms = called[self.is_parasite].sum(), called[~self.is_parasite].sum()
+        return Calls(round(found), self.parasites, round(false_alarms), self.red_cells)
 
 
 @dataclass(frozen=True)
@@ -102,13 +122,14 @@ class Calls:
     red_cells: int
 
 
-def threshold_allowing(scores: Array, count: float) -> float:
-    """Find the threshold that `count` of the scores reach, between two neighbouring scores."""
-    ranked = np.sort(scores)[::-1]
-    if not len(ranked):
+def threshold_allowing(scores: Array, weights: Array, count: float) -> float:
+    """Find the threshold that `count` cells reach, between two neighbouring scores."""
+    if not len(scores):
         return 0.0
+    order = np.argsort(-scores)
+    ranked, middles = scores[order], np.cumsum(weights[order]) - weights[order] / 2
     # Just above the highest, where not even one is allowed.
-    return float(np.interp(count - 0.5, np.arange(len(ranked)), ranked, left=ranked[0] + 1e-6))
+    return float(np.interp(count, middles, ranked, left=ranked[0] + 1e-6))
 
 
 def beyond_chance(ayes: int, noes: int) -> bool:

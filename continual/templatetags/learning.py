@@ -1,17 +1,17 @@
-"""Fractions as the learning pages show them, and the notice for the network admin."""
+"""Fractions as the learning pages show them, a run's badge, and the notice for admins."""
 
 from django import template
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
-from continual import promotion
-from continual.models import Proposal, Run
-from diagnosis.vision.bundle import BundleError
+from continual import wording
+from continual.models import Proposal
 from labsite import formats
 from labsite.models import Site
 
 register = template.Library()
 register.filter("percent", formats.share)
+register.filter("run_status", wording.run_status)
 
 
 @register.filter
@@ -22,14 +22,6 @@ def points(value: float | None) -> str:
     rounded = round(100 * value, 2)
     sign = "" if rounded == 0 else "−" if rounded < 0 else "+"
     return _("%(number)s points") % {"number": sign + number_format(abs(rounded), 2)}
-
-
-@register.simple_tag
-def run_that_waits() -> Run | None:
-    try:
-        return promotion.awaiting()
-    except BundleError:
-        return None
 
 
 @register.simple_tag

@@ -30,7 +30,7 @@ def learning_view(role: Role = Role.ADMIN, *, in_demo: bool = False) -> Callable
             if site.is_demo and not in_demo:
                 return render(request, "continual/demo.html")
             try:
-                bundles.newest()
+                bundles.configured()
             except BundleError:
                 return render(request, "continual/no_bundle.html", status=503)
             return view(request, site, **kwargs)

@@ -3,17 +3,17 @@
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from continual import audits, changes, drift, field_checks, promotion, runs, wording
+from continual import adapters, audits, changes, drift, field_checks, lineage, runs, wording
 from continual.models import Proposal, Run, SiteStatus
-from continual.progress import Progress
-from continual.views import plots
+from continual.progress import COMPARED_SLIDES, Progress
 from continual.views.guard import back_to, film_context, film_of, is_admin, learning_view
 from diagnosis.analysis import bundles, deployments
+from diagnosis.films import FILMS
 from diagnosis.models import BundleVersion
 from diagnosis.responses import refusal_as_message
 from labsite.access import SiteRequest
@@ -26,28 +26,30 @@ CHANGES_SHOWN = 20
 @require_safe
 def page(request: SiteRequest, site: Site) -> HttpResponse:
     film = film_of(request)
-    progress, serving = Progress(site, film), deployments.serving(site.pk, film)
-    proposal = Proposal.objects.filter(site=site, film=film).select_related("adapter").first()
-    audited, next_steps = audits.current(site, film), [wording.next_adapter(site, progress)]
+    progress, live = Progress(site, film), deployments.live(site.pk, film)
+    proposal = Proposal.objects.filter(site=site, film=film).first()
+    checked, next_steps = audits.current(site, film), wording.next_steps(site, progress)
     if not site.is_demo:
         next_steps.append(wording.next_run(site, progress))
+    plain, learnt = progress.compared()
     context = {
         **film_context(request, site),
+        "film_title": _(FILMS[film].title),
         "is_admin": is_admin(request),
-        "headline": wording.headline(progress),
-        "plots": plots.of(progress.points()),
-        "next_steps": next_steps,
-        "proposal": proposal,
-        "proposal_evidence": _evidence(proposal) if proposal else "",
-        "change": changes.history(site, film).first(),
-        "has_learnt": serving.adapter or serving.bundle.parent_id,
-        "evidence": wording.evidence(serving.adapter) if serving.adapter else "",
-        "audited": audited,
-        "is_measured": audited.parasites >= audits.LEAST_PARASITES,
-        "least_audited": audits.LEAST_PARASITES,
-        "assumed": deployments.sensitivity(site.pk, serving.bundle),
-        "waiting": field_checks.waiting(site).count(),
         "drift": drift.warnings(site) if is_admin(request) else [],
+        "proposal": proposal,
+        "proposal_evidence": proposal and wording.evidence(site, proposal.serving, proposal.cause),
+        "checked": checked,
+        "is_measured": checked.parasites >= audits.LEAST_PARASITES,
+        "least_checked": audits.LEAST_PARASITES,
+        "assumed": deployments.sensitivity(site.pk, live.bundle),
+        "waiting": field_checks.waiting(site).count(),
+        "live": live,
+        "evidence": wording.evidence(site, live.serving, live.cause),
+        "plain": plain,
+        "learnt": learnt,
+        "compared_slides": COMPARED_SLIDES,
+        "next_steps": next_steps,
     }
     return render(request, "continual/overview.html", context)
 
@@ -56,38 +58,26 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
 @require_safe
 def details(request: SiteRequest, site: Site) -> HttpResponse:
     film = film_of(request)
-    serving, newest = deployments.serving(site.pk, film), bundles.newest(film)
-    line, history = promotion.pinnable(film), list(changes.history(site, film)[:CHANGES_SHOWN])
-    measured = Progress(site, film).after_each([change.created_at for change in history])
+    live, line = deployments.live(site.pk, film), changes.pinnable(film)
+    history = deployments.history(site.pk, film).select_related("actor")[:CHANGES_SHOWN]
     restorable = changes.Restorable(site, film)
-    left_out = (
-        BundleVersion.objects.filter(film=film)
-        .exclude(promoted_at=None)
-        .exclude(pk__in=[b.pk for b in line])
-    )
     context = {
         **film_context(request, site),
-        "serving": serving,
-        "wanted": deployments.wanted_bundle(site.pk, film),
+        "serving": live.serving,
+        "wanted": adapters.wanted_bundle(live),
         "status": SiteStatus.objects.filter(site=site, film=film).first(),
         "history": [
-            (
-                change,
-                measured[change.created_at],
-                restorable.allows(change) and (change.bundle, change.adapter) != serving,
-            )
-            for change in history
+            (each, restorable.allows(each) and each.serving != live.serving) for each in history
         ],
-        "change": history[0] if history else None,
         "obstacle": runs.obstacle(site),
         "page": Paginator(
-            Run.objects.filter(site=site, parent__film=film).select_related("site"), 10
+            Run.objects.filter(site=site, parent__film=film).select_related("site", "candidate"), 10
         ).get_page(request.GET.get("page")),
-        "newest": newest,
-        "is_pinned": deployments.pinned_bundle(site.pk, film),
-        "line": dict.fromkeys([*line, serving.bundle]),
+        "newest": lineage.newest(film),
+        "is_pinned": live.is_pinned,
+        "line": dict.fromkeys([*line, live.bundle]),
         "configured": bundles.configured(film) if settings.SMEARLAB_BUNDLE else None,
-        "set_aside": left_out.exists(),
+        "set_aside": not set(lineage.promoted(film)) <= restorable.learnt,
     }
     return render(request, "continual/details.html", context)
 
@@ -97,7 +87,7 @@ def details(request: SiteRequest, site: Site) -> HttpResponse:
 def answer(request: SiteRequest, site: Site) -> HttpResponse:
     approve = "approve" in request.POST
     with refusal_as_message(request):
-        changes.answer(site, _number(request, "proposal"), request.user, approve=approve)
+        changes.answer(site, _number(request.POST, "proposal"), request.user, approve=approve)
         done = (
             _("The next photo gets the new model.") if approve else _("The model stays as it is.")
         )
@@ -106,18 +96,23 @@ def answer(request: SiteRequest, site: Site) -> HttpResponse:
 
 
 @learning_view(in_demo=True)
-@require_POST
+@require_http_methods(["GET", "HEAD", "POST"])
 def roll_back(request: SiteRequest, site: Site) -> HttpResponse:
-    """Go back one step, or to the form's `to`: an earlier change's id, or "original"."""
-    film = film_of(request)
-    if "to" not in request.POST:
-        to = changes.previous(site, film)
-    elif request.POST["to"] == "original":
+    """Ask, and then go back one step, or to `to`: an earlier change's id, or "original"."""
+    film, given = film_of(request), request.POST or request.GET
+    live, passed_over = deployments.live(site.pk, film), 0
+    if "to" not in given:
+        to, passed_over = changes.previous(site, film)
+    elif given["to"] == "original":
         to = None
-    elif (to := changes.history(site, film).filter(pk=_number(request, "to")).first()) is None:
-        raise Http404
+    else:
+        to = get_object_or_404(deployments.history(site.pk, film), pk=_number(given, "to"))
+    if request.method != "POST":
+        model = to.serving if to else changes.original(site, film)
+        context = {"live": live, "to": to, "model": model, "passed_over": passed_over}
+        return render(request, "continual/go_back.html", film_context(request, site) | context)
     with refusal_as_message(request):
-        changes.roll_back(site, film, request.user, _number(request, "seen"), to)
+        changes.roll_back(site, film, request.user, _number(given, "seen"), to)
         messages.success(
             request,
             _("The earlier model is in use again. From now on, an admin approves each change."),
@@ -131,7 +126,7 @@ def pin(request: SiteRequest, site: Site) -> HttpResponse:
     name = request.POST.get("bundle", "")
     bundle = get_object_or_404(BundleVersion, name=name if name.isprintable() else "")
     with refusal_as_message(request):
-        promotion.pin(site, bundle, request.user)
+        changes.pin(site, bundle, request.user)
         messages.success(request, _("This site now uses %(bundle)s.") % {"bundle": bundle.name})
     return back_to("learning-details", request, site)
 
@@ -139,20 +134,12 @@ def pin(request: SiteRequest, site: Site) -> HttpResponse:
 @learning_view()
 @require_POST
 def unpin(request: SiteRequest, site: Site) -> HttpResponse:
-    promotion.unpin(site, film_of(request), request.user)
+    changes.unpin(site, film_of(request), request.user)
     messages.success(request, _("This site will move to a retrained model that does better."))
     return back_to("learning-details", request, site)
 
 
-def _evidence(proposal: Proposal) -> str:
-    run = Run.objects.filter(candidate=proposal.bundle_id).first()
-    if run and proposal.cause == changes.Cause.RETRAINED:
-        findings = (each for each in run.findings if each["site"] == proposal.site_id)
-        return " ".join(map(wording.comparison, findings))
-    return wording.evidence(proposal.adapter) if proposal.adapter else ""
-
-
-def _number(request: SiteRequest, name: str) -> int:
+def _number(form: QueryDict, name: str) -> int:
     """Read an id from the form. Anything else gives 0, which no row has."""
-    text = request.POST.get(name, "")
+    text = form.get(name, "")
     return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else 0

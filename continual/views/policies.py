@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
-from continual import policies, promotion
+from continual import lineage, policies, promotion
 from continual.models import NetworkPolicy, Run, SitePolicy
 from continual.views.guard import learning_view
 from diagnosis.analysis import bundles
@@ -38,7 +38,7 @@ def of_network(request: SignedInRequest) -> HttpResponse:
     context = {
         "form": form,
         "page": page,
-        "heads": [bundles.newest(film) for film in bundles.films()],
+        "heads": [lineage.newest(film) for film in bundles.films()],
     }
     return render(request, "continual/network.html", context)
 

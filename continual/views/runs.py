@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from continual import promotion, report, runs, wording
@@ -36,7 +35,7 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         {
             "name": name,
             "patients": each["patients"],
-            "level": each.get("level"),
+            "against": each.get("against"),
             "active": Tally(*each["active"]),
             "candidate": Tally(*each["candidate"]),
             "text": wording.FINDINGS[each["finding"]],
@@ -82,5 +81,5 @@ def override(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
             promotion.decline(run, request.user)
         else:
             promotion.override(run, request.user)
-            messages.success(request, _("This run’s model is put in use."))
+            messages.success(request, wording.run_status(run)[1])
     return redirect("run", site.code, pk)

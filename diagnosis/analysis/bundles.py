@@ -22,14 +22,6 @@ LEARNT = "learnt://"
 HUB = "hf://"
 
 
-def newest(film: str = THIN_FILM) -> BundleVersion:
-    """Give the head of the line of learnt bundles, from which the next run starts."""
-    base = configured(film)
-    promoted = BundleVersion.objects.filter(film=film).exclude(promoted_at=None)
-    promoted = promoted.order_by("-promoted_at", "-pk")
-    return next((version for version in promoted if descends_from(version, base)), base)
-
-
 def descends_from(version: BundleVersion, base: BundleVersion) -> bool:
     """Whether `version` was learnt from the configured bundle `base`, or from any starter.
 
@@ -65,7 +57,8 @@ def _named(reference: str) -> BundleVersion:
 
 def lineage(version: BundleVersion) -> list[BundleVersion]:
     """List its ancestors, the oldest first, and then itself."""
-    known, line = BundleVersion.objects.defer("card").in_bulk(), [version]
+    known = BundleVersion.objects.defer("card").in_bulk() if version.parent_id else {}
+    line = [version]
     while line[0].parent_id:
         line.insert(0, known[line[0].parent_id])
     return line
@@ -133,6 +126,7 @@ def register(
             "threshold": bundle.threshold,
             "doubt_threshold": bundle.doubt_threshold,
             "sensitivity": bundle.sensitivity,
+            "false_alarms": bundle.calibration.false_alarms,
             "card": bundle.card,
         },
     )

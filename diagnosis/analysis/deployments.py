@@ -1,52 +1,82 @@
-"""Which bundle and adapter analyse a site's photos. Workers look it up for each photo."""
+"""Which bundle and adapter analyse a site's photos: those of its latest `Deployment`.
 
-from typing import NamedTuple
+Every change is a new row, written by `record`. Workers read it for each photo, so nothing restarts.
+"""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from diagnosis.analysis import bundles
 from diagnosis.models.bundles import (
     THIN_FILM,
-    BundlePin,
     BundleVersion,
     Deployment,
     MeasuredSensitivity,
-    SiteAdapter,
+    Serving,
 )
 from labsite import audit
+from labsite.models import Site, User
 
-
-class Serving(NamedTuple):
-    bundle: BundleVersion
-    adapter: SiteAdapter | None = None
+Cause = Deployment.Cause
 
 
 def serving(site_id: int, film: str = THIN_FILM) -> Serving:
-    """Give what is in use. A site with an adapter keeps its bundle until the next has one too."""
-    last, pinned = latest(site_id, film), pinned_bundle(site_id, film)
-    bundle = pinned or _unpinned(last, film)
-    if last is None or last.adapter is None or last.adapter.parameters is None:
-        return Serving(bundle)
-    if last.bundle == bundle or (not pinned and bundles.is_available(last.bundle)):
-        return Serving(last.bundle, last.adapter)
-    return Serving(bundle)
+    return live(site_id, film).serving
 
 
-def wanted_bundle(site_id: int, film: str = THIN_FILM) -> BundleVersion:
-    """Give the site's pinned bundle, or the learnt one that it moved to, or the configured one."""
-    return pinned_bundle(site_id, film) or _unpinned(latest(site_id, film), film)
+def live(site_id: int, film: str = THIN_FILM) -> Deployment:
+    """Give the row in force. A new site, an upgrade or a new SMEARLAB_BUNDLE writes one first."""
+    base, last = bundles.configured(film), history(site_id, film).first()
+    if last and _may_stay(last, base):
+        return last
+    with transaction.atomic():
+        site = _locked(site_id)
+        if (last := history(site_id, film).first()) is None:
+            return Deployment.objects.create(site=site, bundle=base, cause=Cause.STARTED)
+        if _may_stay(last, base):
+            return last
+        return record(site, under_setting(site_id, base), Cause.NEW_BUNDLE, is_pinned=False)
 
 
-def latest(site_id: int, film: str = THIN_FILM) -> Deployment | None:
-    found = Deployment.objects.filter(site=site_id, bundle__film=film).select_related(
-        "bundle", "adapter"
+def history(site_id: int, film: str) -> QuerySet[Deployment]:
+    """Select a site's changes, the newest first."""
+    found = Deployment.objects.filter(site=site_id, bundle__film=film).order_by("-pk")
+    return found.select_related("bundle", "adapter").defer("bundle__card", "adapter__patients")
+
+
+@transaction.atomic
+def record(
+    site: Site,
+    model: Serving,
+    cause: str,
+    actor: User | None = None,
+    *,
+    is_pinned: bool | None = None,
+) -> Deployment:
+    """Put a model in use. Unless `is_pinned` says otherwise, a pin lasts while its bundle does."""
+    _locked(site.pk)
+    last = history(site.pk, model.bundle.film).first()
+    if is_pinned is None:
+        is_pinned = bool(last and last.is_pinned and last.bundle == model.bundle)
+    change = Deployment.objects.create(
+        site=site, is_pinned=is_pinned, cause=cause, actor=actor, **model._asdict()
     )
-    return found.defer("bundle__card", "adapter__patients").order_by("pk").last()
+    before, after = (_names(each) for each in (last, change))
+    audit.record(f"model.{cause}", change, site=site, actor=actor, before=before, after=after)
+    return change
 
 
-def pinned_bundle(site_id: int, film: str = THIN_FILM) -> BundleVersion | None:
-    pinned = BundleVersion.objects.filter(pins__site=site_id, film=film).defer("card").first()
-    return None if pinned is None or bundles.is_lost_starter(pinned) else pinned
+def under_setting(site_id: int, base: BundleVersion) -> Serving:
+    """Give what the site last used while `base` was configured, or else `base` itself.
+
+    So a SMEARLAB_BUNDLE that was set or unset by mistake costs no learning.
+    """
+    changes = history(site_id, base.film)
+    used = BundleVersion.objects.filter(pk__in=changes.values("bundle")).defer("card")
+    last = changes.filter(bundle__in=[b for b in used if bundles.descends_from(b, base)]).first()
+    if last is None or (last.adapter and last.adapter.parameters is None):
+        return Serving(base)
+    return last.serving if _is_usable(last, base) else Serving(base)
 
 
 def sensitivity(site_id: int, bundle: BundleVersion) -> float | None:
@@ -55,28 +85,27 @@ def sensitivity(site_id: int, bundle: BundleVersion) -> float | None:
     return measured.value if measured else bundle.unseen_sensitivity
 
 
-def release_lost_pins() -> None:
-    """Delete the pins on starters that an upgrade took away, and say so in the audit trail."""
-    for pin in BundlePin.objects.filter(bundle__reference="").select_related("bundle", "site"):
-        if bundles.is_lost_starter(pin.bundle):
-            _release(pin)
+def _may_stay(last: Deployment, base: BundleVersion) -> bool:
+    return not bundles.is_lost_starter(last.bundle) if last.is_pinned else _is_usable(last, base)
 
 
-@transaction.atomic
-def _release(pin: BundlePin) -> None:
-    if BundlePin.objects.filter(pk=pin.pk).delete()[0]:
-        audit.record(
-            "bundle.pin_lost",
-            pin.bundle,
-            site=pin.site,
-            actor=None,
-            before={"bundle": pin.bundle.name},
-            after={"bundle": wanted_bundle(pin.site_id, pin.film).name},
-        )
+def _is_usable(change: Deployment, base: BundleVersion) -> bool:
+    """A model with an adapter stays until learning has fitted one for the next bundle too."""
+    bundle = change.bundle
+    if bundle == base:
+        return True
+    has_learnt = change.adapter_id or (bundle.parent_id and bundles.descends_from(bundle, base))
+    return bool(has_learnt) and bundles.is_available(bundle)
 
 
-def _unpinned(last: Deployment | None, film: str) -> BundleVersion:
-    base = bundles.configured(film)
-    if last and last.bundle.promoted_at and bundles.descends_from(last.bundle, base):
-        return last.bundle
-    return base
+def _locked(site_id: int) -> Site:
+    return Site.objects.select_for_update(no_key=True).get(pk=site_id)
+
+
+def _names(change: Deployment | None) -> dict[str, str | None]:
+    if change is None:
+        return {}
+    return {
+        "bundle": change.bundle.name,
+        "adapter": change.adapter.name if change.adapter else None,
+    }

@@ -1,5 +1,4 @@
 from diagnosis.models.bundles import (
-    BundlePin,
     BundleVersion,
     Deployment,
     MeasuredSensitivity,
@@ -15,7 +14,6 @@ from diagnosis.models.staging import Batch
 __all__ = [
     "Analysis",
     "Batch",
-    "BundlePin",
     "BundleVersion",
     "Delivery",
     "Deployment",

@@ -1,5 +1,7 @@
 """The bundles that this server knows, and what each site analyses its photos with."""
 
+from typing import NamedTuple
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -27,25 +29,13 @@ class BundleVersion(models.Model):
     # On its own validation patients, and at a lab that it never saw.
     sensitivity = models.FloatField()
     unseen_sensitivity = models.FloatField(null=True)
+    # For its call of a whole slide: see `vision.slide_call.SlideRule`.
+    false_alarms = models.JSONField(default=list, db_default=[])
     card = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
-    promoted_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
-
-
-class BundlePin(SiteScoped):
-    """Holds a site on one bundle for a film. Its adapter goes on learning."""
-
-    bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="pins")
-    film = models.CharField(max_length=8, default=THIN_FILM, db_default=THIN_FILM)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["site", "film"], name="one_pin_a_film")]
-
-    def __str__(self) -> str:
-        return f"Pin of site {self.site_id}"
 
 
 class SiteAdapter(SiteScoped):
@@ -73,26 +63,47 @@ def adapter_name(pk: int) -> str:
 
 
 class Deployment(SiteScoped):
-    """A change to what a site analyses with. Its latest for each film is in force."""
+    """A change to what a site analyses with. Its latest for each film says which model is live."""
 
     class Cause(models.TextChoices):
+        STARTED = "started", _("Started with the base model")
         ADAPTED = "adapted", _("Learnt from signed slides")
         RETRAINED = "retrained", _("Retrained")
         NEW_BUNDLE = "new_bundle", _("Changed to another base model")
         WITHDRAWN = "withdrawn", _("Stopped using what it had learnt")
         ROLLED_BACK = "rolled_back", _("Went back to an earlier model")
+        PINNED = "pinned", _("Kept on one base model")
+        UNPINNED = "unpinned", _("No longer kept on one base model")
 
     bundle = models.ForeignKey(BundleVersion, models.PROTECT, related_name="deployments")
     adapter = models.ForeignKey(SiteAdapter, models.PROTECT, null=True, related_name="deployments")
+    # An admin holds the site on this bundle. Its adapter goes on learning.
+    is_pinned = models.BooleanField(default=False, db_default=False)
     cause = models.CharField(max_length=12, choices=Cause)
-    # Who approved it or rolled back. None where it went live by itself.
+    # Who made or approved the change. None where it went live by itself.
     actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
-    # Set on a change that was rolled back, so that a second roll-back passes over it.
-    is_undone = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"Deployment {self.pk}"
+
+    @property
+    def serving(self) -> "Serving":
+        return Serving(self.bundle, self.adapter)
+
+
+class Serving(NamedTuple):
+    """A model as it is served."""
+
+    bundle: BundleVersion
+    adapter: SiteAdapter | None = None
+
+    def __str__(self) -> str:
+        return f"{self.bundle} + {self.adapter}" if self.adapter else self.bundle.name
+
+    @property
+    def has_learnt(self) -> bool:
+        return bool(self.adapter or self.bundle.parent_id)
 
 
 class MeasuredSensitivity(SiteScoped):

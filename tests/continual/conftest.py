@@ -4,6 +4,7 @@ from dataclasses import astuple
 import pytest
 
 from continual import promotion, runs
+from continual.comparisons import Comparison
 from continual.method.tallies import Tally
 from diagnosis.vision.bundle import STARTER, Bundle
 from labsite.models import Site
@@ -43,7 +44,7 @@ def finish(copy_of_starter):
             found | {"site": Site.objects.get(code=code).pk, "finding": theirs}
             for code, theirs in other_sites.items()
         ]
-        promotion.conclude(run, candidate, [found, *others])
+        promotion.conclude(run, candidate, map(Comparison, [found, *others]))
         run.refresh_from_db()
         return run
 

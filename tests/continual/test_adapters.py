@@ -4,10 +4,8 @@ from io import StringIO
 
 import pytest
 from django.core.management import call_command
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
-from continual import adapters, features, labels, schedule
+from continual import adapters, changes, features, labels, schedule
 from continual.method.samples import Decided
 from continual.models import CellFeatures, Proposal, RefitRequest, SitePolicy
 from diagnosis.analysis import bundles, deployments, jobs
@@ -19,6 +17,7 @@ from diagnosis.review import readings
 from labsite import extras
 from labsite.models import AuditEntry
 from tests.continual import sites
+from tests.continual.sites import RED_CELLS
 from tests.diagnosis import lab
 
 LEARNING = "/sites/kisumu/learning/"
@@ -117,7 +116,7 @@ def test_going_back_takes_one_click_and_is_not_undone_by_the_next_slide(
 ):
     first = live(site)
     teach(site, admin)
-    seen = {"seen": deployments.latest(site.pk).pk}
+    seen = {"seen": deployments.live(site.pk).pk}
     assert live(site) != first
     assert reviewer_client.post(f"{LEARNING}roll-back/", seen).status_code == 403
     for _click in range(2):
@@ -131,10 +130,10 @@ def test_going_back_takes_one_click_and_is_not_undone_by_the_next_slide(
     admin_client.post(f"{LEARNING}answer/", {"proposal": outdated, "approve": ""})
     assert live(site) == first
     admin_client.post(f"{LEARNING}answer/", {"proposal": Proposal.objects.get().pk, "approve": ""})
-    assert (len(live(site).patients), deployments.latest(site.pk).actor) == (5, admin)
+    assert (len(live(site).patients), deployments.live(site.pk).actor) == (5, admin)
 
     assert "Go back to this" in admin_client.get(f"{LEARNING}details/").text
-    seen = {"seen": deployments.latest(site.pk).pk, "to": "original"}
+    seen = {"seen": deployments.live(site.pk).pk, "to": "original"}
     admin_client.post(f"{LEARNING}roll-back/", seen)
     assert live(site) is None
 
@@ -178,7 +177,11 @@ def test_a_site_that_has_opted_out_gets_no_adapter(site, admin):
 
 def test_the_command_says_what_changed_and_why_without_the_learning_tools(site, admin, monkeypatch):
     monkeypatch.setattr(extras, "has_learn", lambda: False)
-    for expected in ("It has 8 so far.", "Now in use: ", "Nothing changed."):
+    for expected in (
+        "Parasites so far: 8. Patients with parasites: 1.",
+        "Now in use: ",
+        "Nothing changed.",
+    ):
         if expected != "Nothing changed.":
             sites.teach(site, admin)
         printed = StringIO()
@@ -187,21 +190,37 @@ def test_the_command_says_what_changed_and_why_without_the_learning_tools(site, 
         assert "needs the learning tools" in printed.getvalue()
 
 
-def test_the_page_compares_the_slides_since_the_first_change_with_those_before(
-    taught, site, admin, reviewer_client
-):
-    def read():
-        with CaptureQueriesContext(connection) as queries:
-            return reviewer_client.get(LEARNING).text, len(queries)
+def test_going_back_asks_names_the_model_and_retraces_every_step(taught, site, admin, admin_client):
+    def go_back():
+        asked = admin_client.get(f"{LEARNING}roll-back/")
+        model, to = asked.context["model"], asked.context["to"]
+        assert str(model) in asked.text
+        assert deployments.serving(site.pk) != model
+        admin_client.post(f"{LEARNING}roll-back/", {"seen": asked.context["live"].pk, "to": to.pk})
+        assert deployments.serving(site.pk) == model
+        return model.adapter
 
-    assert "Your next slides will show" in read()[0]
-    lab.signed_result(site, admin, "S1", "P1", infected=3)
-    few = read()[1]
-    for number in range(2, 5):
-        lab.signed_result(site, admin, f"S{number}", f"P{number}", infected=3)
-    text, many = read()
-    assert (
-        "On your last 4 slides, the model suggested 10 in 10 of the parasites that you confirmed. "
-        "That is up from 2. False alarms on each slide: 0. That is down from 1."
-    ) in text
-    assert (text.count("<circle"), many) == (12, few)
+    first = live(site)
+    teach(site, admin)
+    second = deployments.live(site.pk)
+    assert go_back() == first
+    seen = deployments.live(site.pk).pk
+    admin_client.post(f"{LEARNING}roll-back/", {"seen": seen, "to": second.pk})
+    SitePolicy.objects.update(approve_changes=False)
+    teach(site, admin)
+    assert [go_back() for _ in range(3)] == [second.adapter, first, None]
+
+
+@pytest.mark.parametrize("relabelled", [[], [RED_CELLS - 1]])
+def test_an_amendment_asks_for_no_second_approval(taught, site, admin, relabelled):
+    SitePolicy.objects.create(site=site, approve_changes=True)
+    teach(site, admin)
+    changes.answer(site, Proposal.objects.get().pk, admin, approve=True)
+    approved, field = live(site), taught[0]
+    reading = amendments.reopen(field.slide, admin)
+    for index in relabelled:
+        lab.act(reading, admin, "label", cells=[f"{field.pk}:{index}"], name="artefact")
+    lab.sign(reading, admin, reason="A platelet")
+    schedule.do_what_is_due()
+    assert not Proposal.objects.exists()
+    assert (live(site) == approved) == (not relabelled)

@@ -63,7 +63,8 @@ def test_weighted_checks_give_the_sensitivity_that_results_quote(site, reviewer,
         FieldCheck.objects.filter(field=field).update(weight=weight)
         audits.measure(site, "thin")
     # Two suggested in each, of 8 and of 10: 8 in 34 when weighted.
-    assert audits.current(site, "thin") == (2, 4, 18, 2, 8 / 34)
+    healthy = sum(len(field.analysis.cells) for field in checked()) - 18
+    assert audits.current(site, "thin") == (2, 4, 18, 2, healthy, 8 / 34)
     assumed = sites.with_features(site, reviewer).analysis.sensitivity
     assert assumed == round((18 * 8 / 34 + 1) / (18 + 2), 3)
 

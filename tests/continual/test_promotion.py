@@ -1,7 +1,7 @@
 import pytest
 from django.http import Http404
 
-from continual import adapters, promotion, runs, wording
+from continual import adapters, changes, lineage, promotion, runs, wording
 from continual.models import Proposal, SitePolicy
 from diagnosis.analysis import bundles, deployments
 from diagnosis.exceptions import Conflict, Forbidden
@@ -21,7 +21,7 @@ def learn(site, admin, few_fields_suffice, finish):
 
 @pytest.mark.parametrize(
     ("finding", "state"),
-    [("too_few", "held"), ("may_be_chance", "held"), ("looks_worse", "stopped")],
+    [("too_few", "held"), ("may_be_chance", "held"), ("misses_more", "stopped")],
 )
 def test_only_the_network_admin_overrides_the_gate(
     learn, site, admin, network_admin, network_admin_client, finding, state
@@ -29,12 +29,12 @@ def test_only_the_network_admin_overrides_the_gate(
     run = learn(finding)
     assert (run.state, active(site)) == (state, run.parent)
     page = network_admin_client.get(f"/sites/kisumu/learning/runs/{run.pk}/").text
-    assert ("waits for your decision" in page) == (state == "held")
-    assert f'data-confirm="{wording.FINDINGS[finding]}. The new model found 92%' in page
+    assert ("On trial" in page) == (state == "held")
+    assert f'data-confirm="{wording.FINDINGS[finding]}. It was tried on 8 patients' in page
     with pytest.raises(Forbidden):
         promotion.override(run, admin)
     with pytest.raises(Conflict):
-        promotion.pin(site, run.candidate, admin)
+        changes.pin(site, run.candidate, admin)
     promotion.override(run, network_admin)
     assert active(site) == run.candidate
 
@@ -62,15 +62,24 @@ def test_each_site_moves_on_its_own_evidence_and_holds_up_nobody(learn, site, ot
     assert active(other_site) == (run.candidate if theirs == "helped" else run.parent)
 
 
-def test_a_site_that_approves_each_change_waits_for_its_admin(learn, site, admin_client):
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [("approve", "In use"), ("decline", "Passed, but the site kept its model")],
+)
+def test_a_site_that_approves_each_change_waits_for_its_admin(
+    learn, site, admin_client, answer, status
+):
     SitePolicy.objects.create(site=site, approve_changes=True)
     run = learn()
     adapters.refit_now(site)
     assert active(site) == run.parent
-    assert "The new model found 92%" in admin_client.get("/sites/kisumu/learning/").text
-    proposal = {"proposal": Proposal.objects.get().pk, "approve": ""}
+    assert "it suggested 55, and the model" in admin_client.get("/sites/kisumu/learning/").text
+    page = f"/sites/kisumu/learning/runs/{run.pk}/"
+    assert "Waits for the site’s admin" in admin_client.get(page).text
+    proposal = {"proposal": Proposal.objects.get().pk, answer: ""}
     admin_client.post("/sites/kisumu/learning/answer/", proposal)
-    assert active(site) == run.candidate
+    assert active(site) == (run.candidate if answer == "approve" else run.parent)
+    assert f">{status}</span>" in admin_client.get(page).text
 
 
 def test_a_site_admin_pins_their_own_site_alone(learn, site, other_site, admin, admin_client):
@@ -78,7 +87,7 @@ def test_a_site_admin_pins_their_own_site_alone(learn, site, other_site, admin, 
     admin_client.post("/sites/kisumu/learning/pin/", {"bundle": run.parent.name})
     assert (active(site), active(other_site)) == (run.parent, run.candidate)
     with pytest.raises(Http404):
-        promotion.pin(other_site, run.parent, admin)
+        changes.pin(other_site, run.parent, admin)
     learn()
     assert active(site) == run.parent
     admin_client.post("/sites/kisumu/learning/unpin/")
@@ -91,7 +100,7 @@ def test_rolling_every_site_back_asks_first_frees_the_fields_and_can_be_undone(
     first = learn()
     sites.checked(site, admin)
     second = learn(thies="helped")
-    promotion.pin(site, second.candidate, admin)
+    changes.pin(site, second.candidate, admin)
     third = runs.start(site, admin)
     url = f"/network/learning/{second.candidate_id}/roll-back/"
     assert admin_client.post(url).status_code == 403
@@ -105,7 +114,7 @@ def test_rolling_every_site_back_asks_first_frees_the_fields_and_can_be_undone(
         run.refresh_from_db()
     assert (second.state, third.state, runs.new_fields(site, 9)) == ("rolled_back", "cancelled", 1)
     with pytest.raises(Conflict):
-        promotion.pin(site, second.candidate, admin)
+        changes.pin(site, second.candidate, admin)
     network_admin_client.post(f"/sites/kisumu/learning/runs/{second.pk}/override/")
     assert active(site) == active(other_site) == second.candidate
 
@@ -123,13 +132,13 @@ def test_a_bundle_set_later_is_not_shadowed_and_the_page_says_so(
     assert (from_own.parent.name, active(site)) == (own.name, from_own.candidate)
     assert "takes its place" in admin_client.get("/sites/kisumu/learning/details/").text
     settings.SMEARLAB_BUNDLE = ""
-    assert bundles.newest() == from_starter.candidate
+    assert active(site) == lineage.newest() == from_starter.candidate
 
 
 def test_a_new_release_s_starter_undoes_no_learning(learn, site, admin_client):
     run = learn()
     BundleVersion.objects.filter(pk=run.parent_id).update(name="starter-of-last-year")
-    assert active(site) == bundles.newest() == run.candidate
+    assert active(site) == lineage.newest() == run.candidate
     for page in ("", "details/", "report/"):
         assert admin_client.get(f"/sites/kisumu/learning/{page}").status_code == 200
     assert learn().parent == run.candidate

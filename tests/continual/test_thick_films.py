@@ -33,8 +33,8 @@ def test_thick_decisions_teach_the_thick_models_alone(
     assert {pk for pk, _ in run.new_fields} <= {field.pk for field in thick}
     page = "/sites/kisumu/learning/"
     assert "has not changed yet" in admin_client.get(page).text
-    assert "On your last 2 slides" in admin_client.get(f"{page}?film=thick").text
-    seen = {"seen": deployments.latest(site.pk, "thick").pk}
+    assert admin_client.get(f"{page}?film=thick").context["plain"].slides == 2
+    seen = {"seen": deployments.live(site.pk, "thick").pk}
     admin_client.post(f"{page}roll-back/?film=thick", seen)
     assert deployments.serving(site.pk, "thick").adapter is None
 

@@ -13,8 +13,8 @@ from django.db import connection
 
 from benchmarks.harness import servers
 from benchmarks.harness.installation import wait_for
-from continual import adapters, buffer, promotion, report, runs, trainer
-from continual.models import NetworkPolicy, Run, SitePolicy
+from continual import buffer, promotion, report, runs, trainer
+from continual.models import NetworkPolicy, RefitRequest, Run, SitePolicy
 from diagnosis.analysis import bundles, deployments
 from diagnosis.models import Analysis, Field, Result
 from diagnosis.vision.boxes import centres, contain
@@ -171,7 +171,7 @@ def test_the_whole_loop_through_the_real_worker(served, site, admin):
     assert {reason for _, reason in buffer.contents(site, "confidence_replay")} == {"missed"}
 
     SitePolicy.objects.update(approve_changes=False, schedule="at_once", fields_needed=10)
-    adapters.request(site.pk, changed_patient=results[0].patient_id)
+    RefitRequest.send(site.pk, changed_patient=results[0].patient_id)
     run = wait_for(Run.objects.filter(attempts=1).first, "the schedule to start a run")
     first = trainer_process(served)
     assert first.nice() == min(os.nice(0) + 19, 19)

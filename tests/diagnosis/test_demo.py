@@ -44,4 +44,6 @@ def test_the_demo_site_really_learns(microscopist, microscopist_client, short_da
     assert all(field.slide.result.urgent is False for field in taught)
     suspects = [field.analysis.suspects for field in taught]
     assert learning_demo.PARASITES <= max(suspects[4:]) < min(suspects[:4])
-    assert "down from" in microscopist_client.get(f"/sites/{site.code}/learning/").text
+    page = microscopist_client.get(f"/sites/{site.code}/learning/").context
+    assert page["learnt"].slides == learning_demo.SLIDES_AFTER
+    assert page["learnt"].dismissed < page["plain"].dismissed

@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 
 from diagnosis.analysis import jobs as analysing
 from diagnosis.intake import photos
-from diagnosis.models import Analysis, BundlePin, Field
+from diagnosis.models import Analysis, Deployment, Field
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis import lab
@@ -55,7 +55,7 @@ def doubts(explanation):
 
 
 def test_four_maps_explain_the_stored_call_after_the_site_has_moved_on(field, site, reviewer_api):
-    BundlePin.objects.create(site=site, bundle=lab.bundle())
+    Deployment.objects.create(site=site, bundle=lab.bundle(), is_pinned=True, cause="pinned")
     index = ranked(field)[0]
     cell = field.analysis.unpack().cells[index]
     found = explain(reviewer_api, field, index)

@@ -3,14 +3,13 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from continual import adapters, runs, training_environment, wording
+from continual import runs, schedule, training_environment, wording
 from continual.models import Proposal, Run, SitePolicy, SiteStatus
 from continual.progress import Progress
 from diagnosis.analysis import bundles, deployments
-from diagnosis.analysis.deployments import Serving
 from diagnosis.exceptions import Refused
 from diagnosis.management.site_command import SiteCommand
-from diagnosis.models.bundles import THIN_FILM
+from diagnosis.models.bundles import THIN_FILM, Serving
 from diagnosis.vision.bundle import BundleError
 from labsite.models import Site
 
@@ -27,9 +26,8 @@ class Command(SiteCommand):
     def run_at(self, site: Site, options: dict[str, Any]) -> None:
         training_environment.apply()
         try:
-            deployments.release_lost_pins()
             before = {film: deployments.serving(site.pk, film) for film in bundles.films()}
-            adapters.refit_now(site)
+            schedule.learn_now(site)
             seen = SiteStatus.objects.filter(site=site).values_list("film", flat=True)
             for film in [film for film in before if film in seen] or [THIN_FILM]:
                 self._learn(site, film, before[film], forced=options["retrain"])
@@ -39,8 +37,9 @@ class Command(SiteCommand):
     def _learn(self, site: Site, film: str, before: Serving, *, forced: bool) -> None:
         self.stdout.write(f"{site.name} ({site.code}), {film} films. In use: {_name(before)}.")
         if adapter := deployments.serving(site.pk, film).adapter:
-            self.stdout.write(f"Adapter: {adapter.name}. {wording.evidence(adapter)}")
-        self.stdout.write(f"Adapter: {wording.next_adapter(site, Progress(site, film))}")
+            self.stdout.write(f"Adapter: {adapter.name}. {wording.adapter_evidence(adapter)}")
+        for step in wording.next_steps(site, Progress(site, film)):
+            self.stdout.write(step)
         run = self._retrain(site, film, forced=forced)
         if run and run.state == Run.State.FAILED:
             raise CommandError(run.get_failure_display())
@@ -61,7 +60,7 @@ class Command(SiteCommand):
             self._finish_run_in_progress()
         if run:
             run.refresh_from_db()
-            self.stdout.write(f"Retraining: run {run.pk}. {run.get_state_display()}.")
+            self.stdout.write(f"Retraining: run {run.pk}. {wording.run_status(run)[1]}.")
             if finding := run.own_finding:
                 verdict = wording.FINDINGS[run.outcome]
                 self.stdout.write(f"Retraining: {verdict}. {wording.comparison(finding)}")

@@ -25,4 +25,5 @@ def sample(patients=4, parasites=10, apart=2.0, seed=0, signal=4, others=40):
         np.where(truth, Decided.PARASITE, Decided.NO_PARASITE),
         rng.normal(apart * truth - 2, 1.5),
         features_of(truth, rng, signal),
+        np.ones(len(truth)),
     )

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.learning import gate as simulation
 from continual.method.gate import Side, SiteOutcome, Tolerance, choose_judges, judge
 from continual.method.samples import PatientTotals
 from tests.continual.method.samples import sample
@@ -23,6 +24,9 @@ def side(found, false_alarms=2, patients=5, shift=0.0, red_cells=1000):
         (side(7), side(9), SiteOutcome.HELPED),
         (side(8), side(8), SiteOutcome.NO_BETTER),
         (side(8, patients=4), side(9, patients=4), SiteOutcome.MAY_BE_CHANCE),
+        (side(8, 1), side(8, 2), SiteOutcome.NO_BETTER),
+        (side(8, 9), side(8, 1), SiteOutcome.MAY_BE_CHANCE),
+        (side(8, 9, patients=50), side(8, 1, patients=50), SiteOutcome.HELPED),
         (side(7, patients=2), side(9, patients=2), SiteOutcome.TOO_FEW),
         (side(9, patients=2), side(8, patients=2), SiteOutcome.LOOKS_WORSE),
         (side(0, patients=0), side(0, patients=0), SiteOutcome.TOO_FEW),
@@ -36,8 +40,27 @@ def test_a_candidate_must_do_no_harm_and_gain_beyond_chance(active, candidate, f
     assert judge(active, candidate, Tolerance()) == finding
 
 
-def test_the_same_model_with_another_threshold_has_learnt_nothing():
-    assert judge(side(8, 0, shift=-4), side(8, 0), Tolerance()) == SiteOutcome.NO_BETTER
+def test_a_gain_in_one_patient_alone_proves_nothing():
+    active = side(4, patients=3)
+    lucky = np.where((active.sample.patients == 0) & active.sample.is_parasite, 3, active.served)
+    assert judge(active, replace(active, served=lucky), Tolerance()) == SiteOutcome.MAY_BE_CHANCE
+
+
+def test_a_lost_parasite_counts_for_all_that_it_was_sampled_from():
+    """The candidate gains three that were found by eye, and loses one of the sampled suspects."""
+    active, first = side(7), np.tile(np.arange(50) == 0, 5)
+    traded = Side(active.sample, np.where(first, -1, side(10).served))
+    assert judge(active, traded, Tolerance()).verdict != "fail"
+    totals = dict.fromkeys(range(5), PatientTotals(19, 1000, 1000))
+    sampled = replace(active.sample, weights=np.where(first, 10, 1), totals=totals)
+    sides = (replace(each, sample=sampled) for each in (active, traded))
+    assert judge(*sides, Tolerance()) == SiteOutcome.MISSES_MORE
+
+
+def test_on_simulated_sites_few_promotions_lose_and_most_gains_pass():
+    counts = simulation.simulate(simulation.SCENARIOS["It helps as often as it harms"], 150)
+    assert counts["worse"] <= counts["promoted"] / 20
+    assert counts["much better, promoted"] > counts["much better"] / 2
 
 
 def test_training_patients_join_the_judges_only_as_needed_and_never_once_trained_on():

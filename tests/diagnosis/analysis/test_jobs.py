@@ -14,7 +14,7 @@ from benchmarks.harness.installation import wait_for
 from diagnosis import rounds, storage
 from diagnosis.analysis import bundles, checks, claims, crops, deployments, jobs
 from diagnosis.exceptions import Conflict
-from diagnosis.models import Analysis, BundlePin, BundleVersion, Field, Slide
+from diagnosis.models import Analysis, BundleVersion, Deployment, Field, Slide
 from diagnosis.vision import bundle
 from diagnosis.vision.pipeline import Analyser
 from labsite.models import AuditEntry, Heartbeat
@@ -49,25 +49,22 @@ def test_a_pin_on_a_starter_that_is_gone_is_released_with_an_audit_entry(site, f
     gone = BundleVersion.objects.create(
         name="starter-e382336abc", threshold=0.16, doubt_threshold=0.011, sensitivity=0.892
     )
-    BundlePin.objects.create(site=site, bundle=gone)
+    Deployment.objects.create(site=site, bundle=gone, is_pinned=True, cause="pinned")
     jobs.analyse_field(field.pk)
     assert Analysis.objects.get().bundle == bundles.configured()
-    for _ in range(2):
-        deployments.release_lost_pins()
-    assert not BundlePin.objects.exists()
-    assert AuditEntry.objects.get(action="bundle.pin_lost").before == {"bundle": gone.name}
+    assert not deployments.live(site.pk).is_pinned
+    assert AuditEntry.objects.get(action="model.new_bundle").before["bundle"] == gone.name
 
 
 def test_a_starter_that_was_used_outlives_an_upgrade(site, field, monkeypatch, settings, tmp_path):
     settings.SMEARLAB_HOME = tmp_path / "home"
     jobs.analyse_field(field.pk)
     used = Analysis.objects.get().bundle
-    BundlePin.objects.create(site=site, bundle=used)
+    Deployment.objects.create(site=site, bundle=used, is_pinned=True, cause="pinned")
     starter = bundle.Bundle.open(shutil.copytree(bundle.STARTER, tmp_path / "next"))
     calibration = replace(starter.calibration, threshold=0.4321)
     bundle.Bundle.seal(starter.folder, "starter", starter.design, calibration)
     monkeypatch.setattr(bundles, "_starters", lambda: {"thin": starter.folder})
-    deployments.release_lost_pins()
     assert deployments.serving(site.pk).bundle == used != bundles.configured()
     assert bundles.open_version(used).name == used.name
 

@@ -16,6 +16,16 @@ BACKUPS = sorted(Path(__file__).with_name("made_by_releases").glob("*.tar.xz"))
 BOOKKEEPING = {"django_migrations", "sqlite_sequence"}
 # When a waiting field is next sent to a worker.
 CHANGED_BY_MIGRATIONS = {"status_at"}
+# What the record of deployments replaced, and copies of figures that results still hold.
+DROPPED_TABLES = {"diagnosis_bundlepin"}
+DROPPED_COLUMNS = {
+    "diagnosis_bundleversion": "promoted_at",
+    "diagnosis_deployment": "is_undone",
+    "exports_slidesummary": """
+        thin_photos_outcome red_cells suspects confirmed dismissed missed
+        thick_fields thick_suspects thick_confirmed thick_dismissed thick_missed
+    """,
+}
 # Sentences for people, which a release may reword.
 WORDING = {"headline", "details", "cautions"}
 
@@ -45,7 +55,10 @@ def rows(home):
 def assert_has_rows(home, expected):
     found = rows(home)
     for table in expected.keys() - {"auth_permission", "django_content_type"}:  # These grow.
-        assert cut_to(found[table], expected[table]) == expected[table], table
+        if table not in DROPPED_TABLES:
+            dropped = DROPPED_COLUMNS.get(table, "").split()
+            kept = [{k: v for k, v in row.items() if k not in dropped} for row in expected[table]]
+            assert cut_to(found[table], kept) == kept, table
 
 
 def files(home):

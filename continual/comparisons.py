@@ -1,0 +1,72 @@
+"""Sets a bundle, as it would be served at a site, against the model that is served there."""
+
+from collections.abc import Callable, Collection
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from continual import adapters, features, lineage
+from continual.labels import ReviewedField
+from continual.method import gate
+from continual.method.samples import CellSample
+from diagnosis.models.bundles import BundleVersion, Serving, SiteAdapter
+from diagnosis.vision.adapter import Adapter, log_odds
+from diagnosis.vision.arrays import Array
+from diagnosis.vision.bundle import Bundle
+from labsite.models import Site
+
+
+@dataclass(frozen=True)
+class Comparison:
+    # As `Run.findings` stores it.
+    finding: dict[str, Any]
+    # Stores the adapter that the bundle was judged with, if any, once the bundle is registered.
+    save_adapter: Callable[[BundleVersion], SiteAdapter | None] = lambda bundle: None
+
+
+def compare(
+    site: Site,
+    live: Serving,
+    candidate: Bundle | BundleVersion,
+    fields: list[ReviewedField],
+    trained: Collection[int],
+    tolerance: gate.Tolerance,
+) -> Comparison:
+    """Judge on the fields that both bundles have features for. `trained` are the candidate's."""
+    ids = [field.pk for field in fields]
+    readable = features.readable(candidate.name, ids) & features.readable(live.bundle.name, ids)
+    fields = [field for field in fields if field.pk in readable]
+    old, new = (features.sample(bundle, fields) for bundle in (live.bundle, candidate))
+    fit = adapters.fit(new, candidate.threshold, trained)
+    trained_before = lineage.trained_patients(live.bundle)
+    judges = new.totals.keys() - {*trained, *trained_before}
+    active = gate.Side(old, _as_served(old, live, trained_before)).only(judges)
+    offered = gate.Side(new, fit.held_out if fit.adapter else new.margins).only(judges)
+    finding = {
+        "site": site.pk,
+        "finding": gate.judge(active, offered, tolerance),
+        "against": str(live),
+        "patients": len(judges),
+        "positive_patients": active.sample.positive_patients,
+        "in_batch": active.sample.in_batch,
+        "is_estimated": active.sample.is_estimated,
+        "active": astuple(active.tally),
+        "candidate": astuple(offered.tally),
+    }
+    return Comparison(finding, lambda bundle: adapters.save(site, bundle, new, fit))
+
+
+def _as_served(sample: CellSample, live: Serving, trained: Collection[int]) -> Array:
+    """Give the live model's margins.
+
+    Its adapter has learnt most patients by heart, so each of those gets the score from that
+    adapter's own cross-validation.
+    """
+    if live.adapter is None or live.adapter.parameters is None:
+        return sample.margins
+    threshold, known = live.bundle.threshold, live.adapter.patients
+    margins = sample.adapted(Adapter.from_json(live.adapter.parameters), float(log_odds(threshold)))
+    repeated = adapters.fit(sample.only(known), threshold, trained)
+    # Where the adapter cannot be fitted again, its own scores stand, which only favours it.
+    if repeated.adapter:
+        margins[sample.rows_of(known)] = repeated.held_out
+    return margins
