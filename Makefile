@@ -36,6 +36,7 @@ lint: .venv/.dev
 # Needs Node, which the product does not.
 lint-js: node_modules/.package-lock.json
 	npm run --silent lint
+	npm test --silent
 
 # Needs GNU gettext. The compiled catalogue is committed, so nothing else does.
 messages: .venv/.dev

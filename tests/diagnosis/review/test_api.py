@@ -52,6 +52,24 @@ def test_a_thick_film_is_counted_signed_and_amended(reviewer_api, glass):
     assert amended["stages"] == {"vivax": ["ring", "schizont"]}
 
 
+def test_claimed_fields_can_be_looked_at_without_saving_them(reviewer_api, glass):
+    review = act(reviewer_api, take(reviewer_api), "thick_count", count=CLEAR | {"fields": 3})
+    address = f"/api/v1/reviews/{review['id']}/"
+    preview = reviewer_api.get(address, {"fields_read": 100}).json()
+    assert preview["finding"]["outcome"] == "none_seen"
+    assert reviewer_api.get(address, {"fields_read": -1}).status_code == 400
+    assert reviewer_api.get(address).json() == review
+
+
+def test_a_microscopists_species_is_shown_as_a_proposal(microscopist_api, reviewer_api, glass):
+    review = act(microscopist_api, take(microscopist_api), "species", species=["vivax"])
+    review = act(microscopist_api, review, "thick_count", count=POSITIVE)
+    send(microscopist_api, f"reviews/{review['id']}/hand-over", 204)
+    review = take(reviewer_api)
+    assert (review["species"], review["species_proposed_by"]) == (["vivax"], "microscopist")
+    assert act(reviewer_api, review, "species", species=["ovale"])["species_proposed_by"] is None
+
+
 def test_a_second_reader_counts_the_glass_blind(site, reviewer_api, admin_api, glass):
     site.second_reader = True
     site.save()

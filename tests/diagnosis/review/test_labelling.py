@@ -86,6 +86,13 @@ def test_a_microscopists_labels_are_proposals(field, microscopist, reviewer):
         lab.act(reading, microscopist, "verdict", field=field.pk, name="rejected", reason="focus")
 
 
+def test_a_microscopist_cannot_reject_a_reviewers_doubt(field, reading, reviewer, microscopist):
+    lab.act(reading, reviewer, "label", cells=lab.undecided(reading)[:1], name="unsure")
+    leases.release(reading.slide, reviewer)
+    with pytest.raises(Forbidden):
+        lab.act(reading, microscopist, "verdict", field=field.pk, name="rejected", reason="focus")
+
+
 def test_a_missed_cell_is_added_but_never_twice(field, reading, reviewer):
     add = {"type": "add", "name": "infected"}
     lab.act(reading, reviewer, cell=f"{field.pk}:a1", box=[0, 0, 8, 8], **add)

@@ -5,9 +5,11 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
+from diagnosis.analysis import crops, jobs
 from diagnosis.models import Label, Reading, Result, Slide
 from diagnosis.review import gallery, readings
 from diagnosis.review.totals import FieldTotal, Totals
+from diagnosis.vision.analysis import Analysis, Cell
 from tests.diagnosis import lab
 from tests.diagnosis.review.bench import button, finish_pages, saved
 
@@ -75,6 +77,17 @@ def test_with_none_confirmed_signing_asks_for_the_eyepiece(sit, site, reviewer, 
 def test_a_reviewer_overrules_the_film(sit, site, reviewer, page, sent_tasks):
     field = lab.thick_field(site, reviewer, suspects=2)
     sit(page, reviewer, field.slide)
+
+    def name_the_film(route):
+        """Stand in for the explainer, with an answer that tells which analysis it is of."""
+        asked = route.request.post_data_json
+        said = [{"method": asked["methods"][0], "error": f"Of the {field.film} film"}]
+        cells = [{"cell": ref, "explanations": said, "comparisons": []} for ref in asked["cells"]]
+        route.fulfill(json=cells)
+
+    page.route("**/explanations/**", name_the_film)
+    page.keyboard.press("e")
+    expect(page.locator("#maps-verdict")).to_contain_text("Of the thick film")
     for key in "ur":
         page.keyboard.press(key)
     button(page, "This is a thin film").click()
@@ -82,3 +95,10 @@ def test_a_reviewer_overrules_the_film(sit, site, reviewer, page, sent_tasks):
     expect(page.locator(".tile")).to_have_count(0)
     field.refresh_from_db()
     assert (field.film, Label.objects.count()) == ("thin", 0)
+
+    # The first cell has the key that another cell had before, and must not get that one's map.
+    cells = (Cell((10, 10, 40, 40), "infected", 0.9, 0.9, 0.9),)
+    found = Analysis(field.width, field.height, lab.bundle().name, cells, ())
+    jobs.store_analysis(field, crops.open_picture(field), found, lab.bundle())
+    page.locator(".tile").click()
+    expect(page.locator("#maps-verdict")).to_contain_text("Of the thin film")

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from diagnosis.models import Result, Slide
 from diagnosis.review import leases
+from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis import lab
 from tests.diagnosis.review.bench import button, cut_off, saved
 
@@ -150,3 +151,28 @@ def test_signing_after_a_merge_keeps_the_colleagues_comment(page, reading, admin
     page.locator("#sign-confirm").click()
     page.wait_for_url("**/results/**")
     assert Result.objects.get().reading.comment.text == "Microfilariae seen"
+
+
+def test_a_parasite_that_both_added_counts_once(sit, site, reviewer, admin, page):
+    field = lab.store_drawing(site, reviewer, draw_field(1, red_cells=12).pixels, cells=[])
+    reading = sit(page, reviewer, field.slide)
+    page.wait_for_load_state("networkidle")
+    page.locator("#viewer").click()
+    expect(page.locator("#toast")).to_contain_text("Added")
+    saved(page)
+    x0, y0, x1, y1 = lab.state(reading).cells[0].box
+    page.keyboard.press("z")
+    saved(page)
+
+    cut_off(page)
+    page.locator("#viewer").click()
+    expect(page.locator("#trouble")).to_contain_text("No connection")
+    page.keyboard.press("i")
+    leases.release(reading.slide, reviewer)
+    shift = (x1 - x0) * 2 // 5  # Too far for the server to take the two boxes for one cell.
+    box = [x0 + shift, y0, x1 + shift, y1]
+    lab.act(reading, admin, "add", cell=f"{field.pk}:a1", box=box, name="infected")
+    leases.release(reading.slide, admin)
+    page.unroute_all(behavior="wait")
+    saved(page)
+    assert [cell.key for cell in lab.state(reading).parasites] == ["a1"]

@@ -1,5 +1,7 @@
 // Asking the server for maps, and looking again until they are there.
 
+/** @import { Comparison, ExplainedCell, Explanation } from "./types" */
+
 import { announce, fieldIdOf, store } from "../review/client/store.js";
 import { text as benchText } from "../review/client/setup.js";
 import { call, isSignedOut } from "../diagnosis/server.js";
@@ -10,22 +12,27 @@ const QUICKEST_MS = 250;
 const SLOWEST_MS = 4000;
 const PATIENCE_MS = 20_000;
 
-// By "FIELD:INDEX METHOD": those that are done or have failed, and those the server has queued.
+/** @type {Map<string, Explanation>} By "FIELD:INDEX METHOD": those that are done or have failed. */
 const settled = new Map();
+/** @type {Set<string>} Those that the server has queued. */
 const queued = new Set();
+/** @type {Map<string, Comparison[]>} */
 const comparisons = new Map();
 /** @type {Map<number, string>} By field: what its cells were analysed as. */
 const analyses = new Map();
 // Goes up whenever maps are forgotten, so that an answer from before then is dropped.
 let generation = 0;
+/** @type {{refs: string[], methods: string[]}} */
 let wish = { refs: [], methods: [] };
 let lastAsked = "";
 let progressAt = 0;
 let trouble = "";
 let busy = false;
-let timer;
+let timer = 0;
 
+/** @type {(ref: string, method: string) => Explanation | undefined} */
 export const explanationOf = (ref, method) => settled.get(`${ref} ${method}`);
+/** @param {string} ref */
 export const comparisonsOf = (ref) => comparisons.get(ref) ?? [];
 export const whyWaiting = () => trouble || text.drawing;
 
@@ -43,7 +50,10 @@ export function forgetReplacedCells() {
   }
 }
 
-// Replaces the last wish. The first cell is drawn first.
+/**
+ * Replaces the last wish. The first cell is drawn first.
+ * @type {(refs: string[], methods: string[]) => void}
+ */
 export function want(refs, methods) {
   if (JSON.stringify({ refs, methods }) === JSON.stringify(wish)) return;
   wish = { refs, methods };
@@ -51,6 +61,7 @@ export function want(refs, methods) {
   lookIn(0);
 }
 
+/** @param {string} ref */
 export function tryAgain(ref) {
   for (const method of wish.methods) {
     if (explanationOf(ref, method)?.error) settled.delete(`${ref} ${method}`);
@@ -60,6 +71,7 @@ export function tryAgain(ref) {
   announce();
 }
 
+/** @param {number} milliseconds */
 function lookIn(milliseconds) {
   clearTimeout(timer);
   if (!busy) timer = setTimeout(look, milliseconds);
@@ -67,7 +79,7 @@ function lookIn(milliseconds) {
 
 async function look() {
   const { methods } = wish;
-  const missing = (ref) => methods.map((m) => `${ref} ${m}`).filter((key) => !settled.has(key));
+  const missing = (/** @type {string} */ ref) => methods.map((m) => `${ref} ${m}`).filter((key) => !settled.has(key));
   const refs = wish.refs.filter((ref) => missing(ref).length).slice(0, mostCells);
   if (!refs.length) return;
   const head = `${wish.refs[0]} ${methods}`;
@@ -81,7 +93,7 @@ async function look() {
     : call(`${url}?${new URLSearchParams(query)}`));
   if (answer.ok) {
     lastAsked = head;
-    const cells = new Map(answer.body.map((each) => [each.cell, each]));
+    const cells = new Map(answer.body.map((/** @type {ExplainedCell} */ each) => [each.cell, each]));
     await Promise.all(refs.map((ref) => take(ref, methods, cells.get(ref), asked)));
     trouble = Date.now() - progressAt > PATIENCE_MS ? text.slow : "";
   } else {
@@ -92,9 +104,11 @@ async function look() {
   announce();
 }
 
+/** @type {(ref: string, methods: string[], cell: ExplainedCell | undefined, asked: number) => Promise<void>} */
 async function take(ref, methods, cell, asked) {
   for (const method of methods) {
     const key = `${ref} ${method}`;
+    /** @type {Explanation | undefined} */
     const found = cell ? cell.explanations.find((e) => e.method === method) : { error: text.gone };
     queued.delete(key);
     if (!found || settled.has(key)) continue;
@@ -105,7 +119,7 @@ async function take(ref, methods, cell, asked) {
       progressAt = Date.now();
     } else queued.add(key);
   }
-  if (cell?.comparisons.length > comparisonsOf(ref).length) {
+  if (cell && cell.comparisons.length > comparisonsOf(ref).length) {
     for (const each of cell.comparisons) {
       each.agreement = await colour(each.agreement, AGREEMENT, each.reliable);
       each.disagreement = await colour(each.disagreement, DISAGREEMENT, each.reliable);

@@ -11,15 +11,17 @@ import { method, methods } from "./setup.js";
 
 const sliders = all(".map-opacity input", HTMLInputElement);
 
+/** @param {string} value */
 function setOpacity(value) {
-  overlays.opacity = value / 100;
+  overlays.opacity = Number(value) / 100;
   for (const slider of sliders) slider.value = value;
   document.body.style.setProperty("--map-opacity", String(overlays.opacity));
   redraw();
 }
 
 function askForWhatShows() {
-  if (cellInDetail()) return want([cellInDetail().ref], methods);
+  const inDetail = cellInDetail();
+  if (inDetail) return want([inDetail.ref], methods);
   const cells = overlays.on ? cellsToCover() : [];
   want(cells.map((cell) => cell.ref), [method]);
 }
@@ -29,7 +31,7 @@ addCommand("maps", () => {
   announce();
 });
 addCommand("mapsInDetail", openDetail);
-addCommand("mapsAgain", () => tryAgain((cellInDetail() ?? chosenCell()).ref));
+addCommand("mapsAgain", () => tryAgain((cellInDetail() ?? chosenCell())?.ref ?? ""));
 addKey("e", "maps");
 addKey("x", "mapsInDetail");
 addLayer(drawInField);

@@ -1,9 +1,11 @@
 // One method's maps, over the gallery's tiles and over the chosen cell in its field.
 
-import { chosenCell } from "../review/bench/cursor.js";
+/** @import { Cell } from "../review/client/types" */
+
+import { chosenCell, cursor } from "../review/bench/cursor.js";
 import { tilesOnScreen } from "../review/bench/gallery.js";
 import { limits } from "../review/client/setup.js";
-import { cellAt } from "../review/client/store.js";
+import { cellAt, cellsAt } from "../review/client/store.js";
 import { byId, element } from "../diagnosis/dom.js";
 import { explanationOf } from "./asking.js";
 import { layOver } from "./painting.js";
@@ -15,8 +17,8 @@ const toggles = document.querySelectorAll("[data-command=maps]");
 const covers = new WeakMap();
 
 export function cellsToCover() {
-  const cells = [chosenCell(), ...tilesOnScreen().map((tile) => cellAt(tile.ref))];
-  return [...new Set(cells)].filter((cell) => cell && wasSeenByModels(cell));
+  const refs = [chosenCell() && cursor.ref, ...tilesOnScreen().map((tile) => tile.ref)];
+  return cellsAt(new Set(refs)).filter(wasSeenByModels);
 }
 
 export function renderOverlays() {
@@ -26,13 +28,14 @@ export function renderOverlays() {
   if (!overlays.on) return;
 
   const cell = chosenCell();
-  const explanation = cell && explanationOf(cell.ref, method);
+  const explanation = cell ? explanationOf(cell.ref, method) : undefined;
   if (cell && wasSeenByModels(cell)) show(byId("maps-verdict"), verdictOn(explanation));
   else show(byId("maps-verdict"), { words: cell ? text.added : text.chooseCell });
   byId("maps-retry").hidden = !explanation?.error;
   for (const { ref, node } of tilesOnScreen()) cover(node, cellAt(ref));
 }
 
+/** @type {(context: CanvasRenderingContext2D, toScreen: import("../review/bench/viewer.js").ToScreen) => void} */
 export function drawInField(context, toScreen) {
   const cell = overlays.on && chosenCell();
   const map = cell && explanationOf(cell.ref, method)?.map;
@@ -53,13 +56,14 @@ export function drawInField(context, toScreen) {
   context.restore();
 }
 
+/** @type {(node: HTMLElement, cell: Cell | null) => void} */
 function cover(node, cell) {
   if (!cell || !wasSeenByModels(cell)) return;
   if (!covers.has(node)) {
     const side = limits.tileSide;
     const canvas = element("canvas", { className: "heat", width: side, height: side });
     const mark = element("span");
-    node.firstChild.after(canvas, mark);
+    node.firstChild?.after(canvas, mark);
     covers.set(node, { canvas, mark });
   }
   const made = covers.get(node);

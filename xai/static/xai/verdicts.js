@@ -1,5 +1,7 @@
 // What is said beside a map.
 
+/** @import { Explanation, Verdict } from "./types" */
+
 import { element, fill } from "../diagnosis/dom.js";
 import { whyWaiting } from "./asking.js";
 import { text } from "./setup.js";
@@ -9,13 +11,14 @@ const decimal = new Intl.NumberFormat(document.documentElement.lang, {
   maximumFractionDigits: 2,
 });
 
-// Not so a cell that a person added.
+/** @param {{p: number | null}} cell Not so one that a person added. */
 export const wasSeenByModels = (cell) => cell.p !== null;
 
+/** @type {(explanation?: Explanation) => Verdict} */
 export function verdictOn(explanation) {
   if (!explanation) return { words: whyWaiting() };
   const { error, map } = explanation;
-  if (error) return { badge: text.failed, tone: "danger", words: error };
+  if (error || !map) return { badge: text.failed, tone: "danger", words: error };
   const stability = fill(text.stability, { rho: decimal.format(map.stability) });
   const words = [...map.doubts.map((doubt) => doubt.text), stability].join(" ");
   return map.reliable ? { badge: text.steady, tone: "", words } : { ...UNRELIABLE, words };
@@ -23,7 +26,10 @@ export function verdictOn(explanation) {
 
 export const UNRELIABLE = { badge: text.unreliable, tone: "warning" };
 
-// Leaves an equal verdict alone, so that a screen reader does not say it again.
+/**
+ * Leaves an equal verdict alone, so that a screen reader does not say it again.
+ * @type {(target: HTMLElement, verdict: Verdict) => void}
+ */
 export function show(target, { badge = "", tone = "", words = "" }) {
   if (target.textContent === `${badge} ${words}`) return;
   const mark = element("span", { className: `badge ${tone}`, hidden: !badge }, badge);

@@ -108,5 +108,5 @@ function answerInWords(value) {
     : Object.entries(value ?? {})
         .filter(([, inner]) => inner || inner === 0)
         .map(([name, inner]) => `${names[name]}: ${answerInWords(inner)}`);
-  return parts.join(", ") || "–";
+  return parts.join(Array.isArray(value) ? ", " : "\n") || "–";
 }

@@ -237,7 +237,7 @@ async function finish(endpoint, answers) {
   const answer = isReady ? await call(`${urls.review}${endpoint}/`, { ...seen, ...answers }) : null;
   if (answer?.ok) return answer.body;
   // The slide may have changed, or the signature may have arrived although its answer did not.
-  if (answer) await reload();
+  if (answer && answer.status !== 400) await reload();
   if (answer && endpoint === "sign" && store.review.finished_by === setup.user) return {};
   busy = false;
   const why = answer && (isSignedOut(answer) ? text.signedOut : (answer.body.detail ?? text.unreachable));
