@@ -44,6 +44,7 @@ class SiteSettingsForm(forms.ModelForm[Site]):
             "cross_check_share",
             "cross_check_negatives",
             "cross_check_weak_positives",
+            "age_limits",
             "keep_photos_days",
             "keep_scan_frames",
         ]

@@ -17,7 +17,8 @@ from rest_framework.response import Response
 from diagnosis.api.inputs import OfSite, Query, find_site, listed_site, person
 from diagnosis.api.schema import file_of
 from diagnosis.models import Result, Slide
-from diagnosis.reporting import daily_register, dhis2, monthly_table, results_csv
+from diagnosis.reporting import case_table, daily_register, results_csv
+from diagnosis.reporting.dhis2 import data_values
 from diagnosis.reporting.district import table as district_table
 from diagnosis.reporting.fhir import bundle
 from diagnosis.reporting.site_report import report, table
@@ -89,26 +90,40 @@ def register(request: Request) -> Response:
 
 
 @extend_schema(
-    parameters=[MonthOfSite], responses={200: resolve_type_hint(monthly_table.MonthlyTable)}
+    parameters=[MonthOfSite], responses={200: resolve_type_hint(case_table.MonthlyTable)}
 )
 @api_view(["GET"])
 def month(request: Request) -> Response:
     """Tested and positive, with new cases apart from follow-ups. For reviewers."""
-    return Response(monthly_table.build(*_month(request)))
+    return Response(case_table.of_month(*_month(request)))
 
 
 @extend_schema(parameters=[MonthOfSite], responses=CSV)
 @api_view(["GET"])
 def month_csv(request: Request) -> HttpResponse:
     """The monthly table, for a spreadsheet. For reviewers."""
-    return monthly_table.response(monthly_table.build(*_month(request)))
+    return case_table.response(case_table.of_month(*_month(request)), "month")
+
+
+@extend_schema(parameters=[Day], responses={200: resolve_type_hint(case_table.WeeklyTable)})
+@api_view(["GET"])
+def week(request: Request) -> Response:
+    """The same table for the week that holds a day, from Monday to Sunday. For reviewers."""
+    return Response(_week(request))
+
+
+@extend_schema(parameters=[Day], responses=CSV)
+@api_view(["GET"])
+def week_csv(request: Request) -> HttpResponse:
+    """The weekly table, for a spreadsheet. For reviewers."""
+    return case_table.response(_week(request), "week")
 
 
 @extend_schema(parameters=[MonthOfSite], responses=OpenApiTypes.OBJECT)
 @api_view(["GET"])
 def dhis2_month(request: Request) -> HttpResponse:
     """A month's DHIS2 data value set, by the mapping that an admin entered. For reviewers."""
-    return dhis2.response(dhis2.count_month(*_month(request)))
+    return data_values.response(data_values.count_month(*_month(request)))
 
 
 @extend_schema(parameters=[Month], responses={200: resolve_type_hint(district_table.DistrictTable)})
@@ -152,6 +167,11 @@ def _month(request: Request) -> tuple[Site, date]:
     return site, MonthOfSite.read(request.query_params)["month"]
 
 
+def _week(request: Request) -> case_table.WeeklyTable:
+    site = listed_site(request, Role.REVIEWER)
+    return case_table.of_week(site, Day.read(request.query_params)["day"])
+
+
 def _district(request: Request) -> district_table.DistrictTable:
     return district_table.build(person(request), Month.read(request.query_params)["month"])
 
@@ -167,6 +187,8 @@ urlpatterns = [
     path("reports/register/", register, name="api-register"),
     path("reports/month/", month, name="api-month"),
     path("reports/month-csv/", month_csv, name="api-month-csv"),
+    path("reports/week/", week, name="api-week"),
+    path("reports/week-csv/", week_csv, name="api-week-csv"),
     path("reports/dhis2/", dhis2_month, name="api-dhis2"),
     path("reports/district/", district, name="api-district"),
     path("reports/district-csv/", district_csv, name="api-district-csv"),

@@ -21,6 +21,7 @@ class ReportingConfig(AppConfig):
         post_save.connect(summaries.follow_result, "diagnosis.Result")
         tabs = [
             (_("Daily register"), "register", Role.MICROSCOPIST),
+            (_("Weekly table"), "week", Role.REVIEWER),
             (_("Monthly table"), "month", Role.REVIEWER),
             (_("Site report"), "report", Role.ADMIN),
             (_("District"), "district", Role.ADMIN),

@@ -1,23 +1,23 @@
-"""A month's signed slides, sorted by all that the monthly table and DHIS2 tell apart."""
+"""A period's results, sorted by all that the ministry's tables and DHIS2 tell apart.
 
-from collections import Counter
-from datetime import date
-from itertools import groupby
-from operator import itemgetter
+Every detail is taken as it was signed, so a later visit or edit moves no figure.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from datetime import datetime
 from typing import NamedTuple
 
-from dateutil.relativedelta import relativedelta
 from django.db.models import F, QuerySet
-from django.db.models.functions import Coalesce
 
 from diagnosis.models import Outcome, Slide
 from diagnosis.patients import illness
 from diagnosis.reporting import summaries
-from diagnosis.reporting.models import AgeBand
+from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
+from labsite import age_bands
 from labsite.models import Site
 
-SAMPLED_AT = Coalesce("collected_at", "created_at")
 RAPID_TESTS: dict[str, bool] = {
     Slide.RapidTest.FALCIPARUM: True,
     Slide.RapidTest.OTHER: True,
@@ -27,7 +27,7 @@ RAPID_TESTS: dict[str, bool] = {
 
 
 class Case(NamedTuple):
-    """One slide, by its standing result."""
+    """One request, by its standing result."""
 
     outcome: str
     # One species, "mixed", or "" unless the slide is positive.
@@ -37,66 +37,68 @@ class Case(NamedTuple):
     thin_only: bool
     # None if there was no valid rapid test.
     rapid_positive: bool | None
-    ages: str
+    # The names of the bands that hold the patient's age, or "unknown" alone.
+    ages: tuple[str, ...]
     sex: str
     pregnant: bool
     follow_up: bool
 
 
-def of_month(site: Site, month: Period) -> Counter[Case]:
-    """Count the slides that were first signed in the month, in two queries."""
-    slides = Slide.objects.filter(pk__in=summaries.within(site, month).values("slide"))
-    follow_ups = _follow_ups(site, slides)
-    rows = slides.values(
-        "pk",
-        "pregnant",
-        sampled_at=SAMPLED_AT,
-        signed_rapid_test=F("result__snapshot__rapid_test"),
-        born_on=F("patient__identity__born_on"),
-        sex=F("patient__identity__sex"),
-        outcome=F("result__outcome"),
-        species=F("result__species"),
-        has_gametocytes=F("result__has_gametocytes"),
-        urgent=F("result__urgent"),
-        thick_outcome=F("result__thick_outcome"),
+def count(site: Site, period: Period, bands: Collection[age_bands.Band]) -> Counter[Case]:
+    """Count the results that were first signed in the period, in two queries."""
+    signed = summaries.within(site, period)
+    tests = _tests(site, signed)
+    rows = signed.values(
+        *("slide", "outcome", "species", "urgent", "thin_only"),
+        rapid_test=F("slide__result__snapshot__rapid_test"),
+        pregnant=F("slide__result__snapshot__pregnant"),
+        born_on=F("slide__result__subject__born_on"),
+        sex=F("slide__result__subject__sex"),
+        has_gametocytes=F("slide__result__has_gametocytes"),
     )
-    zone = site.zone
-    return Counter(
-        Case(
+    named, found = {band.name: band for band in bands}, Counter[Case]()
+    for row in rows:
+        if row["slide"] not in tests:
+            continue  # Signed between the two queries.
+        (test, place), born_on = tests[row["slide"]], row["born_on"]
+        ages = [name for name, band in named.items() if born_on and band.holds(born_on, test.day)]
+        case = Case(
             outcome=row["outcome"],
-            species=summaries.species_of(row["outcome"], row["species"]),
+            species=row["species"],
             gametocytes=row["has_gametocytes"],
             urgent=row["urgent"],
-            thin_only=not row["thick_outcome"],
-            rapid_positive=RAPID_TESTS.get(row["signed_rapid_test"]),
-            ages=_age_band(row["born_on"], row["sampled_at"].astimezone(zone).date()),
+            thin_only=row["thin_only"],
+            rapid_positive=RAPID_TESTS.get(row["rapid_test"]),
+            ages=tuple(ages) if born_on else (age_bands.UNKNOWN,),
             sex=row["sex"] or "",
             pregnant=bool(row["pregnant"]),
-            follow_up=row["pk"] in follow_ups,
+            follow_up=place.is_follow_up,
         )
-        for row in rows
+        found[case] += 1
+    return found
+
+
+def _tests(
+    site: Site, signed: QuerySet[SlideSummary]
+) -> dict[int, tuple[illness.Test, illness.Place]]:
+    """All the signed tests of these results' patients, by slide, each with its place."""
+    rows = SlideSummary.objects.filter(slide__patient__in=signed.values("slide__patient")).values(
+        *("slide", "outcome"),
+        case=F("slide__case"),
+        patient=F("slide__patient"),
+        received_at=F("slide__created_at"),
+        collected_at=F("slide__result__snapshot__collected_at"),
     )
-
-
-def _age_band(born_on: date | None, day: date) -> str:
-    if born_on is None:
-        return AgeBand.UNKNOWN
-    years = relativedelta(day, born_on).years
-    return AgeBand.UNDER_5 if years < 5 else AgeBand.FROM_5_TO_14 if years < 15 else AgeBand.FROM_15
-
-
-def _follow_ups(site: Site, slides: QuerySet[Slide]) -> set[int]:
-    """The ids of the follow-ups among all the signed slides of these slides' patients."""
-    signed = Slide.objects.filter(patient__in=slides.values("patient"), result__isnull=False)
-    rows = signed.order_by("patient", SAMPLED_AT, "pk").values_list(
-        "patient", "pk", SAMPLED_AT, "result__outcome", "case"
-    )
-    zone, found = site.zone, set[int]()
-    for _patient, own in groupby(rows, itemgetter(0)):
-        tests = {
-            pk: illness.Test(at.astimezone(zone).date(), outcome == Outcome.POSITIVE, stated)
-            for _patient, pk, at, outcome, stated in own
-        }
-        places = zip(tests, illness.places(tests.values()), strict=True)
-        found |= {pk for pk, place in places if place.is_follow_up}
+    zone, histories = site.zone, defaultdict(list)
+    for row in rows:
+        collected = row["collected_at"]
+        at = datetime.fromisoformat(collected) if collected else row["received_at"]
+        is_positive = row["outcome"] == Outcome.POSITIVE
+        test = illness.Test(at.astimezone(zone).date(), is_positive, row["case"])
+        histories[row["patient"]].append((at, row["slide"], test))
+    found = {}
+    for history in map(sorted, histories.values()):
+        places = illness.places(test for _at, _slide, test in history)
+        for (_at, slide, test), place in zip(history, places, strict=True):
+            found[slide] = test, place
     return found

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
@@ -8,11 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from diagnosis.exceptions import Refused
-from diagnosis.reporting.models import AgeBand, Dhis2Element, Dhis2Mapping
 from diagnosis.reporting.period import Period
-
-MAX_ELEMENTS = 100
-UID_INPUT = forms.TextInput({"autocapitalize": "off", "spellcheck": "false", "size": 12})
 
 
 def _date_field(label: Any, kind: str, pattern: str) -> forms.DateField:
@@ -47,6 +43,16 @@ class DayForm(forms.Form):
         return _in_range(self.cleaned_data["day"])
 
 
+class WeekForm(DayForm):
+    day = _date_field(_("A day of the week"), "date", "%Y-%m-%d")
+
+    def clean_day(self) -> date:
+        day = super().clean_day()
+        for other in (day - timedelta(6), day + timedelta(6)):
+            _in_range(other)
+        return day
+
+
 class MonthForm(forms.Form):
     month = _date_field(_("Month"), "month", "%Y-%m")
 
@@ -56,63 +62,3 @@ class MonthForm(forms.Form):
 
     def clean_month(self) -> date:
         return _in_range(self.cleaned_data["month"])
-
-
-class MappingForm(forms.ModelForm):
-    class Meta:
-        model = Dhis2Mapping
-        fields = ["org_unit", "data_set", "attribute_option_combo"]
-        widgets = dict.fromkeys(fields, UID_INPUT)
-        help_texts = {"attribute_option_combo": _("Leave it empty for the default.")}
-
-
-class ElementForm(forms.ModelForm):
-    ages = forms.ChoiceField(
-        label=_("Ages"), choices=[("", _("All ages")), *AgeBand.choices], required=False
-    )
-    sex = forms.ChoiceField(
-        label=_("Sex"),
-        choices=[("", _("Any sex")), *Dhis2Element.SEXES],
-        required=False,
-    )
-
-    class Meta:
-        model = Dhis2Element
-        fields = [
-            "figure",
-            "cases",
-            "films",
-            "ages",
-            "sex",
-            "data_element",
-            "category_option_combo",
-        ]
-        widgets = dict.fromkeys(["data_element", "category_option_combo"], UID_INPUT)
-
-
-class DistinctElements(forms.BaseFormSet):
-    def kept(self) -> list[ElementForm]:
-        return [form for form in self if form.cleaned_data and not form.cleaned_data.get("DELETE")]
-
-    def clean(self) -> None:
-        if any(self.errors):
-            return
-        seen = set()
-        for form in self.kept():
-            box = (form.cleaned_data["data_element"], form.cleaned_data["category_option_combo"])
-            if box in seen:
-                raise forms.ValidationError(
-                    _("Two rows go to %(box)s, where DHIS2 would keep only one."),
-                    params={"box": " ".join(box).strip()},
-                )
-            seen.add(box)
-
-
-ElementForms: Any = forms.formset_factory(
-    ElementForm,
-    DistinctElements,
-    extra=3,
-    can_delete=True,
-    max_num=MAX_ELEMENTS,
-    validate_max=True,
-)

@@ -3,6 +3,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from diagnosis.models import Outcome, PatientIdentity, Slide
+from labsite import age_bands
 from labsite.access import SiteScoped
 
 UID = RegexValidator(
@@ -38,14 +39,6 @@ class SlideSummary(SiteScoped):
         return f"Summary of slide {self.slide_id}"
 
 
-class AgeBand(models.TextChoices):
-    UNDER_5 = "under_5", _("Under 5")
-    FROM_5_TO_14 = "5_to_14", _("5 to 14")
-    FROM_5 = "from_5", _("5 and over")
-    FROM_15 = "from_15", _("15 and over")
-    UNKNOWN = "unknown", _("Age unknown")
-
-
 class Dhis2Mapping(SiteScoped):
     """Where a site's monthly figures go in DHIS2."""
 
@@ -53,6 +46,10 @@ class Dhis2Mapping(SiteScoped):
     data_set = models.CharField(_("data set"), max_length=11, validators=[UID])
     attribute_option_combo = models.CharField(
         _("attribute option combination"), max_length=11, validators=[UID], blank=True
+    )
+    # DHIS2 can mark only a whole data set as complete, with the boxes that others fill in.
+    fills_whole_form = models.BooleanField(
+        _("Smearlab fills in every box of this data set"), default=False, db_default=False
     )
 
     class Meta:
@@ -100,7 +97,8 @@ class Dhis2Element(models.Model):
     figure = models.CharField(_("figure"), max_length=16, choices=Figure)
     cases = models.CharField(_("cases"), max_length=12, choices=Cases, blank=True)
     films = models.CharField(_("films"), max_length=12, choices=Films, blank=True)
-    ages = models.CharField(_("ages"), max_length=8, choices=AgeBand, blank=True)
+    # The name of an `age_bands.Band`, which need not be one of the site's, or "unknown".
+    ages = models.CharField(_("ages"), max_length=16, blank=True)
     sex = models.CharField(_("sex"), max_length=8, choices=SEXES, blank=True)
     data_element = models.CharField(_("data element"), max_length=11, validators=[UID])
     category_option_combo = models.CharField(
@@ -112,3 +110,6 @@ class Dhis2Element(models.Model):
 
     def __str__(self) -> str:
         return f"{self.figure} as {self.data_element}"
+
+    def get_ages_display(self) -> str:
+        return self.ages and age_bands.label(self.ages)

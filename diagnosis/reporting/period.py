@@ -45,6 +45,12 @@ class Period:
         """The calendar month that holds `day`."""
         return cls(day.replace(day=1), day + relativedelta(day=31), zone)
 
+    @classmethod
+    def week(cls, day: date, zone: ZoneInfo) -> Self:
+        """The ISO week that holds `day`, from Monday to Sunday."""
+        monday = day - day.weekday() * DAY
+        return cls(monday, monday + 6 * DAY, zone)
+
     @property
     def today(self) -> date:
         return timezone.localdate(None, self.zone)

@@ -18,6 +18,8 @@ FORMULA = re.compile(r"[\t\r\n]|\s*['=+\-@＝＋－＠]")
 FORMULA_WITHIN = re.compile(r'(?<=[,;\t\r\n])(?="*[=+\-@])')
 # Shown as typed, although it becomes a number. Twelve digits would turn into 1.2E+11.
 PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")
+# A site's own lab numbers, such as 27-00045. No date has a part of five digits.
+LAB_NUMBER = re.compile(r"[0-9]{2}-[0-9]{5}")
 MONTH = "(jan|f[eé][bv]|mar|a[pv]r|ma[iy]|ju[inl]|aug|ao[uû]|sep|oct|nov|d[eé]c)[a-zéû]{0,6}"
 # What would be rewritten as a number, a date, a time or a truth value: 007, 1E5, 3-12, MAR1.
 CONVERTED = re.compile(
@@ -30,7 +32,9 @@ CONVERTED = re.compile(
 def as_text(text: str) -> str:
     """Puts an apostrophe where a spreadsheet would run or rewrite the text."""
     text = FORMULA_WITHIN.sub("'", text)
-    rewritten = CONVERTED.fullmatch(text) and not PLAIN_NUMBER.fullmatch(text)
+    rewritten = CONVERTED.fullmatch(text) and not (
+        PLAIN_NUMBER.fullmatch(text) or LAB_NUMBER.fullmatch(text)
+    )
     return f"'{text}" if rewritten or FORMULA.match(text) else text
 
 

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
+from labsite import age_bands
 from labsite.validators import validate_line, validate_lines, validate_name
 
 
@@ -15,6 +16,10 @@ def validate_time_zone(name: str) -> None:
             _("“%(name)s” is not a time zone. Use a name such as Africa/Kampala."),
             params={"name": name},
         )
+
+
+def validate_age_limits(setting: str) -> None:
+    age_bands.parse(setting)
 
 
 class Site(models.Model):
@@ -117,6 +122,15 @@ class Site(models.Model):
             "Otherwise a signed slide’s spare frames are deleted once the month’s cross-checks "
             "are done."
         ),
+    )
+    age_limits = models.CharField(
+        _("ages at which a new age band begins"),
+        max_length=80,
+        blank=True,
+        default=age_bands.DEFAULT,
+        db_default=age_bands.DEFAULT,
+        validators=[validate_age_limits],
+        help_text=_("In years, or with d for days and m for months, such as 29d, 5, 10, 20."),
     )
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -1,4 +1,4 @@
-"""Filters that put a report's figures into words, and an undefined one as such."""
+"""Filters that put a report's figures into words, and a dash in place of one that is undefined."""
 
 from django import template
 from django.template.defaultfilters import floatformat
@@ -14,7 +14,7 @@ register.filter("percent", formats.percent)
 
 @register.filter
 def figure(value: float | None, decimals: int = 0) -> str:
-    return _("undefined") if value is None else floatformat(value, f"{decimals}g")
+    return formats.NO_FIGURE if value is None else floatformat(value, f"{decimals}g")
 
 
 @register.filter
@@ -28,7 +28,7 @@ def basis(share: Share) -> str:
 @register.filter
 def duration(minutes: float | None) -> str:
     if minutes is None:
-        return _("undefined")
+        return formats.NO_FIGURE
     if minutes < 120:
         return avoid_wrapping(_("%(value)s min") % {"value": figure(minutes, int(minutes < 10))})
     return avoid_wrapping(_("%(value)s h") % {"value": figure(minutes / 60, 1)})

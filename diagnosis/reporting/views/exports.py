@@ -2,21 +2,22 @@ from typing import Any
 
 from dateutil.relativedelta import relativedelta
 from django.contrib import messages
-from django.db import transaction
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from diagnosis.exceptions import Refused
+from diagnosis.forms import cells
 from diagnosis.models import Result
-from diagnosis.reporting import dhis2, results_csv
+from diagnosis.reporting import results_csv
+from diagnosis.reporting.dhis2 import data_values, mapping
 from diagnosis.reporting.fhir import bundle
-from diagnosis.reporting.forms import ElementForm, ElementForms, MappingForm, MonthForm, PeriodForm
+from diagnosis.reporting.forms import MonthForm, PeriodForm
 from diagnosis.reporting.models import Dhis2Mapping
+from diagnosis.responses import refusal_as_message
 from diagnosis.results import reclassified
-from labsite import audit
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
 
@@ -46,30 +47,38 @@ def dhis2_json(request: SiteRequest, site: Site) -> HttpResponse:
     if not form.is_valid():
         return _overview(request, site, status=400)
     try:
-        return dhis2.response(dhis2.count_month(site, form.cleaned_data["month"]))
+        return data_values.response(data_values.count_month(site, form.cleaned_data["month"]))
     except Refused as refusal:
         return _overview(request, site, status=refusal.status)
 
 
 @site_view(Role.ADMIN)
 def dhis2_mapping(request: SiteRequest, site: Site) -> HttpResponse:
-    mapping = Dhis2Mapping.objects.filter(site=site).first()
-    before = _described(mapping)
-    data = request.POST if request.method == "POST" else None
-    form = MappingForm(data, instance=mapping)
-    rows = ElementForms(initial=_rows(mapping)) if data is None else ElementForms(data)
-    if not (form.is_valid() and rows.is_valid()):
-        return render(
-            request, "reporting/exports/mapping.html", {"site": site, "form": form, "rows": rows}
-        )
-    with transaction.atomic():
-        mapping = Dhis2Mapping.objects.update_or_create(form.cleaned_data, site=site)[0]
-        mapping.elements.all().delete()
-        mapping.elements.add(*(row.instance for row in rows.kept()), bulk=False)
-        change = {"before": before, "after": _described(mapping)}
-        audit.record("dhis2.mapped", mapping, site=site, actor=request.user, **change)
-    messages.success(request, _("The mapping is saved."))
-    return redirect("dhis2-mapping" if "more" in request.POST else "exports", site.code)
+    saved = Dhis2Mapping.objects.filter(site=site).first()
+    is_saving = request.method == "POST" and "import" not in request.POST
+    imported = _imported(request) if "import" in request.POST else None
+    shared, rows = imported or ({}, mapping.rows_of(saved))
+    form = mapping.MappingForm(request.POST if is_saving else None, instance=saved, initial=shared)
+    table = mapping.ElementForms(request.POST) if is_saving else mapping.ElementForms(initial=rows)
+    if form.is_valid() and table.is_valid():
+        mapping.save(site, request.user, form, table)
+        messages.success(request, _("The mapping is saved."))
+        return redirect("dhis2-mapping" if "more" in request.POST else "exports", site.code)
+    context = {"site": site, "form": form, "rows": table, "saved": saved, "imported": imported}
+    context["cells"] = cells(table, mapping.choices(site, table))
+    return render(request, "reporting/exports/mapping.html", context)
+
+
+@site_view(Role.ADMIN)
+@require_safe
+def mapping_file(request: SiteRequest, site: Site) -> HttpResponse:
+    if not (saved := Dhis2Mapping.objects.filter(site=site).first()):
+        return redirect("dhis2-mapping", site.code)
+    return JsonResponse(
+        mapping.as_file(saved),
+        json_dumps_params={"indent": 2},
+        headers={"Content-Disposition": 'attachment; filename="dhis2-mapping.json"'},
+    )
 
 
 @site_view()
@@ -94,18 +103,15 @@ def _overview(
     }
     if month_form.is_valid():
         try:
-            context["month"] = dhis2.count_month(site, month_form.cleaned_data["month"])
+            context["month"] = data_values.count_month(site, month_form.cleaned_data["month"])
         except Refused as refusal:
             context["refusal"] = refusal
     return render(request, "reporting/exports/overview.html", context, status=status)
 
 
-def _rows(mapping: Dhis2Mapping | None) -> list[Any]:
-    return list(mapping.elements.values(*ElementForm.Meta.fields)) if mapping else []
-
-
-def _described(mapping: Dhis2Mapping | None) -> dict[str, str]:
-    if mapping is None:
-        return {}
-    rows = "; ".join(" ".join(filter(None, row.values())) for row in _rows(mapping))
-    return {name: getattr(mapping, name) for name in MappingForm.Meta.fields} | {"rows": rows}
+def _imported(request: SiteRequest) -> tuple[dict[str, Any], list[dict[str, Any]]] | None:
+    """What the uploaded file holds. It only fills in the form, for the admin to check and save."""
+    file = request.FILES.get("file")
+    with refusal_as_message(request):
+        return mapping.from_file(file.read(mapping.MAX_FILE_BYTES + 1) if file else b"")
+    return None

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from diagnosis.exceptions import Refused
 from diagnosis.models import Rejection
-from diagnosis.reporting import monthly_table
+from diagnosis.reporting import case_table
 from diagnosis.reporting.forms import PeriodForm
 from diagnosis.reporting.site_report import charts, table
 from diagnosis.reporting.site_report.figures import SiteReport
@@ -52,7 +52,7 @@ def _page(
 ) -> HttpResponse:
     context = {"site": site, "form": form, "report": report, "presets": _presets()}
     if report:
-        names = monthly_table.SPECIES
+        names = case_table.SPECIES
         reasons = report["images"]["reasons"]
         context |= {
             "charts": charts.describe(report),

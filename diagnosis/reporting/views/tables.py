@@ -1,19 +1,22 @@
-"""The daily register, the monthly table and the district's table."""
+"""The daily register, the monthly and weekly tables, and the district's table."""
 
+from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Any
 
 from django.core.paginator import Paginator
+from django.forms import Form
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from diagnosis.models import PatientIdentity, Slide
-from diagnosis.reporting import daily_register, monthly_table
+from diagnosis.reporting import case_table, daily_register
 from diagnosis.reporting.district import table as district_table
-from diagnosis.reporting.forms import DayForm, MonthForm
+from diagnosis.reporting.forms import DayForm, MonthForm, WeekForm
 from diagnosis.results import wording
+from labsite import age_bands
 from labsite.access import SignedInRequest, SiteRequest, network_admin_view, site_view
 from labsite.models import Role, Site
 
@@ -50,14 +53,34 @@ def register(request: SiteRequest, site: Site) -> HttpResponse:
 @require_safe
 def month(request: SiteRequest, site: Site) -> HttpResponse:
     form = MonthForm.or_today(request.GET)
-    context: dict[str, Any] = {"site": site, "form": form}
-    if form.is_valid():
-        table = monthly_table.build(site, form.cleaned_data["month"])
-        if "csv" in request.GET:
-            return monthly_table.response(table)
+    table = case_table.of_month(site, form.cleaned_data["month"]) if form.is_valid() else None
+    return _cases(request, form, table, "month")
+
+
+@site_view(Role.REVIEWER)
+@require_safe
+def week(request: SiteRequest, site: Site) -> HttpResponse:
+    form = WeekForm.or_today(request.GET)
+    table = case_table.of_week(site, form.cleaned_data["day"]) if form.is_valid() else None
+    return _cases(request, form, table, "week")
+
+
+def _cases(
+    request: SiteRequest, form: Form, table: case_table.Table | None, step: str
+) -> HttpResponse:
+    context: dict[str, Any] = {"site": request.site, "form": form, "step": step}
+    if table and "csv" in request.GET:
+        return case_table.response(table, step)
+    if table:
         sections = [(_("New cases"), table["new"]), (_("Follow-ups"), table["follow_up"])]
-        context |= {"table": table, "sections": [_labelled(*each) for each in sections]}
-    return _page(request, "month", context)
+        context |= {
+            "table": table,
+            "before": table["start"] - timedelta(1),
+            "after": table["end"] + timedelta(1),
+            "sections": [_labelled(*each) for each in sections],
+            "by_age_and_sex": _by_age_and_sex(table["new"]),
+        }
+    return _page(request, "cases", context)
 
 
 @site_view(Role.ADMIN)
@@ -96,16 +119,44 @@ def _in_words(line: daily_register.Line) -> dict[str, Any]:
     return values | {"words": words | {"species": species}}
 
 
-def _labelled(title: str, section: monthly_table.Section) -> dict[str, Any]:
-    """Name a section's rows, and leave out the unknown and other groups where they are empty."""
-    rare = ("unknown", "other", "sex_unknown")
+def _labelled(title: str, section: case_table.Section) -> dict[str, Any]:
+    labels = {
+        "all": _("All patients"),
+        **{age: age_bands.label(age) for age in section["age_and_sex"]},
+        **case_table.SEXES,
+        "pregnant": _("Pregnant"),
+    }
+    groups = section["groups"]
     return {
         "title": title,
-        "all": section["groups"]["all"],
-        "groups": [
-            (name, monthly_table.GROUPS[name], tests)
-            for name, tests in section["groups"].items()
-            if name not in rare or tests["microscopy"]["tested"] or tests["thin_only"]["tested"]
-        ],
-        "species": [(monthly_table.SPECIES[name], n) for name, n in section["species"].items()],
+        "all": groups["all"],
+        "groups": [(name, labels[name], groups[name]) for name in _shown(section, groups)],
+        "species": [(case_table.SPECIES[name], n) for name, n in section["species"].items()],
     }
+
+
+def _by_age_and_sex(section: case_table.Section) -> dict[str, Any]:
+    """A row for each figure, and a column for each age band and sex, as ministries' forms have."""
+    ages, sexes = _shown(section, section["age_and_sex"]), _shown(section, case_table.SEXES)
+    columns: list[Any] = [section["age_and_sex"][age][sex] for age in ages for sex in sexes]
+    tests = {
+        "microscopy": _("Microscopy, with a thick film"),
+        "thin_only": _("Thin film only"),
+        "rapid_test": _("Rapid test"),
+    }
+    return {
+        "ages": [age_bands.label(age) for age in ages],
+        "sexes": [case_table.SEXES[sex] for sex in sexes],
+        "rows": [
+            (title, label, [each[test][figure] for each in (*columns, section["groups"]["all"])])
+            for test, title in tests.items()
+            for figure, label in (("tested", _("Tested")), ("positive", _("Positive")))
+        ],
+    }
+
+
+def _shown(section: case_table.Section, groups: Iterable[str]) -> list[str]:
+    """Leave out the unknown and other groups where they are empty."""
+    rare = (age_bands.UNKNOWN, "other", "sex_unknown")
+    tests: dict[str, Any] = section["groups"]
+    return [g for g in groups if g not in rare or any(t["tested"] for t in tests[g].values())]

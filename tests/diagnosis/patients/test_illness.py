@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from diagnosis.patients import history, illness, reminders
-from diagnosis.reporting import monthly_table
+from diagnosis.reporting import case_table
 from tests.diagnosis.reporting import signed
 
 START = date(2026, 3, 1)
@@ -55,7 +55,7 @@ def test_the_form_the_chart_and_the_month_agree(site, reviewer, reviewer_client)
     smear(site, reviewer, 0, 20)
     assert "case=follow_up" in reviewer_client.get(page).text
     assert [entry.progress.day for entry in history.entries(patient, reviewer)] == [0, 14, 0]
-    month = monthly_table.build(site, timezone.localdate(None, site.zone))
+    month = case_table.of_month(site, timezone.localdate(None, site.zone))
     assert month["new"]["groups"]["all"]["microscopy"]["positive"] == 2
 
 

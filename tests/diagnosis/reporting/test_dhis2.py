@@ -1,10 +1,11 @@
 from datetime import UTC, date, datetime
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from diagnosis.reporting.models import Dhis2Element, Dhis2Mapping
-from labsite.models import AuditEntry
+from labsite.models import AuditEntry, Membership, Role, Site
 from tests.diagnosis.reporting import signed
 
 PAGE = "/sites/kisumu/exports/"
@@ -35,7 +36,6 @@ def test_the_file_is_a_data_value_set(site, reviewer, admin_client, reviewer_api
         signed.result(site, reviewer)
     assert reviewer_api.get("/api/v1/reports/dhis2/?site=kisumu&month=2026-03").json() == {
         "dataSet": "Set00000000",
-        "completeDate": timezone.localdate(None, site.zone).isoformat(),
         "period": "202603",
         "orgUnit": "Unit0000000",
         "dataValues": [
@@ -93,7 +93,12 @@ def test_age_is_that_at_collection_and_gaps_are_told(site, reviewer, admin_clien
     ]
     save(admin_client, *rows)
     assert counts(admin_client, "2026-03") == [1, 0, 1, 2]
-    assert "1 slide is missing" in admin_client.get(PAGE, {"month": "2026-03"}).text
+    assert "1 test is missing" in admin_client.get(PAGE, {"month": "2026-03"}).text
+    total = {"figure": "examined"}
+    save(admin_client, *rows, total)
+    assert "1 test is missing" in admin_client.get(PAGE, {"month": "2026-03"}).text
+    save(admin_client, *rows, total, total | {"ages": "unknown", "data_element": uid("u")})
+    assert "is missing" not in admin_client.get(PAGE, {"month": "2026-03"}).text
 
 
 @pytest.mark.parametrize(
@@ -126,11 +131,52 @@ def test_a_box_counts_new_cases_unless_it_asks_for_others(site, reviewer, admin_
     assert counts(admin_client, "2026-03") == [2, 3, 5, 1, 4, 1]
 
 
-def test_a_month_that_is_not_over_is_not_marked_complete(site, admin_client):
+def test_only_a_whole_month_of_a_whole_form_is_marked_complete(site, admin_client):
+    Site.objects.update(created_at=datetime(2026, 3, 15, tzinfo=UTC))
+    this_month = f"{timezone.localdate(None, site.zone):%Y-%m}"
+
+    def complete():
+        months = ("2026-03", "2026-04", this_month)
+        files = {month: admin_client.get(f"{PAGE}dhis2.json", {"month": month}) for month in months}
+        assert [each["Smearlab-Whole-Month"] for each in files.values()] == [
+            "false",
+            "true",
+            "false",
+        ]
+        return [month for month in months if "completeDate" in files[month].json()]
+
     save(admin_client, {"figure": "examined"})
-    month = {"month": f"{timezone.localdate(None, site.zone):%Y-%m}"}
-    assert "completeDate" not in admin_client.get(f"{PAGE}dhis2.json", month).json()
-    assert "Send it after its last day" in admin_client.get(PAGE, month).text
+    assert complete() == []
+    save(admin_client, {"figure": "examined"}, fills_whole_form="on")
+    assert complete() == ["2026-04"]
+    assert "Send it after its last day" in admin_client.get(PAGE, {"month": this_month}).text
+    assert "only a part of the month" in admin_client.get(PAGE, {"month": "2026-03"}).text
+
+
+def test_a_mapping_goes_to_another_site_without_its_organisation_unit(
+    admin, other_site, admin_client
+):
+    Membership.objects.create(user=admin, site=other_site, role=Role.ADMIN)
+    save(admin_client, {"figure": "positive", "ages": "29d_to_4", "sex": "male"})
+    exported = admin_client.get(f"{PAGE}dhis2/mapping.json").content
+    assert uid("Unit").encode() not in exported
+
+    def upload(data):
+        form = {"import": "", "file": SimpleUploadedFile("mapping.json", data)}
+        return admin_client.post("/sites/thies/exports/dhis2/", form)
+
+    for bad in (b"", b"[]", b"\xff", exported[:-9], exported.replace(b'"male"', b"[]")):
+        assert "not a mapping that Smearlab exported" in upload(bad).text
+    assert "Row 1, Ages" in upload(exported.replace(b"29d_to_4", b"young")).text
+    page = upload(b"\xef\xbb\xbf" + exported)
+    assert '<option selected value="29d_to_4">29 days to 4 years' in page.text
+    assert Dhis2Mapping.objects.count() == 1
+
+    rows = page.context["rows"]
+    shown = [*page.context["form"], *rows.management_form, *rows[0]]
+    form = {each.html_name: each.value() or "" for each in shown} | {"org_unit": uid("Thies")}
+    assert admin_client.post("/sites/thies/exports/dhis2/", form).status_code == 302
+    assert admin_client.get("/sites/thies/exports/dhis2/mapping.json").content == exported
 
 
 def test_a_row_can_be_removed(admin_client):
@@ -147,6 +193,7 @@ def test_no_file_is_made_that_would_mislead(site, admin_client):
 
     assert "has yet to enter" in download("2026-03")
     save(admin_client, {"figure": "examined"})
+    assert "did not use Smearlab yet" in download("2026-03")
     assert "has not begun" in download("2099-01")
     assert "Enter a valid date" in download("03/2026")
     site.is_demo = True

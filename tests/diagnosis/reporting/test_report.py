@@ -200,7 +200,9 @@ def test_kappa_matches_scikit_learn():
 def test_undefined_figures_say_so_on_the_page_and_in_the_csv(site, admin_client):
     period = {"start": "2099-01-01", "end": "2099-01-02"}
     page = admin_client.get(reverse("report", args=[site.code]), period)
-    assert "<strong>undefined</strong>" in page.text
+    assert "No slide was timed" in page.text
+    assert "<strong>–</strong>" in page.text
+    assert "undefined" not in page.text
     assert "0%" not in page.text
     assert page.context["charts"]["positivity"][0]["data"] == [None, None]
 

@@ -52,3 +52,7 @@ def test_numbers_and_times_are_written_for_the_language_and_zone():
     assert cells(french, ";")[1] == ["Thiès, 2", "0,00005", *rest]
     assert english.content.startswith(b"\xef\xbb\xbf")
     assert english["Content-Disposition"] == "attachment; filename*=utf-8''r%C3%A9sultats.csv"
+
+
+def test_a_lab_number_is_written_as_it_is():
+    assert [as_text(text) for text in ("27-00045", "12-2026")] == ["27-00045", "'12-2026"]

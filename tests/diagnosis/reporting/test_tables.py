@@ -4,14 +4,16 @@ import csv
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
+from django.core.exceptions import ValidationError
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from diagnosis.intake import register
+from diagnosis.intake import details, register
 from diagnosis.models import Reading, Slide
+from diagnosis.patients.details import update_patient
 from diagnosis.quality.models import StainCheck
-from diagnosis.reporting import monthly_table
+from diagnosis.reporting import case_table
 from diagnosis.review import readings
 from labsite.models import Membership, Role, Site
 from tests.diagnosis.reporting import signed
@@ -51,7 +53,7 @@ def smear(site, user, day, asexual, case=""):
 def test_one_illness_is_one_case(site, reviewer, smears, new, follow_up):
     for each in smears:
         smear(site, reviewer, *each)
-    table = monthly_table.build(site, MARCH)
+    table = case_table.of_month(site, MARCH)
     found = [counts(table[kind]["groups"]["all"]["microscopy"]) for kind in ("new", "follow_up")]
     assert found == [new, follow_up]
 
@@ -67,7 +69,7 @@ def test_the_month_by_test_age_sex_pregnancy_and_species(site, reviewer, reviewe
     ]
     for n, (person, request, figures) in enumerate(slides):
         signed.result(site, reviewer, f"S{n}", f"P{n}", person=person, request=request, **figures)
-    table = monthly_table.build(site, today)["new"]
+    table = case_table.of_month(site, today)["new"]
     found = {name: list(map(counts, tests.values())) for name, tests in table["groups"].items()}
     none = (0, 0)
     assert found == {
@@ -86,6 +88,44 @@ def test_the_month_by_test_age_sex_pregnancy_and_species(site, reviewer, reviewe
     assert species == {"falciparum": (1, 1), "mixed": (1, 0)}
     first = rows(reviewer_client.get("/sites/kisumu/month/?csv"))[0]
     assert list(first.values())[2:] == ["new", "all", "microscopy", "3", "2", "0"]
+
+
+def test_a_return_visit_moves_no_signed_figure(site, reviewer):
+    today = timezone.localdate(None, site.zone)
+    result = signed.result(site, reviewer, person={"age": 4, "sex": "female"}, thick=thick(30))
+    before = case_table.of_month(site, today)
+    assert counts(before["new"]["age_and_sex"]["under_5"]["female"]["microscopy"]) == (1, 1)
+    update_patient(result.patient, reviewer, age=15, sex="other")
+    details.update_slide(result.slide, reviewer, collected_at=timezone.now(), pregnant=True)
+    assert case_table.of_month(site, today) == before
+
+
+def test_a_site_draws_its_own_age_bands_and_has_a_weekly_table(site, reviewer, reviewer_client):
+    site.age_limits = "29d, 6m, 5"
+    site.save()
+    sunday = datetime(2026, 3, 8, 20, 59, tzinfo=UTC)  # The week's last minute in Kisumu.
+    births = [(2026, 2, 8), (2026, 2, 7), (2025, 9, 9), (2025, 9, 8), (2021, 3, 8), (2021, 3, 8)]
+    for n, born in enumerate(births):
+        with signed.at((sunday + timedelta(minutes=n == 5)).isoformat()):
+            person, request = {"born_on": date(*born), "sex": "male"}, {"collected_at": sunday}
+            signed.result(site, reviewer, f"S{n}", f"P{n}", person=person, request=request)
+    page = reviewer_client.get("/sites/kisumu/week/", {"day": "2026-03-04"})
+    table = page.context["table"]
+    tested = {
+        age: n["male"]["thin_only"]["tested"] for age, n in table["new"]["age_and_sex"].items()
+    }
+    assert tested == {"under_29d": 1, "29d_to_5m": 2, "6m_to_4": 1, "from_5": 1, "unknown": 0}
+    assert (table["week"], "29 days to 5 months" in page.text) == ("2026-W10", True)
+    file = rows(reviewer_client.get("/api/v1/reports/week-csv/?site=kisumu&day=2026-03-09"))
+    found = {row["group"] for row in file if row["tested"] == "1" and row["week"] == "2026-03-09"}
+    assert found == {"all", "from_5", "male", "from_5/male"}
+
+
+@pytest.mark.parametrize("limits", ["15, 5", "0, 5", "5, 60m", "five", "5;15", "5,", "1.5"])
+def test_age_bands_that_overlap_or_cannot_be_read_are_refused(site, limits):
+    site.age_limits = limits
+    with pytest.raises(ValidationError, match="rising ages"):
+        site.full_clean()
 
 
 def test_a_voided_result_counts_nowhere(site, admin, admin_api):
@@ -139,7 +179,13 @@ def test_the_register_keeps_a_reading_blind(site, reviewer, admin, admin_api):
 
 @pytest.mark.parametrize(
     "path",
-    ["register/?day=0001-01-01", "register/?day=", "month/?month=9999-12", "district/?month=x&csv"],
+    [
+        "register/?day=0001-01-01",
+        "register/?day=",
+        "week/?day=2100-12-31",
+        "month/?month=9999-12",
+        "district/?month=x&csv",
+    ],
 )
 def test_a_bad_date_is_explained(admin_client, path):
     reply = admin_client.get(f"/sites/kisumu/{path}")

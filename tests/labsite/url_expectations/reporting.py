@@ -8,9 +8,11 @@ OPEN_TO = {
         cross-checks cross-check-start cross-check-give-back cross-check-done exports
         results-csv dhis2-json api-results-csv api-dhis2 api-cross-check-list
         api-cross-check-give-back api-cross-check-next month api-month api-month-csv
+        week api-week api-week-csv
     """,
     "admin": """
-        report report-csv dhis2-mapping api-site-report api-site-report-csv district
+        report report-csv dhis2-mapping dhis2-mapping-file
+        api-site-report api-site-report-csv district
     """,
     "network admin": "network-district",
     "signed in": "api-district api-district-csv",
