@@ -8,7 +8,7 @@ The threshold follows the spread between patients, as Delahunt et al. (2024) adv
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 from diagnosis.films import FILMS, NONE_SEEN, POSITIVE
 from diagnosis.vision.analysis import INFECTED, THICK, THIN, Analysis, Cell
@@ -21,6 +21,14 @@ FALSE_CALLS = 0.04
 PRIOR_PATIENTS = 4
 # A few patients may be alike by luck, so a spread is never taken as less than this.
 LEAST_SPREAD = 0.5
+
+
+class _Flagged(Protocol):
+    @property
+    def flags(self) -> Sequence[str]: ...
+
+
+Photo = TypeVar("Photo", bound=_Flagged)
 
 
 class Counts(NamedTuple):
@@ -121,6 +129,11 @@ class SlideRule:
 # Of all suspects, and of strong ones. The thin film's are those of release 0.3.0's starter on 19
 # healthy training patients, with a wider spread for other labs. The thick film's are rough.
 USUAL_FALSE_ALARMS = {THIN: ((0.0035, 0.7), (0.00025, 1.2)), THICK: ((1.3, 0.8), (0.03, 1.2))}
+
+
+def sound_or_all(photos: Sequence[Photo]) -> Sequence[Photo]:
+    """Keep the photos with no fault in the image, unless that leaves none."""
+    return [each for each in photos if not each.flags] or photos
 
 
 def is_strong(cell: Cell) -> bool:

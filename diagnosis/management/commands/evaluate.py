@@ -7,7 +7,9 @@ from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 from django.core.management import CommandError
+from tqdm import tqdm
 
+from diagnosis.exceptions import Refused
 from diagnosis.management.model_command import ModelCommand
 from diagnosis.vision.analysis import THICK, THIN
 from diagnosis.vision.images import ImageError
@@ -19,7 +21,7 @@ TOLD_FROM_PHOTOS = 5
 
 
 class Command(ModelCommand):
-    help = "Measure a bundle on labelled fields or single cells."
+    help = "Measure a bundle on labelled fields or single cells, or with --reference on slides."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
@@ -31,8 +33,55 @@ class Command(ModelCommand):
             metavar="SET",
             help="labelled fields, or a folder or tar archive with Parasitized/ and Uninfected/",
         )
+        parser.add_argument(
+            "--reference",
+            type=Path,
+            metavar="FILE",
+            help="a list with the columns slide, outcome and, optionally, per_ul. SET is then a "
+            "folder that has a folder of photos for each slide",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if options["reference"]:
+            self._by_slide(options)
+        else:
+            self._by_cell(options)
+
+    def _by_slide(self, options: dict[str, Any]) -> None:
+        from diagnosis.reporting.validation.folders import Evaluation, slide_folders
+        from diagnosis.reporting.validation.reference_list import read_references
+
+        if len(options["sets"]) > 1:
+            raise CommandError(
+                "With --reference, give one folder, which holds the slides' folders."
+            )
+        try:
+            references = read_references(options["reference"].read_bytes())
+            photos = slide_folders(options["sets"][0])
+        except Refused as refusal:
+            raise CommandError(refusal.message) from refusal
+        except OSError as error:
+            raise CommandError(error) from error
+        if references.keys().isdisjoint(photos):
+            raise CommandError("No slide in the list has a folder of photos with its name.")
+        evaluation = Evaluation(self.analysers(options), options["film"] or "")
+        for key, reference in tqdm(references.items(), leave=False, disable=None):
+            evaluation.add(reference, photos.get(key, []))
+        called = {each["slide"] for each in evaluation.slides}
+        report = {
+            "slides": evaluation.slides,
+            "films": evaluation.by_film(),
+            "without_photos": [r.slide for r in references.values() if r.slide not in called],
+            "without_reference": sorted(photos.keys() - references.keys()),
+            "errors": evaluation.errors,
+        }
+        self.stdout.write(json.dumps(report, indent=2) if options["json"] else slide_tables(report))
+        for name, why in evaluation.errors.items():
+            self.stderr.write(f"{name}: {why}")
+        if evaluation.errors:
+            raise CommandError(f"Photos that could not be used: {len(evaluation.errors)}.")
+
+    def _by_cell(self, options: dict[str, Any]) -> None:
         # Imported here so that `smearlab --help` does not wait for them.
         from diagnosis.training.labels.fields import LabelError
         from diagnosis.training.metrics.evaluation import evaluate
@@ -55,6 +104,29 @@ class Command(ModelCommand):
         else:
             self.stdout.write(f"Bundle {bundle.name}. Value (95% interval), count/total.\n\n")
             self.stdout.write(tables(reports))
+
+
+def slide_tables(report: dict[str, Any]) -> str:
+    from diagnosis.reporting.validation import wording
+    from diagnosis.training.metrics.tables import markdown_table
+
+    keys = ("slide", "reference", "reference_per_ul", "call", "per_ul")
+    slides = [
+        ["" if row[key] is None else str(row[key]) for key in keys] for row in report["slides"]
+    ]
+    parts = [markdown_table(["Slide", "Reference", "per µL", "Model's call", "per µL"], slides)]
+    for film, figures in report["films"].items():
+        title = f"{film.capitalize()} film, {figures['bundle']}"
+        rows = [["  " * row.is_part + row.name, *row[1:4]] for row in wording.rows(figures)]
+        parts.append(markdown_table([title, "Value", "95% interval", ""], rows))
+    for key, text in (
+        ("without_photos", "Left out, with no photos"),
+        ("without_reference", "Left out, with no row in the list"),
+    ):
+        if report[key]:
+            parts.append(f"{text}: {', '.join(report[key])}")
+    parts.append("Each slide counts as a patient. The model's call is never a result.")
+    return "\n\n".join(filter(None, parts))
 
 
 def film_of(sets: list[Path], analysers: Callable[[str], "Analyser"]) -> str:

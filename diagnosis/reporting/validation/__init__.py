@@ -1,0 +1,1 @@
+"""The models' own calls of slides against a reference, counted by patient."""
