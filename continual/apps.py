@@ -46,7 +46,7 @@ class ContinualConfig(AppConfig):
         signals.field_analysed.connect(drift.note_appearance)
         signals.field_analysed.connect(features.note)
         signals.field_analysed.connect(adapters.on_analysis)
-        signals.result_signed.connect(field_checks.offer)
+        signals.result_stands.connect(field_checks.offer)
         # A voided result takes its labels back too, and is never "signed".
         post_save.connect(adapters.on_result, sender=Result)
         signals.reading_finished.connect(field_checks.conclude)

@@ -14,6 +14,7 @@ from diagnosis.models.slides import SlideQuerySet
 from diagnosis.vision.images import Picture
 from labsite.models import Site
 
+RED_CELLS = "result__figures__films__thin__red_cells"
 SLIDES = shifts.RECENT + shifts.EARLIER
 
 
@@ -31,12 +32,10 @@ def warnings(site: Site) -> list[str]:
 
 
 def _corrections(slides: SlideQuerySet) -> list[str]:
-    signed = slides.filter(result__snapshot__method="photos", result__red_cells__gt=0)
+    signed = slides.filter(result__snapshot__method="photos", **{f"{RED_CELLS}__gt": 0})
     rates = [
         1000 * (model["dismissed"] + model["missed"]) / red_cells
-        for model, red_cells in signed.values_list("result__snapshot__model", "result__red_cells")[
-            :SLIDES
-        ]
+        for model, red_cells in signed.values_list("result__snapshot__model", RED_CELLS)[:SLIDES]
     ]
     moved = shifts.shift(rates)
     if moved is None:

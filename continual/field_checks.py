@@ -13,9 +13,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from continual.models import FieldCheck, RefitRequest, SitePolicy
-from diagnosis import rounds
+from diagnosis import films, rounds
 from diagnosis.exceptions import Conflict
-from diagnosis.films import findings_agree
 from diagnosis.models import Field, Label, Outcome, Reading, Result, Slide, Verdict
 from diagnosis.models.slides import blinded
 from diagnosis.quality import rereading
@@ -38,6 +37,8 @@ lottery: random.Random = random.SystemRandom()
 
 def offer(result: Result, **kwargs: Any) -> None:
     """Draw a field of a newly signed slide for a check, now and then."""
+    if result.status == Result.Status.VOID:
+        return
     if result.status != Result.Status.FINAL:
         _follow_amendment(result)
         return
@@ -153,7 +154,10 @@ def _changes_result(result: Result, read: ReadField) -> bool:
         if not any(cell.is_parasite for cell in before):
             return False
     revised.fields[read.field.pk] = read
-    return not findings_agree(signed.finding, revised.finding)
+    old, new = (films.Opinion(state.finding, []) for state in (signed, revised))
+    # These are the same photos, so a changed urgency or a new gametocyte is not chance.
+    is_news = films.adds_to(old.finding, new.finding) or films.adds_to(new.finding, old.finding)
+    return is_news or not films.compare(old, new).agrees
 
 
 def _copy(source: Reading, target: Reading, field_id: int, *, with_verdict: bool) -> None:

@@ -1,4 +1,4 @@
-"""Moving a slide through its rounds of review. Each function takes a slide that is locked."""
+"""A slide's counters, and the readings of its present round. Each function takes a locked slide."""
 
 from datetime import timedelta
 
@@ -7,8 +7,6 @@ from django.utils import timezone
 
 from diagnosis.films import THICK, THIN
 from diagnosis.models import Edit, Field, Label, Reading, Slide, Verdict
-from labsite import audit
-from labsite.models import User
 
 # Doubt can move a slide this far up the queue and no further, so waiting always wins in the end.
 MAX_HEAD_START = timedelta(hours=2)
@@ -58,52 +56,17 @@ def _share(suspects: int, cells: int) -> float:
     return suspects / cells if cells and suspects >= LEAST_SUSPECTS_FOR_A_SHARE else 0
 
 
-def fields_changed(slide: Slide, cause: Slide.AmendmentCause, actor: User | None) -> None:
-    """Recount a slide whose fields or details changed, and reopen it if it was signed."""
-    if slide.state not in (Slide.State.OPEN, Slide.State.IMPORTED):
-        reopen(slide, cause, actor)
-    elif slide.amendment_cause == Slide.AmendmentCause.REQUESTED:
-        slide.amendment_cause = cause  # It can no longer be called off.
-        slide.save(update_fields=["amendment_cause"])
-    recount(slide)
-
-
-def reopen(slide: Slide, cause: Slide.AmendmentCause, actor: User | None) -> Reading:
-    """Start a new round, with a first reading that goes on from where the last one ended."""
-    slide.patient.refuse_if_erased()
-    if slide.state == Slide.State.SIGNED and slide.result:
-        source = slide.result.reading
-    else:
-        source = first_reading(slide)
-    before = {"state": slide.state}
-    close_open_readings(slide)
-    if slide.state not in Slide.QUEUED:
-        slide.waiting_since = timezone.now()
-    if slide.result_id and slide.amendment_cause in ("", Slide.AmendmentCause.REQUESTED):
-        slide.amendment_cause = cause
-    slide.round += 1
-    slide.save(update_fields=["round", "amendment_cause", "waiting_since"])
-    enter(slide, Slide.State.OPEN)
-    reading = first_reading(slide)
-    copy_work(source, reading)
-    if not slide.result_id:
-        reading.viewers.set(source.viewers.all())
-    after = {"state": slide.state, "cause": cause}
-    audit.record("slide.reopened", slide, site=slide.site, actor=actor, before=before, after=after)
-    return reading
-
-
-def enter(slide: Slide, state: Slide.State) -> None:
-    """Put the slide in another state, and release its lease."""
-    slide.state, slide.handed_over = state, False
-    slide.lease_holder = slide.lease_expires_at = None
-    slide.save(update_fields=["state", "handed_over", "lease_holder", "lease_expires_at"])
-
-
 def first_reading(slide: Slide) -> Reading:
     return Reading.objects.get_or_create(
         site_id=slide.site_id, slide=slide, round=slide.round, kind=Reading.Kind.FIRST
     )[0]
+
+
+def latest_reading(slide: Slide) -> Reading:
+    """The reading that a new round would go on from: the signed one, or else this round's first."""
+    if slide.state == Slide.State.SIGNED and slide.result:
+        return slide.result.reading
+    return first_reading(slide)
 
 
 def close_open_readings(slide: Slide) -> None:

@@ -14,5 +14,5 @@ frames_cleared = Signal()
 patient_erased = Signal()
 # reading, of any kind, with its `finding`
 reading_finished = Signal()
-# result: final or amended
-result_signed = Signal()
+# result: final, amended or void. The slide is already in its new state.
+result_stands = Signal()

@@ -14,4 +14,4 @@ class XaiConfig(AppConfig):
         frame.add_fragment("bench-keys", "xai/bench_keys.html")
         frame.add_fragment("bench-panels", "xai/bench.html")
         signals.field_analysed.connect(jobs.plan_ahead)
-        signals.result_signed.connect(jobs.call_off)
+        signals.result_stands.connect(jobs.call_off)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from diagnosis.analysis import crops
-from diagnosis.films import Conditions, ThickTally, ThinTally, assess
+from diagnosis.films import PHOTOS, Conditions, ThickTally, ThinTally, assess
 from diagnosis.models import Analysis, BundleVersion, Result
 from diagnosis.reporting.summaries import summarise
 from diagnosis.results.snapshot import MAX_EXAMPLES, Example, ModelAgreement, Snapshot
@@ -29,10 +29,10 @@ class Case:
     def describe(self, bundle: BundleVersion) -> dict[str, Any]:
         """What the models and the reviewer make of such a slide, at a site with the defaults."""
         site, cells, suspects = Site(), self._cells(), self.parasites + FALSE_ALARMS
-        thin = ThinTally(FIELDS * RED_CELLS, FIELDS * self.parasites)
+        thin = ThinTally(FIELDS * RED_CELLS, FIELDS * self.parasites, method=PHOTOS)
         thick = ThickTally(fields=100, white_cells=200, asexual=600 * self.parasites)
         conditions = Conditions(sensitivity=bundle.sensitivity)
-        finding = assess(conditions, thin=thin, thick=thick, species=self.species)
+        finding = assess(conditions, [thin, thick], self.species)
         example = Example(field=1, box=list(cells[0].box), name=INFECTED, stage="")
         snapshot = Snapshot(
             method="photos",
@@ -56,8 +56,6 @@ class Case:
             red_cells_measured=False,
             requester="",
             collected_at=None,
-            thick_film="",
-            thick_film_per_ul=None,
             rapid_test="falciparum" if self.parasites else "not_reactive",
             minimum_fields=site.negative_fields,
             white_cells_per_ul=None,

@@ -16,7 +16,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from diagnosis import rounds, signals
+from diagnosis import lifecycle, rounds, signals
 from diagnosis.analysis import bundles, claims, crops, deployments, frames
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Analysis, BundleVersion, Edit, Field, Label, Reading, Slide, Verdict
@@ -214,7 +214,7 @@ def change_film(field: Field, user: User, film: str) -> None:
         film=film, film_is_given=True, rejection="", checked_in=None, claim=None, **_queued()
     )
     analysis_discarded.send(Field, field=field, previous_slide=slide)
-    rounds.fields_changed(slide, Slide.AmendmentCause.DETAILS, user)
+    lifecycle.changed(slide, Slide.AmendmentCause.DETAILS, user)
     after = {"film": film}
     audit.record(
         "field.film_changed", field, site=slide.site, actor=user, before=before, after=after
@@ -224,7 +224,8 @@ def change_film(field: Field, user: User, film: str) -> None:
 
 
 def _require_changeable(field: Field, slide: Slide, user: User) -> None:
-    if slide.state in (Slide.State.IMPORTED, Slide.State.WITHDRAWN) or field.photo_deleted_at:
+    lifecycle.require(lifecycle.Operation.CHANGE_PHOTOS, slide, user)
+    if field.photo_deleted_at:
         raise Conflict("cannot_analyse", _("This photo cannot be analysed again."))
     decided = Label.objects.filter(field=field, source=Label.Source.REVIEWER)
     if slide.result_id or slide.state != Slide.State.OPEN or decided.exists():

@@ -5,8 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from diagnosis.films import FILMS, Finding
-from diagnosis.films.thick import ENTERED, EYEPIECE, PHOTOS
-from diagnosis.films.thin import NOT_READ
+from diagnosis.films.film import METHODS
 from diagnosis.models import Outcome
 from diagnosis.results import wording
 
@@ -21,15 +20,20 @@ class Density(serializers.Serializer):
     inconclusive_because = serializers.CharField()
 
 
-class ThinFigures(serializers.Serializer):
-    red_cells = serializers.IntegerField()
+class Count(Density):
+    method = serializers.ChoiceField(METHODS)
     asexual = serializers.IntegerField()
     gametocytes = serializers.IntegerField()
     unsure = serializers.IntegerField()
-    percent = serializers.FloatField(allow_null=True)
-    percent_low = serializers.FloatField(allow_null=True)
-    percent_high = serializers.FloatField(allow_null=True)
-    red_cells_per_ul = serializers.IntegerField()
+    overruled = serializers.BooleanField(
+        help_text="It is far from the count that gives the slide's density, and does not stand."
+    )
+
+
+class OtherCount(Count):
+    film = serializers.ChoiceField(list(FILMS))
+    reference_cells = serializers.IntegerField(help_text="White cells, or a thin film's red cells.")
+    by_second_reader = serializers.BooleanField()
 
 
 def _missed() -> serializers.IntegerField:
@@ -38,16 +42,17 @@ def _missed() -> serializers.IntegerField:
     )
 
 
-class ThinFilm(Density, ThinFigures):
+class ThinFilm(Count):
+    red_cells = serializers.IntegerField()
+    percent = serializers.FloatField(allow_null=True)
+    percent_low = serializers.FloatField(allow_null=True)
+    percent_high = serializers.FloatField(allow_null=True)
+    red_cells_per_ul = serializers.IntegerField()
     missed_per_ul = _missed()
 
 
-class ThickFilm(Density):
-    method = serializers.ChoiceField([EYEPIECE, PHOTOS, ENTERED])
+class ThickFilm(Count):
     white_cells = serializers.IntegerField()
-    asexual = serializers.IntegerField()
-    gametocytes = serializers.IntegerField()
-    unsure = serializers.IntegerField()
     gametocytes_per_ul = serializers.IntegerField(allow_null=True)
     white_cells_per_ul = serializers.IntegerField()
 
@@ -63,11 +68,8 @@ class FilmCounts(serializers.Serializer):
     thick = ThickFilm(allow_null=True)
 
 
-class FindingSerializer(Density, ThinFigures):
-    """The whole slide, by what a reviewer confirmed or counted. The ranges are 95% intervals.
-
-    `red_cells`, `asexual`, `gametocytes`, `unsure` and the percentages repeat `films.thin`.
-    """
+class FindingSerializer(Density):
+    """The whole slide, by what a reviewer confirmed or counted. The ranges are 95% intervals."""
 
     urgent = serializers.BooleanField()
     headline = serializers.CharField()
@@ -80,6 +82,7 @@ class FindingSerializer(Density, ThinFigures):
     has_gametocytes = serializers.BooleanField()
     missed_per_ul = _missed()
     films = FilmCounts()
+    other_counts = OtherCount(many=True, help_text="Further counts of the same films.")
 
     def to_representation(self, finding: Finding) -> dict[str, Any]:
         words = {
@@ -88,6 +91,5 @@ class FindingSerializer(Density, ThinFigures):
             "details": wording.details(finding),
             "tone": wording.tone(finding),
         }
-        thin = ThinFigures(finding.films.thin or NOT_READ).data
-        rest = {name: getattr(finding, name) for name in self.fields.keys() - {*words, *thin}}
-        return super().to_representation({**words, **thin, **rest})
+        rest = {name: getattr(finding, name) for name in self.fields.keys() - words.keys()}
+        return super().to_representation(words | rest)

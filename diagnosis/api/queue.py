@@ -80,7 +80,7 @@ class QueueFilters(OneSiteFilters):
 
 
 class Queue(ListModelMixin, GenericViewSet):
-    """Unsigned slides: urgent requests, suspected heavy infections, then by doubt and waiting."""
+    """Unsigned slides: urgent ones, suspected heavy infections, then by doubt and waiting."""
 
     serializer_class = QueueEntry
     filterset_class = QueueFilters
@@ -101,5 +101,5 @@ class Queue(ListModelMixin, GenericViewSet):
         values = Next.read(request.data)
         site, user = find_site(request, values["site"]), person(request)
         reading = queue.take_next(site, user, skip=values.get("skip"))
-        turn: dict[str, Any] = {"standing": queue.standing(site, user)}
+        turn: dict[str, Any] = {"standing": queue.availability(site, user)}
         return Response({"review": reading and review_of(reading), **turn})

@@ -27,19 +27,13 @@ from diagnosis.api.inputs import (
 )
 from diagnosis.api.review_serializers import box_field
 from diagnosis.api.schema import file_of
-from diagnosis.models import Note, Outcome, Result, Slide, Species, Stage
+from diagnosis.models import Note, Outcome, Result, Species, Stage
 from diagnosis.models.results import Delivery, ResultQuerySet
 from diagnosis.models.slides import MAX_SEARCH_LENGTH
 from diagnosis.results import delivery, forms, report, versions, wording
 from diagnosis.results.pdf import render
 from labsite.access import sites_for
 from labsite.models import Role
-
-# 0.2.0's words for a thick film's outcome.
-THICK_FILM_WORDS: dict[str, str] = {
-    Outcome.POSITIVE: Slide.ThickFilm.SEEN,
-    Outcome.NONE_SEEN: Slide.ThickFilm.NONE_SEEN,
-}
 
 
 class ExampleCell(serializers.Serializer):
@@ -91,7 +85,7 @@ class ResultSerializer(serializers.Serializer):
         allow_null=True, help_text="The version before, if only one of the two is positive."
     )
     reclassified = serializers.BooleanField(
-        help_text="Signed as not positive by 0.2.0 or earlier, though its thick film had parasites."
+        help_text="Signed by 0.2.0 or earlier, whose figures left out its thick film's parasites."
     )
     printed_patient = PrintedPatient(source="subject", allow_null=True)
     awaits_amendment = serializers.BooleanField(source="slide.awaits_amendment")
@@ -113,8 +107,6 @@ class ResultSerializer(serializers.Serializer):
     examples = serializers.SerializerMethodField()
     requester = serializers.CharField(source="snapshot.requester")
     collected_at = serializers.SerializerMethodField()
-    thick_film = serializers.SerializerMethodField(help_text="As entered, or as counted.")
-    thick_film_per_ul = serializers.SerializerMethodField()
     rapid_test = serializers.CharField(source="snapshot.rapid_test")
     signed_at = serializers.DateTimeField()
     signer = serializers.CharField(source="printed.signer")
@@ -138,14 +130,6 @@ class ResultSerializer(serializers.Serializer):
 
     def get_cosigner(self, result: Result) -> str | None:
         return result.printed["cosigner"] or None
-
-    def get_thick_film(self, result: Result) -> str:
-        return str(result.snapshot["thick_film"] or THICK_FILM_WORDS.get(result.thick_outcome, ""))
-
-    def get_thick_film_per_ul(self, result: Result) -> int | None:
-        thick = result.finding.films.thick
-        counted = thick.per_ul if thick and thick.asexual else None
-        return counted or result.snapshot["thick_film_per_ul"]
 
     def get_url(self, result: Result) -> str:
         return reverse("result", [result.site.code, result.pk], request=self.context["request"])

@@ -6,10 +6,11 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from diagnosis import films
 from diagnosis.analysis import flags
 from diagnosis.api.findings import FindingSerializer
 from diagnosis.models import Field, Label, Reading, Species, Stage
-from diagnosis.results import signing, snapshot, wording
+from diagnosis.results import snapshot, wording
 from diagnosis.review import blockers, gallery, readings, totals_cache
 from diagnosis.review.actions import ManualCount, ThickCount
 from diagnosis.review.labelling import Applied
@@ -129,6 +130,12 @@ class Blocker(serializers.Serializer):
     field_id = serializers.IntegerField(source="field", allow_null=True)
 
 
+class CountChoice(serializers.Serializer):
+    id = serializers.CharField()
+    text = serializers.CharField()
+    urgent = serializers.BooleanField(help_text="The result is urgent if this one is chosen.")
+
+
 class ReviewSummary(serializers.Serializer):
     id = serializers.IntegerField()
     site = serializers.CharField(source="site.code")
@@ -170,6 +177,9 @@ class Review(ReviewSummary, Progress):
     comment = serializers.SerializerMethodField()
     finding = serializers.SerializerMethodField(help_text="The count so far: not a result.")
     cautions = serializers.SerializerMethodField(help_text="Show these before signing.")
+    count_choices = serializers.SerializerMethodField(
+        help_text="Counts that differ greatly. If there are any, sign with the id of one."
+    )
     blockers = serializers.SerializerMethodField(help_text="What stands in the way of signing.")
     field_verdicts = serializers.SerializerMethodField()
     cells = serializers.SerializerMethodField(
@@ -196,14 +206,29 @@ class Review(ReviewSummary, Progress):
 
     @extend_schema_field(FindingSerializer)
     def get_finding(self, reading: Reading) -> Any:
-        finding = signing.finding_of(reading) if reading.finding else self.state.finding
-        return FindingSerializer(finding).data
+        return FindingSerializer(self._finding(reading)).data
+
+    def _finding(self, reading: Reading) -> films.Finding:
+        return reading.opinion.finding if reading.finding else self.state.finding
 
     def get_cautions(self, reading: Reading) -> list[str]:
-        taken: dict[str, Any] = {**snapshot.take(self.state), "undecided": 0}
-        if not reading.is_diagnostic:  # Other tests would give the answer away.
-            taken |= {"thick_film": "", "rapid_test": ""}
-        return wording.cautions(self.state.finding, taken)
+        finding = self._finding(reading)
+        taken: dict[str, Any] = {**snapshot.take(self.state, finding), "undecided": 0}
+        if not reading.is_diagnostic:  # Another test would give the answer away.
+            taken |= {"rapid_test": ""}
+        return wording.cautions(finding, taken)
+
+    @extend_schema_field(CountChoice(many=True))
+    def get_count_choices(self, reading: Reading) -> Any:
+        totals = self.state.totals
+        return [
+            {
+                "id": count.id,
+                "text": wording.count_line(count, totals.finding),
+                "urgent": totals.finding_by(count.id).urgent,
+            }
+            for count in ([] if reading.finished_at else films.disputed(totals.finding.counts))
+        ]
 
     @extend_schema_field(Blocker(many=True))
     def get_blockers(self, reading: Reading) -> Any:

@@ -56,6 +56,9 @@ class Signature(AsSeen):
     gametocytes_seen = serializers.BooleanField(
         allow_null=True, required=False, help_text="Required when a parasite is confirmed."
     )
+    count = serializers.CharField(
+        max_length=32, required=False, help_text="Required if the review has `count_choices`."
+    )
     reason = serializers.CharField(
         max_length=Note.MAX_LENGTH, required=False, help_text="Required for an amendment."
     )

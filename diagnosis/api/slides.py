@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import BooleanField, ExpressionWrapper, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery
 from django.shortcuts import get_object_or_404
 from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter
 from drf_spectacular.utils import extend_schema
@@ -26,14 +26,16 @@ from diagnosis.api.inputs import (
 )
 from diagnosis.api.review_serializers import Review, review_of
 from diagnosis.intake import details, refiling, register, requests
-from diagnosis.models import Note, Slide
+from diagnosis.models import Note, Reading, Slide, StatedOutcome
 from diagnosis.models.slides import MAX_SEARCH_LENGTH, SlideQuerySet, blinded
 from diagnosis.results import amendments
 from diagnosis.review import readings
+from diagnosis.review.actions import MAX_PER_UL
 from labsite.access import require_role
 from labsite.models import Role, User
 
-MAX_DENSITY = 10_000_000
+# These are written to the thick film's count, under these keys.
+STATED = {"thick_film": "stated", "thick_film_per_ul": "stated_per_ul"}
 
 
 class SlideSummary(serializers.ModelSerializer):
@@ -63,7 +65,16 @@ class SlideSerializer(SlideSummary):
     result_id = serializers.SerializerMethodField(help_text="The latest signed result.")
     awaits_amendment = serializers.BooleanField()
     is_void = serializers.BooleanField()
-    thick_film = serializers.ChoiceField(Slide.ThickFilm.choices, allow_blank=True)
+    thick_film = serializers.ChoiceField(
+        StatedOutcome.choices,
+        allow_blank=True,
+        source="thick_count.stated",
+        default="",
+        help_text="`stated` in its review's `thick_count`: an outcome reported without counts.",
+    )
+    thick_film_per_ul = serializers.IntegerField(
+        source="thick_count.stated_per_ul", allow_null=True
+    )
     rapid_test = serializers.ChoiceField(Slide.RapidTest.choices, allow_blank=True)
     setting = serializers.ChoiceField(Slide.Setting.choices, allow_blank=True)
     case = serializers.ChoiceField(Slide.Case.choices, allow_blank=True)
@@ -72,6 +83,7 @@ class SlideSerializer(SlideSummary):
         fields = read_only_fields = (  # type: ignore[assignment]
             *SlideSummary.Meta.fields,
             *details.SLIDE_DETAILS,
+            *STATED,
             *("blinded", "result_id", "awaits_amendment", "is_void"),
         )
 
@@ -86,9 +98,9 @@ class SlideSerializer(SlideSummary):
 class SlideDetails(Body):
     requester = serializers.CharField(max_length=120, allow_blank=True, required=False)
     collected_at = Moment(allow_null=True, required=False)
-    thick_film = serializers.ChoiceField(Slide.ThickFilm.choices, allow_blank=True, required=False)
+    thick_film = serializers.ChoiceField(StatedOutcome.choices, allow_blank=True, required=False)
     thick_film_per_ul = serializers.IntegerField(
-        min_value=1, max_value=MAX_DENSITY, allow_null=True, required=False
+        min_value=1, max_value=MAX_PER_UL, allow_null=True, required=False
     )
     rapid_test = serializers.ChoiceField(Slide.RapidTest.choices, allow_blank=True, required=False)
     red_cells_per_ul = serializers.IntegerField(
@@ -163,19 +175,25 @@ class SlideFilters(SiteFilters):
 
 def slides_for(user: User) -> QuerySet[Slide]:
     """The slides that `user` may see, with what `SlideSerializer` reads."""
+    stands = Q(finished_at=None) | Q(finding__isnull=False)
+    firsts = Reading.objects.filter(stands, slide=OuterRef("pk"), kind=Reading.Kind.FIRST)
     return (
         Slide.objects.visible_to(user)
         .select_related("site", "patient__identity", "lease_holder")
         .annotate(blinded=ExpressionWrapper(blinded(user), BooleanField()))
+        .annotate(thick_count=Subquery(firsts.order_by("-round").values("thick_count")[:1]))
     )
 
 
 @transaction.atomic
 def _update(slide: Slide, user: User, confirmed: Sequence[str] = (), **values: Any) -> None:
+    stated = {key: values.pop(name) for name, key in STATED.items() if name in values}
     was_collected_at = slide.collected_at
     slide = details.update_slide(slide, user, **values)
     if slide.collected_at != was_collected_at:
         requests.ask_if_old(slide.collected_at, slide.created_at, confirmed)
+    if stated:
+        details.state_thick_film(slide, user, **stated)
 
 
 class Slides(ReadOnlyModelViewSet):
@@ -201,7 +219,7 @@ class Slides(ReadOnlyModelViewSet):
             known = SlideFilters({"code": values["code"]}, Slide.objects.filter(site=site)).qs
             status = 200 if known.exists() else 201
             slide = register.register_slide(site, values.pop("patient"), values.pop("code"), user)
-            details.update_slide(slide, user, **values)
+            _update(slide, user, **values)
             shown = get_object_or_404(self.get_queryset(), pk=slide.pk)
         return Response(SlideSerializer(shown).data, status)
 
@@ -242,7 +260,7 @@ class Slides(ReadOnlyModelViewSet):
     def void(self, request: Request, pk: int) -> Response:
         """Void the result of a slide that was signed under the wrong patient, and free its code.
 
-        With `patient`, the answer is their new slide, which has this one's code and photos.
+        With `patient`, the answer is their slide, with this one's code, photos and counts.
         """
         slide = self.get_object()
         require_role(request.user, slide.site, Role.REVIEWER)
@@ -252,6 +270,13 @@ class Slides(ReadOnlyModelViewSet):
     @extend_schema(request=Reason)
     @action(detail=True, methods=["post"])
     def withdraw(self, request: Request, pk: int) -> Response:
-        """Take a slide with no field and no result out of the queue."""
+        """Take a slide with no photo, count, comment or result out of the queue."""
         refiling.withdraw_slide(self.get_object(), person(request), **Reason.read(request.data))
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def restore(self, request: Request, pk: int) -> Response:
+        """Put a withdrawn slide back in the queue."""
+        refiling.restore_slide(self.get_object(), person(request))
         return self.retrieve(request)

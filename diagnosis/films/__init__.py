@@ -3,40 +3,64 @@
 `FILMS` is the one table of what differs between films. `assess` gives the whole slide's `Finding`.
 """
 
-from diagnosis.films.agreement import COUNT_TOLERANCE, counts_agree, findings_agree
+from diagnosis.films.agreement import (
+    COUNT_TOLERANCE,
+    Agreement,
+    Opinion,
+    adds_to,
+    compare,
+    counts_agree,
+    seconded,
+    species_agree,
+)
+from diagnosis.films.combining import assess, conclude, disputed
 from diagnosis.films.film import (
+    ENTERED,
+    EYEPIECE,
     INCONCLUSIVE,
     NONE_SEEN,
+    PHOTOS,
     POSITIVE,
     Conditions,
     Film,
     FilmCount,
+    Tally,
     interval,
 )
-from diagnosis.films.finding import FILMS, Films, Finding, assess, conclude
+from diagnosis.films.finding import FILMS, Films, Finding
 from diagnosis.films.thick import THICK, ThickCount, ThickTally
 from diagnosis.films.thin import THIN, ThinCount, ThinTally
 
 __all__ = [
     "COUNT_TOLERANCE",
+    "ENTERED",
+    "EYEPIECE",
     "FILMS",
     "INCONCLUSIVE",
     "NONE_SEEN",
+    "PHOTOS",
     "POSITIVE",
     "THICK",
     "THIN",
+    "Agreement",
     "Conditions",
     "Film",
     "FilmCount",
     "Films",
     "Finding",
+    "Opinion",
+    "Tally",
     "ThickCount",
     "ThickTally",
     "ThinCount",
     "ThinTally",
+    "adds_to",
     "assess",
+    "compare",
     "conclude",
     "counts_agree",
-    "findings_agree",
+    "disputed",
     "interval",
+    "seconded",
+    "species_agree",
 ]

@@ -1,12 +1,15 @@
 """The interface that each kind of film implements, and what all films' counts have in common."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypedDict
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypedDict
 
 POSITIVE = "positive"
 NONE_SEEN = "none_seen"
 INCONCLUSIVE = "inconclusive"
+
+# How a count was made. `ENTERED` is an outcome that was reported without its counts.
+METHODS = EYEPIECE, ENTERED, PHOTOS = "eyepiece", "entered", "photos"
 
 
 def gettext_noop(message: str) -> str:
@@ -22,7 +25,7 @@ class Conditions:
     target_cells: int = 5000
     minimum_fields: int = 100
     urgent_percent: float = 5
-    # The share of parasites that the models find in thin-film photos. 1 for a count by eye.
+    # The share of parasites that the models find in thin-film photos.
     sensitivity: float = 1.0
     # None where they were not measured.
     red_cells_per_ul: int | None = None
@@ -30,16 +33,53 @@ class Conditions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilmCount:
-    """What one film showed. Densities are of asexual parasites, with a 95% interval."""
+class Tally:
+    """The raw totals of one count of one film."""
 
+    film: ClassVar[str]
+
+    method: str = EYEPIECE
+    # Of photos: unsure cells, and confirmed parasites in the photos that were rejected.
+    unsure: int = 0
+    set_aside: int = 0
+
+    @property
+    def doubt(self) -> str:
+        """Why the cells that were seen rule out "none seen", or ""."""
+        return "parasites_set_aside" if self.set_aside else "unsure_cells" if self.unsure else ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilmCount:
+    """What one count of one film showed. Densities are of asexual parasites, with 95% limits."""
+
+    film: ClassVar[str]
+    # The attribute that holds the cells against which the parasites were counted.
+    reference: ClassVar[str]
+
+    method: str
     outcome: str
     asexual: int = 0
     gametocytes: int = 0
+    unsure: int = 0
     per_ul: int | None = None
     per_ul_low: int | None = None
     per_ul_high: int | None = None
     inconclusive_because: str = ""
+    # It is far from the count that gives the density, and no longer stands.
+    overruled: bool = False
+    by_second_reader: bool = False
+
+    @property
+    def id(self) -> str:
+        return f"{self.film}-{self.method}"
+
+    @property
+    def reference_cells(self) -> int:
+        return int(getattr(self, self.reference))
+
+    def with_gametocytes_of(self, other: Self) -> Self:
+        return replace(self, gametocytes=other.gametocytes)
 
 
 class Target(TypedDict):
@@ -72,6 +112,14 @@ class Film(ABC):
     counted_text: ClassVar[str]
     examined_text: ClassVar[str]
     basis_text: ClassVar[str]
+
+    @abstractmethod
+    def by_eye(self, totals: dict[str, Any]) -> list[Tally]:
+        """The tallies in the totals that a reading stores for this film."""
+
+    @abstractmethod
+    def in_photos(self, photos: int, reference_cells: int, **seen: Any) -> Tally:
+        """The tally of this many photos. `seen` has the totals that all films share."""
 
     @abstractmethod
     def assess(self, tally: Any, conditions: Conditions) -> FilmCount | None:

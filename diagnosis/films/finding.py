@@ -1,20 +1,15 @@
-"""The whole slide's outcome, density and urgency, from the counts of its films."""
+"""What a slide showed, and the one form in which readings and results store it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from fractions import Fraction
 from typing import Any, Self
 
-from diagnosis.films.film import INCONCLUSIVE, NONE_SEEN, POSITIVE, Conditions, Film, FilmCount
-from diagnosis.films.thick import MAX_COUNTABLE_PER_UL, THICK, ThickCount, ThickTally
-from diagnosis.films.thin import THIN, ThinCount, ThinTally
+from diagnosis.films.film import NONE_SEEN, POSITIVE, Film, FilmCount
+from diagnosis.films.thick import THICK, ThickCount
+from diagnosis.films.thin import THIN, ThinCount
 
 # In the order in which a lab reads them.
 FILMS: dict[str, Film] = {film.name: film for film in (THICK, THIN)}
-
-URGENT_KNOWLESI_PER_UL = 100_000
-# A film that is inconclusive for one of these says nothing, and leaves the outcome to the other.
-UNINFORMATIVE = ("too_few_cells", "unreadable", "photos_only")
 
 
 @dataclass(frozen=True)
@@ -23,6 +18,12 @@ class Films:
 
     thin: ThinCount | None = None
     thick: ThickCount | None = None
+
+    @classmethod
+    def of(cls, counts: Iterable[FilmCount]) -> Self:
+        """Keep the last count of each film."""
+        by_film: dict[str, Any] = {count.film: count for count in counts}
+        return cls(**by_film)
 
     def __iter__(self) -> Iterator[tuple[Film, FilmCount]]:
         """The films that were read, each with its count."""
@@ -45,6 +46,12 @@ class Finding:
     density_from: str
     inconclusive_because: str
     films: Films
+    # Further counts of the same films, such as the photos' beside the eyepiece's.
+    other_counts: tuple[FilmCount, ...] = ()
+
+    @property
+    def counts(self) -> list[FilmCount]:
+        return [*(count for _film, count in self.films), *self.other_counts]
 
     @property
     def density_count(self) -> FilmCount | None:
@@ -61,7 +68,7 @@ class Finding:
 
     @property
     def has_gametocytes(self) -> bool:
-        return any(count.gametocytes for _film, count in self.films)
+        return any(count.gametocytes for count in self.counts)
 
     @property
     def is_gametocytes_only(self) -> bool:
@@ -82,78 +89,15 @@ class Finding:
         return self.films.thin.missed_per_ul
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        others = [{"film": count.film, **asdict(count)} for count in self.other_counts]
+        return asdict(self) | {"other_counts": others}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        counts: dict[str, Any] = {
-            name: FILMS[name].count_class(**count)
-            for name, count in stored["films"].items()
-            if count
-        }
-        return cls(**{**stored, "films": Films(**counts)})
+        films = Films.of(_count(name, **count) for name, count in stored["films"].items() if count)
+        others = tuple(_count(**count) for count in stored["other_counts"])
+        return cls(**stored | {"films": films, "other_counts": others})
 
 
-def assess(
-    conditions: Conditions,
-    *,
-    thin: ThinTally | None = None,
-    thick: ThickTally | None = None,
-    species: Collection[str] = (),
-) -> Finding:
-    """Work out a slide's finding from what was counted in its films."""
-    films = Films(THIN.assess(thin, conditions), THICK.assess(thick, conditions))
-    return conclude(films, conditions, species)
-
-
-def conclude(films: Films, conditions: Conditions, species: Collection[str] = ()) -> Finding:
-    """Combine the films' counts into one outcome, density and urgency."""
-    outcome, doubt = _outcome(films)
-    density_from = _density_film(films)
-    count = films.get(density_from)
-    per_ul = count.per_ul if count else None
-    return Finding(
-        outcome=outcome,
-        urgent=bool(films.thin and films.thin.urgent) or _is_urgent(per_ul, conditions, species),
-        per_ul=per_ul,
-        density_from=density_from,
-        inconclusive_because=doubt,
-        films=films,
-    )
-
-
-def _outcome(films: Films) -> tuple[str, str]:
-    """The slide's outcome, and the reason if it is inconclusive."""
-    outcomes = [count.outcome for _film, count in films]
-    if POSITIVE in outcomes:
-        return POSITIVE, ""
-    doubts = [count.inconclusive_because for _film, count in films if count.inconclusive_because]
-    if serious := [doubt for doubt in doubts if doubt not in UNINFORMATIVE]:
-        return INCONCLUSIVE, serious[0]
-    if NONE_SEEN in outcomes:
-        return NONE_SEEN, ""
-    return INCONCLUSIVE, doubts[0] if doubts else "too_few_cells"
-
-
-def _density_film(films: Films) -> str:
-    thick, thin = ((count.per_ul or 0) if count else 0 for count in (films.thick, films.thin))
-    if thin and (not thick or thick > MAX_COUNTABLE_PER_UL):
-        return THIN.name
-    if thick:
-        return THICK.name
-    # Parasites that were seen but not counted must not take the other film's zero.
-    if any(count.outcome == POSITIVE and count.per_ul is None for _film, count in films):
-        return ""
-    zeros = [(film, count) for film, count in films if count.per_ul == 0]
-    conclusive = [(film, count) for film, count in zeros if count.outcome != INCONCLUSIVE]
-    return (conclusive or zeros)[0][0].name if zeros else ""
-
-
-def _is_urgent(per_ul: int | None, conditions: Conditions, species: Collection[str]) -> bool:
-    if not per_ul:
-        return False
-    if "knowlesi" in species and per_ul > URGENT_KNOWLESI_PER_UL:
-        return True
-    # An anaemic patient reaches the limit's share of red cells at a lower density.
-    red_cells = min(conditions.red_cells_per_ul or THIN.assumed_per_ul, THIN.assumed_per_ul)
-    return 100 * per_ul >= Fraction(str(conditions.urgent_percent)) * red_cells
+def _count(film: str, **figures: Any) -> FilmCount:
+    return FILMS[film].count_class(**figures)

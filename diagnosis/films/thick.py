@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Any, Self
 
 from diagnosis.films.film import (
+    ENTERED,
     INCONCLUSIVE,
     NONE_SEEN,
+    PHOTOS,
     POSITIVE,
     Conditions,
     Film,
     FilmCount,
+    Tally,
     Target,
     gettext_noop,
     interval,
@@ -20,58 +24,35 @@ SHORT_COUNT, LONG_COUNT, PARASITES_FOR_SHORT_COUNT = 200, 500, 100
 # Above this density parasites are too crowded to count, and the thin film takes over.
 MAX_COUNTABLE_PER_UL = 80_000
 
-EYEPIECE, PHOTOS, ENTERED = "eyepiece", "photos", "entered"
-
 
 @dataclass(frozen=True)
-class ThickTally:
-    """What was counted in a thick film, and what the lab entered for it on the slide."""
+class ThickTally(Tally):
+    film = "thick"
 
     fields: int = 0
     white_cells: int = 0
     asexual: int = 0
     gametocytes: int = 0
-    method: str = EYEPIECE
-    # Of photos: unsure cells, and confirmed parasites that the count leaves out.
-    unsure: int = 0
-    set_aside: int = 0
-    # "seen", "none_seen" or "unreadable", with no count behind it. It stands if nothing is counted.
+    # With the method `ENTERED`, these stand for the totals: "seen", "none_seen" or "unreadable".
     stated: str = ""
     stated_per_ul: int | None = None
-
-    @property
-    def parasites(self) -> int:
-        return self.asexual + self.gametocytes
-
-    def with_photos(self, photos: "ThickTally") -> "ThickTally":
-        """Choose between this count at the eyepiece and that of photos, and lose no parasite.
-
-        The eyepiece stands unless the photos alone have parasites, or alone give a density.
-        """
-        if photos == ThickTally(method=photos.method):
-            return self
-        photos = replace(
-            photos, method=PHOTOS, stated=self.stated, stated_per_ul=self.stated_per_ul
-        )
-        chosen = max((self, photos), key=_worth) if any(_worth(self)) else photos
-        left_out = photos.parasites if chosen is self else 0
-        return replace(
-            chosen,
-            gametocytes=chosen.gametocytes or max(self.gametocytes, photos.gametocytes),
-            unsure=photos.unsure,
-            set_aside=photos.set_aside + left_out,
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class ThickCount(FilmCount):
-    # "eyepiece", "photos", or "entered" for an outcome that was typed in with no count.
-    method: str
+    film = "thick"
+    reference = "white_cells"
+
     fields: int = 0
     white_cells: int = 0
-    unsure: int = 0
     white_cells_per_ul: int
     gametocytes_per_ul: int | None = None
+
+    def with_gametocytes_of(self, other: Self) -> Self:
+        # Their density stays that of the count in which they were seen.
+        return replace(
+            self, gametocytes=other.gametocytes, gametocytes_per_ul=other.gametocytes_per_ul
+        )
 
 
 class ThickFilm(Film):
@@ -80,7 +61,7 @@ class ThickFilm(Film):
     count_class = ThickCount
     labels = ("infected", "white_cell", "artefact", "unsure")
     reference_labels = ("white_cell",)
-    reference = "white_cells"
+    reference = ThickCount.reference
     assumed_per_ul = 8000
     can_rule_out = True
     loinc = ("637-9", "Plasmodium sp identified in Blood by Thick film")
@@ -89,13 +70,21 @@ class ThickFilm(Film):
     examined_text = gettext_noop("No parasites seen in %(fields)s fields")
     basis_text = gettext_noop("%(white_cells_per_ul)s white cells per µL")
 
-    def assess(self, tally: ThickTally | None, conditions: Conditions) -> ThickCount | None:
-        if tally is None:
+    def by_eye(self, totals: dict[str, Any]) -> list[Tally]:
+        whole = ThickTally(**totals)
+        stated = ThickTally(stated=whole.stated, stated_per_ul=whole.stated_per_ul, method=ENTERED)
+        return [replace(whole, stated="", stated_per_ul=None), stated]
+
+    def in_photos(self, photos: int, reference_cells: int, **seen: Any) -> ThickTally:
+        return ThickTally(photos, reference_cells, method=PHOTOS, **seen)
+
+    def assess(self, tally: ThickTally, conditions: Conditions) -> ThickCount | None:
+        if tally == ThickTally(method=tally.method):
             return None
         cells_per_ul = self.cells_per_ul(conditions)
-        parasites = tally.parasites
-        if _entry_stands(tally):
+        if tally.method == ENTERED:
             return _entered(tally, cells_per_ul)
+        parasites = tally.asexual + tally.gametocytes
         doubt = "" if parasites else _doubt(tally, conditions.minimum_fields)
         count = ThickCount(
             outcome=POSITIVE if parasites else INCONCLUSIVE if doubt else NONE_SEEN,
@@ -139,35 +128,9 @@ def _density(parasites: int, per_cell: Fraction) -> int:
     return max(1, round(parasites * per_cell)) if parasites else 0
 
 
-def _worth(tally: ThickTally) -> tuple[bool, ...]:
-    """Rank a count by how much it tells."""
-    has_density = bool(tally.asexual and tally.white_cells)
-    return (
-        has_density,
-        tally.asexual > 0,
-        tally.parasites > 0,
-        bool(tally.fields or tally.white_cells),
-    )
-
-
-def _entry_stands(tally: ThickTally) -> bool:
-    """Whether the count says no more than what was entered on the slide, if anything was."""
-    if tally.parasites:
-        return False
-    has_doubt = bool(tally.unsure or tally.set_aside)
-    is_counted = bool(tally.fields or tally.white_cells)
-    if tally.method == PHOTOS and tally.stated:
-        return tally.stated == "seen" or not has_doubt
-    return not (is_counted or has_doubt)
-
-
 def _doubt(tally: ThickTally, minimum_fields: int) -> str:
-    if tally.set_aside:
-        return "parasites_set_aside"
-    if tally.unsure:
-        return "unsure_cells"
-    if tally.stated == "seen":
-        return "entered_as_seen"
+    if tally.doubt:
+        return tally.doubt
     if tally.method == PHOTOS:
         return "photos_only"
     if tally.fields < max(minimum_fields, 1):
@@ -175,9 +138,7 @@ def _doubt(tally: ThickTally, minimum_fields: int) -> str:
     return ""
 
 
-def _entered(tally: ThickTally, cells_per_ul: int) -> ThickCount | None:
-    if not tally.stated:
-        return None
+def _entered(tally: ThickTally, cells_per_ul: int) -> ThickCount:
     count = ThickCount(outcome=NONE_SEEN, per_ul=0, method=ENTERED, white_cells_per_ul=cells_per_ul)
     if tally.stated == "seen":
         return replace(count, outcome=POSITIVE, per_ul=tally.stated_per_ul or None)

@@ -7,19 +7,19 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from diagnosis import rounds
+from diagnosis import lifecycle, rounds
 from diagnosis.exceptions import Forbidden, Refused
-from diagnosis.intake.register import refuse_void
-from diagnosis.models import Slide
+from diagnosis.lifecycle import Operation
+from diagnosis.models import Slide, StatedOutcome
 from diagnosis.patients import consistency
 from diagnosis.patients.details import changed_fields, clean_text
+from diagnosis.review import labelling
 from labsite import audit
-from labsite.access import require_role
-from labsite.models import Role, User
+from labsite.models import User
 
 FREE_TEXT = ("requester", "ward", "order_number")
 # These tell a slide's outcome, and are kept from someone who reads it blind.
-FINDINGS = ("thick_film", "thick_film_per_ul", "rapid_test")
+FINDINGS = ("rapid_test",)
 # No result prints these, so they can be corrected without an amendment.
 NOT_SIGNED = ("priority", "case")
 SLIDE_DETAILS = (
@@ -31,20 +31,17 @@ SLIDE_DETAILS = (
 # Outside these a count was typed in another unit, such as 4.5 for 4,500,000.
 RED_CELLS_PER_UL = range(300_000, 10_000_001)
 WHITE_CELLS_PER_UL = range(100, 500_001)
+NOTHING_COUNTED = {"fields": 0, "white_cells": 0, "asexual": 0, "gametocytes": 0}
 CLOCK_SLACK = timedelta(minutes=10)
 
 
 @transaction.atomic
 def update_slide(slide: Slide, user: User, **values: Any) -> Slide:
     """Set any of `SLIDE_DETAILS`. A signed result that prints them then needs an amendment."""
-    require_role(user, slide.site, Role.MICROSCOPIST)
     slide = Slide.objects.locked(slide.pk)
-    slide.patient.refuse_if_erased()
-    refuse_void(slide)
-    if values.keys() & set(FINDINGS) and slide.is_blinded_for(user):
-        raise Forbidden(
-            "blinded", _("The other tests are hidden from you, to keep a reading blind.")
-        )
+    lifecycle.require(Operation.EDIT, slide, user)
+    if values.keys() & set(FINDINGS):
+        _refuse_blinded(slide, user)
     values |= {name: clean_text(values[name], name) for name in FREE_TEXT if name in values}
     changed = changed_fields(slide, values, SLIDE_DETAILS)
     if not changed:
@@ -57,9 +54,33 @@ def update_slide(slide: Slide, user: User, **values: Any) -> Slide:
     slide.save(update_fields=changed)
     after = {"changed": changed} | {name: values[name] for name in recorded}
     audit.record("slide.edited", slide, site=slide.site, actor=user, before=before, after=after)
-    if slide.state != Slide.State.WITHDRAWN and set(changed) - set(NOT_SIGNED):
-        rounds.fields_changed(slide, Slide.AmendmentCause.DETAILS, user)
+    if set(changed) - set(NOT_SIGNED):
+        lifecycle.changed(slide, Slide.AmendmentCause.DETAILS, user)
     return slide
+
+
+@transaction.atomic
+def state_thick_film(slide: Slide, user: User, **values: Any) -> None:
+    """Set `stated` or `stated_per_ul` in the thick film's count. Its totals stay as they are."""
+    slide = Slide.objects.locked(slide.pk)
+    lifecycle.require(Operation.EDIT, slide, user)
+    _refuse_blinded(slide, user)
+    before = rounds.latest_reading(slide).thick_count or NOTHING_COUNTED
+    count = {name: value for name, value in (before | values).items() if value not in ("", None)}
+    if "stated_per_ul" in count and count.get("stated") != StatedOutcome.SEEN:
+        raise Refused(
+            "thick_film_per_ul", _("A thick film has a density only when parasites were seen.")
+        )
+    if count != before:
+        lifecycle.changed(slide, Slide.AmendmentCause.DETAILS, user)
+        lifecycle.require(Operation.READ, slide, user)
+        labelling.set_counts(slide, user, thick_count=None if count == NOTHING_COUNTED else count)
+
+
+def _refuse_blinded(slide: Slide, user: User) -> None:
+    if slide.is_blinded_for(user):
+        message = _("The other tests are hidden from you, to keep a reading blind.")
+        raise Forbidden("blinded", message)
 
 
 def _check(slide: Slide, changed: list[str]) -> None:
@@ -74,10 +95,6 @@ def _check(slide: Slide, changed: list[str]) -> None:
     if slide.white_cells_per_ul is not None and slide.white_cells_per_ul not in WHITE_CELLS_PER_UL:
         raise Refused(
             "white_cells_per_ul", _("Give the white cell count per µL in full, from 100 to 500000.")
-        )
-    if slide.thick_film_per_ul is not None and slide.thick_film != Slide.ThickFilm.SEEN:
-        raise Refused(
-            "thick_film_per_ul", _("A thick film has a density only when parasites were seen.")
         )
     if {"pregnant", "collected_at"} & set(changed):
         consistency.check_slide(slide, slide.patient.identity)

@@ -100,12 +100,6 @@ class DetailsForm(RequestFields, PatientForm):
         required=False,
         widget=forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M"),
     )
-    thick_film = forms.ChoiceField(
-        label=_("Thick film"), required=False, choices=[*NOT_DONE, *Slide.ThickFilm.choices]
-    )
-    thick_film_per_ul = forms.IntegerField(
-        label=_("Thick film, parasites per µL"), required=False, min_value=1, max_value=5_000_000
-    )
     red_cells_per_ul = forms.IntegerField(
         label=_("Measured red cells per µL"),
         required=False,

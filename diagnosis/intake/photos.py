@@ -16,11 +16,11 @@ from django.db import IntegrityError, transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from diagnosis import codes, rounds, storage
+from diagnosis import codes, lifecycle, storage
 from diagnosis.analysis import claims, frames, jobs
 from diagnosis.exceptions import Conflict, Refused, TooLarge
 from diagnosis.films import FILMS
-from diagnosis.intake.register import Expected, find_patient, refuse_imported, register_slide
+from diagnosis.intake.register import Expected, find_patient, register_slide
 from diagnosis.models import Field, Slide, UploadKey
 from diagnosis.staging import staging
 from diagnosis.vision import images
@@ -185,15 +185,14 @@ def _file(upload: _Upload, photo: Photo, name: str) -> Receipt:
         with transaction.atomic():
             registered = register_slide(site, upload.patient, upload.slide, user)
             slide = Slide.objects.locked(registered.pk)
-            refuse_imported(slide)
-            slide.patient.refuse_if_erased()
+            lifecycle.require(lifecycle.Operation.CHANGE_PHOTOS, slide, user)
             if known is None:
                 upload.expected.require(slide)
                 field = _add_field(slide, photo, name, upload)
                 audit.record(
                     "field.uploaded", field, site=site, actor=user, after={"slide": slide.pk}
                 )
-                rounds.fields_changed(slide, Slide.AmendmentCause.FIELD_ADDED, user)
+                lifecycle.changed(slide, Slide.AmendmentCause.FIELD_ADDED, user)
                 if upload.replaces:
                     _drop_replaced(upload, slide)
                 jobs.wake()
@@ -203,7 +202,7 @@ def _file(upload: _Upload, photo: Photo, name: str) -> Receipt:
         known = Field.objects.get(site=site, fingerprint=photo.fingerprint)
     if known.slide.patient != find_patient(site, upload.patient):
         raise Conflict("photo_of_another_patient", _filed_elsewhere(known, user))
-    refuse_imported(known.slide)
+    lifecycle.require(lifecycle.Operation.CHANGE_PHOTOS, known.slide, user)
     return Receipt(known, created=False)
 
 

@@ -50,19 +50,6 @@ def register_patient(site: Site, code: str) -> Patient:
     return patient
 
 
-def refuse_imported(slide: Slide) -> None:
-    """An imported slide is never reviewed, and its patient's split must not change."""
-    if slide.state == Slide.State.IMPORTED:
-        raise Conflict(
-            "imported_slide", _("This slide belongs to an imported set, which cannot be changed.")
-        )
-
-
-def refuse_void(slide: Slide) -> None:
-    if slide.is_void:
-        raise Conflict("void_slide", _("This slide is void, and cannot be changed."))
-
-
 def register_slide(site: Site, patient_code: str, slide_code: str, user: User | None) -> Slide:
     """The slide with this code, which must be this patient's. Either is created if new."""
     slide_code = codes.clean(slide_code)

@@ -61,7 +61,7 @@ def _due(site: Site) -> QuerySet[Field]:
     return Field.objects.filter(
         ~Exists(readings.filter(Q(finished_at=None) | Q(finished_at__gt=cutoff)))
         & Q(slide__state=Slide.State.SIGNED)
-        | Q(slide__state=Slide.State.WITHDRAWN),
+        | Q(slide__state__in=Slide.CANCELLED),
         site=site,
         pk__lte=_last_old_field(site, limit),
         created_at__lte=cutoff,

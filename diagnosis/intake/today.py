@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Q
 from django.utils import timezone
 
 from diagnosis.models import Result, Slide
@@ -22,7 +21,7 @@ class Work:
     signed: int
     to_read_count: int
     to_read: list[Slide]
-    # Waiting slides that were requested urgently or look heavily infected.
+    # Waiting slides that were requested or counted as urgent, or look heavily infected.
     urgent_slides_count: int
     urgent_slides: list[Slide]
     urgent_results_count: int
@@ -41,9 +40,7 @@ def work(site: Site, user: User) -> Work:
         hour=0, minute=0, second=0, microsecond=0
     )
     waiting = queue.entries(site, user).select_related("patient__identity")
-    urgent = waiting.filter(
-        Q(priority=Slide.Priority.URGENT) | Q(suspected_percent__gte=site.urgent_percent)
-    )
+    urgent = waiting.filter(queue.PRESSING)
     signed = Result.objects.filter(site=site, signed_at__gte=midnight).current()
     urgent_results = signed.visible_to(user).filter(urgent=True).order_by("-signed_at")
     due = [reminder for reminder in reminders.pending(site, user) if reminder.is_due]

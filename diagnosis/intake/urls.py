@@ -16,6 +16,7 @@ of_site = [
     path("slides/<int:pk>/move/", corrections.move_slide, name="slide-move"),
     path("slides/<int:pk>/void/", corrections.void, name="slide-void"),
     path("slides/<int:pk>/withdraw/", corrections.withdraw, name="slide-withdraw"),
+    path("slides/<int:pk>/restore/", corrections.restore, name="slide-restore"),
     path("slides/fields/<int:pk>/retry/", corrections.retry, name="field-retry"),
     path("slides/fields/<int:pk>/move/", corrections.move_field, name="field-move"),
 ]

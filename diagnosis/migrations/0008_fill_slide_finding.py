@@ -3,14 +3,13 @@
 Their names, ages and lab details are taken as they are today, which is how they last printed.
 """
 
-from dataclasses import asdict, fields
 from itertools import islice
 from typing import Any
 
 from django.db import migrations
 from django.db.models import F
 
-from diagnosis.films import POSITIVE, ThinCount, legacy
+from diagnosis.migrations import _findings
 from labsite.db import append_only
 
 BATCH = 500
@@ -43,19 +42,14 @@ def add_thick_films(Result: Any) -> None:
     ids = iter(list(entered.values_list("pk", flat=True)))
     while batch := list(islice(ids, BATCH)):
         for result in Result.objects.filter(pk__in=batch):
-            row = vars(result)
-            thin = {f.name: row.get(f"thin_{f.name}", row.get(f.name)) for f in fields(ThinCount)}
-            finding = legacy.upgrade(thin, result.snapshot, result.species)
-            assert finding.films.thick
+            thin = _findings.thin_columns(result)
+            finding = _findings.from_0_2(thin, result.snapshot, result.species)
+            thick = finding.pop("films")["thick"]
             Result.objects.filter(pk=result.pk).update(
-                outcome=finding.outcome,
-                urgent=finding.urgent,
-                per_ul=finding.per_ul,
-                density_from=finding.density_from,
-                inconclusive_because=finding.inconclusive_because,
-                thick=asdict(finding.films.thick),
-                thick_outcome=finding.films.thick.outcome,
-                reclassified=finding.outcome == POSITIVE != result.thin_outcome,
+                **finding,
+                thick=thick,
+                thick_outcome=thick["outcome"],
+                reclassified=finding["outcome"] == "positive" != result.thin_outcome,
             )
 
 

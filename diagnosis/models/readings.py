@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from diagnosis.films import THICK, THIN, Finding, Opinion, Tally
 from diagnosis.models.fields import Field, Rejection
 from diagnosis.models.slides import Note, Slide, blinded
 from labsite.access import SiteQuerySet, SiteScoped
@@ -79,9 +80,8 @@ class Reading(SiteScoped):
     species = models.JSONField(default=list)
     # The stages seen of each species, such as {"vivax": ["ring", "schizont"]}.
     stages = models.JSONField(default=dict, db_default={})
-    # {"red_cells", "asexual", "gametocytes"}, counted at the eyepiece. It replaces the photos'.
+    # The totals at the eyepiece, of the thin film and of the thick. See `Film.by_eye`.
     manual_count = models.JSONField(null=True)
-    # {"fields", "white_cells", "asexual", "gametocytes"}: the thick film, read at the eyepiece.
     thick_count = models.JSONField(null=True)
     comment = models.ForeignKey(Note, models.PROTECT, null=True, related_name="+")
     # Who has seen work in a first reading, and so cannot read the slide blind.
@@ -122,6 +122,18 @@ class Reading(SiteScoped):
     @property
     def is_diagnostic(self) -> bool:
         return self.kind in self.DIAGNOSTIC
+
+    @property
+    def tallies(self) -> list[Tally]:
+        """What was counted at the eyepiece."""
+        return [*THICK.by_eye(self.thick_count or {}), *THIN.by_eye(self.manual_count or {})]
+
+    @property
+    def opinion(self) -> Opinion:
+        """What the reading was signed with."""
+        if self.finding is None:
+            raise ValueError(f"{self} was never signed")
+        return Opinion(Finding.from_dict(self.finding), self.species, self.finished_by_id)
 
 
 class Label(models.Model):

@@ -1,5 +1,6 @@
-from dataclasses import asdict, fields
+from dataclasses import fields
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
@@ -9,20 +10,13 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from diagnosis import codes
-from diagnosis.films import Conditions, Films, Finding, ThickCount, ThinCount, legacy
-from diagnosis.films.thin import NOT_READ
+from diagnosis.films import Conditions, Finding, Opinion
 from diagnosis.models.patients import Patient, PatientIdentity
 from diagnosis.models.readings import Reading
 from diagnosis.models.slides import Note, Slide, blinded
 from labsite.access import SiteQuerySet, SiteScoped
 from labsite.db.append_only import AppendOnly
 from labsite.models import Role, User
-
-# The model's field for each attribute of a `ThinCount`. Those that the slide has too are prefixed.
-THIN_FIELDS = {each.name: each.name for each in fields(ThinCount)} | {
-    name: f"thin_{name}"
-    for name in ("outcome", "urgent", "per_ul", "per_ul_low", "per_ul_high", "inconclusive_because")
-}
 
 
 class Outcome(models.TextChoices):
@@ -84,41 +78,17 @@ class Result(SiteScoped, AppendOnly):
     # The version that stood until this one, if one of the two is positive and the other is not.
     reverses = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
 
-    # The whole slide's finding. The plain column names hold the thin film's figures, because
-    # 0.2.0 signed those and signed rows are never rewritten.
+    # A `films.Finding` as a dict. Read it through `finding`.
+    figures = models.JSONField()
+    # Copies of some of its figures, for queries. A film that was not read has no outcome.
     outcome = models.CharField(max_length=12, choices=Outcome, db_column="slide_outcome")
     urgent = models.BooleanField(db_column="slide_urgent")
     per_ul = models.PositiveBigIntegerField(null=True, db_column="slide_per_ul")
-    inconclusive_because = models.CharField(
-        max_length=24, blank=True, db_column="slide_inconclusive_because"
-    )
-    density_from = models.CharField(max_length=8, blank=True, db_default="")
     has_gametocytes = models.BooleanField(db_default=False)
-    # Signed as not positive before the thick film decided results, though it showed parasites.
-    reclassified = models.BooleanField(default=False, db_default=False)
-
-    # The thick film: a `ThickCount`, and its outcome for queries. Empty if it was not read.
-    thick = models.JSONField(null=True)
     thick_outcome = models.CharField(max_length=12, choices=Outcome, blank=True, db_default="")
-
-    # The thin film: a `ThinCount`, with no red cells if it was not read.
-    thin_outcome = models.CharField(max_length=12, choices=Outcome, db_column="outcome")
-    red_cells = models.PositiveIntegerField()
-    asexual = models.PositiveIntegerField()
-    gametocytes = models.PositiveIntegerField()
-    unsure = models.PositiveIntegerField()
-    red_cells_per_ul = models.PositiveIntegerField()
-    thin_urgent = models.BooleanField(db_column="urgent")
-    percent = models.FloatField(null=True)
-    percent_low = models.FloatField(null=True)
-    percent_high = models.FloatField(null=True)
-    thin_per_ul = models.PositiveIntegerField(null=True, db_column="per_ul")
-    thin_per_ul_low = models.PositiveIntegerField(null=True, db_column="per_ul_low")
-    thin_per_ul_high = models.PositiveIntegerField(null=True, db_column="per_ul_high")
-    missed_per_ul = models.PositiveIntegerField(null=True)
-    thin_inconclusive_because = models.CharField(
-        max_length=24, blank=True, db_column="inconclusive_because"
-    )
+    thin_outcome = models.CharField(max_length=12, choices=Outcome, blank=True, db_column="outcome")
+    # Signed by the thin film alone, before the thick film's parasites changed its figures.
+    reclassified = models.BooleanField(default=False, db_default=False)
 
     species = models.JSONField(default=list)
     # A `results.snapshot.Snapshot`.
@@ -146,46 +116,30 @@ class Result(SiteScoped, AppendOnly):
     @staticmethod
     def columns(finding: Finding) -> dict[str, Any]:
         """The values of the fields that store a finding."""
-        thin, thick = finding.films.thin or NOT_READ, finding.films.thick
+        thin, thick = finding.films.thin, finding.films.thick
         return {
+            "figures": finding.as_dict(),
             "outcome": finding.outcome,
             "urgent": finding.urgent,
             "per_ul": finding.per_ul,
-            "inconclusive_because": finding.inconclusive_because,
-            "density_from": finding.density_from,
             "has_gametocytes": finding.has_gametocytes,
-            "thick": asdict(thick) if thick else None,
             "thick_outcome": thick.outcome if thick else "",
-            **{field: getattr(thin, name) for name, field in THIN_FIELDS.items()},
+            "thin_outcome": thin.outcome if thin else "",
         }
 
-    @property
+    @cached_property
     def finding(self) -> Finding:
-        thin = ThinCount(**{name: getattr(self, field) for name, field in THIN_FIELDS.items()})
-        return Finding(
-            outcome=self.outcome,
-            urgent=self.urgent,
-            per_ul=self.per_ul,
-            density_from=self.density_from,
-            inconclusive_because=self.inconclusive_because,
-            films=Films(
-                thin if legacy.was_read(thin) else None,
-                ThickCount(**self.thick) if self.thick else None,
-            ),
-        )
+        return Finding.from_dict(self.figures)
 
     @property
-    def per_ul_low(self) -> int | None:
-        return self.finding.per_ul_low
-
-    @property
-    def per_ul_high(self) -> int | None:
-        return self.finding.per_ul_high
+    def opinion(self) -> Opinion:
+        return Opinion(self.finding, self.species, self.signer_id)
 
     @property
     def conditions(self) -> Conditions:
         """The limits and blood counts that this result was judged by."""
-        known = {"red_cells_per_ul": self.red_cells_per_ul, **self.snapshot}
+        thin = self.finding.films.thin
+        known = {"red_cells_per_ul": thin and thin.red_cells_per_ul, **self.snapshot}
         return Conditions(**{f.name: known[f.name] for f in fields(Conditions) if f.name in known})
 
     @property
@@ -241,6 +195,9 @@ class Delivery(SiteScoped):
         URGENT = "urgent", _("Urgent result")
         REVERSED = "reversed", _("The result has changed")
         VOID = "void", _("The result is void")
+        NOT_URGENT = "not_urgent", _("No longer urgent")
+        SPECIES = "species", _("The species has changed")
+        PERSISTING = "persisting", _("Still positive on day 3 or later")
 
     TO_CALL = Q(closed=False, told_at=None) & ~Q(call_reason="")
     TO_DELIVER = Q(closed=False, delivered_at=None)

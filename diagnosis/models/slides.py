@@ -54,8 +54,8 @@ class SlideQuerySet(SiteQuerySet["Slide"]):
         return self.filter(state__in=Slide.QUEUED)
 
     def clinical(self) -> Self:
-        """Without imported training sets and withdrawn slides: what a lab's figures count."""
-        return self.exclude(state__in=[Slide.State.IMPORTED, Slide.State.WITHDRAWN])
+        """Without imported training sets and cancelled slides: what a lab's figures count."""
+        return self.exclude(state__in=[Slide.State.IMPORTED, *Slide.CANCELLED])
 
     def search(self, text: str, user: User) -> Self:
         """By a part of the slide's or its patient's code. Only `user`'s sites are gone through."""
@@ -73,17 +73,20 @@ class SlideQuerySet(SiteQuerySet["Slide"]):
 
 class Slide(SiteScoped):
     class State(models.TextChoices):
-        # Open with a `result` is an amendment in progress.
+        # `diagnosis.lifecycle` has the transitions. Open with a `result` is an amendment.
         OPEN = "open", _("To review")
         SECOND = "second", _("Awaits a second reader")
         THIRD = "third", _("Awaits a third reader")
         SIGNED = "signed", _("Signed")
         WITHDRAWN = "withdrawn", _("Withdrawn")
+        VOID = "void", _("Void")
         IMPORTED = "imported", _("Imported")
 
     QUEUED = (State.OPEN, State.SECOND, State.THIRD)
+    # These have no result, and await none.
+    CANCELLED = (State.WITHDRAWN, State.VOID)
 
-    # The `code_key` of a void slide starts so. No typed code has capitals in its key.
+    # Put before a void slide's `code_key`, to free its code. No typed code has capitals in its key.
     VOID_KEY = "VOID-"
 
     class AmendmentCause(models.TextChoices):
@@ -92,11 +95,6 @@ class Slide(SiteScoped):
         DETAILS = "details", _("The request or another test changed after signing")
         CHECK = "check", _("A later check disagreed")
         REQUESTED = "requested", _("A reviewer reopened it")
-
-    class ThickFilm(models.TextChoices):
-        SEEN = "seen", _("Parasites seen")
-        NONE_SEEN = "none_seen", _("No parasites seen")
-        UNREADABLE = "unreadable", _("Unreadable")
 
     class RapidTest(models.TextChoices):
         FALCIPARUM = "falciparum", _("Reactive: P. falciparum")
@@ -154,10 +152,6 @@ class Slide(SiteScoped):
     )
     pregnant = models.BooleanField(_("pregnant"), null=True, blank=True)
     collected_at = models.DateTimeField(_("collection time"), null=True, blank=True)
-    thick_film = models.CharField(_("thick film"), max_length=12, choices=ThickFilm, blank=True)
-    thick_film_per_ul = models.PositiveIntegerField(
-        _("thick film, parasites per µL"), null=True, blank=True
-    )
     rapid_test = models.CharField(_("rapid test"), max_length=12, choices=RapidTest, blank=True)
     red_cells_per_ul = models.PositiveIntegerField(
         _("measured red cells per µL"), null=True, blank=True
@@ -176,10 +170,12 @@ class Slide(SiteScoped):
     amendment_cause = models.CharField(max_length=12, choices=AmendmentCause, blank=True)
     # A microscopist has done their part.
     handed_over = models.BooleanField(default=False)
+    # What people have counted so far is above the urgent limit.
+    counted_urgent = models.BooleanField(default=False, db_default=False)
     lease_holder = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     lease_expires_at = models.DateTimeField(null=True)
 
-    # The models' view of the slide, kept by `review.rounds.recount` so the queue reads one table.
+    # The models' view of the slide, kept by `rounds.recount` so the queue reads one table.
     last_field_number = models.PositiveIntegerField(default=0)
     fields_total = models.PositiveIntegerField(default=0)
     fields_waiting = models.PositiveIntegerField(default=0)
@@ -224,7 +220,7 @@ class Slide(SiteScoped):
     @property
     def is_void(self) -> bool:
         """Its result was voided, and its code is free for another slide."""
-        return self.code_key.startswith(self.VOID_KEY)
+        return self.state == self.State.VOID
 
     @property
     def taken_at(self) -> datetime:

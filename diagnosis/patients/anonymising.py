@@ -3,10 +3,10 @@
 import secrets
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from diagnosis import rounds, signals, storage
+from diagnosis import lifecycle, rounds, signals, storage
 from diagnosis.models import (
     Edit,
     Field,
@@ -15,9 +15,10 @@ from diagnosis.models import (
     PatientIdentity,
     Reading,
     Result,
+    ResultSubject,
     Slide,
-    name_search,
 )
+from diagnosis.patients import redaction
 from labsite.db import append_only
 from labsite.models import AuditEntry, User
 
@@ -31,8 +32,8 @@ def anonymise(patient: Patient, actor: User | None) -> list[str]:
     slides = [s for s in map(Slide.objects.locked, slide_ids) if s.patient_id == patient.pk]
     signals.patient_erased.send(Patient, slides=slides, actor=actor)
     fields = Field.objects.filter(slide__in=slides)
-    notes = Q(slide__in=slides) | Q(pk__in=_notes_on_other_slides(patient, slides))
-    Note.objects.filter(notes).update(text="")
+    _redact_other_slides(patient, slides)
+    Note.objects.filter(slide__in=slides).update(text="")
     files = storage.delete_rows(fields)
     readings = Reading.objects.filter(slide__in=slides)
     Edit.objects.filter(reading__in=readings).delete()
@@ -46,42 +47,39 @@ def anonymise(patient: Patient, actor: User | None) -> list[str]:
     return files
 
 
-def _notes_on_other_slides(patient: Patient, slides: list[Slide]) -> set[int]:
-    """Notes that are kept with another patient, but were written about a mix-up with this one.
+def _redact_other_slides(patient: Patient, slides: list[Slide]) -> None:
+    """Take the patient's names and codes out of the notes of slides that were mixed up with theirs.
 
-    They are the reason for each move, the other slide's notes up to the amendment that the move
-    forced, and any later note there that has the patient's name or codes.
+    The rest of each note is the other patient's record, and stays.
     """
-    own = {slide.pk for slide in slides}
+    names, codes = _names_and_codes(patient)
+    notes = Note.objects.filter(slide__in=_mixed_up_with(patient, slides)).exclude(text="")
+    for note in notes.select_related("slide__patient"):
+        own_names, own_codes = _names_and_codes(note.slide.patient)
+        text = redaction.redact(note.text, names, codes, own_names | own_codes)
+        if text != note.text:
+            Note.objects.filter(pk=note.pk).update(text=text[: Note.MAX_LENGTH])
+
+
+def _names_and_codes(patient: Patient) -> tuple[set[str], set[str]]:
+    """All that the patient goes by, and went by when a result was signed."""
+    known = [
+        *PatientIdentity.objects.filter(patient=patient).values_list("name", "code"),
+        *ResultSubject.objects.filter(result__patient=patient).values_list("name", "patient_code"),
+    ]
+    slide_codes = patient.slides.values_list("code", flat=True)
+    return {name for name, _code in known}, {code for _name, code in known} | set(slide_codes)
+
+
+def _mixed_up_with(patient: Patient, slides: list[Slide]) -> set[int]:
+    """The ids of other slides that were once this patient's, or swapped a photo with theirs."""
+    own, found = {slide.pk for slide in slides}, set()
     moves = AuditEntry.objects.filter(site=patient.site_id, action__in=MOVES).order_by()
-    identity = PatientIdentity.objects.filter(patient=patient).first()
-    telling = [identity.code, *identity.name.split()] if identity else []
-    telling += [slide.code for slide in slides]
-    found = set()
     for before, after, target in moves.values_list("before", "after", "target_id"):
         ends = {before.get("slide", int(target)), after.get("slide", int(target))}
-        if before.get("patient") != patient.pk and not ends & own:
-            continue
-        found.add(after["note"])
-        for slide_id in ends - own:
-            # Whatever the order of events, a void slide's reason is about the same mix-up.
-            voided = Note.objects.filter(slide=slide_id, kind=Note.Kind.VOIDED)
-            found.update(voided.values_list("pk", flat=True))
-            later = Note.objects.filter(slide=slide_id, pk__gt=after["note"]).order_by("pk")
-            # Nothing was forced on a slide that had no result when the move was made.
-            moved_at = Note.objects.get(pk=after["note"]).at
-            is_forced = Result.objects.filter(slide=slide_id, signed_at__lte=moved_at).exists()
-            for note in later:
-                if is_forced or _mentions(note.text, telling):
-                    found.add(note.pk)
-                is_forced = is_forced and note.kind != Note.Kind.AMENDMENT
-    return found
-
-
-def _mentions(text: str, names: list[str]) -> bool:
-    written = f" {' '.join(name_search.words(text))} "
-    wanted = (" ".join(name_search.words(name)) for name in names)
-    return any(f" {name} " in written for name in wanted if name)
+        if before.get("patient") == patient.pk or ends & own:
+            found |= ends
+    return found - own
 
 
 def _blank_snapshots(rows: QuerySet[Reading] | QuerySet[Result]) -> None:
@@ -107,8 +105,6 @@ def _close(slide: Slide) -> None:
         slide.code_key = void + slide.code
     for name in Slide.ERASABLE:
         setattr(slide, name, _blank(name))
-    slide.amendment_cause = ""
-    slide.save(update_fields=["code", "code_key", "amendment_cause", *Slide.ERASABLE])
-    if slide.state in Slide.QUEUED:
-        rounds.enter(slide, Slide.State.SIGNED if slide.result_id else Slide.State.WITHDRAWN)
+    slide.save(update_fields=["code", "code_key", *Slide.ERASABLE])
+    lifecycle.close_for_erasure(slide)
     rounds.recount(slide)

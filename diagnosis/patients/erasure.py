@@ -11,19 +11,20 @@ from django.core.files.storage import default_storage
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
-from diagnosis import rounds, storage
+from diagnosis import lifecycle, storage
 from diagnosis.models import Field, Patient, PatientIdentity, Slide
 from diagnosis.patients import anonymising, erasure_register
 from diagnosis.patients.models import Erasure
 from labsite import audit
 from labsite.access import require_role
 from labsite.db import secure_delete, snapshots
-from labsite.models import Role, User
+from labsite.models import AuditEntry, Role, User
 
 logger = logging.getLogger(__name__)
 
 # An upload that was under way during an erasure has ended by then.
 SETTLES_AFTER = timedelta(minutes=2)
+QUIET_AFTER = timedelta(minutes=15)
 
 
 def erase(patient: Patient, user: User | None) -> bool:
@@ -84,12 +85,18 @@ def _take_misfiled(field_id: int) -> list[str]:
     field = Field.objects.filter(pk=field_id)
     slide = Slide.objects.locked(field.get().slide_id)
     files = storage.delete_rows(field)
-    rounds.fields_changed(slide, Slide.AmendmentCause.FIELD_MOVED, None)
+    lifecycle.changed(slide, Slide.AmendmentCause.FIELD_MOVED, None)
     return files
 
 
 def _locked(patient: Patient) -> Patient:
     return Patient.objects.select_for_update(no_key=True).get(pk=patient.pk)
+
+
+def _is_quiet() -> bool:
+    """Whether nobody has done anything for a while."""
+    latest = AuditEntry.objects.order_by("pk").last()
+    return latest is None or abs(timezone.now() - latest.at) >= QUIET_AFTER
 
 
 def _purge(erasures: list[Erasure]) -> bool:
@@ -98,7 +105,7 @@ def _purge(erasures: list[Erasure]) -> bool:
             for name in erasure.files:
                 default_storage.delete(name)
             snapshots.delete_made_between(erasure.patient.created_at, erasure.at)
-        return secure_delete.wipe_deleted_rows()
+        return secure_delete.wipe_deleted_rows(is_quiet=_is_quiet())
     except (OSError, DatabaseError) as error:
         logger.warning("An erasure is not finished, and will be tried again: %s", error)
         return False

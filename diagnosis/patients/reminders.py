@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Conflict, Refused
-from diagnosis.models import Outcome, Patient, Result, Slide
+from diagnosis.models import Outcome, Patient, Reading, Result, Slide, StatedOutcome
 from diagnosis.models.slides import blinded
 from diagnosis.patients import illness, series
 from diagnosis.patients.models import Dismissal
@@ -77,8 +77,11 @@ def _smears(slides: QuerySet[Slide], user: User, site: Site) -> dict[int, list[s
     preliminary = Result.objects.filter(
         slide=OuterRef("pk"), status=Result.Status.PRELIMINARY, reading__round=OuterRef("round")
     )
+    stated = Reading.objects.filter(
+        slide=OuterRef("pk"), round=OuterRef("round"), thick_count__stated=StatedOutcome.SEEN.value
+    )
     queued = Q(state__in=Slide.QUEUED)
-    seen_but_unsigned = queued & (Q(Exists(preliminary)) | Q(thick_film=Slide.ThickFilm.SEEN))
+    seen_but_unsigned = queued & (Q(Exists(preliminary)) | Q(Exists(stated)))
     outcome = Case(
         When(blinded(user), then=None),
         When(seen_but_unsigned, then=Value(Outcome.POSITIVE.value)),

@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_save
 from django.utils.translation import gettext_lazy as _
 
 ACTION_NAMES = {
@@ -28,13 +27,11 @@ class QualityConfig(AppConfig):
         )
         frame.add_tab(frame.Tab(_("Practice"), "practice", order=52, group=group))
         frame.add_fragment("today-actions", "quality/today_stain_log.html", order=90)
-        signals.result_signed.connect(cross_checks.follow_result)
-        signals.result_signed.connect(practice.follow_result)
+        signals.result_stands.connect(cross_checks.follow_result)
+        signals.result_stands.connect(practice.follow_result)
         signals.reading_finished.connect(cross_checks.conclude)
         signals.reading_finished.connect(comparisons.record_second_reading)
         signals.reading_finished.connect(practice.score)
-        post_save.connect(cross_checks.drop_after_void, "diagnosis.Result")
-        post_save.connect(practice.abandon_after_void, "diagnosis.Result")
         signals.field_moved.connect(cross_checks.restart_after_move)
         signals.field_moved.connect(practice.abandon_after_move)
         signals.patient_erased.connect(cross_checks.drop_after_erasure)

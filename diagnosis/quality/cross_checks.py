@@ -11,12 +11,12 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from diagnosis import films
 from diagnosis.models import Reading, Result, Slide
 from diagnosis.models.slides import blinded
 from diagnosis.quality import comparisons, rereading
 from diagnosis.quality.models import Comparison, CrossCheck, MonthlySample
 from diagnosis.results import amendments
-from diagnosis.results.signing import agree
 from labsite import audit, clock
 from labsite.access import require_role, sites_for
 from labsite.models import Role, Site, User
@@ -95,14 +95,19 @@ def enter(result: Result, sample: MonthlySample | None = None) -> None:
 
 
 def follow_result(result: Result, **kwargs: Any) -> None:
-    """Draw a slide when it is first signed, and keep its check in step with amendments."""
+    """Draw a slide when it is first signed, and keep its check in step with later versions."""
+    if result.status == Result.Status.VOID:
+        rereading.close(Reading.objects.filter(cross_check__slide=result.slide))
+        CrossCheck.objects.filter(slide=result.slide).delete()
+        return
     if result.status == Result.Status.FINAL:
         if lottery.random() < result.site.cross_check_share and rereading.can_reread(result):
             enter(result)
         return
     check = CrossCheck.objects.filter(slide=result.slide).first()
     if check and check.state == State.DISPUTED:
-        check.state = State.UPHELD if agree(check.result, result) else State.CORRECTED
+        agrees = films.compare(result.opinion, check.result.opinion).agrees
+        check.state = State.UPHELD if agrees else State.CORRECTED
         check.save(update_fields=["state"])
     elif check and check.state == State.WAITING:
         _follow_amendment(check, result)
@@ -131,13 +136,6 @@ def restart_after_move(previous_slide: Slide, **kwargs: Any) -> None:
     """End an open check of photos, one of which turned out to be someone else's."""
     for check in waiting(previous_slide.site).filter(slide=previous_slide, sample=None):
         _release(check)
-
-
-def drop_after_void(instance: Result, **kwargs: Any) -> None:
-    """Delete the check of a slide whose results were taken back."""
-    if instance.status == Result.Status.VOID:
-        rereading.close(Reading.objects.filter(cross_check__slide=instance.slide))
-        CrossCheck.objects.filter(slide=instance.slide).delete()
 
 
 def drop_after_erasure(slides: list[Slide], **kwargs: Any) -> None:

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import QuerySet
 
-from diagnosis.films import counts_agree
+from diagnosis.films import Opinion, counts_agree, species_agree
 from diagnosis.models import Outcome, Reading, Result, Slide
 from diagnosis.models.slides import blinded
 from diagnosis.quality import cross_checks, rereading
-from diagnosis.quality.comparisons import Opinion
 from diagnosis.quality.models import Attempt
 from labsite.access import require_role
 from labsite.models import Role, Site, User
@@ -24,10 +23,13 @@ class Marks(NamedTuple):
 
 
 def mark(truth: Opinion, answer: Opinion) -> Marks:
+    # A trainee who names no species has not named the right one.
+    can_mark_species = species_agree(truth.species, truth.species)
+    is_close = counts_agree(truth.finding, answer.finding, same_cells=True)
     return Marks(
         detection=answer.finding.outcome == truth.finding.outcome,
-        species=truth.named_species == answer.named_species if truth.named_species else None,
-        density=counts_agree(truth.finding, answer.finding) if truth.finding.per_ul else None,
+        species=can_mark_species and bool(species_agree(truth.species, answer.species)),
+        density=is_close if truth.finding.per_ul else None,
     )
 
 
@@ -86,6 +88,8 @@ def score(reading: Reading, **kwargs: Any) -> None:
 
 def follow_result(result: Result, **kwargs: Any) -> None:
     """Mark a slide's attempts against its amended result, if that counts the same photos."""
+    if result.status == Result.Status.VOID:
+        rereading.close(result.slide.readings.filter(kind=Reading.Kind.PRACTICE))
     if not rereading.can_reread(result) or result.outcome == Outcome.INCONCLUSIVE:
         return
     for attempt in Attempt.objects.filter(result__slide=result.slide).select_related("reading"):
@@ -100,11 +104,6 @@ def _mark(attempt: Attempt, reading: Reading) -> None:
     marks = mark(*rereading.compared(attempt.result, reading))
     attempt.detection, attempt.species, attempt.density = marks
     attempt.save(update_fields=Marks._fields)
-
-
-def abandon_after_void(instance: Result, **kwargs: Any) -> None:
-    if instance.status == Result.Status.VOID:
-        rereading.close(instance.slide.readings.filter(kind=Reading.Kind.PRACTICE))
 
 
 def abandon_after_move(previous_slide: Slide, **kwargs: Any) -> None:

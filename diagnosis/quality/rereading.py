@@ -6,11 +6,8 @@ from django.db.models import CharField, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from diagnosis.films import POSITIVE, Films, ThickTally, ThinTally, assess, conclude
-from diagnosis.films.thick import PHOTOS
+from diagnosis.films import PHOTOS, POSITIVE, Finding, Opinion, assess, conclude
 from diagnosis.models import Edit, Field, Reading, Result
-from diagnosis.quality.comparisons import Opinion
-from diagnosis.results.signing import finding_of
 from diagnosis.review import readings
 from diagnosis.review.state import ReadCell, ReviewState
 from labsite.models import AuditEntry, User
@@ -18,10 +15,12 @@ from labsite.models import AuditEntry, User
 PHOTOS_DELETED = Exists(
     Field.objects.filter(slide=OuterRef("slide"), photo_deleted_at__isnull=False)
 )
-THIN_SHOWS_OUTCOME = Q(red_cells__gt=0, thin_outcome=F("outcome")) & ~Q(
-    thin_inconclusive_because="parasites_set_aside"
-)
-THICK_SHOWS_OUTCOME = Q(thick_outcome=POSITIVE, thick__method=PHOTOS)
+THIN_SHOWS_OUTCOME = Q(
+    thin_outcome=F("outcome"),
+    figures__films__thin__method=PHOTOS,
+    figures__films__thin__red_cells__gt=0,
+) & ~Q(figures__films__thin__inconclusive_because="parasites_set_aside")
+THICK_SHOWS_OUTCOME = Q(thick_outcome=POSITIVE, figures__films__thick__method=PHOTOS)
 # Matches results whose outcome can be seen in their photos, and that still have these.
 REREADABLE = (
     Q(snapshot__method="photos", patient__identity__isnull=False)
@@ -75,22 +74,21 @@ def compared(result: Result, reread: Reading) -> tuple[Opinion, Opinion]:
     The result's limits judge both, so that a changed setting is no difference. A reading of the
     photos is set against the films that the result counted in photos.
     """
-    conditions, signed, seen = result.conditions, result.finding, finding_of(reread).films
-    thin = thick = None
-    if seen.thin:
-        set_aside = reread.snapshot["set_aside"] if reread.snapshot else 0
-        counts = (seen.thin.red_cells, seen.thin.asexual, seen.thin.gametocytes, seen.thin.unsure)
-        thin = ThinTally(*counts, set_aside)
-    if count := seen.thick:
-        counts = (count.fields, count.white_cells, count.asexual, count.gametocytes)
-        thick = ThickTally(*counts, method=count.method)
-    if reread.field_ids and not (signed.films.thick and signed.films.thick.method == PHOTOS):
-        signed, thick = conclude(Films(thin=signed.films.thin), conditions, result.species), None
-    again = assess(conditions, thin=thin, thick=thick, species=reread.species)
+    conditions, signed = result.conditions, result.finding
+    tallies = ReviewState(reread).totals.tallies
+    if reread.field_ids:
+        counts = [c for c in signed.counts if c.method == PHOTOS and not c.by_second_reader]
+        signed = conclude(counts, conditions, result.species, _chosen(signed))
+        tallies = [each for each in tallies if each.film in {count.film for count in counts}]
+    again = assess(conditions, tallies, reread.species, _chosen(reread.opinion.finding))
     return (
         Opinion(signed, result.species if signed.outcome == POSITIVE else [], result.signer_id),
         Opinion(again, reread.species, reread.finished_by_id),
     )
+
+
+def _chosen(finding: Finding) -> str:
+    return finding.density_count.id if finding.density_count else ""
 
 
 def differences(reread: Reading, result: Result) -> Differences:

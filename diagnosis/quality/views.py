@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from diagnosis.analysis import crops
+from diagnosis.films import Opinion
 from diagnosis.models import Field, Reading, Result
 from diagnosis.quality import competence, cross_checks, practice, rereading, stain_log
-from diagnosis.quality.comparisons import Opinion
 from diagnosis.quality.models import CrossCheck
 from diagnosis.results import wording
 from diagnosis.vision import images

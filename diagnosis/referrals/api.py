@@ -18,6 +18,7 @@ from diagnosis.models import Note, Slide, Species
 from diagnosis.models.results import Outcome
 from diagnosis.referrals import evidence, operations
 from diagnosis.referrals.models import Referral
+from diagnosis.review.actions import MAX_PER_UL
 from labsite import access
 from labsite.models import Role
 
@@ -35,7 +36,7 @@ class Opinion(Body):
     species = serializers.ListField(
         child=serializers.ChoiceField(Species.choices), required=False, max_length=len(Species)
     )
-    per_ul = serializers.IntegerField(required=False, min_value=1, max_value=operations.MAX_PER_UL)
+    per_ul = serializers.IntegerField(required=False, min_value=1, max_value=MAX_PER_UL)
     comment = serializers.CharField(required=False, allow_blank=True, max_length=Note.MAX_LENGTH)
 
 

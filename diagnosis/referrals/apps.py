@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_delete, post_save
 from django.utils.translation import gettext_lazy as _
 
 ACTION_NAMES = {
@@ -6,6 +7,7 @@ ACTION_NAMES = {
     "referral.opened": _("Opened a referred slide"),
     "referral.answered": _("Gave an opinion on a referred slide"),
     "referral.withdrawn": _("Took a referral back"),
+    "referral.lapsed": _("Ended a referral whose recipient can no longer answer"),
     "referral.read": _("Read the opinion on a referred slide"),
 }
 
@@ -21,6 +23,9 @@ class ReferralsConfig(AppConfig):
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         signals.patient_erased.connect(operations.end_after_erasure)
+        signals.result_stands.connect(operations.end_after_void)
+        for signal in (post_save, post_delete):
+            signal.connect(operations.end_unanswerable, "labsite.Membership")
         frame.add_tab(
             frame.Tab(_("Referrals"), "referrals", 60, Role.REVIEWER, group=frame.Group.RECORDS)
         )

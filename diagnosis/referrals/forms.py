@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from diagnosis.models import Note, Species
 from diagnosis.models.results import Outcome
-from diagnosis.referrals.operations import MAX_PER_UL
+from diagnosis.review.actions import MAX_PER_UL
 from labsite import access
 from labsite.models import Site
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from diagnosis.films import species_agree
 from diagnosis.models import Note, Slide
 from diagnosis.models.results import Outcome
 from diagnosis.models.slides import blinded
@@ -17,7 +18,7 @@ class ReferralQuerySet(SharedQuerySet["Referral"]):
         return self.restrict(user).filter(~blinded(user, "slide__"))
 
     def unread(self) -> Self:
-        return self.filter(state=Referral.State.ANSWERED, read_at=None)
+        return self.filter(Referral.UNREAD)
 
     def for_showing(self) -> Self:
         people = ("referred_by", "recipient", "recipient_site")
@@ -31,6 +32,9 @@ class Referral(Shared):
         WAITING = "waiting", _("Waiting for an opinion")
         ANSWERED = "answered", _("Answered")
         WITHDRAWN = "withdrawn", _("Taken back")
+        LAPSED = "lapsed", _("Not answered: this person no longer reviews there")
+
+    UNREAD = models.Q(state__in=[State.ANSWERED, State.LAPSED], read_at=None)
 
     slide = models.ForeignKey(Slide, models.PROTECT, related_name="referrals")
     referred_by = models.ForeignKey(User, models.PROTECT, related_name="+")
@@ -65,7 +69,5 @@ class Referral(Shared):
         result = self.slide.result
         if result is None or self.outcome in ("", Outcome.INCONCLUSIVE):
             return False
-        named = set(self.species) - {"undetermined"}
-        return (self.outcome == Outcome.POSITIVE) != (result.outcome == Outcome.POSITIVE) or (
-            bool(named) and named != set(result.species)
-        )
+        same_outcome = (self.outcome == Outcome.POSITIVE) == (result.outcome == Outcome.POSITIVE)
+        return not same_outcome or species_agree(self.species, result.species) is False

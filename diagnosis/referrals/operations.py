@@ -8,29 +8,22 @@ from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from diagnosis import notes
-from diagnosis.exceptions import Conflict, Forbidden, Refused
-from diagnosis.models import Note, Slide
+from diagnosis import lifecycle, notes
+from diagnosis.exceptions import Conflict, Refused
+from diagnosis.models import Note, Result, Slide
 from diagnosis.models.results import Outcome
 from diagnosis.referrals.models import Referral
 from labsite import access, audit
-from labsite.models import Role, User
+from labsite.models import Membership, Role, User
 
 State = Referral.State
-# Every red cell infected, with several parasites each, stays below this.
-MAX_PER_UL = 10_000_000
 
 
 @transaction.atomic
 def refer(slide: Slide, user: User, *, recipient: int, question: str) -> Referral:
     """Send a referral. `recipient` is the id of one of `access.possible_recipients`."""
-    access.require_role(user, slide.site, Role.REVIEWER)
     slide = Slide.objects.locked(slide.pk)
-    slide.patient.refuse_if_erased()
-    if slide.is_blinded_for(user):
-        raise Forbidden("blinded", _("A slide cannot be referred by someone who reads it blind."))
-    if slide.state in (Slide.State.WITHDRAWN, Slide.State.IMPORTED):
-        raise Conflict("not_clinical", _("A withdrawn or imported slide cannot be referred."))
+    lifecycle.require(lifecycle.Operation.REFER, slide, user)
     if slide.referrals.filter(ended_at=None).exists():
         raise Conflict("already_referred", _("This slide is already waiting for an opinion."))
     membership = access.possible_recipients(slide.site).filter(pk=recipient).first()
@@ -102,11 +95,25 @@ def mark_read(referral: Referral, user: User) -> None:
         _record("read", referral, user)
 
 
+def end_unanswerable(instance: Membership, **kwargs: Any) -> None:
+    """End the referrals that a person can no longer open, and tell the sites that sent them."""
+    user = instance.user
+    waiting = Referral.objects.filter(recipient=user, ended_at=None)
+    for referral in waiting.exclude(pk__in=Referral.objects.shared_with(user)):
+        waiting.filter(pk=referral.pk).update(state=State.LAPSED, ended_at=timezone.now())
+        _record("lapsed", referral, None)
+
+
+def end_after_void(result: Result, **kwargs: Any) -> None:
+    if result.status == Result.Status.VOID:
+        end_after_erasure([result.slide])
+
+
 def end_after_erasure(slides: Sequence[Slide], **kwargs: Any) -> None:
     theirs, now = Referral.objects.filter(slide__in=slides), timezone.now()
     theirs.filter(ended_at=None).update(state=State.WITHDRAWN, ended_at=now)
     theirs.unread().update(read_at=now)
 
 
-def _record(verb: str, referral: Referral, user: User, **after: Any) -> None:
+def _record(verb: str, referral: Referral, user: User | None, **after: Any) -> None:
     audit.record(f"referral.{verb}", referral.slide, site=referral.site, actor=user, after=after)

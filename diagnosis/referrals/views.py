@@ -23,7 +23,7 @@ ENDED_SHOWN = 30
 @require_safe
 def overview(request: SiteRequest, site: Site) -> HttpResponse:
     sent = Referral.objects.visible_to(request.user).filter(site=site).for_showing()
-    is_open = Q(ended_at=None) | Q(state=Referral.State.ANSWERED, read_at=None)
+    is_open = Q(ended_at=None) | Referral.UNREAD
     received = Referral.objects.shared_with(request.user).filter(recipient_site=site)
     context = {
         "site": site,

@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_save
 from django.utils.translation import gettext_lazy as _
 
 ACTION_NAMES = {
@@ -13,12 +12,13 @@ class ReportingConfig(AppConfig):
     label = "exports"  # Stored in table names and migrations.
 
     def ready(self) -> None:
+        from diagnosis import signals
         from diagnosis.reporting import summaries
         from labsite import audit, frame
         from labsite.models import Role
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
-        post_save.connect(summaries.follow_result, "diagnosis.Result")
+        signals.result_stands.connect(summaries.follow_result)
         tabs = [
             (_("Daily register"), "register", Role.MICROSCOPIST),
             (_("Weekly table"), "week", Role.REVIEWER),

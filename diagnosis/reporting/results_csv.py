@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Refused
-from diagnosis.models import Outcome, Result, Slide
+from diagnosis.models import Outcome, Result, StatedOutcome
 from diagnosis.models.slides import blinded
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.spreadsheet import Cell, csv_response
@@ -40,13 +40,13 @@ FINDING: Columns = {
     "finding": lambda result: wording.headline(result.finding),
     "species": lambda result: " + ".join(result.species),
     "urgent": lambda result: result.urgent,
-    "red_cells": lambda result: result.red_cells,
-    "asexual": lambda result: result.asexual,
-    "gametocytes": lambda result: result.gametocytes,
-    "unsure": lambda result: result.unsure,
-    "percent": lambda result: result.percent if result.asexual else None,
-    "percent_low": lambda result: result.percent_low if result.asexual else None,
-    "percent_high": lambda result: result.percent_high if result.asexual else None,
+    "red_cells": lambda result: _thin(result, "red_cells"),
+    "asexual": lambda result: _thin(result, "asexual"),
+    "gametocytes": lambda result: _thin(result, "gametocytes"),
+    "unsure": lambda result: _thin(result, "unsure"),
+    "percent": lambda result: _share(result, "percent"),
+    "percent_low": lambda result: _share(result, "percent_low"),
+    "percent_high": lambda result: _share(result, "percent_high"),
     "per_ul": lambda result: result.per_ul or None,
     "missed_per_ul": lambda result: result.finding.missed_per_ul,
     "method": lambda result: result.snapshot["method"],
@@ -58,13 +58,13 @@ FINDING: Columns = {
     "signer": lambda result: result.printed["signer"],
     "cosigner": lambda result: result.printed["cosigner"],
     "bundles": lambda result: " ".join(result.snapshot["bundles"]),
-    "density_from": lambda result: result.density_from,
+    "density_from": lambda result: result.finding.density_from,
     "thick_fields": lambda result: _thick(result, "fields"),
     "thick_white_cells": lambda result: _thick(result, "white_cells"),
     "thick_asexual": lambda result: _thick(result, "asexual"),
     "thick_gametocytes": lambda result: _thick(result, "gametocytes"),
-    "thin_film": lambda result: thin.outcome if (thin := result.finding.films.thin) else "",
-    "thin_film_per_ul": lambda result: result.thin_per_ul or None,
+    "thin_film": lambda result: _thin(result, "outcome"),
+    "thin_film_per_ul": lambda result: _thin(result, "per_ul") or None,
     "order_number": lambda result: result.snapshot.get("order_number", ""),
     "ward": lambda result: result.snapshot.get("ward", ""),
     "pregnant": lambda result: result.snapshot.get("pregnant"),
@@ -110,11 +110,17 @@ def _row(result: Result, is_blinded: bool) -> list[Cell]:
 def _thick_film(result: Result) -> str:
     """The thick film's outcome, in the words in which one is entered on a slide."""
     if _thick(result, "inconclusive_because") == "unreadable":
-        return Slide.ThickFilm.UNREADABLE
-    return (
-        Slide.ThickFilm.SEEN if result.thick_outcome == Outcome.POSITIVE else result.thick_outcome
-    )
+        return StatedOutcome.UNREADABLE
+    return StatedOutcome.SEEN if result.thick_outcome == Outcome.POSITIVE else result.thick_outcome
 
 
 def _thick(result: Result, name: str) -> Cell:
-    return result.thick[name] if result.thick else None
+    return getattr(result.finding.films.thick, name, None)
+
+
+def _thin(result: Result, name: str) -> Cell:
+    return getattr(result.finding.films.thin, name, None)
+
+
+def _share(result: Result, name: str) -> Cell:
+    return _thin(result, name) if _thin(result, "asexual") else None

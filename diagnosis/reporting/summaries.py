@@ -24,19 +24,17 @@ class SlideGroup(NamedTuple):
     sums: Counter[str]
 
 
-def follow_result(instance: Result, raw: bool, **kwargs: Any) -> None:
-    """Write a slide's summary whenever a version of its result is stored."""
-    of_slide = SlideSummary.objects.filter(slide_id=instance.slide_id)
-    if raw or instance.status == Result.Status.PRELIMINARY:
-        return
-    if instance.status == Result.Status.VOID:
+def follow_result(result: Result, **kwargs: Any) -> None:
+    """Keep a slide's summary in step with the result that stands."""
+    of_slide = SlideSummary.objects.filter(slide_id=result.slide_id)
+    if result.status == Result.Status.VOID:
         of_slide.delete()
-    elif not of_slide.update(**summarise(instance)):
+    elif not of_slide.update(**summarise(result)):
         SlideSummary.objects.create(
-            site_id=instance.site_id,
-            slide_id=instance.slide_id,
-            signed_at=instance.signed_at,
-            **summarise(instance),
+            site_id=result.site_id,
+            slide_id=result.slide_id,
+            signed_at=result.signed_at,
+            **summarise(result),
         )
 
 

@@ -1,17 +1,16 @@
 """Reopening a slide. Its signed result stands until an amendment is signed."""
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from diagnosis import rounds
+from diagnosis import lifecycle, rounds
 from diagnosis.exceptions import Conflict
+from diagnosis.lifecycle import Operation
 from diagnosis.models import Reading, Result, Slide
 from diagnosis.review import leases
 from diagnosis.review.state import ReviewState
 from labsite import audit
-from labsite.access import require_role
-from labsite.models import Role, User
+from labsite.models import User
 
 Cause = Slide.AmendmentCause
 
@@ -19,23 +18,16 @@ Cause = Slide.AmendmentCause
 @transaction.atomic
 def reopen(slide: Slide, user: User) -> Reading:
     """Amend a signed result, or take back one's signature while another reader is awaited."""
-    require_role(user, slide.site, Role.REVIEWER)
     slide = Slide.objects.locked(slide.pk)
-    if slide.state not in (Slide.State.SIGNED, Slide.State.SECOND, Slide.State.THIRD):
-        raise Conflict("not_signed", _("This slide is not signed."))
-    if slide.is_blinded_for(user):
-        raise Conflict("blinded", _("Finish your blinded reading of this slide first."))
-    leases.take(slide, user)  # Refuses while another reader is at work.
-    reading = rounds.reopen(slide, Cause.REQUESTED, user)
-    rounds.recount(slide)
+    lifecycle.perform(Operation.REOPEN, slide, user)
     leases.take(slide, user)
-    return reading
+    return rounds.first_reading(slide)
 
 
 @transaction.atomic
 def ask_for(slide: Slide, actor: User | None, cause: Slide.AmendmentCause = Cause.CHECK) -> None:
     """Put a signed slide back in the queue, as when a cross-check disagrees."""
-    rounds.fields_changed(Slide.objects.locked(slide.pk), cause, actor)
+    lifecycle.changed(Slide.objects.locked(slide.pk), cause, actor)
 
 
 @transaction.atomic
@@ -44,19 +36,10 @@ def call_off(slide: Slide, user: User, *, discard_parasites: bool = False) -> No
 
     Parasites that were found since are dropped only with `discard_parasites`.
     """
-    require_role(user, slide.site, Role.REVIEWER)
     slide = Slide.objects.locked(slide.pk)
-    if slide.state != Slide.State.OPEN or slide.amendment_cause != Cause.REQUESTED:
-        raise Conflict("amendment_needed", _("This amendment cannot be called off."))
-    if slide.is_blinded_for(user):
-        raise Conflict("blinded", _("Finish your blinded reading of this slide first."))
-    signed = slide.result
-    assert signed
-    if slide.results.filter(version__gt=signed.version).exists():
-        message = _("A preliminary result has gone out since. Sign the amendment to settle it.")
-        raise Conflict("preliminary_sent", message)
-    leases.take(slide, user)
-    found = _new_parasites(signed, rounds.first_reading(slide))
+    lifecycle.require(Operation.CALL_OFF, slide, user)
+    assert slide.result
+    found = _new_parasites(slide.result, rounds.first_reading(slide))
     if found and not discard_parasites:
         message = ngettext(
             "%(n)d parasite was found after signing. Keeping the result drops it.",
@@ -64,10 +47,7 @@ def call_off(slide: Slide, user: User, *, discard_parasites: bool = False) -> No
             found,
         )
         raise Conflict("parasites_found", message % {"n": found})
-    rounds.close_open_readings(slide)
-    slide.amendment_cause = ""
-    slide.save(update_fields=["amendment_cause"])
-    rounds.enter(slide, Slide.State.SIGNED)
+    lifecycle.perform(Operation.CALL_OFF, slide, user)
     after = {"parasites_dropped": found} if found else None
     audit.record("slide.amendment_called_off", slide, site=slide.site, actor=user, after=after)
 

@@ -10,7 +10,7 @@ ACTION_NAMES = {
     "result.told": _("Told the ward of a result"),
     "result.delivered": _("Delivered a result"),
     "site.reclassified_results_seen": _(
-        "Dealt with the earlier results that now count as positive"
+        "Dealt with the earlier results whose figures have changed"
     ),
     "slide.amendment_called_off": _("Called off an amendment"),
     "slide.reopened": _("Reopened a slide"),

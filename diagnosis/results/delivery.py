@@ -19,22 +19,38 @@ from labsite.models import Role, Site, User
 Reason = Delivery.CallReason
 
 
-def start(result: Result) -> None:
+def start(result: Result, earlier: Result | None) -> None:
     """Open a new version's delivery, and close those of the versions that it replaces."""
-    earlier = Delivery.objects.filter(result__slide=result.slide_id, closed=False)
-    call_back_owed = earlier.to_call().filter(call_reason=Reason.REVERSED).exists()
-    earlier.update(closed=True)
-    if result.status == Result.Status.VOID:
-        reason: str = Reason.VOID
-    elif result.reverses_id or call_back_owed:
-        reason = Reason.REVERSED
-    else:
-        reason = Reason.URGENT if result.urgent else ""
+    replaced = Delivery.objects.filter(result__slide=result.slide_id, closed=False)
+    owed = set(replaced.to_call().values_list("call_reason", flat=True))
+    replaced.update(closed=True)
+    reason = _call_reason(result, earlier, owed)
     delivery = Delivery(site_id=result.site_id, result=result, call_reason=reason)
     if result.status == Result.Status.PRELIMINARY:  # It is made by telling someone.
         delivery.told, delivery.delivered_by = result.note, result.signer
         delivery.told_at = delivery.delivered_at = result.signed_at
     delivery.save()
+
+
+def _call_reason(result: Result, earlier: Result | None, owed: set[str]) -> str:
+    """The weightiest reason to tell the ward at once. A call that was never made is still owed."""
+    has_other_species = earlier and earlier.species and set(earlier.species) != set(result.species)
+    reasons = {
+        Reason.VOID: result.status == Result.Status.VOID,
+        Reason.REVERSED: result.reverses_id,
+        Reason.URGENT: result.urgent,
+        Reason.NOT_URGENT: earlier and earlier.urgent,
+        Reason.SPECIES: has_other_species,
+        Reason.PERSISTING: False,
+    }
+    # These two are said only while they are true.
+    still_owed = owed - {Reason.URGENT, *([Reason.PERSISTING] if result.per_ul == 0 else [])}
+    return next((reason for reason, is_so in reasons.items() if is_so or reason in still_owed), "")
+
+
+def ask_for_call(result: Result, reason: Delivery.CallReason) -> None:
+    """Put a result on the list of calls to make, unless it is there for another reason."""
+    Delivery.objects.filter(result=result, call_reason="").update(call_reason=reason)
 
 
 @transaction.atomic

@@ -1,4 +1,4 @@
-"""Results from before the thick film decided, which now count as positive."""
+"""Results from before the thick film decided, whose figures it has since changed."""
 
 from datetime import date
 
@@ -26,9 +26,15 @@ def months(site: Site) -> list[date]:
 
 
 def needs_attention(site: Site) -> bool:
-    return results(site).exists() and not AuditEntry.objects.filter(site=site, action=SEEN).exists()
+    seen = AuditEntry.objects.filter(site=site, action=SEEN)
+    return results(site).exists() and not seen.filter(after__results=_total(site)).exists()
 
 
 def mark_seen(site: Site, admin: User) -> None:
     if needs_attention(site):
-        audit.record(SEEN, site, site=site, actor=admin)
+        audit.record(SEEN, site, site=site, actor=admin, after={"results": _total(site)})
+
+
+def _total(site: Site) -> int:
+    """An upgrade that adds to the list makes it need attention again."""
+    return Result.objects.filter(site=site, reclassified=True).count()

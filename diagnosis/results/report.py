@@ -6,8 +6,7 @@ from typing import Any
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
-from diagnosis.films import POSITIVE, THIN
-from diagnosis.films.thick import ENTERED
+from diagnosis.films import ENTERED, FILMS, PHOTOS, POSITIVE, Finding
 from diagnosis.models import Outcome, Result, Slide
 from diagnosis.results import versions, wording
 
@@ -25,10 +24,7 @@ def describe(result: Result) -> dict[str, Any]:
     tables = {
         "patient": _patient(result),
         "sample": _sample(result),
-        "films": [
-            (_(film.title), "\n".join(wording.film_lines(film, count, finding)))
-            for film, count in finding.films
-        ],
+        "films": _counts(finding),
         "method": _method(result),
         "other_tests": wording.other_tests(result),
         "signature": _signature(result),
@@ -50,6 +46,19 @@ def describe(result: Result) -> dict[str, Any]:
         "comment": comment and _("Comment: %(text)s") % {"text": comment},
         "cautions": [*wording.cautions(finding, result.snapshot), *wording.advice(result)],
     }
+
+
+def _counts(finding: Finding) -> Rows:
+    """Each film's count, and then the others. One that was only stated is with the other tests."""
+    titled = [(_(film.title), count) for film, count in finding.films] + [
+        (wording.count_title(count), count)
+        for count in finding.other_counts
+        if count.method != ENTERED or count.by_second_reader
+    ]
+    return [
+        (title, "\n".join(wording.film_lines(FILMS[count.film], count, finding)))
+        for title, count in titled
+    ]
 
 
 def moment(when: datetime | None, result: Result) -> str:
@@ -93,7 +102,9 @@ def changes(result: Result) -> list[str]:
         else:
             text = _("CHANGED: this reverses the positive result of %(when)s.")
         found.append(text % {"when": moment(earlier.signed_at, result)})
-    if result.reclassified:
+    if result.reclassified and result.thin_outcome == POSITIVE:
+        found.append(_("This was signed as “Gametocytes only”, from the thin film alone."))
+    elif result.reclassified:
         text = _(
             "This was signed as “%(outcome)s”, from the thin film alone. "
             "It counts as positive because the thick film showed parasites."
@@ -154,16 +165,15 @@ def _method(result: Result) -> Rows:
     if snapshot["method"] == "manual":
         return [(_("How counted"), by_eye), basis]
     in_photos = _("In photos: the models suggested, a reviewer decided")
-    photographed = snapshot.get("films_from_photos", [THIN.name])
     models = [*snapshot["bundles"], *snapshot.get("adapters", [])]
     if len(models) > MAX_MODELS:
         models[MAX_MODELS:] = [f"+{len(models) - MAX_MODELS}"]
     photos = {"kept": len(snapshot["counted_fields"]), "rejected": len(snapshot["rejected_fields"])}
     return [
         *(
-            (_(film.title), in_photos if film.name in photographed else by_eye)
+            (_(film.title), in_photos if count.method == PHOTOS else by_eye)
             for film, count in result.finding.films
-            if getattr(count, "method", "") != ENTERED
+            if count.method != ENTERED
         ),
         (_("Photos"), _("%(kept)d counted, %(rejected)d rejected") % photos),
         (_("Stages"), wording.stages(result)),

@@ -1,13 +1,15 @@
 """Signing a reading, and the result that follows once enough readers have."""
 
+from functools import partial
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from diagnosis import notes, rounds, signals
+from diagnosis import films, lifecycle, notes, rounds, signals
 from diagnosis.exceptions import Conflict, Forbidden, Refused
-from diagnosis.films import POSITIVE, Finding, findings_agree, legacy
-from diagnosis.films.thick import EYEPIECE
+from diagnosis.films import EYEPIECE, PHOTOS, POSITIVE, Finding
+from diagnosis.lifecycle import Operation
 from diagnosis.models import Field, Note, Reading, Result, Slide, Species, Stage
 from diagnosis.results import delivery, snapshot, versions
 from diagnosis.review import blockers, labelling, readings
@@ -26,12 +28,14 @@ def sign(
     version: int,
     revision: int,
     gametocytes_seen: bool | None = None,
+    count: str = "",
     reason: str = "",
     told: str = "",
 ) -> Result | None:
     """Finish a reading of any kind, as the signer saw it at that `version` and `revision`.
 
     Returns the result, or None where another reader is needed or the reading is not diagnostic.
+    `count` is the id of the count to go by, where two are far apart.
     `told` is who was told of it. While another reader is needed, that makes a preliminary result.
     """
     reading = readings.lock_for_writing(reading, user)
@@ -40,16 +44,17 @@ def sign(
         versions.check_clock(reading.slide)
     if found := blockers.find(state):
         raise Conflict(found[0].code, " ".join(blocker.message for blocker in found))
-    if state.finding.outcome != POSITIVE:
+    finding = _chosen_finding(state, count)
+    if finding.outcome != POSITIVE:
         reading.species, reading.stages = [], {}
     elif reading.kind != Kind.FIELD_CHECK:
-        _check_answers(state, gametocytes_seen)
+        _check_answers(reading, finding, gametocytes_seen)
     slide = reading.slide
     if reading.kind == Kind.FIRST and slide.result_id:
         reading.amendment_note = notes.write(slide, Note.Kind.AMENDMENT, reason, user)
 
     reading.field_ids = list(state.fields)
-    reading.finding, reading.snapshot = state.finding.as_dict(), snapshot.take(state)
+    reading.finding, reading.snapshot = finding.as_dict(), snapshot.take(state, finding)
     reading.finished_at, reading.finished_by = timezone.now(), user
     reading.save()
     reading.edits.all().delete()
@@ -62,7 +67,7 @@ def sign(
     if told.strip() and result:
         delivery.record_call(result, user, told)
     elif told.strip():
-        _record_preliminary(state, user, told)
+        _record_preliminary(state, finding, user, told)
     return result
 
 
@@ -81,39 +86,27 @@ def send_preliminary(
     state = _state_as_seen(reading, user, version, revision)
     for blocker in blockers.unfounded_acceptance(state):
         raise Conflict(blocker.code, blocker.message)
-    return _record_preliminary(state, user, told)
+    finding = reading.opinion.finding if reading.finding else state.finding
+    return _record_preliminary(state, finding, user, told)
 
 
-def finding_of(signed: Reading | Result) -> Finding:
-    """The finding that a reading or a result was signed with."""
-    if isinstance(signed, Result):
-        return signed.finding
-    if signed.finding is None:
-        raise ValueError(f"{signed} was never signed")
-    if "films" in signed.finding:
-        return Finding.from_dict(signed.finding)
-    # A check from photos said nothing of the thick film that was entered on the slide.
-    hidden = {} if signed.is_diagnostic else {"thick_film": ""}
-    return legacy.upgrade(signed.finding, {**(signed.snapshot or {}), **hidden}, signed.species)
+def _chosen_finding(state: ReviewState, count: str) -> Finding:
+    choices = films.disputed(state.finding.counts)
+    if choices and count not in [each.id for each in choices]:
+        raise Refused("count_required", _("The counts differ greatly. Choose the one to report."))
+    return state.totals.finding_by(count)
 
 
-def agree(one: Reading | Result, reference: Reading | Result) -> bool:
-    """The same outcome, urgency and gametocytes, a close count, and the same species if named."""
-    named = [set(each.species) - {Species.UNDETERMINED} for each in (one, reference)]
-    same_species = not all(named) or named[0] == named[1]
-    return same_species and findings_agree(finding_of(reference), finding_of(one))
-
-
-def _record_preliminary(state: ReviewState, user: User, told: str) -> Result:
-    if state.finding.outcome != POSITIVE:
+def _record_preliminary(state: ReviewState, finding: Finding, user: User, told: str) -> Result:
+    if finding.outcome != POSITIVE:
         raise Refused("no_parasite", _("A preliminary result needs a confirmed parasite."))
     return versions.append(
         state.slide,
         state.reading,
         user,
         status=Result.Status.PRELIMINARY,
-        finding=state.finding,
-        taken=snapshot.take(state),
+        finding=finding,
+        taken=snapshot.take(state, finding),
         note=notes.write(state.slide, Note.Kind.TOLD, told, user),
     )
 
@@ -127,22 +120,21 @@ def _state_as_seen(reading: Reading, user: User, version: int, revision: int) ->
     return ReviewState(reading)
 
 
-def _check_answers(state: ReviewState, gametocytes_seen: bool | None) -> None:
+def _check_answers(reading: Reading, finding: Finding, gametocytes_seen: bool | None) -> None:
     """Refuse a positive reading that lacks its species or density, or contradicts itself."""
-    reading, finding, thick = state.reading, state.finding, state.finding.films.thick
-    is_counted = any(count.asexual or count.gametocytes for _film, count in finding.films)
+    thick = finding.films.thick
+    is_counted = any(count.asexual or count.gametocytes for count in finding.counts)
     if not reading.species:
         if is_counted:
             raise Refused("species_required", _("Choose the species, or say it is not determined."))
-        # A thick film that was only entered on the slide names no species.
+        # A thick film that was reported without its counts names no species.
         reading.species = [Species.UNDETERMINED.value]
     # A photo may show parasites and no white cell. At the eyepiece, they can always be counted.
     if finding.per_ul is None and thick and thick.method == EYEPIECE:
         raise Refused("white_cells_required", _("Count white cells too: the density needs them."))
     # A tally has its own count of gametocytes. In photos, one with no stage passes for asexual.
-    from_photos = snapshot.films_from_photos(state)
     if gametocytes_seen is None and any(
-        count.outcome == POSITIVE for film, count in finding.films if film.name in from_photos
+        count.outcome == POSITIVE and count.method == PHOTOS for _film, count in finding.films
     ):
         raise Refused("gametocytes_required", _("Say whether you saw gametocytes."))
     named = any(Stage.GAMETOCYTE in stages for stages in reading.stages.values())
@@ -156,41 +148,45 @@ def _check_answers(state: ReviewState, gametocytes_seen: bool | None) -> None:
 
 
 def _advance(slide: Slide, reading: Reading, user: User) -> Result | None:
-    rounds.close_open_readings(slide)
-    first = rounds.first_reading(slide)
+    """Ask for the next reader, or issue the result."""
+    first, opinion = rounds.first_reading(slide), reading.opinion
     if reading.kind == Kind.FIRST:
         # An amendment that finds what two readers already signed needs no further reader.
-        if slide.site.second_reader and not (slide.result and agree(reading, slide.result)):
-            rounds.enter(slide, Slide.State.SECOND)
+        is_known = slide.result and films.compare(slide.result.opinion, opinion).agrees
+        if slide.site.second_reader and not is_known:
+            lifecycle.perform(Operation.AWAIT_SECOND, slide, user)
             return None
     elif reading.kind == Kind.SECOND:
-        if agree(reading, first):
-            return _conclude(slide, first, user, first.amendment_note, cosigner=user)
-        rounds.enter(slide, Slide.State.THIRD)
-        return None
-    return _conclude(slide, reading, user, first.amendment_note)
+        if not films.compare(first.opinion, opinion).agrees:
+            lifecycle.perform(Operation.AWAIT_THIRD, slide, user)
+            return None
+        finding = films.seconded(first.opinion.finding, opinion.finding)
+        return _issue(slide, first, finding, user, first.amendment_note, cosigner=user)
+    return _issue(slide, reading, opinion.finding, user, first.amendment_note)
 
 
-def _conclude(
-    slide: Slide, reading: Reading, actor: User, note: Note | None, cosigner: User | None = None
+def _issue(
+    slide: Slide,
+    reading: Reading,
+    finding: Finding,
+    actor: User,
+    note: Note | None,
+    cosigner: User | None = None,
 ) -> Result:
-    result = versions.append(
+    _mark_fields(slide, reading)
+    append = partial(
+        versions.append,
         slide,
         reading,
         actor,
         status=Result.Status.AMENDED if slide.result_id else Result.Status.FINAL,
-        finding=finding_of(reading),
+        finding=finding,
         taken=reading.snapshot,
         signer=reading.finished_by,
         cosigner=cosigner,
         note=note,
     )
-    slide.result, slide.amendment_cause = result, ""
-    slide.save(update_fields=["result", "amendment_cause"])
-    rounds.enter(slide, Slide.State.SIGNED)
-    _mark_fields(slide, reading)
-    signals.result_signed.send(Result, result=result)
-    return result
+    return lifecycle.settle(Operation.SIGN, slide, actor, append)
 
 
 def _mark_fields(slide: Slide, reading: Reading) -> None:

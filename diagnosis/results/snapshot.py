@@ -3,8 +3,7 @@
 from collections import Counter
 from typing import NotRequired, TypedDict
 
-from diagnosis.films import THICK, THIN
-from diagnosis.films.thick import PHOTOS
+from diagnosis.films import PHOTOS, THIN, Finding
 from diagnosis.models import Label, Stage
 from diagnosis.review.state import ReadCell, ReviewState
 from labsite.models import Site, User
@@ -57,14 +56,9 @@ class Snapshot(TypedDict):
     red_cells_measured: bool
     requester: str
     collected_at: str | None
-    # As entered on the slide. A thick film that was counted is in the finding.
-    thick_film: str
-    thick_film_per_ul: int | None
     rapid_test: str
     # The site adapters that took part beside the bundles.
     adapters: NotRequired[list[str]]
-    # The films whose count is from photos.
-    films_from_photos: NotRequired[list[str]]
     minimum_fields: NotRequired[int]
     # The measured count, or None.
     white_cells_per_ul: NotRequired[int | None]
@@ -105,12 +99,12 @@ def _name(person: User) -> str:
     return person.full_name if any(map(str.isalpha, person.full_name)) else person.username
 
 
-def take(state: ReviewState) -> Snapshot:
+def take(state: ReviewState, finding: Finding) -> Snapshot:
     slide, site = state.slide, state.slide.site
     reading = state.reading
     analyses = [each.analysis for each in state.counted_fields if each.analysis]
-    from_photos = films_from_photos(state)
-    by_eye = (reading.manual_count or state.finding.films.thick) and not from_photos
+    methods = {count.method for _film, count in finding.films}
+    by_eye = methods and PHOTOS not in methods
     return Snapshot(
         method="manual" if by_eye else "photos",
         counted_fields=[each.field.pk for each in state.counted_fields],
@@ -120,7 +114,7 @@ def take(state: ReviewState) -> Snapshot:
             if each.verdict and each.is_rejected
         },
         bundles=sorted({each.bundle.name for each in analyses}),
-        sensitivity=state.sensitivity,
+        sensitivity=state.totals.sensitivity,
         stages=dict(Counter(cell.stage for cell in state.parasites)),
         examples=[
             Example(
@@ -138,18 +132,15 @@ def take(state: ReviewState) -> Snapshot:
             for film in {each.field.film for each in state.counted_fields}
         },
         undecided=len(state.undecided),
-        set_aside=state.totals.thin.set_aside + state.totals.thick.set_aside,
+        set_aside=state.totals.sum("set_aside"),
         minimum_cells=site.minimum_cells,
         target_cells=site.target_cells,
         urgent_percent=site.urgent_percent,
         red_cells_measured=slide.red_cells_per_ul is not None,
         requester=slide.requester,
         collected_at=slide.collected_at.isoformat() if slide.collected_at else None,
-        thick_film=slide.thick_film,
-        thick_film_per_ul=slide.thick_film_per_ul,
         rapid_test=slide.rapid_test,
         adapters=sorted({each.adapter_name for each in analyses if each.adapter_name}),
-        films_from_photos=from_photos,
         minimum_fields=site.negative_fields,
         white_cells_per_ul=slide.white_cells_per_ul,
         species_stages={
@@ -160,17 +151,6 @@ def take(state: ReviewState) -> Snapshot:
         order_number=slide.order_number,
         pregnant=slide.pregnant,
     )
-
-
-def films_from_photos(state: ReviewState) -> list[str]:
-    """The names of the films whose count is from photos, not from the eyepiece."""
-    photographed = {each.field.film for each in state.counted_fields}
-    thick = state.finding.films.thick
-    from_photos = {
-        THIN.name: THIN.name in photographed and not state.reading.manual_count,
-        THICK.name: thick is not None and thick.method == PHOTOS,
-    }
-    return [name for name, is_so in from_photos.items() if is_so]
 
 
 def _agreement(state: ReviewState, film: str) -> ModelAgreement:

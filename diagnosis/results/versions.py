@@ -72,7 +72,7 @@ def append(
         slide_code=slide.code,
         **{name: getattr(identity, name) for name in ResultSubject.COPIED},
     )
-    delivery.start(result)
+    delivery.start(result, earlier)
     audit.record(
         f"result.{status}",
         slide,

@@ -2,15 +2,10 @@
 
 from dataclasses import replace
 
-from django.utils.translation import gettext as _
-
-from diagnosis import films, rounds
-from diagnosis.exceptions import Conflict
+from diagnosis import films, lifecycle
 from diagnosis.models import Note, Result, Slide
 from diagnosis.results import versions
-from diagnosis.review import leases
-from labsite.access import require_role
-from labsite.models import Role, User
+from labsite.models import User
 
 NO_FINDING = replace(films.assess(films.Conditions()), inconclusive_because="void")
 # The void version keeps the last one's request, and nothing of the other person's blood.
@@ -24,36 +19,26 @@ CLEARED = {
     "model": {"suspects": 0, "confirmed": 0, "dismissed": 0, "missed": 0},
     "model_by_film": {},
     "adapters": [],
-    "films_from_photos": [],
     "undecided": 0,
     "set_aside": 0,
-    "thick_film": "",
-    "thick_film_per_ul": None,
     "rapid_test": "",
 }
 
 
 def void_result(slide: Slide, user: User, note: Note) -> Result:
-    """Add a void version and withdraw the slide. The caller holds the slide's lock."""
-    require_role(user, slide.site, Role.REVIEWER)
-    slide.patient.refuse_if_erased()
-    if slide.is_blinded_for(user):
-        raise Conflict("blinded", _("Finish your blinded reading of this slide first."))
-    last = versions.standing(slide)
-    if last is None or last.status == Result.Status.VOID:
-        raise Conflict("no_result", _("This slide has no result to void."))
-    leases.take(slide, user)  # Refuses while another reader is at work.
-    result = versions.append(
-        slide,
-        last.reading,
-        user,
-        status=Result.Status.VOID,
-        finding=NO_FINDING,
-        taken=last.snapshot | CLEARED,
-        note=note,
-    )
-    rounds.close_open_readings(slide)
-    slide.result, slide.amendment_cause = None, ""
-    slide.save(update_fields=["result", "amendment_cause"])
-    rounds.enter(slide, Slide.State.WITHDRAWN)
-    return result
+    """Add a void version to a locked slide."""
+
+    def append() -> Result:
+        last = versions.standing(slide)
+        assert last
+        return versions.append(
+            slide,
+            last.reading,
+            user,
+            status=Result.Status.VOID,
+            finding=NO_FINDING,
+            taken=last.snapshot | CLEARED,
+            note=note,
+        )
+
+    return lifecycle.settle(lifecycle.Operation.VOID, slide, user, append)

@@ -8,9 +8,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from diagnosis.films import (
+    ENTERED,
+    EYEPIECE,
     FILMS,
     INCONCLUSIVE,
     NONE_SEEN,
+    PHOTOS,
     POSITIVE,
     THICK,
     THIN,
@@ -19,8 +22,8 @@ from diagnosis.films import (
     FilmCount,
     Finding,
 )
-from diagnosis.films.thick import ENTERED, MAX_COUNTABLE_PER_UL
-from diagnosis.models import Label, Result, Slide, Species, Stage
+from diagnosis.films.thick import MAX_COUNTABLE_PER_UL
+from diagnosis.models import Label, Result, Slide, Species, Stage, StatedOutcome
 from diagnosis.results.snapshot import Example
 from labsite import formats as percentages
 
@@ -77,7 +80,7 @@ def brief(finding: Finding) -> str:
         if finding.is_gametocytes_only:
             return _("Gametocytes only")
         text = _("%(density)s parasites per µL") % {"density": number(finding.per_ul)}
-        if thin and thin.asexual:
+        if thin and thin.asexual and not thin.overruled:
             text += " · " + _("Parasitaemia %(percent)s") % {"percent": percent(thin.percent)}
         return text
     if thick and finding.is_clear:
@@ -98,14 +101,30 @@ def details(finding: Finding) -> list[str]:
         is_said = finding.is_clear and film.can_rule_out
         if not (is_said or {headline(finding), lines[0]} & set(found)):
             lines.append(" · ".join([_(film.title), *found]))
-    return lines
+    return lines + [count_line(count, finding) for count in finding.other_counts]
+
+
+def count_title(count: FilmCount) -> str:
+    """Such as "Thick film, in photos"."""
+    how = {
+        EYEPIECE: _("at the microscope"),
+        PHOTOS: _("in photos"),
+        ENTERED: _("reported without counts"),
+    }
+    parts = [_(FILMS[count.film].title), how[count.method]]
+    return ", ".join([*parts, _("by the second reader")] if count.by_second_reader else parts)
+
+
+def count_line(count: FilmCount, finding: Finding) -> str:
+    """One count in full, saying which it is."""
+    return " · ".join([count_title(count), *film_lines(FILMS[count.film], count, finding)])
 
 
 def film_lines(film: Film, count: FilmCount, finding: Finding) -> list[str]:
     """What one film of a finding showed, with its intervals."""
-    if count.outcome == INCONCLUSIVE:
+    if count.outcome == INCONCLUSIVE and not count.overruled:
         return [_why_inconclusive(count.inconclusive_because, finding)]
-    if getattr(count, "method", "") == ENTERED:
+    if count.method == ENTERED:
         text = _("Parasites seen") if count.outcome == POSITIVE else _("No parasites seen")
         return [text, _per_ul(count.per_ul)] if count.per_ul else [text]
     if count.outcome == NONE_SEEN:
@@ -145,9 +164,12 @@ def cautions(finding: Finding, snapshot: Any) -> list[str]:
     if finding.per_ul:
         found += _rough_density(finding, snapshot["minimum_cells"])
         for film, count in finding.films:
-            if (count.per_ul_low or 0) > 2 * finding.per_ul:
+            # Only in a result that was signed before its signer had to choose.
+            if not count.overruled and (count.per_ul_low or 0) > 2 * finding.per_ul:
                 text = _("%(film)s: a much higher density, of %(per_ul)s per µL.")
                 found.append(text % {"film": _(film.title), **_figures(count)})
+        text = _("Another count differs greatly, and does not stand: %(count)s.")
+        found += [text % {"count": count_line(c, finding)} for c in finding.counts if c.overruled]
         if finding.has_gametocytes:
             found.append(_("Gametocytes were seen too."))
     if n := snapshot["set_aside"]:
@@ -170,11 +192,12 @@ def advice(result: Result) -> list[str]:
 def other_tests(result: Result) -> list[tuple[str, str]]:
     """The tests entered by hand, as (name, value)."""
     found = []
-    if film := result.snapshot["thick_film"]:
-        text = str(Slide.ThickFilm(film).label)
-        if (density := result.snapshot["thick_film_per_ul"]) is not None:
-            text += f" ({_per_ul(density)})"
-        found.append((_("Thick film (entered by hand)"), text))
+    for count in result.finding.counts:
+        if count.method == ENTERED and not count.by_second_reader:
+            stated = {POSITIVE: StatedOutcome.SEEN, NONE_SEEN: StatedOutcome.NONE_SEEN}
+            text = str(stated.get(count.outcome, StatedOutcome.UNREADABLE).label)
+            text += f" ({_per_ul(count.per_ul)})" if count.per_ul else ""
+            found.append((_("Thick film (entered by hand)"), text))
     if test := result.snapshot["rapid_test"]:
         found.append((_("Rapid test (entered by hand)"), str(Slide.RapidTest(test).label)))
     return found
@@ -182,9 +205,9 @@ def other_tests(result: Result) -> list[tuple[str, str]]:
 
 def density_basis(result: Result, film_name: str = "") -> str:
     """The blood count behind a film's density: by default the film that gave the slide's."""
-    film = FILMS[film_name or result.density_from or THIN.name]
+    film = FILMS[film_name or result.finding.density_from or THIN.name]
     count = result.finding.films.get(film.name)
-    if count is None or getattr(count, "method", "") == ENTERED:
+    if count is None or count.method == ENTERED:
         return ""
     measured = {
         THIN: result.snapshot["red_cells_measured"],
@@ -250,7 +273,7 @@ def _rough_density(finding: Finding, minimum_cells: int) -> list[str]:
         return [_("Few red cells were counted, so the density is rough.")] if is_rough else []
     if (finding.per_ul or 0) > MAX_COUNTABLE_PER_UL:
         return [_("The density is rough: so many parasites are better counted in a thin film.")]
-    if not THICK.is_enough(thick, Conditions()):
+    if thick and thick.method != ENTERED and not THICK.is_enough(thick, Conditions()):
         return [_("Few white cells were counted, so the density is rough.")]
     return []
 

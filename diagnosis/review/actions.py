@@ -12,6 +12,7 @@ from diagnosis.review.changes import fields_of
 MAX_CELLS_AT_ONCE = 5000
 MAX_MANUAL_COUNT = 1_000_000
 MAX_THICK_FIELDS = 10_000
+# Every red cell infected, with several parasites each, stays below this.
 MAX_PER_UL = 10_000_000
 MAX_KEYS = 20
 CELL = r"\A[0-9]{1,18}:(?:[0-9]{1,6}|a[0-9a-z]{1,23})\Z"

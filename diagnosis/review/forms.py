@@ -11,7 +11,7 @@ class QueueFilter(SearchForm):
         choices=[
             ("", _("All")),
             ("mine", _("That I can take")),
-            ("high", _("Suspected high parasitaemia")),
+            ("high", _("Urgent counts and suspected heavy infections")),
             ("trouble", _("Flagged or failed fields")),
             ("readers", _("Second or third reader")),
             ("amendments", _("Amendments")),

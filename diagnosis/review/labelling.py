@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from diagnosis import rounds
 from diagnosis.exceptions import Conflict, Refused
-from diagnosis.models import Edit, Reading
-from diagnosis.review import actions, changes, readings, totals_cache
+from diagnosis.models import Edit, Reading, Slide
+from diagnosis.review import actions, changes, queue, readings, totals_cache
 from diagnosis.review.label_actions import LabelActions
 from diagnosis.review.state import ReviewState
 from diagnosis.review.totals import Totals
@@ -63,7 +64,27 @@ def apply(reading: Reading, user: User, data: Any) -> Applied:
     state = ReviewState(reading, changes.fields_of([*cells, *change.get("verdicts", {})]))
     totals = Totals(reading, (totals.fields | state.totals.fields).values())
     totals_cache.save(totals)
+    queue.follow_count(totals)
     return Applied(reading, totals, state, cells)
+
+
+def set_counts(slide: Slide, user: User, **counts: dict[str, Any] | None) -> None:
+    """Write totals to the first reading of a locked, open slide, from outside its review.
+
+    The reading's version goes up, so whoever has it open must look again before they sign.
+    """
+    reading = rounds.first_reading(slide)
+    reading.slide = slide
+    for name, count in counts.items():
+        change = changes.Change(reading={name: count})
+        before = changes.write(reading, change)
+        audit.record(
+            f"reading.{name}", reading, site=slide.site, actor=user, before=before, after=change
+        )
+    # An undo of an earlier action would drop these totals unseen.
+    reading.edits.update(reversal=None)
+    readings.record_viewer(reading, user)
+    queue.follow_count(totals_cache.load(reading))
 
 
 def require_version(reading: Reading, version: int) -> None:

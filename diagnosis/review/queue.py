@@ -11,6 +11,7 @@ from diagnosis.exceptions import Conflict
 from diagnosis.models import Reading, Result, Slide
 from diagnosis.models.slides import SlideQuerySet, blinded
 from diagnosis.review import leases, readings
+from diagnosis.review.totals import Totals
 from labsite.access import has_role
 from labsite.models import Role, Site, User
 
@@ -18,10 +19,15 @@ OVERDUE = timedelta(hours=4)
 # After this many heavy infections in a row, an overdue slide has its turn.
 URGENT_RUN = 3
 CANDIDATES = 20
-# Urgent requests come first, then suspected heavy infections, then the rest.
+# Urgent requests and counts come first, then suspected heavy infections, then the rest.
 RANK = Case(
-    When(priority=Slide.Priority.URGENT, then=0), When(suspected_high=True, then=1), default=2
+    When(Q(priority=Slide.Priority.URGENT) | Q(counted_urgent=True), then=0),
+    When(suspected_high=True, then=1),
+    default=2,
 )
+# Of a slide that awaits another reader, this would tell them what the first one found.
+COUNTED_HIGH = Q(counted_urgent=True, state=Slide.State.OPEN)
+PRESSING = Q(priority=Slide.Priority.URGENT) | Q(suspected_high=True)
 
 
 def entries(site: Site, user: User) -> SlideQuerySet:
@@ -31,7 +37,7 @@ def entries(site: Site, user: User) -> SlideQuerySet:
         .filter(site=site)
         .in_queue()
         .annotate(
-            suspected_high=_flag(Q(suspected_percent__gte=site.urgent_percent)),
+            suspected_high=_flag(Q(suspected_percent__gte=site.urgent_percent) | COUNTED_HIGH),
             for_me=_flag(_readable_by(site, user)),
             rank=RANK,
         )
@@ -39,10 +45,19 @@ def entries(site: Site, user: User) -> SlideQuerySet:
     )
 
 
+def follow_count(totals: Totals) -> None:
+    """Keep a slide at the head of the queue while a reader's count of it is urgent."""
+    reading, slide, urgent = totals.reading, totals.slide, totals.finding.urgent
+    # A later reader's lower count does not take back the first reader's.
+    decides = reading.kind == Reading.Kind.FIRST or (reading.is_diagnostic and urgent)
+    if decides and slide.counted_urgent != urgent:
+        slide.counted_urgent = urgent
+        slide.save(update_fields=["counted_urgent"])
+
+
 def available(site: Site, user: User) -> SlideQuerySet:
     """Return what "Next" may give: free slides that are urgent or have no photo in analysis."""
-    pressing = Q(suspected_high=True) | Q(priority=Slide.Priority.URGENT)
-    ready = Q(fields_waiting=0) | pressing | Q(handed_over=True) | ~Q(state=Slide.State.OPEN)
+    ready = Q(fields_waiting=0) | PRESSING | Q(handed_over=True) | ~Q(state=Slide.State.OPEN)
     return entries(site, user).filter(Q(for_me=True), ready, leases.free_for(user))
 
 
@@ -65,7 +80,7 @@ def take_next(site: Site, user: User, *, skip: int | None = None) -> Reading | N
     return None
 
 
-def standing(site: Site, user: User) -> str:
+def availability(site: Site, user: User) -> str:
     """Say why "Next" has a slide or not: "available", "with_others", "analysing", and so on."""
     queued = entries(site, user)
     if available(site, user).exists():
@@ -82,6 +97,8 @@ def reasons(slide: Slide, site: Site) -> list[tuple[str, str]]:
     found = []
     if slide.priority == Slide.Priority.URGENT:
         found.append(("danger", _("Urgent request")))
+    if slide.counted_urgent and slide.state == Slide.State.OPEN:
+        found.append(("danger", _("Urgent count, to sign")))
     if slide.suspected_percent >= site.urgent_percent:
         percent = formats.number_format(slide.suspected_percent, 1)
         found.append(("danger", _("Suspected parasitaemia %(percent)s%%") % {"percent": percent}))
@@ -123,7 +140,7 @@ def _overdue_turn(site: Site, offered: SlideQuerySet) -> list[Slide]:
     shares = latest.values_list("slide__suspected_percent", flat=True)
     if sum(share >= site.urgent_percent for share in shares) < URGENT_RUN:
         return []
-    if offered.filter(priority=Slide.Priority.URGENT).exists():
+    if offered.filter(Q(rank=0)).exists():
         return []
     overdue = Q(suspected_high=False, waiting_since__lte=timezone.now() - OVERDUE)
     return list(offered.filter(overdue)[:1])

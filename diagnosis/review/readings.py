@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
-from diagnosis import rounds
+from diagnosis import lifecycle, rounds
 from diagnosis.exceptions import Conflict, Forbidden
 from diagnosis.models import Label, Reading, Slide
 from diagnosis.review import leases
@@ -42,10 +42,8 @@ def record_viewer(reading: Reading, user: User) -> None:
 @transaction.atomic
 def open_slide(slide: Slide, user: User) -> Reading:
     """Lease a slide in the queue, and give the reading that it needs from this person."""
-    require_role(user, slide.site, Role.MICROSCOPIST)
     slide = Slide.objects.locked(slide.pk)
-    if slide.state not in Slide.QUEUED:
-        raise Conflict("not_in_queue", _("This slide is no longer in the queue."))
+    lifecycle.require(lifecycle.Operation.READ, slide, user)
     if slide.state == Slide.State.OPEN:
         if slide.is_blinded_for(user):
             raise Conflict("blinded", _("Finish your blinded reading of this slide first."))

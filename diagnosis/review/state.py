@@ -222,14 +222,6 @@ class ReviewState:
         return Totals(self.reading, (each.total for each in self.fields.values()))
 
     @property
-    def counts(self) -> films.ThinTally:
-        return self.totals.thin
-
-    @property
-    def sensitivity(self) -> float:
-        return self.totals.sensitivity
-
-    @property
     def conditions(self) -> films.Conditions:
         return self.totals.conditions
 

@@ -1,12 +1,11 @@
 """Adding up a reading: what each field contributes, and the finding that follows from the sum."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from diagnosis import films
-from diagnosis.films import THICK, THIN
+from diagnosis.films import FILMS, THIN
 from diagnosis.models import Reading
 
 WAITING, FAILED, FLAGGED, REJECTED, CHECKED = "waiting", "failed", "flagged", "rejected", "checked"
@@ -55,39 +54,20 @@ class Totals:
         return self.sum("asexual") + self.sum("gametocytes")
 
     @cached_property
-    def thin(self) -> films.ThinTally:
-        """The manual count if there is one, and otherwise the photos' count."""
-        photos = films.ThinTally(self.sum("reference", THIN), **self._seen_in_photos(THIN))
-        if manual := self.reading.manual_count:
-            return replace(photos, **manual, set_aside=photos.set_aside + photos.parasites)
-        return photos
+    def tallies(self) -> list[films.Tally]:
+        return [*self.reading.tallies, *map(self.in_photos, FILMS.values())]
 
-    @cached_property
-    def thick(self) -> films.ThickTally:
-        """The count at the eyepiece, combined with the photos' and with what the lab entered.
-
-        A cross-check or practice gets nothing from the slide, which would give the answer away.
-        """
-        by_eye = films.ThickTally(**self.reading.thick_count or {})
-        if self.reading.kind not in Reading.ANONYMOUS and not by_eye.stated:
-            slide = self.slide
-            by_eye = replace(by_eye, stated=slide.thick_film, stated_per_ul=slide.thick_film_per_ul)
-        photos = films.ThickTally(
-            fields=sum(each.standing not in UNCOUNTED for each in self._of(THICK)),
-            white_cells=self.sum("reference", THICK),
-            **self._seen_in_photos(THICK),
-        )
-        return by_eye.with_photos(photos)
-
-    def _seen_in_photos(self, film: films.Film) -> dict[str, Any]:
+    def in_photos(self, film: films.Film) -> films.Tally:
         names = ("asexual", "gametocytes", "unsure", "set_aside")
-        return {name: self.sum(name, film) for name in names}
+        return film.in_photos(
+            sum(each.standing not in UNCOUNTED for each in self._of(film)),
+            self.sum("reference", film),
+            **{name: self.sum(name, film) for name in names},
+        )
 
     @cached_property
     def sensitivity(self) -> float:
-        """That of the least sensitive thin-film model that took part. 1 for a manual count."""
-        if self.reading.manual_count:
-            return 1.0
+        """That of the least sensitive thin-film model that took part."""
         return max(0.01, min((each.sensitivity for each in self._of(THIN)), default=1.0))
 
     @cached_property
@@ -105,6 +85,8 @@ class Totals:
 
     @cached_property
     def finding(self) -> films.Finding:
-        return films.assess(
-            self.conditions, thin=self.thin, thick=self.thick, species=self.reading.species
-        )
+        return self.finding_by("")
+
+    def finding_by(self, chosen: str) -> films.Finding:
+        """The finding if the signer chooses the count with this id."""
+        return films.assess(self.conditions, self.tallies, self.reading.species, chosen)

@@ -2,13 +2,13 @@
 
 from django.db import connection
 
-# Rewriting a larger database would keep uploads waiting for too long.
+# Rewriting a larger database keeps every writer waiting, so it is left for a quiet moment.
 LARGEST_REWRITTEN = 256 * 2**20
 WAIT_MILLISECONDS = 2000
 
 
-def wipe_deleted_rows() -> bool:
-    """Wipe deleted rows from SQLite's files. False while a transaction still needs their pages.
+def wipe_deleted_rows(*, is_quiet: bool) -> bool:
+    """Wipe deleted rows from SQLite's files. False if that has to wait.
 
     `secure_delete` zeroes a row as it goes, but not its earlier copies in the write-ahead log,
     nor one left in a page's spare room when the page was split.
@@ -17,9 +17,10 @@ def wipe_deleted_rows() -> bool:
         return True
     if connection.in_atomic_block or not _empty_log():
         return False
-    if _pragma("page_count") * _pragma("page_size") <= LARGEST_REWRITTEN:
-        with connection.cursor() as cursor:
-            cursor.execute("VACUUM")
+    if not is_quiet and _pragma("page_count") * _pragma("page_size") > LARGEST_REWRITTEN:
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM")
     return _empty_log()
 
 

@@ -26,7 +26,7 @@ def test_the_generated_rows_are_what_the_product_would_make_of_them(db):
     assert list(Slide.objects.order_by("pk").values_list(*COUNTERS)) == generated
 
     result = Result.objects.filter(outcome="positive", slide__fields_flagged=0).earliest("pk")
-    assert len(ReviewState(result.reading).parasites) == result.asexual
+    assert len(ReviewState(result.reading).parasites) == result.finding.films.thin.asexual
 
     site, admin = Site.objects.get(code="site-1"), User.objects.get(username="admin-1-site-1")
     report = site_report(site, admin, date(2000, 1, 1), timezone.localdate(None, site.zone))

@@ -106,7 +106,10 @@ def test_a_parasite_found_in_a_check_reopens_a_slide_signed_with_none(
     assert not checked()
     amendment = readings.open_slide(slide, reviewer)
     lab.act(amendment, reviewer, "species", species=["vivax"])
-    assert lab.sign(amendment, reviewer, reason="Found on a full check").asexual == 1
+    assert (
+        lab.sign(amendment, reviewer, reason="Found on a full check").finding.films.thin.asexual
+        == 1
+    )
     assert checked().get().checked_in == amendment
 
 

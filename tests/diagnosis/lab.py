@@ -8,6 +8,7 @@ import uuid
 from dataclasses import replace
 
 from diagnosis.analysis import crops, jobs
+from diagnosis.films import THIN
 from diagnosis.intake import photos
 from diagnosis.models import BundleVersion, Field, Reading, Slide
 from diagnosis.results import signing
@@ -85,6 +86,11 @@ def fresh(reading) -> Reading:
 
 def state(reading) -> ReviewState:
     return ReviewState(fresh(reading))
+
+
+def counts(reading):
+    """The totals of the thin film's photos."""
+    return state(reading).totals.in_photos(THIN)
 
 
 def undecided(reading) -> list[str]:

@@ -11,7 +11,7 @@ KEPT = {
         "blanked": "snapshot",
         "figures": "field_ids species manual_count finding",
     },
-    "diagnosis.Result": {"blanked": "snapshot", "figures": "species inconclusive_because"},
+    "diagnosis.Result": {"blanked": "snapshot", "figures": "species figures"},
     "patients.Dismissal": {},
     "patients.Erasure": {"figures": "files"},
     "quality.Attempt": {},

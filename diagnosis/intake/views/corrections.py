@@ -1,4 +1,4 @@
-"""Views that retry a field, move a field or slide, and void or withdraw a slide."""
+"""Views that retry a field, move a field or slide, and void, withdraw or restore a slide."""
 
 from django.contrib import messages
 from django.forms import Form
@@ -86,8 +86,16 @@ def withdraw(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         with refusal_on_form(form):
             refiling.withdraw_slide(slide, request.user, **form.cleaned_data)
             return redirect("slide", site.code, pk)
-    lead = _("The slide leaves the queue with no result. A new photo brings it back.")
+    lead = _("The slide leaves the queue with no result. You can bring it back later.")
     return _ask(request, slide, form, _("Withdraw the slide"), lead)
+
+
+@site_view()
+@require_POST
+def restore(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    with refusal_as_message(request):
+        refiling.restore_slide(find_slide(request, pk), request.user)
+    return redirect("slide", site.code, pk)
 
 
 def _ask(request: SiteRequest, slide: Slide, form: Form, title: str, lead: str) -> HttpResponse:

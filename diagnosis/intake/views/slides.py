@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from diagnosis import lifecycle
 from diagnosis.analysis import flags
 from diagnosis.films import FILMS
 from diagnosis.intake import details, photo_counts, requests
@@ -94,6 +95,7 @@ def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "readings": signed_readings.select_related("finished_by").order_by("pk"),
         "notes": slide.notes.filter(kind__in=CORRECTIONS).select_related("author"),
         "is_blinded": is_blinded,
+        "can": lifecycle.offered(slide, user),
         "is_reviewer": request.role in Role.REVIEWER.and_above(),
         "can_open": slide.state == Slide.State.OPEN
         or queue.entries(site, user).filter(Q(for_me=True), pk=pk).exists(),

@@ -21,7 +21,7 @@ def referral_at_bench(reading: Reading, user: User) -> Referral | None:
     if reading.kind != Reading.Kind.FIRST:
         return None
     found = Referral.objects.visible_to(user).filter(slide=reading.slide_id)
-    return found.exclude(state=Referral.State.WITHDRAWN).for_showing().first()
+    return found.exclude(outcome="", ended_at__isnull=False).for_showing().first()
 
 
 @register.simple_tag

@@ -146,7 +146,7 @@ def _counts(signed: QuerySet[SlideSummary], compared: QuerySet[Comparison]) -> d
     for pk, outcome, n in signed.values_list("site", "outcome").annotate(Count("pk")):
         counts[pk].update({"tested": n, outcome: n})
     for pk, agrees, n in (
-        compared.exclude(slide__state=Slide.State.WITHDRAWN)
+        compared.exclude(slide__state__in=Slide.CANCELLED)
         .values_list("site", "agrees")
         .annotate(Count("pk"))
     ):

@@ -30,7 +30,7 @@ def of_slide(slide: Slide, user: User, bundle_type: str = COLLECTION) -> Json:
     if result := versions.standing(slide):
         return of_result(result, bundle_type)
     report = _report(slide, slide.patient, slide.code, slide.collected_at, slide.order_number) | {
-        "status": "cancelled" if slide.state == Slide.State.WITHDRAWN else "registered",
+        "status": "cancelled" if slide.state in Slide.CANCELLED else "registered",
         "conclusion": _("No result has been signed."),
     }
     identity = None if slide.patient.is_erased else slide.patient.identity
@@ -48,7 +48,7 @@ def of_result(result: Result, bundle_type: str = COLLECTION) -> Json:
     code, order = subject.slide_code if subject else slide.code, result.snapshot.get("order_number")
     report = _report(slide, result.patient, code, result.collected_at, order)
     # The three statuses of a result that stands have the same names in FHIR.
-    status = result.status if slide.state != Slide.State.WITHDRAWN else RETRACTED
+    status = result.status if slide.state not in Slide.CANCELLED else RETRACTED
     signers = [{"display": result.printed[role]} for role in ("signer", "cosigner")]
     shared = {
         "resourceType": "Observation",

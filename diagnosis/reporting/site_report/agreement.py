@@ -22,7 +22,7 @@ Group = dict[str, Any]
 
 def reader_against_reader(site: Site, period: Period) -> ReaderAgainstReader:
     compared = Comparison.objects.filter(period.holds("at"), site=site).exclude(
-        slide__state=Slide.State.WITHDRAWN
+        slide__state__in=Slide.CANCELLED
     )
     groups: list[Group] = [
         dict(group)

@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 
 from diagnosis.models.results import Delivery
-from diagnosis.results import delivery, reclassified, signing, wording
+from diagnosis.results import delivery, reclassified, wording
 from labsite.models import Role, Site
 
 register = template.Library()
@@ -17,8 +17,9 @@ def calls_to_make(context: template.Context, site: Site) -> dict[str, Any]:
     """How many results someone must be told of, and the oldest of them."""
     calls = Delivery.objects.visible_to(context["request"].user).filter(site=site).to_call()
     oldest = list(calls.select_related("result__subject").order_by("pk")[:MAX_CALLS_SHOWN])
-    waiting = delivery.urgent_readings(site, context["request"].user).select_related("slide")
-    readings = [(each, wording.brief(signing.finding_of(each))) for each in waiting]
+    waiting = delivery.urgent_readings(site, context["request"].user)
+    waiting = waiting.select_related("slide__patient__identity")
+    readings = [(each, wording.brief(each.opinion.finding)) for each in waiting]
     return {
         "count": len(readings) + (calls.count() if len(oldest) == MAX_CALLS_SHOWN else len(oldest)),
         "readings": readings,

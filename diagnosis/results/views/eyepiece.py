@@ -91,7 +91,7 @@ def _announce(request: SiteRequest, slide: Slide) -> None:
 def _signed(request: SiteRequest, reading: Reading) -> dict[str, Any]:
     if reading.finding is None:
         return {}
-    finding, slide = signing.finding_of(reading), reading.slide
+    finding, slide = reading.opinion.finding, reading.slide
     awaits_reader = slide.state in Slide.QUEUED and reading.round == slide.round
     return {
         "offers_preliminary": awaits_reader

@@ -40,7 +40,7 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
         slides = slides.search(form.chosen("q"), request.user)
     slides = slides.prefetch_related("patient__identity", "lease_holder")
     shown = Paginator(slides, PAGE_SIZE).get_page(request.GET.get("page"))
-    standing = queue.standing(site, request.user)
+    standing = queue.availability(site, request.user)
     context = {
         "site": site,
         "form": form,
@@ -61,7 +61,7 @@ def take_next(request: SiteRequest, site: Site) -> HttpResponse:
     reading = queue.take_next(site, request.user, skip=int(skip[:18]) if skip.isdecimal() else None)
     if reading:
         return redirect("bench", site.code, reading.pk)
-    if queue.standing(site, request.user) == "available":
+    if queue.availability(site, request.user) == "available":
         messages.info(request, _("No other slide is ready for you."))
     return redirect("queue", site.code)
 

@@ -39,7 +39,7 @@ def test_a_retake_must_be_kept_or_rejected_before_signing(site, reviewer):
     with pytest.raises(Conflict, match="flagged"):
         lab.sign(reading, reviewer)
     lab.act(reading, reviewer, "verdict", field=retake.pk, name="rejected", reason="duplicate")
-    assert lab.sign(reading, reviewer).red_cells == 120
+    assert lab.sign(reading, reviewer).finding.films.thin.red_cells == 120
 
 
 def test_the_caution_follows_fields_as_they_move(site, reviewer):

@@ -108,7 +108,11 @@ def test_a_second_reader_learns_nothing_of_the_first(site, reviewer, admin, admi
         get(admin_api, path, 404)
     assert get(admin_api, f"slides/{slide.pk}/fhir", 409)["code"] == "blinded"
     own = send(admin_api, f"slides/{slide.pk}/review")
-    assert (own["kind"], own["finding"]["asexual"], own["species"]) == ("second", 0, [])
+    assert (own["kind"], own["finding"]["films"]["thin"]["asexual"], own["species"]) == (
+        "second",
+        0,
+        [],
+    )
     assert {cell["source"] for cell in own["cells"]} == {"model"}
 
 

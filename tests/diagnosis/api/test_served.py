@@ -62,7 +62,7 @@ def test_the_manual_goes_from_token_to_result(server, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.splitlines()[-2] == "Positive"
     result = json.loads((tmp_path / "result.json").read_text())
-    assert (result["status"], result["finding"]["asexual"]) == ("final", 1)
+    assert (result["status"], result["finding"]["films"]["thin"]["asexual"]) == ("final", 1)
     assert (tmp_path / "cell.jpg").read_bytes().startswith(b"\xff\xd8")
     assert (tmp_path / "result.pdf").read_bytes().startswith(b"%PDF")
     assert '"30020004"' in (tmp_path / "result.fhir.json").read_text()

@@ -76,7 +76,7 @@ def test_from_the_queue_to_an_amended_result(site, microscopist, microscopist_ap
         "standing": "with_others",
     }
     review = act(microscopist_api, review, "label", cells=suspects[:1], name="infected")
-    assert review["finding"]["asexual"] == 0
+    assert review["finding"]["films"]["thin"]["asexual"] == 0
     assert sign(microscopist_api, review, 403)["code"] == "reviewer_only"
     send(microscopist_api, f"reviews/{review['id']}/hand-over", 204)
 
@@ -90,7 +90,7 @@ def test_from_the_queue_to_an_amended_result(site, microscopist, microscopist_ap
     review = act(reviewer_api, review, "dismiss", cells=suspects)
     review = act(reviewer_api, review, "species", species=["falciparum"])
     final = sign(reviewer_api, review, gametocytes_seen=False)["result"]
-    assert (final["status"], final["finding"]["percent"]) == ("final", 2.5)
+    assert (final["status"], final["finding"]["films"]["thin"]["percent"]) == ("final", 2.5)
 
     review = send(reviewer_api, f"slides/{field.slide_id}/reopen")
     review = act(reviewer_api, review, "label", cells=suspects[1:2], name="infected")
@@ -102,7 +102,10 @@ def test_from_the_queue_to_an_amended_result(site, microscopist, microscopist_ap
         "preliminary",
     ]
     (standing,) = get(reviewer_api, "results", current="true", urgent="true")["results"]
-    assert (standing["finding"]["percent"], standing["note"]) == (5, "A second ring")
+    assert (standing["finding"]["films"]["thin"]["percent"], standing["note"]) == (
+        5,
+        "A second ring",
+    )
     assert codes(reviewer_api, "results", "version", current="false") == [2, 1]
     assert get(reviewer_api, f"results/{final['id']}")["finding"] == final["finding"]
     pdf = reviewer_api.get(standing["pdf_url"], headers={"Accept": "application/pdf"})

@@ -40,7 +40,7 @@ def test_a_slides_history_is_in_plain_words(site, reviewer, microscopist_client)
     lab.decide(reading, reviewer, parasites=2, species=["vivax"])
     count = {"fields": 20, "white_cells": 500, "asexual": 30, "gametocytes": 0}
     lab.act(reading, reviewer, "thick_count", count=count)
-    lab.sign(reading, reviewer)
+    lab.sign(reading, reviewer, count="thick-eyepiece")
     lab.signed_result(site, reviewer, "S2", "P2")
 
     page = microscopist_client.get(history_page(slide))

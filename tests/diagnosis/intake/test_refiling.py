@@ -20,9 +20,9 @@ def test_a_moved_field_counts_for_its_new_patient_only(site, reviewer):
     slide = lab.analysed_slide(site, reviewer)
     stray = lab.analysed_field(site, reviewer, infected=2)
     target = refiling.move_field(stray, reviewer, **TO_P2)
-    assert lab.read(slide, reviewer).red_cells == 40
+    assert lab.read(slide, reviewer).finding.films.thin.red_cells == 40
     result = lab.read(target, reviewer, parasites=2)
-    assert (result.patient.code, result.asexual) == ("P2", 2)
+    assert (result.patient.code, result.finding.films.thin.asexual) == ("P2", 2)
 
 
 def test_a_move_needs_a_reason_and_leaves_nothing_without(site, reviewer):
@@ -40,7 +40,7 @@ def test_moving_from_a_signed_slide_asks_for_an_amendment(site, reviewer, micros
     assert Slide.objects.get(code="S1").amendment_cause == "field_moved"
     amended = lab.read(result.slide, reviewer, reason="Wrong patient")
     assert (amended.outcome, amended.species) == ("inconclusive", [])
-    assert Result.objects.get(pk=result.pk).asexual == 2
+    assert Result.objects.get(pk=result.pk).finding.films.thin.asexual == 2
 
 
 def test_a_whole_slide_moves_until_a_result_has_gone_out(site, reviewer):
@@ -64,8 +64,8 @@ def test_an_emptied_slide_can_be_withdrawn_and_comes_back(site, reviewer):
 
 def test_changing_a_printed_detail_asks_for_an_amendment(site, reviewer):
     slide = lab.signed_result(site, reviewer).slide
-    assert not details.update_slide(slide, reviewer, thick_film="").awaits_amendment
-    assert details.update_slide(slide, reviewer, thick_film="seen").awaits_amendment
+    assert not details.update_slide(slide, reviewer, rapid_test="").awaits_amendment
+    assert details.update_slide(slide, reviewer, rapid_test="both").awaits_amendment
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,6 @@ def test_changing_a_printed_detail_asks_for_an_amendment(site, reviewer):
     [
         {"red_cells_per_ul": 4500},
         {"collected_at": timezone.now() + timedelta(days=1)},
-        {"thick_film": "none_seen", "thick_film_per_ul": 80},
     ],
 )
 def test_impossible_details_are_refused(site, reviewer, values):
@@ -121,7 +120,7 @@ def test_voiding_gives_the_right_patient_the_code_and_the_photos(site, reviewer,
     assert (right.code, right.patient.code, right.fields_total) == ("S1", "P2", 1)
     assert history.entries(wrong.patient, reviewer) == reminders.pending(site, reviewer) == []
     assert list(queue.entries(site, reviewer)) == [right]
-    assert lab.read(right, reviewer).red_cells == 40
+    assert lab.read(right, reviewer).finding.films.thin.red_cells == 40
     assert "Void" in reviewer_client.get(f"/sites/kisumu/slides/{wrong.slide_id}/").text
 
 
@@ -136,4 +135,4 @@ def test_a_void_slide_stays_out_of_the_queue_whatever_is_done_to_it(
     right = refiling.move_field(slide.fields.get(), admin, patient="Amina", slide="S1", reason="x")
     assert list(queue.entries(site, admin)) == [right]
     erasure.erase(right.patient, admin)
-    assert not Note.objects.exclude(text="").exists()
+    assert not Note.objects.filter(text__contains="Amina").exists()

@@ -66,8 +66,8 @@ def test_new_case_or_follow_up_is_corrected_without_an_amendment(site, reviewer)
 @pytest.fixture
 def typed_positive(site, admin):
     slide = lab.analysed_slide(site, admin, "S-SECRET")
-    typed = {"thick_film": "seen", "thick_film_per_ul": 4321, "rapid_test": "falciparum"}
-    lab.read(details.update_slide(slide, admin, **typed), admin, species=())
+    details.state_thick_film(slide, admin, stated="seen", stated_per_ul=4321)
+    lab.read(details.update_slide(slide, admin, rapid_test="falciparum"), admin, species=())
     return Slide.objects.get()
 
 
@@ -97,6 +97,10 @@ def test_a_blind_second_reader_sees_no_other_test(typed_positive, reviewer, revi
         page = get(reverse(name, args=["kisumu", slide.pk])).text
         assert not any(told in page for told in ("4321", "4,321", "Reactive"))
     shown = get(f"/api/v1/slides/{slide.pk}/").json()
-    assert [shown[name] for name in details.FINDINGS] == ["", None, ""]
+    assert [shown[name] for name in ("thick_film", "thick_film_per_ul", "rapid_test")] == [
+        "",
+        None,
+        "",
+    ]
     with pytest.raises(Forbidden):
-        details.update_slide(slide, reviewer, thick_film="seen")
+        details.state_thick_film(slide, reviewer, stated="seen")

@@ -17,7 +17,7 @@ from continual.models import Run
 from diagnosis import storage
 from diagnosis.exceptions import Conflict
 from diagnosis.intake import details, refiling
-from diagnosis.models import Field, Note, Patient, PatientIdentity, Reading, Result, Slide
+from diagnosis.models import Field, Patient, PatientIdentity, Reading, Result, Slide
 from diagnosis.patients import erasure, erasure_register
 from diagnosis.patients.details import update_patient
 from diagnosis.patients.models import Erasure
@@ -113,15 +113,17 @@ def test_only_figures_and_an_anonymous_audit_entry_remain(zawadi, admin):
     assert (entry.actor, entry.target_id) == (admin, str(zawadi.pk))
     assert (entry.before, entry.after) == ({}, {"slides": 2, "fields": 2})
     with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
-        Result.objects.update(asexual=0)
+        Result.objects.update(per_ul=0)
 
 
 @pytest.mark.parametrize("direction", ["to the erased", "from the erased"])
-def test_the_amendment_that_a_move_forced_on_another_patient_loses_its_reason(
-    site, admin, direction
-):
+def test_another_patients_notes_lose_the_name_and_codes_and_nothing_else(site, admin, direction):
     lab.analysed_field(site, admin, "S-KEPT", "kept")
-    kept = lab.signed_result(site, admin, "S-KEPT", "kept").slide
+    kept = lab.analysed_slide(site, admin, "S-KEPT", "kept")
+    update_patient(kept.patient, admin, name="Grace Otieno")
+    reading = readings.open_slide(kept, admin)
+    lab.act(reading, admin, "comment", text="Grace Otieno, sister of ZAWADÍ. Pigment seen.")
+    lab.sign(reading, admin)
     own = lab.analysed_field(site, admin, "S-OWN", "zawadi")
     update_patient(own.slide.patient, admin, name="Zawadi Otieno")
     if direction == "to the erased":
@@ -129,10 +131,15 @@ def test_the_amendment_that_a_move_forced_on_another_patient_loses_its_reason(
     else:
         refiling.move_field(own, admin, patient="kept", slide="S-KEPT", reason="Z")
     lab.read(kept, admin, reason="Mixed up with the girl in bed 4")
-    for reason in ("Looked again", "It was OTIENO, after all"):
+    for reason in ("Looked again", "It was Otieno, Zawadi: see s-own"):
         lab.sign(amendments.reopen(kept, admin), admin, reason=reason)
     erasure.erase(Patient.objects.get(identity__code="zawadi"), admin)
-    assert [note.text for note in Note.objects.exclude(text="")] == ["Looked again"]
+    assert [note.text for note in kept.notes.exclude(kind="moved").order_by("pk")] == [
+        "Grace Otieno, sister of […]. Pigment seen.",
+        "Mixed up with the girl in bed 4",
+        "Looked again",
+        "It was […]: see […]",
+    ]
 
 
 @pytest.mark.embedded
@@ -143,7 +150,7 @@ def test_other_patients_keep_their_text(zawadi, site, admin):
     lab.sign(amendments.reopen(slide, admin), admin, reason="Looked again")
     erasure.erase(zawadi, admin)
     assert {result.snapshot["requester"] for result in slide.results.all()} == {"Ward 3"}
-    assert [note.text for note in Note.objects.exclude(text="")] == ["Looked again"]
+    assert [note.text for note in slide.notes.all()] == ["Looked again"]
 
 
 @pytest.mark.embedded

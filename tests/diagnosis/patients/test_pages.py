@@ -70,10 +70,10 @@ def test_the_plot_follows_collection_and_never_draws_none_seen_as_zero(
     page = reviewer_client.get(reverse("patient", args=[site.code, clear.patient_id]))
     counted, preliminary, limit = page.context["points"]
     assert (counted["kind"], counted["per_ul"]) == ("counted", heavy.per_ul)
-    assert counted["interval"] == [heavy.per_ul_low, heavy.per_ul_high]
+    assert counted["interval"] == [heavy.finding.per_ul_low, heavy.finding.per_ul_high]
     assert preliminary["kind"] == "preliminary"
     assert limit["kind"] == "limit"
-    assert limit["per_ul"] == clear.missed_per_ul > 0
+    assert limit["per_ul"] == clear.finding.missed_per_ul > 0
     assert "Inconclusive" in page.text
     assert "<b>" not in page.text
 
@@ -158,7 +158,7 @@ def test_an_amendment_replaces_the_point_and_ends_the_reminder(site, reviewer, r
 
 def test_a_repeat_or_parasites_in_the_thick_film_end_the_reminder(site, reviewer):
     slides = [collected(site, reviewer, code, 13, code) for code in "ABC"]
-    details.update_slide(slides[1], reviewer, thick_film="seen")
+    details.state_thick_film(slides[1], reviewer, stated="seen")
     for slide in slides:
         lab.read(slide, reviewer)
     lab.upload(site, reviewer, "A-again", "A")

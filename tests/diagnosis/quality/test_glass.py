@@ -63,10 +63,11 @@ def test_the_schedule_draws_last_month(site, reviewer):
         (CLEAR_THICK, CLEAR_THICK, "agreed"),
         (CLEAR_THICK, thick(3), "disputed"),
         (thick(3), CLEAR_THICK, "disputed"),
-        (thick(75), thick(100), "agreed"),
-        (thick(74), thick(100), "disputed"),
-        (thick(125), thick(100), "agreed"),
-        (thick(126), thick(100), "disputed"),
+        (thick(7), thick(12), "agreed"),
+        (thick(7500, 5000), thick(10_000, 5000), "agreed"),
+        (thick(7400, 5000), thick(10_000, 5000), "disputed"),
+        (thick(12_500, 5000), thick(10_000, 5000), "agreed"),
+        (thick(12_600, 5000), thick(10_000, 5000), "disputed"),
     ],
 )
 def test_the_checkers_count_is_the_reference(
@@ -87,8 +88,8 @@ def test_the_checkers_count_is_the_reference(
 
 
 def test_the_checker_is_told_the_code_and_nothing_else(site, reviewer, admin, admin_client):
-    entered = {"thick_film": "seen", "thick_film_per_ul": 4321, "rapid_test": "falciparum"}
-    (result,) = in_march(site, reviewer, thick(271), request=entered, species=["malariae"])
+    entered, count = {"rapid_test": "falciparum"}, thick(271, stated="seen", stated_per_ul=4321)
+    (result,) = in_march(site, reviewer, count, request=entered, species=["malariae"])
     sampling.draw(site, MARCH)
     assert cross_checks.start_next(site, reviewer, glass=True) is None
     assert cross_checks.start_next(site, admin) is None  # No photos wait.

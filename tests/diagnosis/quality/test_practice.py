@@ -2,10 +2,9 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from diagnosis.films import Conditions, ThinTally, assess
+from diagnosis.films import Conditions, Opinion, ThinTally, assess
 from diagnosis.models import Field, Result, Slide
 from diagnosis.quality import competence, cross_checks, practice, rereading
-from diagnosis.quality.comparisons import Opinion
 from diagnosis.quality.models import Comparison
 from diagnosis.results import amendments
 from diagnosis.review import readings
@@ -24,7 +23,7 @@ def site(site):
 
 
 def opinion(counts, species):
-    return Opinion(assess(Conditions(), thin=ThinTally(red_cells=5000, **counts)), species)
+    return Opinion(assess(Conditions(), [ThinTally(red_cells=5000, **counts)]), species)
 
 
 @pytest.mark.parametrize(
@@ -206,7 +205,7 @@ def test_photos_are_marked_against_the_thin_film_alone(site, reviewer, microscop
         lab.act(reading, reviewer, "thick_count", count=signed.thick(30))
         lab.decide(reading, reviewer, infected)
         lab.act(reading, reviewer, "species", species=PF)
-        lab.sign(reading, reviewer)
+        lab.sign(reading, reviewer, count="thick-eyepiece")
     assert [result.slide.code for result in practice.pool(site, microscopist)] == ["both"]
     practise(site, microscopist, parasites=2)
     assert practice.attempts(site, microscopist).get().density

@@ -62,11 +62,11 @@ def test_a_slide_goes_to_the_reviewer_and_the_opinion_comes_back(
     assert browser.post(url, OPINION).status_code == 302
     assert {browser.get(each).status_code for each in [url, *pictures]} == {404}
 
-    assert "has a new opinion" in reviewer_client.get("/sites/kisumu/queue/").text
+    assert "news of 1 referred" in reviewer_client.get("/sites/kisumu/queue/").text
     page = reviewer_client.get(f"/sites/kisumu/slides/{slide.pk}/").text
     assert all(words in page for words in ("P. ovale", "Fimbriated", "differs from the signed"))
     reviewer_client.post(f"/sites/kisumu/referrals/{Referral.objects.get().pk}/read/")
-    assert "has a new opinion" not in reviewer_client.get("/sites/kisumu/queue/").text
+    assert "news of 1 referred" not in reviewer_client.get("/sites/kisumu/queue/").text
     history = reviewer_client.get(f"/sites/kisumu/slides/{slide.pk}/history/").text
     assert all(words in history for words in ("Opened a referred slide", "Species: P. ovale"))
 

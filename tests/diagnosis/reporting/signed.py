@@ -36,19 +36,19 @@ def sign(reading, user, **answers):
     return lab.sign(reading, user, gametocytes_seen=None, **answers)
 
 
-def result(site, user, slide="S1", patient="P1", *, person=(), request=(), **figures):
+def result(site, user, slide="S1", patient="P1", *, person=(), request=(), chosen="", **figures):
     registered = register.register_slide(site, patient, slide, user)
     update_patient(registered.patient, user, **dict(person))
     details.update_slide(registered, user, **dict(request))
     reading = readings.open_slide(registered, user)
     count(reading, user, **figures)
-    return sign(reading, user)
+    return sign(reading, user, count=chosen)
 
 
 def amended(earlier, user, **figures):
     reading = amendments.reopen(earlier.slide, user)
     count(reading, user, **figures)
-    return sign(reading, user, reason="Recounted")
+    return sign(reading, user, reason="Recounted", count="thin-eyepiece")
 
 
 @transaction.atomic

@@ -234,8 +234,8 @@ def test_an_independent_r4_validator_finds_no_fault(site, reviewer, microscopist
     collect(result.slide)
     collect(signed.amended(result, reviewer, thick=signed.CLEAR_THICK, asexual=0).slide)
     collect(signed.voided(result, reviewer).slide)
-    entered = {"thick_film": "seen", "thick_film_per_ul": 480}
-    collect(signed.result(site, reviewer, "S2", "P2", request=entered).slide)
+    stated = signed.thick(0, 0, fields=0, stated="seen", stated_per_ul=480)
+    collect(signed.result(site, reviewer, "S2", "P2", thick=stated).slide)
     collect(signed.result(site, reviewer, "S3", "P3").slide)
 
     faulty = json.loads(json.dumps(bundles[-1]).replace('"valueInteger"', '"valueCount"'))

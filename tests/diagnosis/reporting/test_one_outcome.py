@@ -43,15 +43,20 @@ THIN = st.fixed_dictionaries(
 CLEAR_THIN = {"red_cells": 5000, "asexual": 0, "gametocytes": 0}
 
 
-def by_the_rules(thick, thin, species):
-    """The outcome, density and urgency, worked out apart from the product's code."""
+def by_the_rules(thick, thin, species, is_disputed):
+    """The outcome, density and urgency, for a signer who always chooses the thick film."""
     if not any(film["asexual"] or film["gametocytes"] for film in (thick, thin) if film):
         enough = thick["fields"] >= 100 if thick else thin["red_cells"] >= 1000
         return "none_seen" if enough else "inconclusive", None, False
     in_thick = round(Fraction(8000 * thick["asexual"], thick["white_cells"])) if thick else 0
     in_thin = round(Fraction(5_000_000 * thin["asexual"], thin["red_cells"])) if thin else 0
-    per_ul = in_thin if in_thin and not 0 < in_thick <= 80_000 else in_thick
-    urgent = max(per_ul, in_thin) >= 250_000 or (species == "knowlesi" and per_ul > 100_000)
+    if is_disputed:
+        assert max(in_thick, in_thin) > 2 * min(in_thick, in_thin) > 0
+        in_thin = 0
+    thin_replaces = in_thin and in_thick > 80_000 and thin["red_cells"] >= 1000
+    per_ul = in_thin if thin_replaces or not in_thick else in_thick
+    highest = max(in_thick, in_thin)
+    urgent = highest >= 250_000 or (species == "knowlesi" and highest > 100_000)
     return "positive", per_ul or None, urgent
 
 
@@ -97,7 +102,6 @@ def in_fhir(reply):
 @example((signed.thick(1875, 100), None), "knowlesi")
 @example((signed.thick(2100, 200), CLEAR_THIN | {"asexual": 250}), "falciparum")
 def test_all_agree_on_outcome_density_and_urgency(site, admin, admin_client, films, species):
-    expected = outcome, _per_ul, urgent = by_the_rules(*films, species)
     today = timezone.localdate(None, site.zone)
     days, month = {"start": today, "end": today}, {"month": f"{today:%Y-%m}"}
 
@@ -114,7 +118,15 @@ def test_all_agree_on_outcome_density_and_urgency(site, admin, admin_client, fil
         mapping = Dhis2Mapping.objects.create(site=site, org_unit="U", data_set="S")
         for figure in (*OUTCOMES, "urgent"):
             mapping.elements.create(figure=figure, data_element=figure[:11])
-        result = signed.result(site, admin, thick=films[0], species=[species], **films[1] or {})
+        result = signed.result(
+            site,
+            admin,
+            thick=films[0],
+            species=[species],
+            chosen="thick-eyepiece",
+            **films[1] or {},
+        )
+        is_disputed = any(each.overruled and each.per_ul for each in result.finding.counts)
         (sheet,) = PdfReader(io.BytesIO(page("result-pdf", result.pk).content)).pages
         shown = {
             "page": in_html(page("result", result.pk)),
@@ -131,6 +143,7 @@ def test_all_agree_on_outcome_density_and_urgency(site, admin, admin_client, fil
         district = api("reports/district", **month).json()["total"]
         transaction.set_rollback(True)
 
+    expected = outcome, _per_ul, urgent = by_the_rules(*films, species, is_disputed)
     assert shown == dict.fromkeys(shown, expected)
     counts = [*(each == outcome for each in OUTCOMES), urgent]
     assert [totals[name] for name in (*OUTCOMES, "urgent")] == dhis2 == counts

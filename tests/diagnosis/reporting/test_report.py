@@ -244,11 +244,12 @@ def test_an_upgrade_summarises_slides_as_signing_does(site, admin, monkeypatch):
     lab.act(reading, admin, "verdict", field=blurred.pk, name="rejected", reason="focus")
     lab.read(blurred.slide, admin, parasites=2, species=["vivax", "ovale"])
     signed.amended(signed.result(site, admin, "S2"), admin, asexual=400)
-    signed.result(site, admin, "S3", request={"thick_film": "seen"}, species=[])
+    signed.result(site, admin, "S3", thick=signed.thick(0, 0, fields=0, stated="seen"), species=[])
     signed.voided(signed.result(site, admin, "S4"), admin)
     written = list(SlideSummary.objects.order_by("pk").values())
     SlideSummary.objects.all().delete()
     migration = import_module("diagnosis.reporting.migrations.0004_summarise_signed_slides")
+    monkeypatch.setattr(Result, "red_cells", 0, raising=False)
     figures, kept = migration._figures, written[0]  # A later migration drops the other columns.
     monkeypatch.setattr(
         migration,

@@ -50,16 +50,15 @@ def test_a_result_prints_its_counts_cells_bundle_and_signer(site, reviewer, micr
     reviewer.full_name = "Achieng Odhiambo"
     reviewer.save()
     slide = lab.analysed_slide(site, reviewer, 'S/1"\\é', infected=3)
-    details.update_slide(
-        slide, reviewer, thick_film="seen", thick_film_per_ul=1200, rapid_test="falciparum"
-    )
-    result = lab.read(slide, reviewer, parasites=3)
+    details.update_slide(slide, reviewer, rapid_test="falciparum")
+    details.state_thick_film(slide, reviewer, stated="seen", stated_per_ul=1200)
+    result = lab.read(slide, reviewer, parasites=3, count="thin-photos")
 
     reply = microscopist_client.get(reverse("result-pdf", args=[site.code, result.pk]))
     assert reply["Content-Disposition"] == 'attachment; filename="result-s1e-v1.pdf"'
     page = only_page(reply.content)
-    assert says(page, "Positive", "1,200 parasites per µL", "3 of 40 red cells")
-    assert says(page, "Thin film: a much higher density, of 375,000 per µL.")
+    assert says(page, "Positive", "375,000 parasites per µL", "3 of 40 red cells")
+    assert says(page, "does not stand: Thick film, reported without counts")
     assert says(page, "URGENT", "P. falciparum", "drawn-truth", "Signed by Achieng Odhiambo")
     assert says(page, "Thick film (entered by hand) Parasites seen (1,200 per µL)")
     assert says(page, "Rapid test (entered by hand) Reactive: P. falciparum")
@@ -115,9 +114,8 @@ def test_the_longest_inputs_stay_whole_on_one_page(site, reviewer, admin, letter
         person.save()
     slide = lab.analysed_slide(site, reviewer, longest(64, "d"), longest(64, "e"), infected=6)
     update_patient(slide.patient, reviewer, name=longest(200, "f"), sex="female")
-    details.update_slide(
-        slide, reviewer, requester=longest(120, "g"), thick_film="seen", rapid_test="both"
-    )
+    details.update_slide(slide, reviewer, requester=longest(120, "g"), rapid_test="both")
+    details.state_thick_film(slide, reviewer, stated="seen")
     species = ["falciparum", "vivax", "ovale", "malariae", "knowlesi"]
     lab.read(slide, reviewer, 6)
     lab.read(slide, admin, 6)

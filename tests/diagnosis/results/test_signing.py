@@ -24,7 +24,11 @@ def test_a_positive_result(site, reviewer):
     slide = lab.analysed_slide(site, reviewer, red_cells=100, infected=2, false_alarms=3)
     result = lab.read(slide, reviewer, parasites=2, species=["vivax", "falciparum"])
     assert (result.status, result.outcome, result.signer) == ("final", "positive", reviewer)
-    assert (result.percent, result.per_ul, result.urgent) == (2.0, 100_000, False)
+    assert (result.finding.films.thin.percent, result.per_ul, result.urgent) == (
+        2.0,
+        100_000,
+        False,
+    )
     assert result.species == ["falciparum", "vivax"]
     agreement = {"fields": 1, "suspects": 5, "confirmed": 2, "dismissed": 3, "missed": 0}
     assert result.snapshot["model"] == result.snapshot["model_by_film"]["thin"] == agreement
@@ -58,7 +62,7 @@ def test_a_troubled_field_blocks_until_rejected(site, reviewer, trouble):
         lab.sign(reading, reviewer)
     assert refusal.value.code == trouble
     lab.act(reading, reviewer, "verdict", field=field.pk, name="rejected", reason="focus")
-    assert lab.sign(reading, reviewer).red_cells == 40
+    assert lab.sign(reading, reviewer).finding.films.thin.red_cells == 40
     assert Field.objects.get(pk=field.pk).rejection == "focus"
 
 
@@ -104,7 +108,11 @@ def test_signing_asks_for_species_and_gametocytes(site, reviewer):
     with pytest.raises(Refused, match="gametocytes"):
         lab.sign(reading, reviewer, gametocytes_seen=False)
     result = lab.sign(reading, reviewer, gametocytes_seen=True)
-    assert (result.outcome, result.percent, result.gametocytes) == ("positive", 0, 1)
+    assert (
+        result.outcome,
+        result.finding.films.thin.percent,
+        result.finding.films.thin.gametocytes,
+    ) == ("positive", 0, 1)
 
 
 def test_a_signature_covers_only_what_the_signer_saw(site, reviewer):
@@ -124,7 +132,7 @@ def test_a_manual_count_stands_in_for_analysis(site, reviewer):
     lab.act(reading, reviewer, "manual_count", count=count)
     lab.act(reading, reviewer, "species", species=["falciparum"])
     result = lab.sign(reading, reviewer)
-    assert (result.percent, result.per_ul, result.urgent) == (6, 240_000, True)
+    assert (result.finding.films.thin.percent, result.per_ul, result.urgent) == (6, 240_000, True)
     assert "Manual count" in wording.cautions(result.finding, result.snapshot)[0]
 
 
@@ -140,7 +148,7 @@ def test_a_signed_result_never_changes(site, reviewer):
     BundleVersion.objects.update(sensitivity=0.1)
     lab.analysed_field(site, reviewer, infected=5)
     assert Result.objects.values().get() == before
-    assert lab.state(result.reading).counts.red_cells == 40
+    assert lab.counts(result.reading).red_cells == 40
 
 
 def test_a_late_field_asks_for_an_amendment_and_keeps_the_labels(site, reviewer):
@@ -155,7 +163,7 @@ def test_a_late_field_asks_for_an_amendment_and_keeps_the_labels(site, reviewer)
     with pytest.raises(Refused, match="required"):
         lab.sign(reading, reviewer, reason=" ")
     second = lab.sign(reading, reviewer, reason="One more field")
-    assert (second.version, second.status, second.asexual) == (2, "amended", 3)
+    assert (second.version, second.status, second.finding.films.thin.asexual) == (2, "amended", 3)
     assert (second.note.text, Result.objects.current().get()) == ("One more field", second)
 
 
@@ -166,7 +174,7 @@ def test_an_amendment_by_choice_can_be_called_off(site, reviewer):
     lab.act(reading, reviewer, "label", cells=[cell], name="uninfected")
     amendments.call_off(result.slide, reviewer)
     assert state(result.slide) == "signed"
-    assert lab.state(amendments.reopen(result.slide, reviewer)).counts.asexual == 1
+    assert lab.counts(amendments.reopen(result.slide, reviewer)).asexual == 1
 
 
 def test_a_preliminary_result_records_who_was_told(site, reviewer):
@@ -216,7 +224,11 @@ class TestSecondReader:
 
     def test_agreement_gives_a_result_with_both_names(self, slide, reviewer, admin):
         result = lab.read(slide, admin, parasites=2)
-        assert (result.signer, result.cosigner, result.asexual) == (reviewer, admin, 2)
+        assert (result.signer, result.cosigner, result.finding.films.thin.asexual) == (
+            reviewer,
+            admin,
+            2,
+        )
         assert Result.objects.visible_to(admin).get() == result
 
     @pytest.mark.parametrize("opinion", [{"parasites": 0}, {"parasites": 2, "species": ["vivax"]}])
@@ -226,7 +238,7 @@ class TestSecondReader:
         third = make_member("third", site, Role.REVIEWER)
         assert not Reading.objects.visible_to(third)
         result = lab.read(slide, third, parasites=1)
-        assert (result.signer, result.asexual) == (third, 1)
+        assert (result.signer, result.finding.films.thin.asexual) == (third, 1)
 
     def test_a_new_field_returns_it_to_the_first_and_loses_no_work(
         self, site, slide, reviewer, admin
@@ -235,7 +247,7 @@ class TestSecondReader:
         lab.analysed_field(site, reviewer)
         assert state(slide) == "open"
         assert lab.read(slide, reviewer) is None
-        assert lab.read(slide, admin).red_cells == 140
+        assert lab.read(slide, admin).finding.films.thin.red_cells == 140
 
     def test_an_amendment_needs_one_only_if_it_changes_the_finding(self, slide, reviewer, admin):
         lab.read(slide, admin, parasites=2)

@@ -1,14 +1,10 @@
-from importlib import import_module
-
 import pytest
-from django.apps import apps
 from django.urls import reverse
 
 from diagnosis.exceptions import Refused
 from diagnosis.intake import details
 from diagnosis.models import Result
-from diagnosis.models.results import ResultSubject
-from diagnosis.results import amendments, report, signing
+from diagnosis.results import amendments, report
 from diagnosis.review import readings
 from labsite.db.append_only import lifted_to_erase
 from tests.diagnosis import lab
@@ -50,7 +46,7 @@ def lead(result):
 def test_a_thick_film_alone_gives_a_result(slide, reviewer, thick, expected):
     result = eyepiece.read(slide, reviewer, thick)
     assert lead(result) == expected
-    assert Result.objects.get().finding == signing.finding_of(lab.fresh(result.reading))
+    assert Result.objects.get().finding == lab.fresh(result.reading).opinion.finding
 
 
 def test_a_clear_thin_film_alone_is_not_shown_as_an_all_clear(slide, reviewer):
@@ -72,16 +68,21 @@ def test_the_api_gives_both_films_stages_and_the_comment(slide, reviewer, review
     shown = reviewer_api.get(reverse("api-result-detail", args=[result.pk])).json()
     films = shown["finding"]["films"]
     assert (films["thin"], films["thick"]["fields"], shown["finding"]["per_ul"]) == (None, 40, 240)
-    assert (shown["thick_film"], shown["thick_film_per_ul"]) == ("seen", 240)
+    assert "asexual" not in shown["finding"]
     assert (shown["stages"], shown["comment"]) == (stages, "Pigment seen.")
     said = report.describe(result)
     assert said["species"].endswith("P. falciparum (ring) + P. vivax (trophozoite, schizont)")
     assert ("Per µL is based on", "4,000 white cells per µL, measured") in said["method"]
 
 
-def test_a_thick_film_entered_on_the_slide_decides_and_needs_no_species(site, reviewer):
+def test_a_thick_film_stated_through_the_api_decides_and_needs_no_species(
+    site, reviewer, reviewer_api
+):
     slide = lab.analysed_slide(site, reviewer)
-    details.update_slide(slide, reviewer, thick_film="seen", thick_film_per_ul=480)
+    stated = {"thick_film": "seen", "thick_film_per_ul": 480}
+    shown = reviewer_api.patch(f"/api/v1/slides/{slide.pk}/", stated, "application/json").json()
+    assert shown.items() >= stated.items()
+    assert readings.open_slide(slide, reviewer).thick_count["stated_per_ul"] == 480
     result = lab.read(slide, reviewer)
     assert (result.outcome, result.per_ul, result.species) == ("positive", 480, ["undetermined"])
 
@@ -98,7 +99,7 @@ def test_a_positive_count_needs_its_species_and_white_cells(slide, reviewer):
 
 
 @pytest.mark.parametrize(
-    ("second", "agrees"), [(150, True), (250, True), (149, False), (251, False)]
+    ("second", "agrees"), [(150, True), (250, True), (255, True), (140, False), (280, False)]
 )
 def test_a_second_reader_is_compared_with_the_first(site, slide, reviewer, admin, second, agrees):
     site.second_reader = True
@@ -117,41 +118,50 @@ def test_an_amendment_starts_from_the_signed_count(slide, reviewer):
     assert (result.per_ul, result.urgent, result.reverses) == (150_000, True, None)
 
 
-def test_results_signed_by_the_thin_film_alone_are_upgraded(site, reviewer, admin_client):
-    """Empties the new columns, as they are in 0.2.0's rows, and runs the real data migration."""
-    site.minimum_cells = 30
-    site.save()
-    entered = {"missed": (0, "seen", 480), "heavy": (0, "seen", 320_000), "both": (2, "seen", 900)}
-    for code, (infected, _film, _density) in (entered | {"clear": (0, "", None)}).items():
-        lab.signed_result(site, reviewer, code, code, infected=infected)
-    ResultSubject.objects.all().delete()
-    with lifted_to_erase(Result):
-        for result in Result.objects.all():
-            _infected, film, density = entered.get(result.slide.code, (0, "", None))
-            snapshot = result.snapshot | {"thick_film": film, "thick_film_per_ul": density}
-            blank = {"outcome": "", "urgent": False, "per_ul": None, "printed": {}}
-            Result.objects.filter(pk=result.pk).update(snapshot=snapshot, **blank)
-    import_module("diagnosis.migrations.0008_fill_slide_finding").fill(apps, None)
+def test_counts_that_are_far_apart_make_the_signer_choose(site, reviewer, reviewer_api):
+    slide = lab.thick_field(site, reviewer, suspects=1, white_cells=4).slide
+    details.state_thick_film(slide, reviewer, stated="seen", stated_per_ul=300_000)
+    reading = readings.open_slide(slide, reviewer)
+    lab.decide(reading, reviewer, 1)
+    review = reviewer_api.get(f"/api/v1/reviews/{reading.pk}/").json()
+    assert (review["finding"]["per_ul"], review["finding"]["urgent"]) == (300_000, True)
+    choices = {each["id"]: each["urgent"] for each in review["count_choices"]}
+    assert choices == {"thick-entered": True, "thick-photos": False}
+    for count in ("", "thin-photos"):
+        with pytest.raises(Refused, match="Choose the one"):
+            lab.sign(reading, reviewer, count=count)
 
-    columns = ("outcome", "per_ul", "urgent", "thin_outcome", "thin_per_ul", "reclassified")
-    found = {
-        code: row for code, *row in Result.objects.values_list("subject__slide_code", *columns)
-    }
-    assert found == {
-        "missed": ["positive", 480, False, "none_seen", 0, True],
-        "heavy": ["positive", 320_000, True, "none_seen", 0, True],
-        "both": ["positive", 250_000, True, "positive", 250_000, False],
-        "clear": ["none_seen", 0, False, "none_seen", 0, False],
-    }
-    missed = Result.objects.get(slide__code="missed")
-    page = admin_client.get(reverse("result", args=[site.code, missed.pk])).text
-    assert "signed as “No parasites seen”" in page
+    result = lab.sign(reading, reviewer, count="thick-photos")
+    assert (result.per_ul, result.urgent) == (2000, False)
+    assert "300,000 per µL" in " ".join(report.describe(result)["cautions"])
+
+
+def test_a_second_reader_who_agrees_can_still_make_the_result_urgent(site, slide, reviewer, admin):
+    site.second_reader = True
+    site.save()
+    eyepiece.read(slide, reviewer, {"white_cells": 200, "asexual": 6000})
+    result = eyepiece.read(slide, admin, {"white_cells": 200, "asexual": 6500, "gametocytes": 1})
+    assert (result.per_ul, result.urgent, result.has_gametocytes) == (240_000, True, True)
+    title, lines = report.describe(result)["films"][-1]
+    assert ("second reader" in title, "260,000 per µL" in lines) == (True, True)
+
+
+def test_the_admin_is_told_of_upgraded_results_until_they_have_seen_all(
+    site, reviewer, admin_client
+):
     results, listed = (
         reverse(name, args=[site.code]) for name in ("results", "results-reclassified")
     )
-    assert listed in admin_client.get(results).text
-    reply = admin_client.get(listed)
-    assert {row["result"].slide.code for row in reply.context["rows"]} == {"missed", "heavy"}
-    assert reply.context["months"] == [missed.signed_at.astimezone(site.zone).date().replace(day=1)]
-    admin_client.post(listed)
-    assert listed not in admin_client.get(results).text
+    for code, signed_as in [("S1", "none_seen"), ("S2", "positive")]:
+        result = eyepiece.read(eyepiece.request(site, reviewer, code), reviewer, LIGHT)
+        with lifted_to_erase(Result):
+            Result.objects.filter(pk=result.pk).update(reclassified=True, thin_outcome=signed_as)
+        assert listed in admin_client.get(results).text
+        reply = admin_client.get(listed)
+        assert reply.context["rows"][0]["result"] == result
+        month = result.signed_at.astimezone(site.zone).date().replace(day=1)
+        assert reply.context["months"] == [month]
+        admin_client.post(listed)
+        assert listed not in admin_client.get(results).text
+        page = admin_client.get(reverse("result", args=[site.code, result.pk])).text
+        assert f"signed as “{'Gametocytes only' if code == 'S2' else 'No parasites seen'}”" in page

@@ -155,7 +155,7 @@ def test_minimal_answers_agree_with_the_whole_review(site, reviewer, reviewer_ap
 def test_a_label_reads_only_its_own_field(site, reviewer, reviewer_api, monkeypatch):
     def cost(slide, fields):
         for _ in range(fields):
-            pk = lab.analysed_slide(site, reviewer, slide, red_cells=12, infected=1).pk
+            pk = lab.analysed_slide(site, reviewer, slide, red_cells=40, infected=1).pk
         review = send(reviewer_api, f"slides/{pk}/review")
         analyses_read.clear()
         with CaptureQueriesContext(connection) as queries:

@@ -63,7 +63,7 @@ def test_from_suspects_to_signature_by_keyboard(sit, site, reviewer, page, asser
     press("Enter")
     page.wait_for_url("**/results/**")
     result = Result.objects.get()
-    assert (result.asexual, result.species) == (9, ["falciparum", "vivax"])
+    assert (result.finding.films.thin.asexual, result.species) == (9, ["falciparum", "vivax"])
     assert result.reading.stages == {"vivax": ["schizont"]}
     assert {note.text for note in Note.objects.all()} == {"Pigment seen", "Sister Awino"}
 
@@ -126,7 +126,10 @@ def test_by_touch_from_microscopist_to_reviewer(sit, site, microscopist, reviewe
     phone.get_by_label("Who was told").fill("Ward 3, by phone")
     tap(phone, "Record the preliminary result")
     phone.wait_for_url("**/results/**")
-    assert (Result.objects.get().status, Result.objects.get().asexual) == ("preliminary", 9)
+    assert (Result.objects.get().status, Result.objects.get().finding.films.thin.asexual) == (
+        "preliminary",
+        9,
+    )
 
 
 def test_a_first_reader_can_warn_the_ward_after_signing(sit, site, reviewer, page):

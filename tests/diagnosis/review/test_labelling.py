@@ -19,9 +19,9 @@ def reading(field, reviewer):
 
 
 def test_suspects_count_only_once_confirmed(reading, reviewer):
-    assert lab.state(reading).counts.asexual == 0
+    assert lab.counts(reading).asexual == 0
     lab.act(reading, reviewer, "label", cells=lab.undecided(reading)[:1], name="infected")
-    counts = lab.state(reading).counts
+    counts = lab.counts(reading)
     assert (counts.asexual, counts.red_cells) == (1, 40)
 
 
@@ -38,7 +38,7 @@ def test_many_are_accepted_only_after_three_singly(reading, reviewer, action):
             lab.act(reading, reviewer, cells=lab.undecided(reading), **action)
         lab.act(reading, reviewer, "label", cells=lab.undecided(reading)[:1], name="infected")
     lab.act(reading, reviewer, cells=lab.undecided(reading), **action)
-    assert lab.state(reading).counts.asexual == 9
+    assert lab.counts(reading).asexual == 9
 
 
 def test_one_cell_confirmed_three_times_is_one(reading, reviewer):
@@ -61,7 +61,7 @@ def test_only_red_cells_are_counted(reading, reviewer):
     names = ["white_cell", "artefact", "removed", "unsure"]
     for ref, name in zip(lab.undecided(reading), names, strict=False):
         lab.act(reading, reviewer, "label", cells=[ref], name=name)
-    counts = lab.state(reading).counts
+    counts = lab.counts(reading)
     assert (counts.red_cells, counts.unsure) == (37, 1)
 
 
@@ -70,14 +70,14 @@ def test_a_microscopists_labels_are_proposals(field, microscopist, reviewer):
     first, second, *rest = lab.undecided(reading)
     lab.act(reading, microscopist, "label", cells=[first], name="infected")
     lab.act(reading, microscopist, "label", cells=[second], name="artefact")
-    assert (lab.state(reading).counts.asexual, len(lab.undecided(reading))) == (0, 9)
+    assert (lab.counts(reading).asexual, len(lab.undecided(reading))) == (0, 9)
     with pytest.raises(Forbidden):
         lab.sign(reading, microscopist)
     readings.hand_over(reading, microscopist)
 
     lab.act(reading, reviewer, "label", cells=[first], name="infected")
     lab.act(reading, reviewer, "dismiss", cells=[second, *rest])
-    counts = lab.state(reading).counts
+    counts = lab.counts(reading)
     assert (counts.asexual, counts.red_cells) == (1, 39)
     leases.release(field.slide, reviewer)
     with pytest.raises(Forbidden):
@@ -96,7 +96,7 @@ def test_a_microscopist_cannot_reject_a_reviewers_doubt(field, reading, reviewer
 def test_a_missed_cell_is_added_but_never_twice(field, reading, reviewer):
     add = {"type": "add", "name": "infected"}
     lab.act(reading, reviewer, cell=f"{field.pk}:a1", box=[0, 0, 8, 8], **add)
-    counts = lab.state(reading).counts
+    counts = lab.counts(reading)
     assert (counts.red_cells, counts.asexual) == (41, 1)
     for box in ([0, 0, 9, 9], field.analysis.cells[0][:4]):
         with pytest.raises(Refused, match="already marks"):
@@ -202,5 +202,5 @@ def test_practice_touches_nobody_elses_work(field, reviewer, microscopist):
     lab.decide(practice, microscopist, parasites=1)
     assert lab.sign(practice, microscopist) is None
     assert lab.fresh(practice).finding["films"]["thin"]["asexual"] == 1
-    assert lab.state(result.reading).counts.asexual == 6
+    assert lab.counts(result.reading).asexual == 6
     assert practice not in Reading.objects.visible_to(reviewer)

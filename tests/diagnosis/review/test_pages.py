@@ -114,11 +114,10 @@ def test_the_result_shows_what_was_entered_on_the_slide(site, reviewer, reviewer
         "requester": "Ward 3",
         "collected_at": "2020-03-01T08:30",
         "is_old": "on",
-        "thick_film": "seen",
-        "thick_film_per_ul": 120,
     }
     assert reviewer_client.post(url("slide-edit", slide.pk), form).status_code == 302
     assert Slide.objects.get().collected_at == datetime(2020, 3, 1, 5, 30, tzinfo=UTC)
+    details.state_thick_film(slide, reviewer, stated="seen", stated_per_ul=120)
     page = reviewer_client.get(url("result", lab.read(slide, reviewer).pk)).text
     for words in (
         "Positive",

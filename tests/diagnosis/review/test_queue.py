@@ -77,17 +77,17 @@ def test_a_lease_keeps_others_out_until_it_expires(site, reviewer, admin):
 
 
 def test_all_done_differs_from_others_are_on_the_rest(site, reviewer, admin, microscopist):
-    assert queue.standing(site, admin) == "all_done"
+    assert queue.availability(site, admin) == "all_done"
     slide = lab.analysed_slide(site, reviewer)
-    assert queue.standing(site, admin) == "available"
+    assert queue.availability(site, admin) == "available"
     reading = queue.take_next(site, microscopist)
-    assert queue.standing(site, admin) == "with_others"
+    assert queue.availability(site, admin) == "with_others"
     readings.hand_over(reading, microscopist)
-    assert queue.standing(site, microscopist) == "for_others"
+    assert queue.availability(site, microscopist) == "for_others"
     lab.read(slide, reviewer)
-    assert queue.standing(site, admin) == "all_done"
+    assert queue.availability(site, admin) == "all_done"
     lab.upload(site, reviewer, "S2")
-    assert (queue.standing(site, admin), queue.take_next(site, admin)) == ("analysing", None)
+    assert (queue.availability(site, admin), queue.take_next(site, admin)) == ("analysing", None)
 
 
 def test_skipping_lets_go_of_the_slide(site, reviewer, admin):

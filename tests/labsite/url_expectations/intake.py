@@ -12,6 +12,7 @@ OPEN_TO = {
         repeat-dismiss api-repeats api-dismiss-repeat api-patient-list api-patient-detail
         api-slide-list api-slide-detail api-slide-move api-slide-withdraw capture-check
         today new-request request-suggestions slide-label api-requests api-today
+        slide-restore api-slide-restore
     """,
     "reviewer": """
         slide-void api-slide-void

@@ -28,6 +28,9 @@ DROPPED_COLUMNS = {
 }
 # Sentences for people, which a release may reword.
 WORDING = {"headline", "details", "cautions"}
+# The figures that results and findings kept for the thin film, beside the whole slide's.
+THIN_FIGURES = {"red_cells", "asexual", "gametocytes", "unsure", "red_cells_per_ul"}
+THIN_FIGURES |= {"percent", "percent_low", "percent_high"}
 
 
 def unpack(archive, installation):
@@ -53,12 +56,48 @@ def rows(home):
 
 
 def assert_has_rows(home, expected):
-    found = rows(home)
+    found = _as_released(rows(home), expected)
     for table in expected.keys() - {"auth_permission", "django_content_type"}:  # These grow.
         if table not in DROPPED_TABLES:
             dropped = DROPPED_COLUMNS.get(table, "").split()
             kept = [{k: v for k, v in row.items() if k not in dropped} for row in expected[table]]
             assert cut_to(found[table], kept) == kept, table
+
+
+def _as_released(found, expected):
+    """Copy what migrations have moved back to where the release kept it."""
+    old_readings = {row["id"]: row for row in expected["diagnosis_reading"]}
+    old_results = {row["id"]: row for row in expected["diagnosis_result"]}
+    for row in found["diagnosis_result"]:
+        figures, old = row.get("figures"), old_results[row["id"]]
+        if figures:
+            row |= _thin_as_released(figures, old) | {"thick": figures["films"]["thick"]}
+            row["density_from"] = figures["density_from"]
+            row["slide_inconclusive_because"] = figures["inconclusive_because"]
+    stated = {}
+    for row in found["diagnosis_reading"]:
+        count, old = row.get("thick_count") or {}, old_readings.get(row["id"], {}).get("finding")
+        if "stated" in count:
+            stated[row["slide_id"]] = count.pop("stated"), count.pop("stated_per_ul", None)
+            row["thick_count"] = count if any(count.values()) else None
+        if old and "films" not in old:
+            row["finding"] = _thin_as_released(row["finding"], old)
+        elif old and old["films"]["thin"]:
+            row["finding"]["films"]["thin"] = _thin_as_released(row["finding"], {})
+    # A slide's entry got a reading to hold it.
+    found["diagnosis_reading"] = found["diagnosis_reading"][: len(old_readings)]
+    for row in found["diagnosis_slide"]:
+        row["thick_film"], row["thick_film_per_ul"] = stated.get(row["id"], ("", None))
+        row["state"] = "withdrawn" if row["state"] == "void" else row["state"]
+    return found
+
+
+def _thin_as_released(finding, old):
+    if thin := finding["films"]["thin"]:
+        return thin | {"urgent": (thin["percent"] or 0) >= 5}
+    assert not old["red_cells"]
+    unread = ("per_ul", "per_ul_low", "per_ul_high", "missed_per_ul", "inconclusive_because")
+    return {name: old[name] for name in (*THIN_FIGURES, *unread, "urgent", "outcome")}
 
 
 def files(home):
@@ -91,10 +130,23 @@ def visit(installation, answers):
     )
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
-    expected = _without_wording(answers["json"])
+    expected = _as_now(_without_wording(answers["json"]))
     differences = list(_differences(found["json"], expected))
     assert not differences, "\n".join(differences)
     assert found["photos"] == answers["photos"]
+
+
+def _as_now(value):
+    """An old answer, after the changelog's upgrade steps."""
+    if not isinstance(value, dict):
+        return [_as_now(each) for each in value] if isinstance(value, list) else value
+    value = {key: _as_now(each) for key, each in value.items()}
+    if "signed_at" in value:
+        del value["thick_film"], value["thick_film_per_ul"]
+    if "urgent" in value and THIN_FIGURES & value.keys():
+        thin = {name: value.pop(name) for name in THIN_FIGURES & value.keys()}
+        value.setdefault("films", {"thin": thin if thin["red_cells"] else None})
+    return value
 
 
 def _differences(found, expected, path=""):

@@ -1,7 +1,10 @@
 """What users stored with any release must open whole, through the real migrations."""
 
+import json
 import shutil
+import sqlite3
 import tarfile
+from contextlib import closing
 from importlib import import_module
 
 import pytest
@@ -44,6 +47,35 @@ def test_a_releases_backup_is_restored_whole(archive, installation, tmp_path):
     released.assert_has_rows(installation.home, rows)
     assert released.files(installation.home) == files
     released.visit(installation, answers)
+
+
+def test_results_whose_thick_film_changes_their_figures_are_listed(installation):
+    released.unpack(released.HOMES / "0.2.0.tar.xz", installation)
+    clear = {"outcome": "none_seen", "asexual": 0, "per_ul": 0, "urgent": False}
+    signed = [
+        (clear, 480),
+        (clear, 320_000),
+        (clear | {"outcome": "positive", "gametocytes": 2}, 900),
+        ({"outcome": "positive", "asexual": 2, "per_ul": 250_000, "urgent": True}, 900),
+    ]
+    with closing(sqlite3.connect(installation.home / "smearlab.sqlite3")) as database, database:
+        database.execute("DROP TRIGGER diagnosis_result_no_update")
+        for pk, (thin, per_ul) in enumerate(signed, 1):
+            entry = json.dumps({"thick_film": "seen", "thick_film_per_ul": per_ul})
+            database.execute(
+                f"UPDATE diagnosis_result SET {', '.join(f'{name} = ?' for name in thin)}, "
+                "snapshot = json_patch(snapshot, ?) WHERE id = ?",
+                [*thin.values(), entry, pk],
+            )
+    installation.run("migrate")
+    columns = ("slide_outcome", "slide_per_ul", "slide_urgent", "reclassified")
+    rows = released.rows(installation.home)["diagnosis_result"][: len(signed)]
+    assert [[row[name] for name in columns] for row in rows] == [
+        ["positive", 480, False, True],
+        ["positive", 320_000, True, True],
+        ["positive", 900, False, True],
+        ["positive", 250_000, True, False],
+    ]
 
 
 def test_an_upgrade_narrows_all_tokens_but_those_of_the_command_line(site, reviewer):

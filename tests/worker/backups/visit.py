@@ -49,7 +49,7 @@ def main():
     newest = Field.objects.latest("pk")
     added = photos.receive(slide.site, reviewer, patient="NEW", slide="NEW", data=lab.photo(seed=7))
     assert added.field.pk > newest.pk
-    assert lab.read(slide, reviewer).asexual == 4
+    assert lab.read(slide, reviewer).finding.films.thin.asexual == 4
     json.dump(answers, sys.stdout)
 
 

@@ -31,7 +31,7 @@ from django.test import Client
 from benchmarks.harness.installation import PASSWORD
 from continual import promotion, runs
 from continual.method.tallies import Tally
-from continual.models import Score, SitePolicy
+from continual.models import FieldCheck, Score, SitePolicy
 from diagnosis.capture import pairing
 from diagnosis.intake import details, refiling
 from diagnosis.intake import photos as intake
@@ -48,6 +48,7 @@ from labsite.accounts import links, tokens
 from labsite.models import Heartbeat, Membership, Role, Site, User
 from tests.continual import sites
 from tests.diagnosis import lab, smears
+from tests.diagnosis.results import eyepiece
 from xai.attribution.methods import METHODS
 from xai.models import Explanation
 
@@ -76,6 +77,7 @@ def clinical_work(site, admin, reviewer, microscopist):
 
     clean = lab.signed_result(site, reviewer, "S-CLEAN", "=1+1")
     reminders.dismiss(clean.slide, reviewer, "unreachable")
+    FieldCheck.objects.get_or_create(site=site, field=clean.slide.fields.get())
     sites.check_next(site, reviewer)
     attempt = practice.start_next(site, microscopist)
     lab.decide(attempt, microscopist)
@@ -93,6 +95,20 @@ def clinical_work(site, admin, reviewer, microscopist):
     )
     refiling.withdraw_slide(emptied, microscopist, reason="Empty")
     intake.receive(site, reviewer, patient="KSM-006", slide="S-WAITS", data=lab.photo(), key="k-1")
+
+
+def thick_films(site, reviewer):
+    eyepiece.read(eyepiece.request(site, reviewer, "S-HEAVY", "KSM-010"), reviewer, eyepiece.HEAVY)
+    wrong = eyepiece.request(site, reviewer, "S-VOID", "KSM-011")
+    eyepiece.read(wrong, reviewer, eyepiece.CLEAR)
+    refiling.void_slide(wrong, reviewer, reason="Another patient's")
+    for code, patient in [("S-STATED", "KSM-012"), ("S-BOTH", "KSM-013"), ("S-UNREAD", "KSM-014")]:
+        slide = eyepiece.request(site, reviewer, code, patient)
+        details.state_thick_film(slide, reviewer, stated="seen", stated_per_ul=300_000)
+        if code == "S-STATED":
+            lab.read(slide, reviewer)
+        elif code == "S-BOTH":
+            eyepiece.read(slide, reviewer, eyepiece.LIGHT)
 
 
 def imports_and_learning(site, admin):
@@ -158,9 +174,11 @@ def main():
     Site.objects.update(minimum_cells=30, cross_check_share=1)
     site, other = Site.objects.order_by("pk")
     User.objects.create_superuser("network", password=PASSWORD)
-    admin, reviewer, microscopist = (member(role, site, role) for role in reversed(Role.values))
+    staff = (Role.ADMIN, Role.REVIEWER, Role.MICROSCOPIST)
+    admin, reviewer, microscopist = (member(role.value, site, role) for role in staff)
     clinical_work(site, admin, reviewer, microscopist)
     imports_and_learning(site, admin)
+    thick_films(site, reviewer)
     explanation_and_erasure(site, admin)
     lab.signed_result(other, member("outsider", other, Role.ADMIN), infected=1)
     mapping = Dhis2Mapping.objects.create(site=site, org_unit="a1234567890", data_set="b1234567890")
