@@ -13,10 +13,13 @@ class PatientsConfig(AppConfig):
     name = "diagnosis.patients"
 
     def ready(self) -> None:
+        from diagnosis import signals
+        from diagnosis.patients import history
         from labsite import audit, frame
         from labsite.models import Role
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
+        signals.result_stands.connect(history.call_if_persisting)
         frame.add_tab(frame.Tab(_("Patients"), "patients", order=40, group=frame.Group.RECORDS))
         frame.add_tab(frame.Tab(_("Smears due"), "repeats", order=45, group=frame.Group.RECORDS))
         frame.add_admin_tab(frame.Tab(_("Import patients"), "import-patients", 40, Role.ADMIN))

@@ -8,10 +8,10 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.films import Finding
-from diagnosis.models import Outcome, Patient, Result, Slide
+from diagnosis.models import Delivery, Outcome, Patient, Result, Slide
 from diagnosis.models.slides import blinded
 from diagnosis.patients import clearance, illness
-from diagnosis.results import wording
+from diagnosis.results import delivery, wording
 from labsite.formats import percent
 from labsite.models import User
 
@@ -50,6 +50,17 @@ def entries(patient: Patient, user: User) -> list[Entry]:
     found = [replace(entry, began=place.began) for entry, place in zip(found, places, strict=True)]
     steps = clearance.progress(_smear(entry, patient) for entry in found)
     return [replace(entry, progress=step) for entry, step in zip(found, steps, strict=True)]
+
+
+def call_if_persisting(result: Result, **kwargs: Any) -> None:
+    """Have the ward told when a slide first shows that treatment may be failing."""
+    signed = result.slide.results.exclude(status=Result.Status.PRELIMINARY)
+    with_asexual = signed.filter(outcome=Outcome.POSITIVE).exclude(per_ul=0)
+    if list(with_asexual.values_list("pk", flat=True)) != [result.pk]:
+        return
+    for entry in entries(result.patient, result.signer):
+        if entry.result == result and entry.progress and entry.progress.is_still_positive:
+            delivery.ask_for_call(result, Delivery.CallReason.PERSISTING)
 
 
 def is_ill(history: list[Entry], day: date) -> bool:
