@@ -1,18 +1,19 @@
-"""Exporting a site's fully checked fields, with nothing that says whose they are."""
+"""Exporting a site's labelled fields, with nothing that says whose they are."""
 
 import hashlib
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from django.db.models import Exists, OuterRef, Q
 from django.utils.crypto import salted_hmac
 from tqdm import tqdm
 
 from diagnosis import storage
 from diagnosis.datasets.label_boxes import whole_box
 from diagnosis.exceptions import Refused
-from diagnosis.models import Field
-from diagnosis.review.state import checked_cells
+from diagnosis.models import Field, Label, Slide
+from diagnosis.review.state import CONFIRMING, REMOVED, UNSURE, ReadCell, ReviewState, checked_cells
 from diagnosis.training.labels.fields import LabelledCell
 from diagnosis.training.labels.frames import read_frame
 from diagnosis.training.labels.layout import absolute
@@ -22,24 +23,35 @@ from labsite import audit
 from labsite.models import Site
 
 
-def export_labels(site: Site, folder: Path, format: str, film: str = "") -> list[WrittenField]:
-    """Fill a new folder, whole or not at all. `film` is needed if the site has both."""
+def export_labels(
+    site: Site, folder: Path, format: str, film: str = "", *, partial: bool = True
+) -> list[WrittenField]:
+    """Fill a new folder, whole or not at all. `film` is needed if the site has both.
+
+    `partial` adds the signed fields in which a reviewer decided only some cells.
+    """
     if site.is_demo:
         raise Refused("demo", "A demo site's fields are drawn, and are not exported.")
     folder = absolute(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refused("not_empty", f"{folder} is not an empty folder. Give a new one.")
-    checked = Field.objects.filter(
-        site=site, checked_in__isnull=False, rejection="", slide__patient__identity__isnull=False
+    wanted = Q(checked_in__isnull=False)
+    if partial:
+        decided = Label.objects.filter(
+            field=OuterRef("pk"), reading=OuterRef("slide__result__reading"), source__in=CONFIRMING
+        )
+        wanted |= Q(Exists(decided), slide__state=Slide.State.SIGNED, photo_deleted_at=None)
+    labelled = Field.objects.filter(
+        wanted, site=site, rejection="", slide__patient__identity__isnull=False
     ).select_related("slide__patient", "checked_in__slide")
     if film:
-        checked = checked.filter(film=film)
-    elif len(set(checked.values_list("film", flat=True))) > 1:
-        raise Refused("film", "The site has checked fields of both films. Choose one with --film.")
+        labelled = labelled.filter(film=film)
+    elif len(set(labelled.values_list("film", flat=True))) > 1:
+        raise Refused("film", "The site has labelled fields of both films. Choose one with --film.")
     # In order of their names, so that not even the files' times tell the order of visits.
-    fields = sorted(checked, key=_name)
+    fields = sorted(labelled, key=_name)
     if not fields:
-        raise Refused("nothing_checked", "The site has no fully checked field to export.")
+        raise Refused("nothing_checked", "The site has no labelled field to export.")
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
@@ -78,8 +90,25 @@ def _copy(field: Field, folder: Path) -> WrittenField:
     # The largest photos come reduced, while their boxes are at full size.
     width, height = read_frame(image).size
     scales = (width / field.width, height / field.height) * 2
-    cells = []
-    for cell in checked_cells(field) or ():
+    is_partial, cells, in_batch = field.checked_in is None, [], set()
+    for index, cell in enumerate(
+        _decided_cells(field) if is_partial else checked_cells(field) or ()
+    ):
         box = [value * scale for value, scale in zip(cell.box, scales, strict=True)]
         cells.append(LabelledCell(whole_box(box, width, height), cell.name, cell.stage))
-    return WrittenField(part, name, _patient(field), width, height, tuple(cells))
+        if is_partial and cell.is_parasite and not cell.singly:
+            in_batch.add(index)
+    return WrittenField(
+        part, name, _patient(field), width, height, tuple(cells), is_partial, frozenset(in_batch)
+    )
+
+
+def _decided_cells(field: Field) -> list[ReadCell]:
+    """List a signed field's cells. One that no reviewer decided is unsure, and so is no label."""
+    assert field.slide.result
+    cells = ReviewState(field.slide.result.reading, [field.pk]).fields[field.pk].cells.values()
+    return [
+        cell if cell.is_confirmed else cell._replace(name=UNSURE, stage="")
+        for cell in cells
+        if not (cell.name == REMOVED and cell.is_confirmed) and cell.box
+    ]

@@ -24,6 +24,10 @@ class WrittenField:
     width: int
     height: int
     cells: tuple[LabelledCell, ...]
+    # Only some cells were decided. The others are unsure, and a parasite may lie in no box.
+    is_partial: bool = False
+    # The indices of the parasites that were accepted with their page.
+    in_batch: frozenset[int] = frozenset()
 
     @property
     def image(self) -> str:
@@ -40,7 +44,9 @@ def write_coco(folder: Path, fields: Sequence[WrittenField]) -> None:
             images.append(
                 {"id": image_id, "file_name": field.image, **size, "patient": field.patient}
             )
-            for cell in field.cells:
+            if field.is_partial:
+                images[-1]["partial"] = True
+            for index, cell in enumerate(field.cells):
                 x0, y0, x1, y1 = cell.box
                 annotations.append(
                     {
@@ -50,6 +56,7 @@ def write_coco(folder: Path, fields: Sequence[WrittenField]) -> None:
                         "bbox": [x0, y0, x1 - x0, y1 - y0],
                         "area": (x1 - x0) * (y1 - y0),
                         "iscrowd": 0,
+                        **({"in_batch": True} if index in field.in_batch else {}),
                     }
                 )
         document = {
@@ -71,7 +78,10 @@ def write_yolo(folder: Path, fields: Sequence[WrittenField]) -> None:
         rows = "".join(_row(cell, field.width, field.height) for cell in field.cells)
         (folder / "labels" / field.part / f"{field.name}.txt").write_text(rows)
     # With no `path`, these are relative to the file, wherever the folder is moved.
-    described = {part: f"images/{part}" for part in parts} | {"names": dict(enumerate(EXPORTED))}
+    described: dict[str, Any] = {part: f"images/{part}" for part in parts}
+    described["names"] = dict(enumerate(EXPORTED))
+    if partial := [field.image for field in fields if field.is_partial]:
+        described["partial"] = partial
     (folder / "data.yaml").write_text(yaml.safe_dump(described, sort_keys=False))
 
 

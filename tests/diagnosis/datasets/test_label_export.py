@@ -1,7 +1,9 @@
+import json
 from collections import Counter
 from pathlib import Path
 
 import pytest
+import yaml
 from django.conf import settings
 from django.db.models import F
 
@@ -53,7 +55,7 @@ def test_export_then_import_gives_the_same_cells_and_names_nobody(
     run, site, other_site, tmp_path, format
 ):
     out = tmp_path / "out"
-    assert "Fields:   4" in run("export-labels", site, out, "--format", format)
+    assert "Fields:   4" in run("export-labels", site, out, "--format", format, "--no-partial")
     assert "Already here: 4" in run("import-labels", site, out)
     run("import-labels", other_site, out.rename(tmp_path / "moved"))
     assert truth(other_site) == truth(site)
@@ -99,7 +101,7 @@ def test_boxes_follow_a_photo_that_is_stored_reduced(run, site, tmp_path):
 
 @pytest.mark.usefixtures("imported")
 def test_other_sites_and_erased_patients_stay_out(run, site, other_site, tmp_path):
-    assert "no fully checked" in run("export-labels", other_site, tmp_path / "out", fails=True)
+    assert "no labelled field" in run("export-labels", other_site, tmp_path / "out", fails=True)
     PatientIdentity.objects.filter(patient__split="test").delete()
     run("export-labels", site, tmp_path / "out")
     assert Counter(each.image.parent.name for each in read_fields(tmp_path / "out")) == {"val": 1}
@@ -132,3 +134,32 @@ def test_thick_fields_go_in_and_out_apart_from_thin_ones(run, site, tmp_path):
     run("export-labels", site, tmp_path / "out", "--film", "thick")
     [field] = read_fields(tmp_path / "out")
     assert sorted(cell.label for cell in field.cells) == ["infected", "infected", "white_cell"]
+
+
+def test_ordinary_decisions_are_exported_as_partial(run, site, other_site, reviewer, tmp_path):
+    field = lab.analysed_field(site, reviewer, infected=5, false_alarms=2)
+    lab.analysed_field(site, reviewer)  # Nobody decides a cell in this one.
+    lab.analysed_field(site, reviewer, "unsigned", infected=1)
+    reading = readings.open_slide(field.slide, reviewer)
+    parasites = lab.undecided(reading)[:5]
+    lab.decide(reading, reviewer, parasites=3)
+    lab.act(reading, reviewer, "label", cells=parasites[3:], name="infected")
+    lab.sign(reading, reviewer)
+
+    assert "Partial:  1" in run("export-labels", site, tmp_path / "coco")
+    (document,) = (json.loads(file.read_text()) for file in (tmp_path / "coco").glob("*.json"))
+    assert [image["partial"] for image in document["images"]] == [True]
+    assert sum(each.get("in_batch", False) for each in document["annotations"]) == 2
+    run("import-labels", other_site, tmp_path / "coco")
+    ((cells,),) = truth(other_site)
+    undecided = len(field.analysis.cells) - 7
+    assert Counter(cell[1] for cell in cells) == {
+        "infected": 5,
+        "uninfected": 2,
+        "unsure": undecided,
+    }
+
+    run("export-labels", site, tmp_path / "yolo", "--format", "yolo")
+    (listed,) = yaml.safe_load((tmp_path / "yolo" / "data.yaml").read_text())["partial"]
+    assert (tmp_path / "yolo" / listed).exists()
+    assert len(read_fields(tmp_path / "yolo")) == 1
