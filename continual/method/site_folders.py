@@ -8,12 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from diagnosis.training.calibrate import as_field
+from diagnosis.training.data.model_boxes import CellBoxer
+from diagnosis.training.data.scenes import boxes_red_cells
 from diagnosis.training.data.single_cells import read_single_cells
 from diagnosis.training.labels.fields import LabelError, LabelledField
 from diagnosis.training.labels.reading import holds_fields, read_fields
 from diagnosis.training.synthesis.compose import compose_scene
 from diagnosis.training.synthesis.sprites import make_donor
-from diagnosis.vision.images import encode
+from diagnosis.vision.bundle import STARTER, Bundle
+from diagnosis.vision.images import decode, encode
+from diagnosis.vision.pipeline import Analyser
 
 FOLDS = 3
 FIELDS_A_DONOR = {"train": 2, "test": 1}
@@ -52,8 +56,19 @@ def _side(folder: Path, side: str, scratch: Path) -> list[LabelledField]:
     if path is None:
         raise LabelError(f"{folder} has no {side}.json, {side}.tar.gz or {side} folder.")
     if holds_fields(path):
-        return read_fields(path, with_test=side == "test")
+        fields = read_fields(path, with_test=side == "test")
+        return fields if side == "test" or boxes_red_cells(fields) else _with_red_cells(fields)
     return _compose(path, scratch / folder.name / side, FIELDS_A_DONOR[side])
+
+
+def _with_red_cells(fields: list[LabelledField]) -> list[LabelledField]:
+    """Add the starter's boxes of red cells, which are model-labelled, to fields that lack them."""
+    starter = Bundle.open(STARTER)
+    boxer = CellBoxer(Analyser(starter).graphs.cells, starter.design)
+    found = (boxer(decode(field.image.read_bytes()), field.cells) for field in fields)
+    return [
+        replace(field, cells=each[0]) for field, each in zip(fields, found, strict=True) if each
+    ]
 
 
 def _compose(cells: Path, folder: Path, fields_a_donor: int) -> list[LabelledField]:

@@ -11,6 +11,8 @@ from continual.method.tallies import METRICS
 from diagnosis.vision.bundle import MODEL_NAMES, STARTER
 from tests.diagnosis.smears import write_coco, write_cutouts
 
+HEALTHY = ("red blood cell", "uninfected")
+
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
@@ -66,6 +68,20 @@ def test_single_cells_are_composed_into_fields_and_folds_keep_patients_whole(tmp
     folds = [[{f.patient for f in side} for side in site.split(fold)] for fold in range(FOLDS)]
     assert all(not train & held_out for train, held_out in folds)
     assert sorted(name for _, held_out in folds for name in held_out) == ["C1", "C2", "C3"]
+
+
+@pytest.mark.starter
+def test_a_site_that_marks_only_parasites_gets_its_red_cells_boxed(folders, tmp_path):
+    folder = shutil.copytree(folders[0], tmp_path / "phone")
+    labels = json.loads((folder / "train.json").read_text())
+    healthy = {each["id"] for each in labels["categories"] if each["name"] in HEALTHY}
+    labels["annotations"] = [a for a in labels["annotations"] if a["category_id"] not in healthy]
+    (folder / "train.json").write_text(json.dumps(labels))
+    for marked, whole in zip(
+        *(read_site(f, tmp_path).train for f in (folder, folders[0])), strict=True
+    ):
+        assert marked.red_cells == pytest.approx(whole.red_cells, rel=0.15)
+        assert marked.cells != whole.cells
 
 
 def test_a_bad_stream_is_refused_by_cause(folders, tmp_path):

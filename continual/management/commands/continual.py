@@ -12,7 +12,6 @@ from diagnosis.training.recipe import RecipeError, read_recipe
 from diagnosis.training.schedule import Schedule
 from labsite import extras
 
-IN_EVERY_FOLD = ("fine_tuning", "naive_replay", DEFAULT)
 # Above a lab's rate: the first model is briefly trained, and has far to go at each new site.
 LEARNING_RATE = 3e-4
 # Batch and learning rate.
@@ -34,8 +33,13 @@ class Command(BaseCommand):
         add("sites", nargs="+", type=Path, metavar="SITE", help="folders, in the order to learn")
         add("--out", type=Path, default=Path("continual.json"), help="default: %(default)s")
         add("--work", type=Path, help="where finished steps are kept (default: OUT.work)")
-        add("--strategy", action="append", choices=STRATEGIES, help="repeatable (default: all)")
-        add("--folds", type=int, choices=(1, 2, 3), help="default: 3 for fine-tuning and replay")
+        add(
+            "--strategy",
+            action="append",
+            choices=STRATEGIES,
+            help=f"such as {DEFAULT}; repeatable (default: all)",
+        )
+        add("--folds", type=int, choices=(1, 2, 3), default=3, help="default: %(default)s")
         add("--steps", type=int, default=90, help="for each later site (default: %(default)s)")
         add("--first-steps", type=int, default=1200, help="for the first (default: %(default)s)")
         add("--learning-rate", type=float, default=LEARNING_RATE, help="default: %(default)s")
@@ -54,6 +58,7 @@ class Command(BaseCommand):
         if not 0 <= (options["weight"] or 0) < math.inf or options["seed"] < 0:
             raise CommandError("--lambda and --seed must be 0 or more.")
         # Imported here so that `smearlab --help` does not wait for torch.
+        from continual.method.folds import summary
         from continual.method.stream import Stream, write_json
         from diagnosis.training.labels.fields import LabelError
         from diagnosis.vision.images import ImageError
@@ -71,12 +76,13 @@ class Command(BaseCommand):
         try:
             stream = Stream(folders, recipe, plan, options["work"] or Path(f"{out}.work"))
             for strategy in dict.fromkeys(options["strategy"] or STRATEGIES):
-                for fold in range(options["folds"] or (3 if strategy in IN_EVERY_FOLD else 1)):
+                for fold in range(options["folds"]):
                     results.append(stream.run(strategy, fold))
                     write_json(out, results)
                     self.stdout.write(_line(results[-1]))
         except (RecipeError, LabelError, ImageError, OSError) as error:
             raise CommandError(error) from error
+        self.stdout.write(summary(results))
 
 
 def _line(result: dict[str, Any]) -> str:
