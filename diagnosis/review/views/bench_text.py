@@ -40,9 +40,6 @@ def _result() -> dict[str, str]:
         "keepGoing": _("Some cells or fields still need a decision."),
         "enough_red_cells": _("%(n)s red cells: enough photos"),
         "enough_white_cells": _("%(n)s white cells: enough photos"),
-        "uncounted": _("Confirmed parasites not counted: %(n)s"),
-        "manualReplaces": _("The manual count replaces the photos."),
-        "uncountedNotice": _("The manual count leaves out parasites confirmed in photos: %(n)s."),
         "back": _("Back to the cells"),
     }
 

@@ -77,7 +77,7 @@ def _saving() -> dict[str, str]:
         "findingsMissing": _("Cells that you called infected or unsure are not in it: %(n)s."),
         "countMissing": _("Your last count is not in it."),
         "commentMissing": _("Your comment is not in it: “%(comment)s”"),
-        "void": _("This slide was withdrawn."),
+        "cancelled": _("This slide is void, or was withdrawn."),
         "tellReviewer": _("Tell a reviewer, who can amend the result."),
         "confirmDiscard": _("Discard your changes?"),
         "unreachable": _("The server did not answer. Try again."),

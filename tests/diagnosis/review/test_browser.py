@@ -171,7 +171,7 @@ def test_a_large_gallery_draws_only_what_is_in_view(sit, site, reviewer, page):
     assert 0 < Label.objects.count() < 80  # The cells that were scrolled past were never seen.
 
 
-def test_a_manual_count_owns_up_to_the_parasites_that_it_leaves_out(sit, site, reviewer, page):
+def test_a_count_by_eye_hides_no_parasite_of_the_photos(sit, site, reviewer, page):
     reading = readings.open_slide(lab.analysed_slide(site, reviewer, infected=1), reviewer)
     count = {"red_cells": 1200, "asexual": 90, "gametocytes": 0}
     key = lab.act(reading, reviewer, "manual_count", count=count)
@@ -183,8 +183,6 @@ def test_a_manual_count_owns_up_to_the_parasites_that_it_leaves_out(sit, site, r
     sit(page, reviewer, reading=reading)
     expect(page.locator("#progress-text")).to_have_text("1,200 of 5,000 red cells")
     page.keyboard.press("i")
-    expect(page.locator("#headline")).to_have_text("Confirmed parasites not counted: 1")
-    button(page, "Count from photos").click()
     expect(page.locator("#headline")).to_have_text("Positive")
 
 

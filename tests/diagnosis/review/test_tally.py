@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from diagnosis.intake import refiling
 from diagnosis.models import Result
 from diagnosis.review import leases, readings
 from tests.diagnosis import lab
@@ -113,6 +114,37 @@ def test_an_outcome_without_counts_stays_until_it_is_removed(sit, slide, reviewe
     page.locator("#remove-stated").click()
     saved(page)
     assert lab.fresh(reading).thick_count == eyepiece.NOTHING | counted
+
+
+def test_of_two_counts_far_apart_the_signer_chooses(sit, slide, reviewer, phone, assert_accessible):
+    reading = eyepiece.count(slide, reviewer, {"stated": "seen", "stated_per_ul": 300_000})
+    thin = {"red_cells": 2000, "asexual": 4, "gametocytes": 0}
+    lab.act(reading, reviewer, "manual_count", count=thin)
+    sit(phone, reviewer, reading=reading)
+    phone.locator("#finish").tap()
+    expect(phone.locator("#count-choices label")).to_have_count(2)
+    expect(phone.locator("#count-choices :checked")).to_have_count(0)
+    expect(phone.locator("#count-choices label", has_text="300,000")).to_contain_text("Urgent")
+    assert_accessible(phone)
+    phone.locator("#sign-confirm").tap()
+    expect(phone.locator("#count-choices input").first).to_be_focused()
+    phone.locator("#count-choices label", has_text="10,000").tap()
+    expect(phone.locator("#sign-urgent")).to_be_hidden()
+    phone.locator("#sign-confirm").tap()
+    phone.wait_for_url("**/results/**")
+    assert Result.objects.get().per_ul == 10_000
+
+
+def test_a_void_slide_offers_no_amendment(sit, slide, reviewer, admin, page):
+    sit(page, reviewer, slide)
+    cut_off(page)
+    press(page, "1")
+    leases.release(slide, reviewer)
+    eyepiece.read(slide, admin, eyepiece.CLEAR)
+    refiling.void_slide(slide, admin, reason="Wrong patient")
+    page.unroute_all(behavior="wait")
+    expect(page.locator("#trouble")).to_contain_text("This slide is void")
+    expect(page.locator("#carry-over")).to_be_hidden()
 
 
 def test_a_tally_that_was_walked_away_from_stops_renewing_its_lease(sit, slide, reviewer, page):

@@ -9,8 +9,7 @@ import * as edits from "./edits.js";
 import { needAttention, stepField } from "./fields.js";
 import { page, scrollChosenToTop } from "./gallery.js";
 import { commitDraft } from "./gestures.js";
-import { countStep } from "../client/merge.js";
-import { forgetHistory, onceSaved, submit } from "../client/outbox.js";
+import { forgetHistory, onceSaved } from "../client/outbox.js";
 import { confirms, text, urlOf, urls } from "../client/setup.js";
 import { handOver, openSigning } from "../client/signing.js";
 import { announce, groups, standingOf, store, verdictOf } from "../client/store.js";
@@ -86,7 +85,6 @@ const editing = {
     showNextInNeed();
   }),
   retry: onField("retry", (field) => analyseAgain(field, "retry", {})),
-  countFromPhotos: () => submit(countStep("manual_count", null)),
   eyepiece: () => urls.eyepiece && onceSaved(() => location.assign(`${urls.eyepiece}#thick`)),
   manual: () => urls.eyepiece && onceSaved(() => location.assign(`${urls.eyepiece}#thin`)),
 };

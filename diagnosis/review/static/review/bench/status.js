@@ -26,23 +26,15 @@ export function isComplete() {
 }
 
 function renderTally() {
-  const { finding, reading } = store;
-  const uncounted = reading.manual_count ? countCells((cell) => cell.parasite && cell.field.film === "thin") : 0;
-  const positive = finding.outcome === "positive";
-  let { headline, brief, tone } = finding;
-  if (uncounted && !positive) {
-    [headline, brief, tone] = [fill(text.uncounted, { n: uncounted }), text.manualReplaces, "warning"];
-  } else if (!positive && !isComplete()) {
-    // A slide that is half read must not look clear.
-    [headline, brief, tone] = [text.noneYet, text.keepGoing, ""];
-  }
+  const { finding } = store;
+  // A slide that is half read must not look clear.
+  const isSettled = finding.outcome === "positive" || isComplete();
+  const { headline, brief, tone } = isSettled ? finding : { headline: text.noneYet, brief: text.keepGoing, tone: "" };
   const behind = outbox.trouble && outbox.entries.length;
   byId("tally").className = `tally ${tone} ${behind ? "behind" : ""}`;
   setText(byId("headline"), headline);
   setText(byId("tally-details"), brief);
   byId("urgent").hidden = !finding.urgent || !setup.diagnostic;
-  byId("uncounted").hidden = !uncounted;
-  setText(byId("uncounted-text"), fill(text.uncountedNotice, { n: uncounted }));
   renderProgress();
 }
 

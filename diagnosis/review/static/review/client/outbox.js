@@ -273,5 +273,6 @@ async function closed(trouble) {
   if (ok) reportVoidFindings();
   if (ok && Object.values(netEdits(outbox.entries)).every((edits) => !edits.size)) replaceWith([]);
   const slide = outbox.entries.length && urls.slide ? await call(urls.slide) : null;
-  return slide?.body.state === "void" ? { ...trouble, message: text.void, isVoid: true } : trouble;
+  const isCancelled = slide && setup.cancelledStates.includes(slide.body.state);
+  return isCancelled ? { ...trouble, message: text.cancelled, isCancelled } : trouble;
 }

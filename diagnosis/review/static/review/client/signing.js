@@ -30,6 +30,7 @@ export function startSigning(onBlocker) {
   startSpecies();
   comment.addEventListener("input", () => submitSoon(commentStep(comment.value)));
   fieldsRead.addEventListener("change", () => fieldsRead.validity.valid && saveFields(fieldsRead.valueAsNumber));
+  byId("count-choices").addEventListener("change", render);
   byId("sign-form").addEventListener("submit", sign);
   byId("preliminary-form").addEventListener("submit", sendPreliminary);
   dialog.addEventListener("input", () => (byId("sign-error").hidden = true));
@@ -38,6 +39,8 @@ export function startSigning(onBlocker) {
 }
 
 export const handOver = () => onceSaved(() => byId("hand-over", HTMLFormElement).submit());
+
+const chosenCount = () => inputsIn(byId("count-choices")).find((input) => input.checked)?.value;
 
 /** @param {number} fields */
 const saveFields = (fields) => submit(countStep("thick_count", { ...countOf("thick"), fields }));
@@ -118,7 +121,7 @@ function renderLists(review) {
   setText(byId("species-proposer"), proposer ? fill(text.speciesProposed, { name: proposer }) : "");
 
   // None is chosen beforehand, so that no count is outranked by default.
-  const counts = ((confirms && review.count_choices) || []).map(({ id, text: words, urgent }) => {
+  const counts = (confirms ? review.count_choices : []).map(({ id, text: words, urgent }) => {
     const badge = element("span", { className: "badge urgent", hidden: !urgent }, text.urgent);
     const made = choice({ name: "count", value: id }, element("span", {}, words, " ", badge));
     made.firstElementChild?.setAttribute("form", "sign-form");
@@ -134,13 +137,15 @@ function render() {
   const positive = finding.outcome === "positive" && !isFieldCheck;
   const canFinish = !store.locked && !(confirms && review.blockers.length);
   const signable = canFinish && confirms;
-  const urgent = finding.urgent || review.count_choices?.some((each) => each.urgent);
+  const { urgent } = review.count_choices.find(({ id }) => id === chosenCount()) ?? finding;
   // A slide that is half read must not look clear.
   const isSettled = !isFieldCheck && (positive || !review.blockers.length);
   byId("sign-finding").className = `finding ${isSettled ? finding.tone : ""}`;
   setText(byId("sign-headline"), isFieldCheck ? text.signCheck : isSettled ? finding.headline : text.noneYet);
-  byId("sign-urgent").hidden = !(positive && finding.urgent && setup.diagnostic);
+  byId("sign-urgent").hidden = !(positive && urgent && setup.diagnostic);
   byId("sign-details").replaceChildren(...items(isSettled ? finding.details : []));
+  // Until the signer chooses, the slide has no one density.
+  byId("sign-details").classList.toggle("disputed", review.count_choices.length > 0);
   fieldsRead.required = signable && !claimed && needsEyepiece();
   byId("fields-read-field").hidden = !fieldsRead.required;
   byId("species").hidden = !positive;
@@ -209,7 +214,7 @@ async function sign(event) {
   if (!confirms) return handOver();
   const signed = await finish("sign", {
     gametocytes_seen: store.finding.has_gametocytes,
-    count: inputsIn(byId("count-choices")).find((input) => input.checked)?.value,
+    count: chosenCount(),
     reason: typed("reason"),
     told: typed("told"),
   });

@@ -65,14 +65,14 @@ function render() {
   const missing = isStuck && kind === "closed" ? whatIsUnsaved() : [];
   const closure = finished_by ? fill(text.signedBy, { name: finished_by }) : text.closed;
   const lines = [
-    finished_at && !trouble?.isVoid ? closure : trouble?.message,
+    finished_at && !trouble?.isCancelled ? closure : trouble?.message,
     ...missing,
-    missing.length && !confirms && text.tellReviewer,
+    missing.length && !confirms && !trouble?.isCancelled && text.tellReviewer,
     isStuck && !missing.length && text.kept,
   ].filter(Boolean);
   byId("trouble").hidden = !lines.length;
   setText(byId("trouble-text"), lines.join(" "));
-  const mayCarryOver = setup.kind === "first" && (confirms || !finished_by) && !trouble?.isVoid;
+  const mayCarryOver = setup.kind === "first" && (confirms || !finished_by) && !trouble?.isCancelled;
   byId("carry-over").hidden = !(isStuck && trouble?.kind === "closed" && mayCarryOver);
   byId("compare").hidden = kind !== "clash";
   byId("discard").hidden = !isStuck;

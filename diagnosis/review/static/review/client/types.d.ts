@@ -93,7 +93,7 @@ export interface ApiReview extends ApiProgress, Answers {
   finished_at: string | null;
   finished_by: string | null;
   species_proposed_by: string | null;
-  count_choices?: { id: string; text: string; urgent: boolean }[];
+  count_choices: { id: string; text: string; urgent: boolean }[];
   cautions: string[];
   blockers: Blocker[];
   field_verdicts: Field[];
@@ -163,8 +163,8 @@ export interface Clash {
 export interface Trouble {
   kind: "offline" | "signedOut" | "leased" | "closed" | "clash";
   message: string;
-  /** The slide was withdrawn, so there is nothing to amend. */
-  isVoid?: boolean;
+  /** The slide is void or withdrawn, so there is nothing to amend. */
+  isCancelled?: boolean;
 }
 
 /** From this many asexual parasites on, counting is enough once `count` reaches `target`. */
@@ -191,6 +191,7 @@ export interface Setup {
   outbox: string;
   confirms: boolean;
   diagnostic: boolean;
+  cancelledStates: string[];
   patient: string | null;
   /** The page shows the photos, and so follows them as they come. */
   showsPhotos: boolean;
