@@ -43,6 +43,8 @@ class Corpus:
     # Photos with their infected cells located, and their cell size.
     photos: list[tuple[LabelledField, float]] = field(default_factory=list)
     cells: list[SingleCell] = field(default_factory=list)
+    # The sets of `fields` that a recipe lists as photos.
+    photo_sets: set[str] = field(default_factory=set)
 
     def sets(self) -> dict[str, list[LabelledField]]:
         """The labelled fields and the photos, without the sets that are empty."""
@@ -61,6 +63,7 @@ class Corpus:
                 scenes += [replace(scene, source=name) for scene in _boxed_scenes(progress)]
             elif boxer:
                 kind = REAL if any(labelled.cells for labelled in fields) else NEGATIVE
+                kind = PHOTO if name in self.photo_sets else kind
                 for labelled in progress:
                     picture = decode(labelled.image.read_bytes())
                     if found := boxer(picture, labelled.cells):
@@ -98,12 +101,14 @@ def read_corpus(recipe: Recipe, data: Path) -> tuple[Corpus, Corpus]:
         split([cell.patient for cell in cells])
         for cell in cells:
             sides[cell.patient].cells.append(cell)
-        for name in source.fields:
+        listed = [name for name in source.photos if (data / name).is_file()]
+        train.photo_sets.update(listed)
+        for name in (*source.fields, *listed):
             fields = read_fields(data / name, with_test=False)
             split([labelled.patient for labelled in fields])
             for labelled in fields:
                 sides[labelled.patient].fields[name].append(labelled)
-        for name in source.photos:
+        for name in (name for name in source.photos if name not in listed):
             for path in sorted((data / name).iterdir()):
                 labelled, size = label_photo(path, cells)
                 sides[labelled.patient].photos.append((labelled, size))

@@ -9,6 +9,7 @@ import numpy as np
 from diagnosis.training.data.scenes import SEEDED, Scene
 from diagnosis.training.sampling.augment import STAINED, transfer_stain
 from diagnosis.training.synthesis.debris import draw_debris, draw_water_mark
+from diagnosis.training.synthesis.edge_rings import face, find_edge
 from diagnosis.training.synthesis.late_stages import (
     draw_crescent,
     draw_late_stage,
@@ -27,6 +28,8 @@ from diagnosis.vision.lighting import WHITE
 # Of a field's whole, healthy cells.
 ALTERED_SHARE = 0.3
 MOST_ALTERED = 40
+# Of the cells that get a small parasite.
+EDGE_SHARE = 0.45
 # A cell is replaced only if this much of what is round it is bare, so its neighbours stay whole.
 LEAST_BARE_SURROUND = 0.6
 # Boxes are tight, and a cell's outline must go with it.
@@ -75,7 +78,7 @@ def seed_scene(rng: np.random.Generator, scene: Scene, supplies: Supplies) -> Sc
             boxes[index] = lay(pixels, sprite, middle[0], middle[1], cover=rng.uniform(0.6, 1))
         elif rng.random() < 0.36:
             _soil(rng, pixels, box, supplies)
-        elif _infect(rng, pixels, box, supplies):
+        elif (_infect_edge if rng.random() < EDGE_SHARE else _infect)(rng, pixels, box, supplies):
             labels[index] = INFECTED
         else:
             continue
@@ -132,6 +135,23 @@ def _infect(rng: np.random.Generator, pixels: Pixels, box: Array, supplies: Supp
             scale, strength = rng.uniform((0.85, 0.8), (1.1, 1.2))
             lay(pixels, turn(rng, supplies.parasite(rng), scale, strength), x, y)
     return True
+
+
+def _infect_edge(rng: np.random.Generator, pixels: Pixels, box: Array, supplies: Supplies) -> bool:
+    """Put a ring on the cell's outline. False if no part of it that was tried stands free."""
+    for angle in rng.uniform(0, 2 * np.pi, 4):
+        if (edge := find_edge(pixels, box, angle)) is None:
+            continue
+        kind, rings = rng.random(), supplies.edge_rings
+        if kind < 0.45 and rings:
+            ring = face(rings[rng.integers(len(rings))], angle, rng.uniform(0.8, 1.15))
+        elif kind < 0.7 and supplies.parasites:
+            ring = turn(rng, supplies.parasite(rng), rng.uniform(0.75, 1), rng.uniform(0.9, 1.3))
+        else:
+            ring = turn(rng, draw_ring(rng), rng.uniform(0.7, 1))
+        lay(pixels, ring, *(edge - rng.uniform(0, 4) * np.array([np.cos(angle), np.sin(angle)])))
+        return True
+    return False
 
 
 def _soil(rng: np.random.Generator, pixels: Pixels, box: Array, supplies: Supplies) -> None:

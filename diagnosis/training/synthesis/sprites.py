@@ -12,6 +12,7 @@ import numpy as np
 from diagnosis.training.data.scenes import Scene
 from diagnosis.training.data.single_cells import SingleCell
 from diagnosis.training.labels.fields import UNSURE
+from diagnosis.training.synthesis.edge_rings import lift_edge_rings
 from diagnosis.vision.analysis import ARTEFACT, INFECTED, UNINFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.boxes import centres, cut_square, resize
@@ -66,6 +67,7 @@ class Supplies:
     healthy_cells: list[Specimen]
     white_cells: list[Specimen]
     platelets: list[Specimen]
+    edge_rings: list[Pixels]
 
     def parasite(self, rng: np.random.Generator) -> Pixels:
         weights = np.sqrt([len(each) for each in self.parasites])
@@ -92,6 +94,7 @@ def gather_supplies(scenes: list[Scene], donors: list[Donor], cells: list[Single
         [each for scene in scenes for each in lift_objects([scene], UNINFECTED, 2)],
         [each for each in lift_objects(scenes, WHITE_CELL) if _excess(each).max() > 0.3],
         lift_objects(scenes, ARTEFACT) + [each for scene in scenes for each in _platelets(scene)],
+        lift_edge_rings(scenes),
     )
 
 
