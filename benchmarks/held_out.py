@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from diagnosis.management.commands.train import RECIPES
 from diagnosis.training.data.corpus import hold_out
 from diagnosis.training.labels.fields import LabelledField
 from diagnosis.training.labels.reading import read_fields
-from diagnosis.training.recipe import read_recipe
+from diagnosis.training.recipe import RECIPES, read_recipe
 
 
 def split(labels: Path) -> tuple[list[LabelledField], list[LabelledField]]:

@@ -24,6 +24,10 @@ FLAGS = {
     "not_thick_film": Flag(
         _("Not a thick film"), _("Photograph the thick film, or mark this photo as a thin film.")
     ),
+    "unknown_film": Flag(
+        _("Which film is this?"),
+        _("It is not clearly a thin or a thick film. Say which it is, or take it again."),
+    ),
     "nothing_stained": Flag(
         _("Nothing stained"), _("Check that the thick film is under the objective, and in focus.")
     ),

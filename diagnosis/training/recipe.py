@@ -10,6 +10,7 @@ from diagnosis.training.schedule import Schedule
 from diagnosis.vision.analysis import THICK, THIN
 from diagnosis.vision.bundle import Bundle, Design
 
+RECIPES = Path(__file__).parent / "recipes"
 STAGES = ("cells", "infected", "classifier", "hard_cases")
 PARASITE_DETECTOR_SIZES = {THIN: 32, THICK: 44}
 
@@ -28,7 +29,7 @@ class Source:
     fields: tuple[str, ...] = ()
     cells: tuple[str, ...] = ()
     photos: tuple[str, ...] = ()
-    # For a thick-film bundle: fields of thin films, which it learns to tell from its own.
+    # For a thick-film bundle: thin films, whose mature parasites are carried into its fields.
     thin_fields: tuple[str, ...] = ()
 
 

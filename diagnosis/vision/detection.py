@@ -11,7 +11,7 @@ from diagnosis.vision.boxes import areas, best_overlaps, centres, contain, resiz
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
 from diagnosis.vision.crops import CELL
 from diagnosis.vision.images import Picture
-from diagnosis.vision.lighting import WHITE, Lighting, flatten, measure_lighting
+from diagnosis.vision.lighting import WHITE, Lighting, flatten
 from diagnosis.vision.runtime import Graph
 
 STRIDE = 32
@@ -85,7 +85,7 @@ class FlatField:
 
 def find_cells(graph: Graph, picture: Picture, shown_size: int) -> FlatField:
     """Find the scale, then the cells. The detector is shown cells `shown_size` pixels wide."""
-    lighting = measure_lighting(picture.pixels)
+    lighting = picture.lighting
     size = estimate_cell_size(graph, picture.pixels, lighting)
     if size is None:
         raise NoCells

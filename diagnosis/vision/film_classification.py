@@ -1,15 +1,25 @@
-"""Tells from a photo whether it shows a thin or a thick film, and runs that film's models."""
+"""Tells from a photo whether it shows a thin or a thick film, and runs that film's models.
+
+Each film needs evidence of its own: that a photo does not look like one is no sign of the other.
+"""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from diagnosis.vision.analysis import THICK, THIN
+from diagnosis.vision.film_evidence import FilmEvidence
 from diagnosis.vision.images import Picture
-from diagnosis.vision.pipeline import Analyser, Observation
-from diagnosis.vision.quality import Quality
-from diagnosis.vision.thick_quality import NOT_THICK_FILM, NOTHING_STAINED
+from diagnosis.vision.pipeline import Analyser, Glance, Observation
 
-# With this many red cells, found this surely, the thick film's models are not asked.
-PLAIN_CELLS, PLAIN_SCORE, PLAIN_COVER = 12, 0.65, 0.1
+UNKNOWN_FILM = "unknown_film"
+SURE, LIKELY = 0.8, 0.5
+# What is no film at all goes to the thin film's models, whose flags say what is missing.
+POSSIBLY_THICK = 0.2
+
+
+def tell_film(evidence: FilmEvidence) -> str | None:
+    """The film that a photo surely shows, if either."""
+    return next((film for film in (THIN, THICK) if evidence.probabilities[film] >= SURE), None)
 
 
 def observe_any(
@@ -17,24 +27,14 @@ def observe_any(
 ) -> tuple[Analyser, Picture, Observation]:
     """Observe a file as `film` or, without one, as the film that it shows.
 
-    A photo that shows neither is taken as thin, whose flags then say what is wrong with it.
+    If neither fits, it is read as the likelier and flagged, so that a person decides.
     """
-    analyser = analyser_for(film or THIN)
-    picture, seen = analyser.observe_file(data)
-    if film or _is_plainly_thin(seen):
-        return analyser, picture, seen
-    thick = analyser_for(THICK)
-    thick_picture, thick_seen = thick.observe_file(data)
-    if {NOT_THICK_FILM, NOTHING_STAINED} & set(thick_seen.flags):
-        return analyser, picture, seen
-    return thick, thick_picture, thick_seen
-
-
-def _is_plainly_thin(seen: Observation) -> bool:
-    quality = seen.quality
-    return (
-        isinstance(quality, Quality)
-        and quality.red_cells >= PLAIN_CELLS
-        and quality.cell_score >= PLAIN_SCORE
-        and quality.stained * quality.explained >= PLAIN_COVER
-    )
+    glance = Glance.at(data)
+    told, chances = film or tell_film(glance.evidence), glance.evidence.probabilities
+    likelier = THICK if chances[THICK] > max(chances[THIN], POSSIBLY_THICK) else THIN
+    analyser = analyser_for(told or likelier)
+    picture, seen = analyser.observe_file(glance)
+    # Red cells in which the thin film's models find no fault are evidence too.
+    if not told and (chances[THIN] < LIKELY or seen.flags):
+        seen = replace(seen, flags=(UNKNOWN_FILM, *seen.flags))
+    return analyser, picture, seen

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ from diagnosis.vision.boxes import cut_square
 from diagnosis.vision.decoders import Decoder, Jpeg
 from diagnosis.vision.decoders import ImageError as ImageError
 from diagnosis.vision.decoding_budget import MemoryBudget
+from diagnosis.vision.lighting import Lighting, measure_lighting
 
 MAX_BYTES = 80 * 1024 * 1024
 MAX_PIXELS = 210_000_000
@@ -51,6 +53,10 @@ class Picture:
     def scale(self) -> float:
         """Held pixels for each full-size pixel."""
         return float(self.pixels.shape[1] / self.width)
+
+    @cached_property
+    def lighting(self) -> Lighting:
+        return measure_lighting(self.pixels)
 
     def crop(self, box: Sequence[float], side: int = 192, context: float = 1.5) -> Pixels:
         """Cut a square of `side` pixels round a box given in full-size coordinates."""

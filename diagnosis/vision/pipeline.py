@@ -1,6 +1,6 @@
 """Analyses a picture: finds its objects, classifies them, and calls each one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,15 +37,27 @@ from diagnosis.vision.detection import (
     lobes,
     merge,
 )
+from diagnosis.vision.film_evidence import FilmEvidence, weigh_films
 from diagnosis.vision.images import Picture, decode, stored_form
 from diagnosis.vision.prefilter import plainly_healthy
-from diagnosis.vision.quality import LOW_RESOLUTION, NO_RED_CELLS, Quality, measure_quality
+from diagnosis.vision.quality import (
+    LOW_RESOLUTION,
+    NO_RED_CELLS,
+    NOT_THIN_SMEAR,
+    Quality,
+    measure_quality,
+)
 from diagnosis.vision.runtime import Graphs, load_graphs
 from diagnosis.vision.stained_objects import find_stained_objects
 from diagnosis.vision.suggestions import best_guesses
 from diagnosis.vision.thick_field import find_white_cells
 from diagnosis.vision.thick_objects import find_thick_objects
-from diagnosis.vision.thick_quality import ThickQuality, measure_thick_quality
+from diagnosis.vision.thick_quality import (
+    NOT_THICK_FILM,
+    NOTHING_STAINED,
+    ThickQuality,
+    measure_thick_quality,
+)
 
 # A phone photo decoded to this short side still has cells as wide as the models' own.
 QUICK_SIDE = 1400
@@ -56,6 +68,24 @@ LEAST_CELL_SIZES = {THIN: 0.9 * CELL, THICK: 0.8 * CELL}
 TTA_LOG_ODDS = (-2.5, 3.5)
 # At most this many stained objects are raised to doubtful, so that dirt cannot fill the gallery.
 MOST_UNEXPLAINED = 3
+# What a photo is flagged when it is read as a film that it is less likely than this to show.
+WRONG_FILM, LEAST_FILM_CHANCE = {THIN: NOT_THIN_SMEAR, THICK: NOT_THICK_FILM}, 0.2
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What is known of a file before either film's models run."""
+
+    stored: bytes
+    # A large JPEG is decoded at reduced size.
+    picture: Picture
+    evidence: FilmEvidence
+
+    @classmethod
+    def at(cls, data: bytes) -> "Glance":
+        stored = stored_form(data)
+        picture = decode(stored, QUICK_SIDE)
+        return cls(stored, picture, weigh_films(picture))
 
 
 @dataclass(frozen=True)
@@ -113,27 +143,33 @@ class Analyser:
     def analyse_file(self, data: bytes) -> Analysis:
         return self.decide(*self.observe_file(data))
 
-    def observe_file(self, data: bytes) -> tuple[Picture, Observation]:
+    def observe_file(self, file: bytes | Glance) -> tuple[Picture, Observation]:
         """Decode a file and run the models. Every command and the server read files this way.
 
-        A large JPEG is decoded at reduced size, unless its cells are then too small.
+        A reduced picture in which the cells are too small is decoded again, whole.
         """
-        data = stored_form(data)
-        picture = decode(data, QUICK_SIDE)
-        seen = self.observe(picture)
+        glance = file if isinstance(file, Glance) else Glance.at(file)
+        picture = glance.picture
+        seen = self.observe(picture, glance.evidence)
         least = LEAST_CELL_SIZES[self.bundle.film]
         if picture.scale < 1 and (not seen.quality or seen.quality.cell_size < least):
-            picture = decode(data)
-            seen = self.observe(picture)
+            picture = decode(glance.stored)
+            seen = self.observe(picture, glance.evidence)
         return picture, seen
 
     def analyse(self, picture: Picture) -> Analysis:
         """Analyse pixels that came from no file. For a file, use `analyse_file`."""
         return self.decide(picture, self.observe(picture))
 
-    def observe(self, picture: Picture) -> Observation:
-        observers = {THIN: self._observe_thin, THICK: self._observe_thick}
-        return observers[self.bundle.film](picture)
+    def observe(self, picture: Picture, evidence: FilmEvidence | None = None) -> Observation:
+        evidence, film = evidence or weigh_films(picture), self.bundle.film
+        seen = (
+            self._observe_thin(picture) if film == THIN else self._observe_thick(picture, evidence)
+        )
+        said = {NO_RED_CELLS, NOTHING_STAINED, WRONG_FILM[film]} & set(seen.flags)
+        if said or evidence.probabilities[film] >= LEAST_FILM_CHANCE:
+            return seen
+        return replace(seen, flags=(WRONG_FILM[film], *seen.flags))
 
     def classify(self, picture: Picture) -> float:
         """The probability that the one cell in the picture is infected."""
@@ -173,16 +209,16 @@ class Analyser:
         bundle = self.bundle
         return Analysis(picture.width, picture.height, bundle.name, cells, seen.flags, bundle.film)
 
-    def _observe_thick(self, picture: Picture) -> Observation:
+    def _observe_thick(self, picture: Picture, evidence: FilmEvidence) -> Observation:
         design = self.bundle.design
-        field = find_white_cells(self.graphs.cells, picture, design.all_cells_size)
+        field = find_white_cells(self.graphs.cells, picture, design.all_cells_size, evidence)
         found = find_thick_objects(
             field, self.graphs.infected, design.infected_cells_size, self.look
         )
         boxes, extents = found.boxes, thick_crop_extents(found.boxes)
         crops = cut_cells(field.pixels, boxes, extents)
         probabilities, _, features = self._classify(crops, np.ones(len(boxes), bool))
-        quality = measure_thick_quality(field, self.look)
+        quality = measure_thick_quality(field)
         after_white = np.arange(len(boxes)) - found.white_cells
         return Observation(
             boxes=field.to_image(boxes),

@@ -34,6 +34,21 @@ class Graphs:
 
 def load_graphs(bundle: Bundle, threads: int | None = None) -> Graphs:
     """Each compiles at first use, so that classifying a cell never waits for the detectors."""
+    core = _core(threads)
+    return Graphs(
+        _Detector(core, bundle.folder / "cells.onnx"),
+        _Detector(core, bundle.folder / "infected.onnx"),
+        _Classifier(core, bundle.folder / "classifier.onnx"),
+    )
+
+
+def load_small_graph(path: Path) -> Graph:
+    """A graph too small to share among threads. Any number of them may call it at once."""
+    model = _core(1).compile_model(path, "CPU")
+    return lambda pixels: np.asarray(model.create_infer_request().infer(pixels)[0])
+
+
+def _core(threads: int | None) -> openvino.Core:
     core = openvino.Core()
     options = {
         # Left alone it would use 16 bits on some processors, and calls would differ by machine.
@@ -45,11 +60,7 @@ def load_graphs(bundle: Bundle, threads: int | None = None) -> Graphs:
         "CPU_RUNTIME_CACHE_CAPACITY": 200,
     }
     core.set_property("CPU", options)
-    return Graphs(
-        _Detector(core, bundle.folder / "cells.onnx"),
-        _Detector(core, bundle.folder / "infected.onnx"),
-        _Classifier(core, bundle.folder / "classifier.onnx"),
-    )
+    return core
 
 
 @dataclass

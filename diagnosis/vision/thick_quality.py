@@ -1,30 +1,22 @@
-"""Flags what is wrong with a thick film's photo, and whether it shows a thick film at all."""
+"""Flags what is wrong with a thick film's photo."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from diagnosis.vision.analysis import CLASSES, UNINFECTED
-from diagnosis.vision.arrays import Array, Pixels
-from diagnosis.vision.crops import CELL, cut_cells
 from diagnosis.vision.detection import FlatField
 from diagnosis.vision.lighting import WHITE
 from diagnosis.vision.quality import LOW_RESOLUTION
 
 NOT_THICK_FILM = "not_thick_film"
 NOTHING_STAINED = "nothing_stained"
-# The classifier is also shown views this wide. It calls one "uninfected" if it is no thick film.
-VIEW = 4 * CELL
 
 
 @dataclass(frozen=True)
 class ThickQuality:
     # A white cell's width, in the picture's own pixels.
     cell_size: float
-    # The mean belief that a view shows red cells, or no blood at all.
-    other_film: float
     # How far the darkest specks lie below the background, in grey levels.
     contrast: float
     # How much of their strength a further blur takes: near 1 when they are already soft.
@@ -35,7 +27,6 @@ class ThickQuality:
         if self.contrast < 12:
             return (NOTHING_STAINED,)
         checks = {
-            NOT_THICK_FILM: self.other_film > 0.5,
             LOW_RESOLUTION: self.cell_size < 20,
             "blurred": self.sharpness < 1.55,
             "dark": self.brightness < 45,
@@ -43,12 +34,8 @@ class ThickQuality:
         return tuple(flag for flag, raised in checks.items() if raised)
 
 
-def measure_thick_quality(field: FlatField, look: Callable[[Pixels], Array]) -> ThickQuality:
-    """`look` gives the classifier's probabilities."""
+def measure_thick_quality(field: FlatField) -> ThickQuality:
     flat = field.pixels
-    steps = np.linspace(0.22, 0.78, 4)
-    middles = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * flat.shape[1::-1]
-    views = cut_cells(flat, np.tile(middles, 2), np.full(len(middles), VIEW))
     height, width = flat.shape[:2]
     # The middle half, which an eyepiece's rim does not cross.
     green = flat[height // 5 : -height // 5 or None, width // 5 : -width // 5 or None, 1]
@@ -56,7 +43,6 @@ def measure_thick_quality(field: FlatField, look: Callable[[Pixels], Array]) -> 
     bends = [np.quantile(cv2.Laplacian(each, -1, ksize=5), 0.999) for each in (fine, soft)]
     return ThickQuality(
         cell_size=field.cell_size,
-        other_film=float(look(views)[:, CLASSES.index(UNINFECTED)].mean()),
         contrast=float(WHITE - np.quantile(fine, 0.0005)),
         sharpness=float(bends[0] / max(bends[1], 1e-3)),
         brightness=float(field.lighting.background.max()),

@@ -7,8 +7,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from continual.method.strategies import DEFAULT, STRATEGIES, Plan
-from diagnosis.management.commands.train import RECIPES
-from diagnosis.training.recipe import RecipeError, read_recipe
+from diagnosis.training.recipe import RECIPES, RecipeError, read_recipe
 from diagnosis.training.schedule import Schedule
 from labsite import extras
 

@@ -1,16 +1,13 @@
 from argparse import ArgumentParser
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from diagnosis.training.recipe import STAGES, Recipe, RecipeError, read_recipe
+from diagnosis.training.recipe import RECIPES, STAGES, Recipe, RecipeError, read_recipe
 from diagnosis.vision.analysis import THICK, THIN
 from diagnosis.vision.bundle import STARTER, Bundle, BundleError, locate
 from labsite import extras
-
-RECIPES = Path(str(files("diagnosis.training") / "recipes"))
 
 
 class Command(BaseCommand):

@@ -13,6 +13,7 @@ from diagnosis.training.data.model_boxes import CellBoxer
 from diagnosis.training.data.photos import label_photo
 from diagnosis.training.data.scenes import (
     NEGATIVE,
+    NEGATIVE_PHOTO,
     PHOTO,
     REAL,
     Scene,
@@ -45,6 +46,8 @@ class Corpus:
     cells: list[SingleCell] = field(default_factory=list)
     # The sets of `fields` that a recipe lists as photos.
     photo_sets: set[str] = field(default_factory=set)
+    # For a thick-film bundle, the thin films that it takes mature parasites from.
+    thin_fields: dict[str, list[LabelledField]] = field(default_factory=dict)
 
     def sets(self) -> dict[str, list[LabelledField]]:
         """The labelled fields and the photos, without the sets that are empty."""
@@ -63,8 +66,10 @@ class Corpus:
                 scenes += [replace(scene, source=name) for scene in _boxed_scenes(progress)]
             elif boxer:
                 kind = REAL if any(labelled.cells for labelled in fields) else NEGATIVE
-                kind = PHOTO if name in self.photo_sets else kind
+                positive = {labelled.patient for labelled in fields if labelled.cells}
                 for labelled in progress:
+                    if name in self.photo_sets:
+                        kind = PHOTO if labelled.patient in positive else NEGATIVE_PHOTO
                     picture = decode(labelled.image.read_bytes())
                     if found := boxer(picture, labelled.cells):
                         scenes.append(replace(make_scene(kind, picture, *found), source=name))
@@ -108,6 +113,8 @@ def read_corpus(recipe: Recipe, data: Path) -> tuple[Corpus, Corpus]:
             split([labelled.patient for labelled in fields])
             for labelled in fields:
                 sides[labelled.patient].fields[name].append(labelled)
+        for name in source.thin_fields:
+            train.thin_fields[name] = read_fields(data / name, with_test=False)
         for name in (name for name in source.photos if name not in listed):
             for path in sorted((data / name).iterdir()):
                 labelled, size = label_photo(path, cells)
@@ -143,11 +150,9 @@ def composed_scenes(
     ]
 
 
-def training_scenes(
-    corpus: Corpus, recipe: Recipe, seed: int, boxer: CellBoxer | None
-) -> list[Scene]:
-    rng = np.random.default_rng(seed)
-    real, donors = corpus.real_scenes(boxer), corpus.donors()
+def training_scenes(corpus: Corpus, recipe: Recipe, seed: int, real: list[Scene]) -> list[Scene]:
+    """The `real` scenes, and those that are made up from them and from the single cells."""
+    rng, donors = np.random.default_rng(seed), corpus.donors()
     supplies = gather_supplies(real, donors, corpus.cells)
     composed = composed_scenes(rng, supplies, donors, recipe.composed_scenes)
     drawn = [drawn_scene(rng) for _ in range(max(recipe.composed_scenes // 20, 2))]

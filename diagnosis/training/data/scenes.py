@@ -12,12 +12,14 @@ from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import sizes
 from diagnosis.vision.crops import CELL
 from diagnosis.vision.images import Picture
-from diagnosis.vision.lighting import CELL_DENSITY, WHITE, flatten, measure_lighting
+from diagnosis.vision.lighting import CELL_DENSITY, WHITE, flatten
 from diagnosis.vision.stained_objects import cell_colour
 
 # Where a scene comes from.
 REAL = "real"
 PHOTO = "photo"
+# Of a patient with no parasite in any photo, so that a false alarm there is surely false.
+NEGATIVE_PHOTO = "negative photo"
 # From a set that marks nothing, and so is taken to hold no parasite.
 NEGATIVE = "negative"
 COMPOSED = "composed"
@@ -66,6 +68,15 @@ def source_weights(scenes: list[Scene]) -> Array:
     return balance([scene.source for scene in scenes])
 
 
+def kind_weights(scenes: list[Scene], shares: dict[str, float]) -> Array:
+    """The same within each kind of scene, where the kinds have these shares."""
+    kinds, weights = np.array([scene.kind for scene in scenes]), np.zeros(len(scenes))
+    for kind in shares.keys() & set(kinds):
+        alike = [scene for scene in scenes if scene.kind == kind]
+        weights[kinds == kind] = shares[kind] * source_weights(alike)
+    return np.asarray(weights / weights.sum())
+
+
 def balance(groups: list[str]) -> Array:
     """Weights that sum to 1, and give each group a share that is the square root of its size."""
     _, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
@@ -102,7 +113,7 @@ def tighten(picture: Picture, cells: tuple[LabelledCell, ...]) -> tuple[Labelled
 
 def make_scene(kind: str, picture: Picture, cells: tuple[LabelledCell, ...], size: float) -> Scene:
     """Flatten a field just as analysis will, and mark what its labels leave out."""
-    lighting = measure_lighting(picture.pixels)
+    lighting = picture.lighting
     scale = CELL / (size * picture.scale)
     pixels = flatten(picture.pixels, lighting, scale)
     boxes = np.array([cell.box for cell in cells], float).reshape(-1, 4) * picture.scale

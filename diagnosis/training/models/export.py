@@ -36,16 +36,21 @@ def export_model(model: nn.Module, folder: Path, name: str) -> None:
         for key, value in model.state_dict().items()
     }
     save_file(weights, folder / f"{name}.safetensors")
-    if isinstance(model, Detector):
-        served, side, free_axes = _ServedDetector(model), 64, {1: "height", 2: "width"}
-    else:
-        served, side, free_axes = model, CROP, {0: "cells"}  # type: ignore[assignment]
     path = folder / f"{name}.onnx"
+    if isinstance(model, Detector):
+        export_graph(_ServedDetector(model), (1, 64, 64, 3), {1: "height", 2: "width"}, path)
+    else:
+        export_graph(model, (1, CROP, CROP, 3), {0: "cells"}, path)
+
+
+def export_graph(
+    served: nn.Module, shape: tuple[int, ...], free_axes: dict[int, str], path: Path
+) -> None:
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter takes a second where the newer one takes a minute.
         torch.onnx.export(
             served.eval(),
-            (torch.zeros(1, side, side, 3, dtype=torch.uint8),),
+            (torch.zeros(shape, dtype=torch.uint8),),
             path,
             input_names=["pixels"],
             output_names=["output"],

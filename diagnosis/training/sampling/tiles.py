@@ -9,12 +9,13 @@ from diagnosis.training.data.scenes import (
     COMPOSED,
     DRAWN,
     NEGATIVE,
+    NEGATIVE_PHOTO,
     PHOTO,
     REAL,
     SEEDED,
     UNBOXED,
     Scene,
-    source_weights,
+    kind_weights,
 )
 from diagnosis.training.labels.fields import UNSURE
 from diagnosis.training.sampling.augment import (
@@ -67,7 +68,15 @@ ALL_CELLS = TilePolicy(
 INFECTED_CELLS = TilePolicy(
     targets=(INFECTED,),
     visible=(0.1, 0.75),
-    shares={REAL: 0.24, COMPOSED: 0.06, SEEDED: 0.34, NEGATIVE: 0.09, PHOTO: 0.25, DRAWN: 0.02},
+    shares={
+        REAL: 0.24,
+        COMPOSED: 0.06,
+        SEEDED: 0.34,
+        NEGATIVE: 0.09,
+        PHOTO: 0.18,
+        NEGATIVE_PHOTO: 0.07,
+        DRAWN: 0.02,
+    },
     centred=0.7,
     any_size=0.0,
     ignores_unboxed=False,
@@ -77,12 +86,7 @@ INFECTED_CELLS = TilePolicy(
 class TileSampler:
     def __init__(self, scenes: list[Scene], policy: TilePolicy, cell_size: int) -> None:
         self.policy, self.cell_size = policy, cell_size
-        self.scenes = scenes
-        kinds, weights = np.array([scene.kind for scene in scenes]), np.zeros(len(scenes))
-        for kind in policy.shares.keys() & set(kinds):
-            alike = [scene for scene in scenes if scene.kind == kind]
-            weights[kinds == kind] = policy.shares[kind] * source_weights(alike)
-        self.weights = weights / weights.sum()
+        self.scenes, self.weights = scenes, kind_weights(scenes, policy.shares)
 
     def __call__(self, rng: np.random.Generator, count: int) -> list[Tile]:
         chosen = rng.choice(len(self.scenes), count, p=self.weights)

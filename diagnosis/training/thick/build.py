@@ -1,6 +1,7 @@
 """Builds a thick-film bundle: the thin film's stages, with other scenes, samplers and scores."""
 
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,8 @@ from tqdm import tqdm
 from diagnosis.training.build import Build, Observed
 from diagnosis.training.calibrate import Sample
 from diagnosis.training.card import TESTS
-from diagnosis.training.data.scenes import Scene
-from diagnosis.training.labels.reading import read_fields
+from diagnosis.training.data.corpus import Corpus
+from diagnosis.training.data.scenes import Scene, source_weights
 from diagnosis.training.metrics.evaluation import Report
 from diagnosis.training.stages import Stages
 from diagnosis.training.thick.calibration import calibrate_thick
@@ -21,21 +22,17 @@ from diagnosis.training.thick.evaluation import (
     thick_tables,
 )
 from diagnosis.training.thick.sampling import ThickCrops, ThickTiles
-from diagnosis.training.thick.scenes import drawn_scenes, other_film_scene, thick_scenes
+from diagnosis.training.thick.scenes import drawn_scenes, thick_scenes
+from diagnosis.training.thick.seeding import ThickSupplies, crowd_scene, seed_thick_scene
 from diagnosis.vision.analysis import INFECTED
 from diagnosis.vision.calibration import Calibration
-from diagnosis.vision.images import decode
-from diagnosis.vision.pipeline import QUICK_SIDE, Analyser
+from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.runtime import Graph
 
 CARD = Path(__file__).parents[1] / "templates" / "thick_card.md"
-THIN_FIELDS_A_SET = 40
 
 
 class ThickStages(Stages):
-    # Thin films' photos, from which the classifier learns to tell the films apart.
-    thin_photos: tuple[tuple[str, Path], ...] = ()
-
     def _tiles(self, model: str, scenes: list[Scene]) -> ThickTiles:
         return ThickTiles(scenes, model, self.recipe.design)
 
@@ -48,22 +45,22 @@ class ThickStages(Stages):
 
     @cached_property
     def _all_scenes(self) -> list[Scene]:
-        scenes = drawn_scenes(np.random.default_rng(self.seed), self.recipe.composed_scenes)
-        for name, fields in self.corpus.fields.items():
-            scenes += thick_scenes(tqdm(fields, name, leave=False, mininterval=2), name)
-        for name, path in tqdm(self.thin_photos, "thin films", leave=False, mininterval=2):
-            scenes.append(other_film_scene(decode(path.read_bytes(), QUICK_SIDE), name))
-        return scenes
+        rng, recipe = np.random.default_rng(self.seed), self.recipe
+        real = [
+            scene
+            for name, fields in self.corpus.fields.items()
+            for scene in thick_scenes(tqdm(fields, name, leave=False, mininterval=2), name)
+        ]
+        supplies = ThickSupplies.of(real, Corpus(self.corpus.thin_fields).real_scenes())
+        makers = [seed_thick_scene] * 3 + [crowd_scene] * bool(supplies.parasites)
+        chosen = rng.choice(len(real), recipe.seeded_scenes, p=source_weights(real))
+        seeded = [make(rng, real[index], supplies) for make, index in zip(cycle(makers), chosen)]
+        return real + drawn_scenes(rng, recipe.composed_scenes) + seeded
 
 
 class ThickBuild(Build):
     def _make_stages(self) -> Stages:
-        stages = ThickStages(self.recipe, self.train, self.work, self.seed, self.parent)
-        for name in (name for source in self.recipe.sources for name in source.thin_fields):
-            fields = read_fields(self.data / name, with_test=False)
-            chosen = fields[:: max(len(fields) // THIN_FIELDS_A_SET, 1)]
-            stages.thin_photos += tuple((name, field.image) for field in chosen)
-        return stages
+        return ThickStages(self.recipe, self.train, self.work, self.seed, self.parent)
 
     def _observe_validation(self, analyser: Analyser) -> Observed:
         return self._observe_sets(analyser)

@@ -7,31 +7,36 @@ debris into a second source.
 import cv2
 import numpy as np
 
-from diagnosis.training.data.scenes import REAL, Scene, balance, source_weights
+from diagnosis.training.data.scenes import REAL, SEEDED, Scene, balance, kind_weights
 from diagnosis.training.labels.fields import UNSURE
 from diagnosis.training.sampling.augment import rephotograph, restain
 from diagnosis.training.sampling.crop_pools import CropSampler, Pool, cut_turned
 from diagnosis.training.sampling.tiles import TILE, Tile, mirror, share_shown
-from diagnosis.training.thick.scenes import OTHER_FILM
-from diagnosis.vision.analysis import ARTEFACT, CLASSES, INFECTED, UNINFECTED, WHITE_CELL
+from diagnosis.training.thick.seeding import CROWDED
+from diagnosis.vision.analysis import ARTEFACT, CLASSES, INFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, cut_square, cut_window, overlaps, resize
 from diagnosis.vision.bundle import Design
 from diagnosis.vision.crops import CELL, CROP, thick_crop_extents
 from diagnosis.vision.lighting import WHITE
-from diagnosis.vision.thick_quality import VIEW
 
-# A wide view of a thick film. That of another is labelled uninfected, for its red cells.
-THICK_VIEW = "thick view"
-CROP_SHARES = {INFECTED: 0.33, ARTEFACT: 0.44, WHITE_CELL: 0.08, THICK_VIEW: 0.08, UNINFECTED: 0.07}
-VIEWS_A_SCENE = 12
+TILE_SHARES = {REAL: 0.68, SEEDED: 0.26, CROWDED: 0.06}
+CROP_SHARES = {
+    (REAL, INFECTED): 0.24,
+    (REAL, ARTEFACT): 0.44,
+    (REAL, WHITE_CELL): 0.08,
+    (SEEDED, INFECTED): 0.1,
+    (SEEDED, ARTEFACT): 0.03,
+    (SEEDED, WHITE_CELL): 0.04,
+    (CROWDED, INFECTED): 0.05,
+    (CROWDED, ARTEFACT): 0.02,
+}
+MOST_A_SCENE = 70
 # Both sets miss a few parasites, so an unmarked speck may be one.
 LIKELIHOODS = {
     INFECTED: {INFECTED: 1.0, ARTEFACT: 0.005},
     ARTEFACT: {ARTEFACT: 1.0, INFECTED: 0.03, WHITE_CELL: 0.02},
     WHITE_CELL: {WHITE_CELL: 1.0},
-    THICK_VIEW: {INFECTED: 1.0, WHITE_CELL: 1.0, ARTEFACT: 1.0},
-    UNINFECTED: {UNINFECTED: 1.0, ARTEFACT: 0.02},
 }
 
 
@@ -39,8 +44,7 @@ class ThickTiles:
     """Tiles for the detector that is named `model` in a bundle."""
 
     def __init__(self, scenes: list[Scene], model: str, design: Design) -> None:
-        self.scenes = [scene for scene in scenes if scene.kind != OTHER_FILM]
-        self.weights = source_weights(self.scenes)
+        self.scenes, self.weights = scenes, kind_weights(scenes, TILE_SHARES)
         self.target, self.cell_size = {
             "cells": (WHITE_CELL, design.all_cells_size),
             "infected": (INFECTED, design.infected_cells_size),
@@ -85,11 +89,11 @@ class ThickTiles:
 
 class ThickCrops(CropSampler):
     def __init__(self, scenes: list[Scene]) -> None:
-        self.pools = [pool for label in CROP_SHARES if (pool := _pool(label, scenes)).rasters]
+        self.pools = [pool for key in CROP_SHARES if (pool := _pool(*key, scenes)).rasters]
         self.debris = next((pool for pool in self.pools if pool.label == ARTEFACT), None)
 
     def __call__(self, rng: np.random.Generator, count: int) -> tuple[Pixels, Array]:
-        shares = np.array([CROP_SHARES[pool.label] for pool in self.pools])
+        shares = np.array([CROP_SHARES[pool.kind, pool.label] for pool in self.pools])
         crops, likelihoods = [], []
         for pool, wanted in zip(
             self.pools, rng.multinomial(count, shares / shares.sum()), strict=True
@@ -109,7 +113,7 @@ class ThickCrops(CropSampler):
             raster = cut_square(raster, place[0], place[1], 1.5 * place[2], CROP * 3 // 2, WHITE)
             place = np.array([CROP * 0.75, CROP * 0.75, CROP])
         crop = cut_turned(raster, place, rng.uniform(0, 360))
-        if self.debris and pool.label != UNINFECTED and rng.random() < 0.3:
+        if self.debris and rng.random() < 0.3:
             other = rng.integers(len(self.debris.rasters))
             beside = self.debris.places[other] + (rng.uniform(18, 40), rng.uniform(-20, 20), 0)
             backdrop = cut_turned(self.debris.rasters[other], beside, rng.uniform(0, 360))
@@ -117,19 +121,18 @@ class ThickCrops(CropSampler):
         return _vary(rng, cv2.flip(crop, 1) if rng.random() < 0.5 else crop, CROP / place[2])
 
 
-def _pool(label: str, scenes: list[Scene]) -> Pool:
-    if label in (THICK_VIEW, UNINFECTED):
-        scenes = [each for each in scenes if (each.kind == OTHER_FILM) == (label == UNINFECTED)]
-        owners = [scene for scene in scenes for _ in range(VIEWS_A_SCENE)]
-        shapes = np.reshape([scene.pixels.shape[1::-1] for scene in owners], (-1, 2))
-        middles = shapes * np.random.default_rng(0).uniform(0.2, 0.8, shapes.shape)
-        places = np.column_stack([middles, np.full(len(owners), VIEW)])
-    else:
-        owners = [scene for scene in scenes for _ in scene.where(label)]
-        boxes = np.vstack([scene.boxes[scene.where(label)] for scene in scenes])
-        places = np.column_stack([centres(boxes), thick_crop_extents(boxes)])
+def _pool(kind: str, label: str, scenes: list[Scene]) -> Pool:
+    owners, boxes = [], [np.empty((0, 4))]
+    for scene in (scene for scene in scenes if scene.kind == kind):
+        chosen = scene.where(label)
+        # A crowded field's own specks stay, or having neighbours would mark a parasite.
+        if scene.altered is not None and (kind, label) != (CROWDED, ARTEFACT):
+            chosen = chosen[scene.altered[chosen]]
+        owners += [scene] * len(chosen[:MOST_A_SCENE])
+        boxes.append(scene.boxes[chosen[:MOST_A_SCENE]])
+    places = np.column_stack([centres(np.vstack(boxes)), thick_crop_extents(np.vstack(boxes))])
     weights = balance([scene.source for scene in owners])
-    return Pool(REAL, label, [scene.pixels for scene in owners], places, [], [], weights)
+    return Pool(kind, label, [scene.pixels for scene in owners], places, [], [], weights)
 
 
 def _vary(rng: np.random.Generator, pixels: Pixels, blur: float = 1.0) -> Pixels:

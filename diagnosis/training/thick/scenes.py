@@ -7,22 +7,19 @@ import numpy as np
 
 from diagnosis.training.data.scenes import DRAWN, REAL, Scene
 from diagnosis.training.labels.fields import UNSURE, LabelledCell, LabelledField
-from diagnosis.training.sampling.augment import clutter
 from diagnosis.vision.analysis import ARTEFACT, INFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, contain, sizes
 from diagnosis.vision.crops import CELL
 from diagnosis.vision.images import Picture, decode
-from diagnosis.vision.lighting import WHITE, measure_lighting
+from diagnosis.vision.lighting import WHITE
 from diagnosis.vision.pipeline import QUICK_SIDE
-from diagnosis.vision.synthetic import draw_field
 from diagnosis.vision.thick_field import flatten_thick, guess_cell_size, white_cell_size
 from diagnosis.vision.thick_synthetic import draw_thick_field
 
 # Sets leave very different room round a ring, so every small parasite gets a box of this side.
 PARASITE_SIDE = 24
 MOST_SPECKS = 70
-OTHER_FILM = "other film"
 
 
 def thick_scenes(fields: Iterable[LabelledField], source: str = "") -> list[Scene]:
@@ -33,38 +30,26 @@ def thick_scenes(fields: Iterable[LabelledField], source: str = "") -> list[Scen
 
 
 def drawn_scenes(rng: np.random.Generator, count: int = 1) -> list[Scene]:
-    """The demo's fields of both films, and pictures of no blood at all."""
+    """Fields of the demo's kind."""
     scenes = []
     for seed in rng.integers(10**6, 10**9, count).tolist():
         thick = draw_thick_field(seed, parasites=20, white_cells=10, platelets=20)
         cells = tuple(LabelledCell(cell.box, cell.label) for cell in thick.cells)
         scenes.append(make_thick_scene(Picture.of(thick.pixels), cells, DRAWN))
-        thin = draw_field(seed, red_cells=int(rng.integers(12, 150))).pixels
-        for pixels in (thin, *(clutter(rng, 400) for _ in range(3))):
-            scenes.append(other_film_scene(Picture.of(pixels), DRAWN))
     return scenes
-
-
-def other_film_scene(picture: Picture, source: str) -> Scene:
-    """A picture that is no thick film, flattened as if it were one."""
-    lighting = measure_lighting(picture.pixels)
-    pixels = flatten_thick(picture.pixels, lighting, CELL / guess_cell_size(lighting))
-    none = np.empty(0, "U12")
-    return Scene(OTHER_FILM, pixels, np.empty((0, 4)), none, none, np.zeros((1, 1)), source)
 
 
 def make_thick_scene(picture: Picture, cells: tuple[LabelledCell, ...], source: str = "") -> Scene:
     """Flatten a field as analysis will. Every speck that is in no box becomes an artefact."""
-    lighting = measure_lighting(picture.pixels)
+    lighting = picture.lighting
     boxes = np.array([cell.box for cell in cells], float).reshape(-1, 4) * picture.scale
     labels = np.array([cell.label for cell in cells], "U12")
     white = labels == WHITE_CELL
     boxes[white] = np.reshape([_nucleus(picture.pixels, box) for box in boxes[white]], (-1, 4))
-    scale = CELL / white_cell_size(lighting, sizes(boxes[white]))
-    pixels = flatten_thick(picture.pixels, lighting, scale)
+    scale = CELL / white_cell_size(guess_cell_size(lighting), sizes(boxes[white]))
+    pixels = flatten_thick(picture, scale)
     boxes = (boxes - lighting.window[:2] * 2) * scale
-    small = (labels == INFECTED) & (sizes(boxes) < 1.6 * PARASITE_SIDE)
-    boxes[small] = _squares(centres(boxes[small]), PARASITE_SIDE)
+    boxes[labels == INFECTED] = parasite_boxes(boxes[labels == INFECTED])
     # Where no white cell is marked, they may not have been looked for.
     nuclei = _outside(_nucleus_like(pixels), boxes) if not white.any() else np.empty((0, 4))
     specks = _outside(_specks(pixels), np.vstack([boxes, nuclei]))[:MOST_SPECKS]
@@ -72,6 +57,11 @@ def make_thick_scene(picture: Picture, cells: tuple[LabelledCell, ...], source: 
     unboxed = np.zeros(pixels.shape[:2], np.uint8)
     stages = np.full(len(labels), "", "U12")
     return Scene(REAL, pixels, np.vstack([boxes, nuclei, specks]), labels, stages, unboxed, source)
+
+
+def parasite_boxes(boxes: Boxes) -> Boxes:
+    small = sizes(boxes) < 1.6 * PARASITE_SIDE
+    return np.where(small[:, None], _squares(centres(boxes), PARASITE_SIDE), boxes)
 
 
 def _nucleus(pixels: Pixels, box: Array) -> Array:

@@ -8,11 +8,10 @@ from django.core.management import CommandError, call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diagnosis.management.commands.train import RECIPES
 from diagnosis.training.data.corpus import hold_out, read_corpus
 from diagnosis.training.data.model_boxes import CellBoxer, add_marks
 from diagnosis.training.labels.fields import LabelledCell
-from diagnosis.training.recipe import read_recipe
+from diagnosis.training.recipe import RECIPES, read_recipe
 from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.images import Picture
 from diagnosis.vision.pipeline import Analyser
