@@ -1,4 +1,4 @@
-"""Rings on a red cell's edge, the mark of P. falciparum. Cells cut out along that edge lose them."""
+"""Rings on a red cell's edge, the mark of P. falciparum. Cut-out cells lose them."""
 
 import cv2
 import numpy as np
