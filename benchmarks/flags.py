@@ -22,7 +22,6 @@ from benchmarks import held_out
 from diagnosis.training.metrics.evaluation import Confusion, FieldScore, score_field
 from diagnosis.vision.arrays import Pixels
 from diagnosis.vision.bundle import STARTER, Bundle
-from diagnosis.vision.doubts import doubts
 from diagnosis.vision.images import decode
 from diagnosis.vision.pipeline import Analyser
 from xai.corruptions import BLUR, LEVELS, corrupt
@@ -56,11 +55,9 @@ def main() -> None:
     analyser, rng = Analyser(Bundle.open(STARTER), options.threads), np.random.default_rng(0)
     doubt = analyser.bundle.doubt_threshold
     scores: dict[str, list[FieldScore]] = defaultdict(list)
-    cautioned = 0
     for index, field in enumerate(fields):
         picture, seen = analyser.observe_file(field.image.read_bytes())
         clean = analyser.decide(picture, seen)
-        cautioned += bool(doubts(clean, doubt))
         scores["all, clean"].append(score_field(field, clean, doubt))
         if index % options.every or not seen.quality:
             continue
@@ -76,7 +73,6 @@ def main() -> None:
             f"| {name} | {calls.found} of {calls.found + calls.missed} | {calls.false_alarms} "
             f"| {sum(score.flagged for score in each)} of {len(each)} |"
         )
-    print(f"\nLow confidence or disagreement in {cautioned} of {len(fields)} clean fields.")
 
 
 if __name__ == "__main__":

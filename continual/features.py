@@ -80,9 +80,10 @@ def sample(bundle: Bundle | BundleVersion, fields: list[ReviewedField]) -> CellS
         if (row := rows.get(field.pk)) is None or _has_open_suspects(field):
             continue
         parasites[field.patient_id] += sum(each.weight for each in field.parasites)
-        counted[field.patient_id] += row.counted or 0
-        chances[field.patient_id] += (
-            (row.counted or 0) if bundle.film == THIN_FILM else THICK_FIELD_CELLS
+        own = _own_share(field)
+        counted[field.patient_id] += round(own * (row.counted or 0))
+        chances[field.patient_id] += round(
+            own * ((row.counted or 0) if bundle.film == THIN_FILM else THICK_FIELD_CELLS)
         )
         if row.cells:
             cells = np.array(row.cells)
@@ -100,6 +101,12 @@ def sample(bundle: Bundle | BundleVersion, fields: list[ReviewedField]) -> CellS
     return CellSample(totals, *joined)
 
 
+def _own_share(field: ReviewedField) -> float:
+    """How much of a field no overlapping photo counts, judged by its cells."""
+    shared = len(field.shared_cells)
+    return 1 - shared / max(shared + len(field.other_cells) + len(field.decisions), 1)
+
+
 def _has_open_suspects(field: ReviewedField) -> bool:
     """Beside a manual count, suspects stay undecided, and would pass for false alarms."""
     label = Analysis.LABEL_COLUMN
@@ -112,6 +119,8 @@ def _decide(field: ReviewedField, boxes: Array) -> tuple[Array, Array, Array]:
 
     label_ids, weights = np.zeros(len(boxes), int), np.ones(len(boxes))
     decided = np.full(len(boxes), Decided.NO_PARASITE if field.is_whole else Decided.NOT_SEEN)
+    shared = np.array([row[:4] for row in field.shared_cells], float).reshape(-1, 4)
+    decided[pair_off(shared, boxes)[0]] = LEFT_OUT
     labelled = np.array([each.box for each in field.decisions], float).reshape(-1, 4)
     for row, index in zip(*pair_off(labelled, boxes), strict=True):
         decision = field.decisions[index]

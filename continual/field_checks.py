@@ -147,13 +147,13 @@ def _claim(check: FieldCheck, user: User) -> Reading | None:
 
 def _changes_result(result: Result, read: ReadField) -> bool:
     """Whether the slide, with this field as it is now read, has another finding."""
-    signed, revised = ReviewState(result.reading), ReviewState(result.reading)
+    signed = ReviewState(result.reading)
     if read.is_rejected and not any(cell.is_parasite for cell in read.cells.values()):
         # A field too poor to learn from is no news about the patient, unless it held the parasites.
         before = signed.fields[read.field.pk].cells.values()
         if not any(cell.is_parasite for cell in before):
             return False
-    revised.fields[read.field.pk] = read
+    revised = signed.totals_with(read)
     old, new = (films.Opinion(state.finding, []) for state in (signed, revised))
     # These are the same photos, so a changed urgency or a new gametocyte is not chance.
     is_news = films.adds_to(old.finding, new.finding) or films.adds_to(new.finding, old.finding)

@@ -4,7 +4,7 @@ Nothing is copied, so a field that is amended, rejected, moved or erased changes
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import PosixPath
 from typing import Any, NamedTuple
 
@@ -17,8 +17,9 @@ from continual.method.partial_labels import UNDECIDED, PartlyLabelledField
 from continual.models import SitePolicy
 from diagnosis import storage
 from diagnosis.films import FILMS
-from diagnosis.models import Analysis, Field, Label, Patient, Reading, Slide
+from diagnosis.models import Analysis, Field, Label, Overlap, Patient, Reading, Slide
 from diagnosis.models.bundles import THIN_FILM
+from diagnosis.review import sharing
 from diagnosis.review.state import CONFIRMING
 from diagnosis.training.labels.fields import LabelledCell, LabelledField
 from labsite.models import Site
@@ -53,6 +54,8 @@ class ReviewedField(NamedTuple):
     image: str
     long_side: int
     film: str
+    # The rows of the cells that an overlapping photo counts. They are in neither list above.
+    shared_cells: Sequence[list] = ()
 
     @property
     def parasites(self) -> list[Decision]:
@@ -116,7 +119,7 @@ def photos_to_keep(site: Site) -> set[int]:
 
 
 def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list[ReviewedField]:
-    """Read the fields' decisions in two queries. Those that are no longer signed are left out."""
+    """Read the fields' decisions in a few queries. Those that are no longer signed are left out."""
     rows = signed_fields(splits).filter(pk__in=field_ids).order_by("pk")
     fields = list(
         rows.values_list(
@@ -130,21 +133,32 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
         "reading", "field", "pk", "key", "box", "name", "stage", "singly"
     ):
         by_field[reading, field].append(label)
+    left_out = _left_out({row[0]: row[3] for row in fields})
     found = []
     for pk, site, patient, reading, check_kind, cells, *photo in fields:
         # Imported labels are the whole truth, whatever the models later made of the field.
         proposed = [] if check_kind == Reading.Kind.IMPORT else cells or []
         others = {str(index): row for index, row in enumerate(proposed)}
+        shared = [others.pop(key) for key in list(others) if key in left_out[pk]]
         decisions = []
         for label_id, key, box, name, stage, singly in by_field[reading, pk]:
+            if key in left_out[pk]:
+                continue
             row: Any = others.pop(key, None)
             box = box or list(Analysis.read_rows([row])[0].box)
             decisions.append(Decision(label_id, box, name, stage, not (singly or check_kind)))
         rest = list(others.values())
-        found.append(
-            ReviewedField(pk, site, patient, reading, bool(check_kind), decisions, rest, *photo)
-        )
+        read = ReviewedField(pk, site, patient, reading, bool(check_kind), decisions, rest, *photo)
+        found.append(read._replace(shared_cells=shared))
     return found
+
+
+def _left_out(reading_of: dict[int, int]) -> dict[int, sharing.LeftOut]:
+    """Give what each field leaves out in its reading."""
+    overlapping = set(Overlap.objects.filter(photo__in=reading_of).values_list("photo", flat=True))
+    readings = Reading.objects.filter(pk__in={reading_of[pk] for pk in overlapping})
+    shares = {each.pk: sharing.left_out(each) for each in readings.only("slide", "field_ids")}
+    return {pk: shares.get(of, {}).get(pk, sharing.NOTHING) for pk, of in reading_of.items()}
 
 
 def labelled(field: ReviewedField, *, trust_models: bool = False) -> LabelledField:
@@ -163,6 +177,10 @@ def labelled(field: ReviewedField, *, trust_models: bool = False) -> LabelledFie
         # A thick film's white cells give its scale, and their count was signed.
         is_counted = field.film != THIN_FILM and name == Label.Name.WHITE_CELL
         cells.append((list(cell.box), name if known or is_counted else UNDECIDED, ""))
+    for cell in Analysis.read_rows(field.shared_cells):
+        # It was decided in another photo, if at all, so here it counts neither way.
+        name = cell.label if cell.label == Label.Name.WHITE_CELL else Label.Name.UNSURE.value
+        cells.append((list(cell.box), name, ""))
     scaled = (
         LabelledCell((x0 * scale, y0 * scale, x1 * scale, y1 * scale), name, stage)
         for (x0, y0, x1, y1), name, stage in cells

@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, F, IntegerField, Q, Sum
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from diagnosis.films import THICK, THIN
@@ -21,19 +22,19 @@ LEAST_WHITE_CELLS = 5
 def recount(slide: Slide) -> None:
     """Bring the slide's counters, and its place in the queue, up to date with its fields."""
     done = Q(status=Field.Status.DONE)
-    clean = Q(analysis__flags=[], analysis__cautions=[])
+    clean = Q(analysis__flags=[])
     thin, thick = Q(film=THIN.name), Q(film=THICK.name)
     counts = slide.fields.aggregate(
-        thin_suspects=Sum("analysis__suspects", filter=thin, default=0),
-        thick_suspects=Sum("analysis__suspects", filter=thick, default=0),
-        white_cells=Sum("analysis__white_cells", filter=thick, default=0),
+        thin_suspects=_once("suspects", "suspects", thin),
+        thick_suspects=_once("suspects", "suspects", thick),
+        white_cells=_once("white_cells", "reference", thick),
         fields_total=Count("pk"),
         fields_waiting=Count("pk", filter=Q(status__in=Field.WAITING)),
         fields_failed=Count("pk", filter=Q(status=Field.Status.FAILED)),
         fields_flagged=Count("pk", filter=done & ~clean),
-        red_cells=Sum("analysis__red_cells", default=0),
-        suspects=Sum("analysis__suspects", default=0),
-        doubtful=Sum("analysis__doubtful", default=0),
+        red_cells=_once("red_cells", "reference", thin),
+        suspects=_once("suspects", "suspects", done),
+        doubtful=_once("doubtful", "doubtful", done),
     )
     bad_fields = counts["fields_failed"] + counts["fields_flagged"]
     doubt = counts["suspects"] + counts.pop("doubtful") / 2 + DOUBT_OF_A_BAD_FIELD * bad_fields
@@ -50,6 +51,12 @@ def recount(slide: Slide) -> None:
     for name, value in counts.items():
         setattr(slide, name, value)
     slide.save(update_fields=list(counts))
+
+
+def _once(column: str, shared: str, fields: Q) -> Sum:
+    """Sum a count of the analyses, without the cells that another photo counts."""
+    own = F(f"analysis__{column}") - Coalesce(f"footprint__shared_{shared}", 0)
+    return Sum(own, filter=fields, default=0, output_field=IntegerField())
 
 
 def _share(suspects: int, cells: int) -> float:

@@ -4,7 +4,7 @@ from django.dispatch import Signal
 
 # site, user. The demo's day is in place.
 demo_loaded = Signal()
-# field, analysis, picture. A receiver may add to `analysis.cautions` and save it.
+# field, analysis, picture.
 field_analysed = Signal()
 # field, previous_slide
 field_moved = Signal()

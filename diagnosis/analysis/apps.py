@@ -17,11 +17,9 @@ class AnalysisConfig(AppConfig):
 
     def ready(self) -> None:
         from diagnosis import signals
-        from diagnosis.analysis import cautions, jobs
+        from diagnosis.analysis import overlaps
         from labsite import audit
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
         checks.register(configured_bundle_opens)
-        signals.field_analysed.connect(cautions.note)
-        signals.field_moved.connect(cautions.follow_move)
-        jobs.analysis_discarded.connect(cautions.follow_move)
+        signals.result_stands.connect(overlaps.forget_landmarks)

@@ -33,10 +33,8 @@ class PictureUnavailable(Http404, FileNotFoundError):
 def choose(cells: Sequence[Cell], doubt_threshold: float) -> list[int]:
     """List the cells to tile: suspects and doubtful cells, runners-up, then white cells."""
     ranked = sorted(range(len(cells)), key=lambda index: -cells[index].p_infected)
-    likely = [
-        i for i in ranked if cells[i].label == INFECTED or cells[i].p_infected >= doubt_threshold
-    ]
-    rest = [i for i in ranked if cells[i].p_infected < doubt_threshold]
+    is_likely = [cell.label == INFECTED or cell.is_doubtful(doubt_threshold) for cell in cells]
+    likely, rest = [i for i in ranked if is_likely[i]], [i for i in ranked if not is_likely[i]]
     runners_up = [i for i in rest if cells[i].label == UNINFECTED][:RUNNERS_UP]
     return (likely + runners_up + [i for i in rest if cells[i].label == WHITE_CELL])[:MAX_TILES]
 
@@ -67,6 +65,11 @@ def open_picture(field: Field) -> Picture:
 def open_to_crop(field: Field) -> Picture:
     """Decode the photo at full size, for sharp tiles. The models may see it reduced."""
     with images.decoded(read_photo(field), to_crop=True) as picture:
+        return _at_full_size(field, picture)
+
+
+def open_preview(field: Field) -> Picture:
+    with _decoded(field.analysis.preview.name, to_crop=False) as picture:
         return _at_full_size(field, picture)
 
 

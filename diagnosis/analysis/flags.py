@@ -1,4 +1,4 @@
-"""What a flag or caution on a field means, and what to do about it."""
+"""What a flag on a field means, and what to do about it."""
 
 from typing import NamedTuple
 
@@ -10,9 +10,6 @@ class Flag(NamedTuple):
     name: StrOrPromise
     advice: StrOrPromise
 
-
-# Stored with the number of the field that is repeated, as in "near_duplicate:3".
-NEAR_DUPLICATE = "near_duplicate"
 
 FLAGS = {
     "no_red_cells": Flag(
@@ -43,26 +40,12 @@ FLAGS = {
     "compressed": Flag(
         _("Heavily compressed"), _("Send the original photo, not a copy from a messaging app.")
     ),
-    "low_confidence": Flag(
-        _("Low confidence"), _("The models are unsure of many cells. Check the stain and focus.")
-    ),
-    "models_disagree": Flag(
-        _("Models disagree"),
-        _("One model sees a parasite that is not among the suspects. Look over the whole field."),
-    ),
-    NEAR_DUPLICATE: Flag(
-        _("Near duplicate"),
-        _("It shows the same cells as field %(number)s. Only one of the two should be counted."),
-    ),
 }
 
 
-def describe(warnings: list[str]) -> list[dict[str, str]]:
-    described = []
-    for warning in warnings:
-        code, _colon, number = warning.partition(":")
-        name, advice = FLAGS.get(code, Flag(code, ""))
-        described.append(
-            {"code": code, "name": str(name), "advice": str(advice) % {"number": number}}
-        )
-    return described
+def describe(flags: list[str]) -> list[dict[str, str]]:
+    known = {code: FLAGS.get(code, Flag(code, "")) for code in flags}
+    return [
+        {"code": code, "name": str(name), "advice": str(advice)}
+        for code, (name, advice) in known.items()
+    ]

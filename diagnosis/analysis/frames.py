@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from diagnosis import rounds, storage
-from diagnosis.analysis import claims
+from diagnosis.analysis import claims, overlaps
 from diagnosis.models import Field, Label, Slide, Verdict
 from labsite import audit
 from labsite.models import AuditEntry, Site
@@ -23,6 +23,7 @@ def drop(field: Field, flags: Sequence[str] = ()) -> bool:
         return False
     after = {"slide": slide.pk, "flags": list(flags)}
     audit.record("field.dropped", field, site=slide.site, actor=None, after=after)
+    overlaps.forget(field.pk)
     names = storage.delete_rows(this)
     rounds.recount(slide)
     # Before the commit, so that a crash leaves no picture that erasure would not find.

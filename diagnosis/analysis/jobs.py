@@ -17,7 +17,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis import lifecycle, rounds, signals
-from diagnosis.analysis import bundles, claims, crops, deployments, frames
+from diagnosis.analysis import bundles, claims, crops, deployments, frames, overlaps
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Analysis, BundleVersion, Edit, Field, Label, Reading, Slide, Verdict
 from diagnosis.models.bundles import THIN_FILM, SiteAdapter
@@ -26,6 +26,7 @@ from diagnosis.vision import analysis as vision
 from diagnosis.vision.adapter import Adapter, Candidates, decide_adapted
 from diagnosis.vision.bundle import BundleError
 from diagnosis.vision.images import ImageError, Picture
+from diagnosis.vision.landmarks import Landmarks
 from diagnosis.vision.synthetic import draw_field
 from labsite import audit, jobs
 from labsite.access import require_role
@@ -61,6 +62,8 @@ def analyse_waiting() -> None:
         if time.monotonic() > end:
             wake()
             return
+    if overlaps.match_waiting():
+        wake()
 
 
 def analyse_field(field_id: int) -> None:
@@ -133,6 +136,8 @@ def store_analysis(
     tiled = crops.choose(found.cells, bundle.doubt_threshold)
     boxes = [found.cells[index].box for index in tiled]
     tiles = crops.tile(whole or picture, boxes) if boxes else b""
+    landmarks = Landmarks.of(picture)
+    overlaps.prepare(field.slide_id)
     with staging() as files, suppress(Field.DoesNotExist):
         analysis = Analysis(
             site_id=field.site_id,
@@ -145,10 +150,7 @@ def store_analysis(
             red_cells=found.red_cells,
             white_cells=0 if bundle.film == THIN_FILM else found.white_cells,
             suspects=found.infected,
-            doubtful=sum(
-                cell.label != vision.INFECTED and cell.p_infected >= bundle.doubt_threshold
-                for cell in found.cells
-            ),
+            doubtful=sum(cell.is_doubtful(bundle.doubt_threshold) for cell in found.cells),
             preview=files.write(field.site_id, "previews", crops.preview(picture)),
             tiles=files.write(field.site_id, "tiles", tiles) if tiles else "",
             tiled=tiled,
@@ -168,6 +170,7 @@ def store_analysis(
                 return
             field.film = bundle.film
             analysis.save()
+            overlaps.note(field, landmarks, slide)
             signals.field_analysed.send(
                 Field, field=field, analysis=analysis, picture=picture, candidates=candidates
             )
@@ -202,6 +205,7 @@ def change_film(field: Field, user: User, film: str) -> None:
     if analysis := Analysis.objects.filter(field=field).first():
         for name in filter(None, (analysis.preview.name, analysis.tiles.name)):
             transaction.on_commit(partial(default_storage.delete, name), robust=True)
+        overlaps.forget(field.pk)
         analysis.delete()
     # Labels name cells by their place in the analysis, and an undo would put them back.
     for model in (Label, Verdict):

@@ -145,7 +145,7 @@ class FieldSummary(Receipt):
 
     @extend_schema_field(Flag(many=True))
     def get_warnings(self, field: Field) -> list[dict[str, str]]:
-        return flags.describe(field.analysis.warnings if hasattr(field, "analysis") else [])
+        return flags.describe(field.analysis.flags if hasattr(field, "analysis") else [])
 
     def get_error(self, field: Field) -> str | None:
         return field.get_failure_display() or None

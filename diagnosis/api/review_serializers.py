@@ -49,6 +49,7 @@ class ReviewCell(serializers.Serializer):
     p_infected = serializers.FloatField(allow_null=True)
     suggestion = serializers.CharField(help_text="A stage or kind that the model suggests.")
     undecided = serializers.BooleanField()
+    shared = serializers.BooleanField(help_text="Another photo shows it too, and counts it.")
     group = serializers.ChoiceField(
         gallery.GROUPS,
         allow_blank=True,
@@ -88,6 +89,7 @@ def _cell(field: ReadField, cell: ReadCell, group: str, author: User | None) -> 
         "p_infected": cell.p_infected,
         "suggestion": suggestion,
         "undecided": cell.is_undecided,
+        "shared": cell.is_shared,
         "group": group,
         "tile": tile,
     }
@@ -112,7 +114,7 @@ class ReviewField(serializers.Serializer):
 
     @extend_schema_field(Flag(many=True))
     def get_warnings(self, each: ReadField) -> list[dict[str, str]]:
-        return flags.describe(each.analysis.warnings if each.analysis else [])
+        return flags.describe(each.flags)
 
     def get_parasites(self, each: ReadField) -> int:
         return sum(cell.is_parasite for cell in each.notable.values())
@@ -248,6 +250,10 @@ class MinimalReview(Progress):
 
     finding = FindingSerializer()
     cells = ReviewCell(many=True, help_text="Those that changed. A deleted one is `removed`.")
+    recounted = serializers.BooleanField(
+        required=False,
+        help_text="Present if cells passed between overlapping photos: read the review again.",
+    )
 
 
 def review_of(reading: Reading, *, cache_totals: bool = True, fields_read: int = 0) -> Any:
@@ -277,4 +283,5 @@ def minimal_review_of(applied: Applied) -> dict[str, Any]:
         **Progress(applied.reading).data,
         "finding": FindingSerializer(applied.totals.finding).data,
         "cells": cells_of(entries),
+        **({"recounted": True} if applied.recounted else {}),
     }

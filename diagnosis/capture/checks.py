@@ -10,9 +10,6 @@ from diagnosis.intake import photo_counts
 from diagnosis.models import Field, PatientIdentity, Slide
 from labsite.models import Site, User
 
-# The models' own doubts are for the reviewer: another photo would not settle them.
-FOR_THE_REVIEWER = ("low_confidence", "models_disagree")
-
 
 def check(site: Site, user: User, held: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The state of each pair of `patient` and `slide` codes, in a fixed number of queries.
@@ -70,8 +67,7 @@ def _photos(site: Site, slide: Slide | None, user: User) -> dict[str, Any]:
 
 
 def _advice(field: Field) -> str:
-    warnings = field.analysis.warnings if hasattr(field, "analysis") else []
-    faults = flags.describe([each for each in warnings if each not in FOR_THE_REVIEWER])
+    faults = flags.describe(field.analysis.flags if hasattr(field, "analysis") else [])
     return " ".join(f"{fault['name']}. {fault['advice']}" for fault in faults)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from diagnosis.analysis import overlaps
 from diagnosis.films import FILMS, THICK, THIN, Conditions, Film
 from diagnosis.models import Field
 from diagnosis.results.wording import number
@@ -27,14 +28,14 @@ def cells_in(field: Field) -> str:
 
 
 def progress(site: Site, fields: Iterable[Field]) -> list[Progress]:
-    """One for each film that has an analysed field among these."""
+    """One for each film that has an analysed field among these. Each cell counts once."""
     analysed = [field for field in fields if hasattr(field, "analysis")]
     conditions = Conditions(minimum_cells=site.minimum_cells, target_cells=site.target_cells)
-    found = []
+    counts, found = overlaps.own_counts(analysed), []
     for film in FILMS.values():
-        if own := [field for field in analysed if field.film == film.name]:
-            suspects = sum(field.analysis.suspects for field in own)
-            found.append(_progress(film, sum(map(_reference_cells, own)), suspects, conditions))
+        if own := [counts[field.pk] for field in analysed if field.film == film.name]:
+            counted, suspects, _doubtful = map(sum, zip(*own, strict=True))
+            found.append(_progress(film, counted, suspects, conditions))
     return found
 
 

@@ -4,13 +4,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from diagnosis import codes, lifecycle, notes, rounds, signals
+from diagnosis.analysis import overlaps
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.intake.register import register_patient, register_slide
 from diagnosis.lifecycle import Operation
 from diagnosis.models import Field, Label, Note, Slide, Verdict
 from diagnosis.patients import consistency
 from diagnosis.results import voiding
-from diagnosis.review import labelling
+from diagnosis.review import labelling, sharing
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, User
@@ -111,8 +112,12 @@ def _refile(fields: list[Field], source: Slide, target: Slide, note: Note, user:
         before, after = {"slide": source.pk}, {"slide": target.pk, "note": note.pk}
         audit.record("field.moved", field, site=source.site, actor=user, before=before, after=after)
     target.save(update_fields=["last_field_number"])
+    overlaps.follow_move([field.pk for field in fields], target)
     lifecycle.changed(source, Slide.AmendmentCause.FIELD_MOVED, user)
     lifecycle.changed(target, Slide.AmendmentCause.FIELD_ADDED, user)
+    if source.fields.exists():
+        for field in fields:
+            sharing.hand_on(source, field.pk)
     for model in (Label, Verdict):
         model.objects.filter(
             field__in=fields, reading__slide=source, reading__field_ids__isnull=True

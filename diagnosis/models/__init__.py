@@ -5,6 +5,7 @@ from diagnosis.models.bundles import (
     SiteAdapter,
 )
 from diagnosis.models.fields import Analysis, Field, Rejection, UploadKey
+from diagnosis.models.overlaps import Footprint, Overlap, PhotoLandmarks
 from diagnosis.models.patients import Patient, PatientIdentity
 from diagnosis.models.readings import Edit, Label, Reading, Species, Stage, StatedOutcome, Verdict
 from diagnosis.models.results import Delivery, Outcome, Result, ResultSubject
@@ -19,12 +20,15 @@ __all__ = [
     "Deployment",
     "Edit",
     "Field",
+    "Footprint",
     "Label",
     "MeasuredSensitivity",
     "Note",
     "Outcome",
+    "Overlap",
     "Patient",
     "PatientIdentity",
+    "PhotoLandmarks",
     "Reading",
     "Rejection",
     "Result",

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from functools import cached_property
 
 from django.db import models
@@ -138,8 +139,6 @@ class Analysis(SiteScoped):
     cells = models.JSONField()
     # What is wrong with the image.
     flags = models.JSONField(default=list)
-    # Other reasons to make a reviewer look at the field, which other apps may add.
-    cautions = models.JSONField(default=list)
     red_cells = models.PositiveIntegerField()
     # Only a thick film's are counted.
     white_cells = models.PositiveIntegerField(default=0, db_default=0)
@@ -164,10 +163,6 @@ class Analysis(SiteScoped):
         """The share of parasites that a result may assume the models to suggest."""
         return self.site_sensitivity or self.bundle.sensitivity
 
-    @property
-    def warnings(self) -> list[str]:
-        return [*self.flags, *self.cautions]
-
     @staticmethod
     def pack(cell: vision.Cell) -> list[int | str | float]:
         scores = (round(float(s), 4) for s in (cell.detector_score, cell.classifier_score))
@@ -175,7 +170,7 @@ class Analysis(SiteScoped):
         return [*map(int, cell.box), cell.label, float(cell.p_infected), *scores, *suggested]
 
     @staticmethod
-    def read_rows(rows: list[list]) -> tuple[vision.Cell, ...]:
+    def read_rows(rows: Iterable[list]) -> tuple[vision.Cell, ...]:
         """Turn stored rows into cells."""
         return tuple(vision.Cell(tuple(row[:4]), *row[4:]) for row in rows)
 

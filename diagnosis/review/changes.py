@@ -31,7 +31,7 @@ def fields_of(refs: Iterable[str]) -> set[int]:
 def write(reading: Reading, change: Change) -> Change:
     reversal = Change()
     if labels := change.get("labels"):
-        reversal["labels"] = _write_labels(reading, labels)
+        reversal["labels"] = write_labels(reading, labels)
     if verdicts := change.get("verdicts"):
         reversal["verdicts"] = _write_verdicts(reading, verdicts)
     values = change.get("reading", {})
@@ -44,7 +44,7 @@ def write(reading: Reading, change: Change) -> Change:
     return reversal
 
 
-def _write_labels(reading: Reading, labels: dict[str, Values | None]) -> dict[str, Values | None]:
+def write_labels(reading: Reading, labels: dict[str, Values | None]) -> dict[str, Values | None]:
     keys: dict[int, list[str]] = {}
     for ref in labels:
         field_id, key = ref.split(":")

@@ -38,12 +38,14 @@ def entries(state: ReviewState) -> list[Entry]:
 
 
 def group_of(field: ReadField, cell: ReadCell) -> str:
+    if cell.is_shared:
+        return ""
     if field.analysis and cell.p_infected is not None:
         if cell.model_name == INFECTED:
             return SUSPECT
         if cell.model_name == WHITE_CELL and WHITE_CELL in field.film.reference_labels:
             return COUNTED
-        if cell.p_infected >= field.analysis.bundle.doubt_threshold:
+        if field.proposed[int(cell.key)].is_doubtful(field.analysis.bundle.doubt_threshold):
             return DOUBTFUL
         if cell.model_name == WHITE_CELL:
             return OTHER

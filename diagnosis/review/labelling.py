@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from diagnosis import rounds
 from diagnosis.exceptions import Conflict, Refused
-from diagnosis.models import Edit, Reading, Slide
-from diagnosis.review import actions, changes, queue, readings, totals_cache
+from diagnosis.models import Edit, Reading, Slide, Verdict
+from diagnosis.review import actions, changes, queue, readings, sharing, totals_cache
 from diagnosis.review.label_actions import LabelActions
 from diagnosis.review.state import ReviewState
 from diagnosis.review.totals import Totals
@@ -23,6 +23,8 @@ class Applied(NamedTuple):
     totals: Totals
     state: ReviewState
     changed_cells: list[str]
+    # Cells passed between overlapping photos, so others than `changed_cells` are affected.
+    recounted: bool = False
 
 
 @transaction.atomic
@@ -37,15 +39,18 @@ def apply(reading: Reading, user: User, data: Any) -> Applied:
         if reading.edits.filter(pk__gt=repeat.pk).exists():
             raise Conflict("already_applied", _("This change was saved, and others after it."))
         state = ReviewState(reading, changes.fields_of(repeat.cells))
-        return Applied(reading, totals, state, repeat.cells)
+        return Applied(reading, totals, state, repeat.cells, recounted=bool(state.left_out))
     require_version(reading, version)
 
+    before = ReviewState(reading, actions.fields_named(action))
     if kind == "undo":
         change = _take_reversal(reading, user, action["of"])
     else:
-        state = ReviewState(reading, actions.fields_named(action))
-        rules = LabelActions(state, totals, user, confirms=readings.may_confirm(reading, user))
+        rules = LabelActions(before, totals, user, confirms=readings.may_confirm(reading, user))
         change = getattr(rules, kind)(**action)
+    rejects = kind == "verdict" and action["name"] == Verdict.Name.REJECTED
+    if rejects and (labels := sharing.handed_on(reading, action["field"])):
+        change["labels"] = labels
     reversal = changes.write(reading, change)
     cells = list(change.get("labels", {}))
     Edit.objects.create(
@@ -61,11 +66,15 @@ def apply(reading: Reading, user: User, data: Any) -> Applied:
             f"reading.{kind}", reading, site=reading.site, actor=user, before=reversal, after=change
         )
 
-    state = ReviewState(reading, changes.fields_of([*cells, *change.get("verdicts", {})]))
+    touched = changes.fields_of([*cells, *change.get("verdicts", {})])
+    state = ReviewState(reading, touched)
+    recounted = {pk for pk, each in state.left_out.items() if each != before.left_out[pk]}
+    if recounted - touched:
+        state = ReviewState(reading, touched | recounted)
     totals = Totals(reading, (totals.fields | state.totals.fields).values())
     totals_cache.save(totals)
     queue.follow_count(totals)
-    return Applied(reading, totals, state, cells)
+    return Applied(reading, totals, state, cells, bool(recounted))
 
 
 def set_counts(slide: Slide, user: User, **counts: dict[str, Any] | None) -> None:

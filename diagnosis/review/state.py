@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from diagnosis import films
 from diagnosis.models import Analysis, Field, Label, Reading, Stage, Verdict
-from diagnosis.review import totals
+from diagnosis.models.overlaps import unset_in
+from diagnosis.review import sharing, totals
 from diagnosis.review.totals import FieldTotal, Totals
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
 
@@ -30,6 +31,8 @@ class ReadCell(NamedTuple):
     singly: bool = False
     how: str = ""
     author_id: int | None = None
+    # Another photo shows the same cell, and counts it.
+    is_shared: bool = False
 
     @property
     def ref(self) -> str:
@@ -51,7 +54,7 @@ class ReadCell(NamedTuple):
     def is_undecided(self) -> bool:
         """Suspected by the models or a microscopist, and not yet judged by a reviewer."""
         suspected = self.model_name == INFECTED or self.name in (INFECTED, UNSURE)
-        return suspected and not self.is_confirmed
+        return suspected and not (self.is_confirmed or self.is_shared)
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class ReadField:
     labels: dict[str, Label]
     # The kind of reading, which decides how much of the models' answer it starts from.
     kind: str
+    left_out: sharing.LeftOut = sharing.NOTHING
 
     @property
     def film(self) -> films.Film:
@@ -80,15 +84,18 @@ class ReadField:
 
     @cached_property
     def notable(self) -> dict[str, ReadCell]:
-        """All cells but the plain red cells that nobody labelled, which are most of a field."""
+        """The cells that count here, but for the plain red cells that nobody labelled."""
         if self.analysis is None:
             return self.cells
         doubt, tiled = self.analysis.bundle.doubt_threshold, set(self.analysis.tiled)
-        return self._cells_at(
+        cells = self._cells_at(
             index
-            for index, cell in enumerate(self.proposed)
-            if cell.label != UNINFECTED or cell.p_infected >= doubt or index in tiled
+            for index in unset_in(self.left_out.mask, len(self.proposed))
+            if (cell := self.proposed[index]).label != UNINFECTED
+            or index in tiled
+            or cell.is_doubtful(doubt)
         )
+        return {key: cell for key, cell in cells.items() if not cell.is_shared}
 
     def _cells_at(self, indices: Iterable[int]) -> dict[str, ReadCell]:
         """Return the models' cells at these indices, and every labelled cell."""
@@ -104,6 +111,8 @@ class ReadField:
             if self.kind == Reading.Kind.PRACTICE:  # The trainee gets the boxes, but no opinion.
                 name, score = self._without_opinion(name), None
             cell = ReadCell(self.field.pk, key, list(model.box), name, name, score)
+        if key in self.left_out:
+            cell = cell._replace(is_shared=True)
         if (label := self.labels.get(key)) is None:
             return cell
         return cell._replace(
@@ -135,8 +144,14 @@ class ReadField:
         return self.field.status == Field.Status.DONE and not self.is_rejected
 
     @property
+    def flags(self) -> list[str]:
+        """The faults of its image. They do not matter if other photos count all its cells."""
+        is_all_shared = 0 < self.left_out.mask.bit_count() == len(self.proposed)
+        return [] if self.analysis is None or is_all_shared else self.analysis.flags
+
+    @property
     def needs_review(self) -> bool:
-        return self.verdict is None and self.analysis is not None and bool(self.analysis.warnings)
+        return self.verdict is None and bool(self.flags)
 
     @property
     def standing(self) -> str:
@@ -150,7 +165,8 @@ class ReadField:
     def total(self) -> FieldTotal:
         cells = self.notable.values()
         reference = self.film.reference_labels
-        plain = len(self.proposed) - sum(bool(cell.model_name) for cell in cells)
+        own = len(self.proposed) - self.left_out.mask.bit_count()
+        plain = own - sum(bool(cell.model_name) for cell in cells)
         confirmed = [cell for cell in cells if cell.is_confirmed]
         parasites = [cell for cell in confirmed if cell.is_parasite]
         if not self.is_counted:
@@ -173,7 +189,7 @@ class ReadField:
 
 
 class ReviewState:
-    """Loads a reading's fields and cells in three queries. `field_ids` loads only some fields."""
+    """Loads a reading's fields and cells in a few queries. `field_ids` loads only some fields."""
 
     def __init__(self, reading: Reading, field_ids: Collection[int] | None = None) -> None:
         self.reading, self.slide = reading, reading.slide
@@ -191,11 +207,22 @@ class ReviewState:
         for label in labels:
             labels_of[label.field_id][label.key] = label
         verdict_of = {verdict.field_id: verdict for verdict in verdicts}
+        # For all of the reading's fields, whichever are loaded.
+        self.left_out = sharing.left_out(reading)
         self.fields: dict[int, ReadField] = {}
         for field in fields:
             analysis, verdict = getattr(field, "analysis", None), verdict_of.get(field.pk)
-            read = ReadField(field, analysis, verdict, labels_of[field.pk], reading.kind)
-            self.fields[field.pk] = read
+            own, left_out = labels_of[field.pk], self.left_out.get(field.pk, sharing.NOTHING)
+            self.fields[field.pk] = ReadField(field, analysis, verdict, own, reading.kind, left_out)
+
+    def totals_with(self, read: ReadField) -> Totals:
+        """The totals if one field were read as in another reading."""
+        shares = sharing.left_out_if(
+            self.reading, read.field.pk, read.labels.values(), read.is_rejected
+        )
+        fields = (self.fields | {read.field.pk: read}).items()
+        revised = (replace(each, left_out=shares.get(pk, sharing.NOTHING)) for pk, each in fields)
+        return Totals(self.reading, (each.total for each in revised))
 
     @cached_property
     def counted_fields(self) -> list[ReadField]:
@@ -236,5 +263,11 @@ def checked_cells(field: Field) -> list[ReadCell] | None:
         return None
     reading = field.checked_in
     labels = {label.key: label for label in reading.labels.filter(field=field)}
-    cells = ReadField(field, getattr(field, "analysis", None), None, labels, reading.kind).cells
-    return [cell for cell in cells.values() if cell.name != REMOVED]
+    left_out = sharing.left_out(reading).get(field.pk, sharing.NOTHING)
+    read = ReadField(field, getattr(field, "analysis", None), None, labels, reading.kind, left_out)
+    # What another photo counts was not theirs to check here.
+    return [
+        cell._replace(name=UNSURE) if cell.is_shared and not cell.is_confirmed else cell
+        for cell in read.cells.values()
+        if cell.name != REMOVED
+    ]

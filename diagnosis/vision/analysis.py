@@ -15,6 +15,8 @@ RED_CELL_LABELS = (INFECTED, UNINFECTED)
 # The classifier's outputs, in order. A parasite's stage follows them, if the bundle has learnt it.
 CLASSES = (UNINFECTED, INFECTED, WHITE_CELL, ARTEFACT)
 STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
+# A cell is disputed if one model is this sure that it is infected, and the other that it is not.
+SURE, RULED_OUT = 0.8, 0.05
 
 
 # Not frozen, which would take twice as long over the tens of thousands on a large slide.
@@ -32,6 +34,14 @@ class Cell:
     # What the classifier takes it for. That is a suggestion only where the bundle is good at it.
     suggestion: str = ""
     guess: str = field(default="", compare=False)
+
+    def is_doubtful(self, doubt_threshold: float) -> bool:
+        """Whether a person should see it, though it is no suspect."""
+        return self.label != INFECTED and (
+            self.p_infected >= doubt_threshold
+            or (self.detector_score >= SURE and self.classifier_score <= RULED_OUT)
+            or (self.classifier_score >= SURE and self.detector_score <= RULED_OUT)
+        )
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ def test_an_analysis_of_the_other_film_that_was_under_way_is_dropped(site, revie
 
 
 @pytest.mark.starter
-def test_the_worker_tells_the_film_and_flags_a_repeated_thick_field(site, reviewer):
+def test_the_worker_tells_the_film_and_counts_a_repeated_thick_field_once(site, reviewer):
     thick = draw_thick_field(1, parasites=12).pixels
     for pixels in (draw_field(1, red_cells=60).pixels, thick, thick[20:, 30:]):
         field = photos.receive(site, reviewer, patient="P", slide="S", data=encode(pixels)).field
@@ -95,4 +95,5 @@ def test_the_worker_tells_the_film_and_flags_a_repeated_thick_field(site, review
         ("thick", "thick"),
     ]
     assert (first.red_cells, first.white_cells > 0) == (0, True)
-    assert "near_duplicate:2" in again.cautions
+    assert again.suspects > 0
+    assert Slide.objects.get().suspects == thin.suspects + first.suspects

@@ -87,7 +87,6 @@ def test_each_reason_to_distrust_a_map_is_given(field, reviewer_api):
     assert field.analysis.unpack().cells[healthy].classifier_score == 0
     assert "no_parasite" in doubts(clean)
 
-    Analysis.objects.update(cautions=["low_confidence"])
     assert doubts(grad_cam(reviewer_api, field, suspect)) == []
     Analysis.objects.update(flags=["noisy"])
     Explanation.objects.update(stability=0.2)

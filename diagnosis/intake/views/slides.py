@@ -142,7 +142,7 @@ def _described(field: Field) -> tuple[str, list[dict[str, str]]]:
     if not hasattr(field, "analysis"):
         return "", []
     counted = f"{_(FILMS[field.film].title)} · {photo_counts.cells_in(field)}"
-    return counted, flags.describe(field.analysis.warnings)
+    return counted, flags.describe(field.analysis.flags)
 
 
 def _rejections(slide: Slide, fields: list[Field]) -> dict[int, str]:

@@ -95,6 +95,6 @@ def _progress(site: Site, field: Field) -> dict[str, Any]:
     }
     if analysis := getattr(field, "analysis", None):
         body["detail"] = photo_counts.cells_in(field)
-        body["flags"] = flags.describe(analysis.warnings)
+        body["flags"] = flags.describe(analysis.flags)
         body["preview_url"] = reverse("field-preview", args=[site.code, field.pk])
     return body

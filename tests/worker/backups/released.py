@@ -19,6 +19,7 @@ CHANGED_BY_MIGRATIONS = {"status_at"}
 # What the record of deployments replaced, and copies of figures that results still hold.
 DROPPED_TABLES = {"diagnosis_bundlepin"}
 DROPPED_COLUMNS = {
+    "diagnosis_analysis": "cautions",  # The models’ doubts, which block nothing now.
     "diagnosis_bundleversion": "promoted_at",
     "diagnosis_deployment": "is_undone",
     "exports_slidesummary": """

@@ -1,0 +1,1 @@
+DELETED = "diagnosis.Footprint diagnosis.Overlap diagnosis.PhotoLandmarks"
