@@ -69,6 +69,17 @@ test("a comment is saved, and never stored in the browser", async () => {
   assert.equal(server.review.comment, "Amina has pigment");
 });
 
+test("a comment that a reload lost is owned up to, and lets no later count past a colleague's", async () => {
+  server.state = "down";
+  page.submitSoon(page.commentStep("Pigment"));
+  press("parasite");
+  await page.settle();
+  server.change({ thick_count: thick({ asexual: 70 }) });
+  server.state = "up";
+  page = await openPage();
+  assert.deepEqual([page.outbox.notices, page.outbox.trouble.kind, server.applied], [["commentLost"], "clash", []]);
+});
+
 test("undo survives a reload, and stops at a count from elsewhere", async () => {
   press("parasite", 2);
   page = await openPage();

@@ -77,6 +77,7 @@ def _saving() -> dict[str, str]:
         "findingsMissing": _("Cells that you called infected or unsure are not in it: %(n)s."),
         "countMissing": _("Your last count is not in it."),
         "commentMissing": _("Your comment is not in it: “%(comment)s”"),
+        "commentLost": _("Your last comment may not be saved. Check it before you sign."),
         "cancelled": _("This slide is void, or was withdrawn."),
         "tellReviewer": _("Tell a reviewer, who can amend the result."),
         "confirmDiscard": _("Discard your changes?"),

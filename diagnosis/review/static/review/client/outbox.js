@@ -107,6 +107,9 @@ export function storedEntries() {
   return Object.entries(localStorage).flatMap(([key, entry]) => (key.startsWith(PREFIX) ? JSON.parse(entry) : []));
 }
 
+/** Whether a comment was unsaved when the page was left. A gap is of no reading, so it forces a merge. */
+const hasGap = () => outbox.entries.some(({ action }) => action.type === "gap");
+
 /** Take up what an earlier visit could not send. */
 export function resume() {
   try {
@@ -114,6 +117,7 @@ export function resume() {
   } catch {
     toast(text.noStorage);
   }
+  if (hasGap()) notify(text.commentLost);
   for (const type of ["online", "visibilitychange", "beforeunload"]) addEventListener(type, () => flush());
   show();
   flush();
@@ -152,9 +156,11 @@ function addedCellsOf(id) {
 
 /** @param {Entry} entry */
 function keep(entry) {
-  if (entry.change.reading?.comment !== undefined) return; // Free text may name the patient.
+  // Free text may name the patient. Its place is kept, because later entries count on its version.
+  const gap = { action: { ...entry.action, type: "gap", text: "" }, change: {}, before: {}, reading: 0 };
+  const isComment = entry.change.reading?.comment !== undefined;
   try {
-    localStorage.setItem(PREFIX + entry.action.id, JSON.stringify(entry));
+    localStorage.setItem(PREFIX + entry.action.id, JSON.stringify(isComment ? { ...entry, ...gap } : entry));
   } catch {
     toast(text.noStorage);
   }
@@ -249,8 +255,8 @@ async function merge() {
   const edits = netEdits(outbox.entries);
   reportVoidFindings();
   if (findClashes(edits).length) return { kind: "clash", message: text.clash };
+  if (!hasGap()) notify(text.merged);
   replaceWith(stepsFor(edits));
-  notify(text.merged);
   return null;
 }
 
