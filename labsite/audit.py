@@ -20,6 +20,7 @@ ACTION_NAMES: dict[str, StrOrPromise] = {
     "person.renamed": _("Changed their name"),
     "password.link_issued": _("Issued a password link"),
     "password.set": _("Set a password"),
+    "backup.key_shown": _("Opened the backups’ recovery sheet"),
     "backup.requested": _("Asked for a backup of the server"),
     "clock.confirmed": _("Confirmed the server’s clock"),
     "token.issued": _("Created a device token"),

@@ -59,7 +59,7 @@ def set_aside(database: Path, occasion: str) -> Path:
 def delete_made_between(start: datetime, end: datetime) -> None:
     """Delete the copies made in this period, and any that a wrong clock has misdated."""
     now = timezone.now()
-    for path in _folder().glob("before-*"):
+    for path in folder().glob("before-*"):
         made = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         # Some disks round the time down to two seconds.
         is_earlier = made < start - timedelta(seconds=2) and start <= end
@@ -70,10 +70,10 @@ def delete_made_between(start: datetime, end: datetime) -> None:
                 path.unlink(missing_ok=True)
 
 
-def _folder() -> Path:
+def folder() -> Path:
     return settings.SMEARLAB_HOME / "backups"
 
 
 def _new_path(occasion: str) -> Path:
-    _folder().mkdir(mode=0o700, exist_ok=True)
-    return _folder() / f"before-{occasion}-{timezone.now():%Y%m%dT%H%M%SZ}"
+    folder().mkdir(mode=0o700, exist_ok=True)
+    return folder() / f"before-{occasion}-{timezone.now():%Y%m%dT%H%M%SZ}"

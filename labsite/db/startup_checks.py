@@ -45,7 +45,9 @@ def moved_away() -> Path:
 def refuse_unusable_home() -> None:
     """Refuse a home that is half restored, half moved or moved, which would lack patients."""
     if half_restored().exists():
-        raise CommandError("A restore into this home did not finish. Run `smearlab restore` again.")
+        raise CommandError(
+            "A restore into this home did not finish. Run `smearlab restore` or `go-back` again."
+        )
     if half_moved().exists() and connection.vendor == "postgresql":
         raise CommandError("The move did not finish. Run `smearlab move-to-postgresql` again.")
     if moved_away().exists() and connection.vendor == "sqlite":

@@ -1,20 +1,21 @@
 """Writing files that only their owner can read, and that survive a power cut."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+
+from worker.backups.encryption import Key, decrypt, encrypt
+
+PIECE_BYTES = 2**16
 
 
-@contextmanager
-def new_file(path: Path) -> Iterator[BinaryIO]:
-    """Open a file for an atomic write. Flush its folder afterwards to make the name durable."""
+def write_pieces(path: Path, pieces: Iterable[bytes], key: Key | None = None) -> None:
+    """Write a file whole or not at all. Flush its folder afterwards to make the name durable."""
     draft = path.with_name(f"{path.name}.partial")
     try:
         with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:
-            yield file
+            file.writelines(encrypt(pieces, key))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -22,6 +23,14 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def write(path: Path, data: bytes) -> None:
-    with new_file(path) as file:
-        file.write(data)
+def read_pieces(path: Path, key: Key | None = None) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from decrypt(iter(partial(file.read, PIECE_BYTES), b""), key)
+
+
+def write(path: Path, data: bytes, key: Key | None = None) -> None:
+    write_pieces(path, [data], key)
+
+
+def read(path: Path, key: Key | None = None) -> bytes:
+    return b"".join(read_pieces(path, key))

@@ -1,5 +1,6 @@
 """Choosing where “Back up now” writes."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from labsite.validators import validate_line
-from worker.backups import schedule
+from worker.backups import recovery, schedule
 from worker.backups.models import Backup
 
 # Where Linux desktops and administrators mount USB disks.
@@ -21,10 +22,8 @@ FOLDER_NAME = "smearlab-backups"
 def destinations() -> dict[str, str]:
     """The folders to offer, with their labels: plugged-in disks first, then those used before."""
     found = {
-        str(Path(disk.mountpoint, FOLDER_NAME)): _("Disk “%(name)s”")
-        % {"name": Path(disk.mountpoint).name}
-        for disk in psutil.disk_partitions(all=True)
-        if disk.mountpoint.startswith(MOUNT_ROOTS) and disk.device.startswith("/dev/")
+        str(disk / FOLDER_NAME): _("Disk “%(name)s”") % {"name": disk.name or disk.drive}
+        for disk in _other_disks()
     }
     if scheduled := schedule.folder():
         found.setdefault(str(scheduled), str(scheduled))
@@ -35,6 +34,31 @@ def destinations() -> dict[str, str]:
     return found
 
 
+def _other_disks() -> list[Path]:
+    if sys.platform == "win32":
+        drives = [each for each in psutil.disk_partitions() if "rw" in each.opts.split(",")]
+        drives.sort(key=lambda each: "removable" not in each.opts)
+        paths = [Path(each.mountpoint) for each in drives]
+        return [path for path in paths if path.drive != settings.SMEARLAB_HOME.drive]
+    return [
+        Path(disk.mountpoint)
+        for disk in psutil.disk_partitions(all=True)
+        if disk.mountpoint.startswith(MOUNT_ROOTS) and disk.device.startswith("/dev/")
+    ]
+
+
+class KeyForm(forms.Form):
+    key = forms.CharField(
+        label=_("The key on your sheet"),
+        max_length=100,
+        widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false"}),
+    )
+
+    def clean_key(self) -> None:
+        if not recovery.confirm(self.cleaned_data["key"]):
+            raise ValidationError(_("That is not the key. Check each letter on your sheet."))
+
+
 class BackupForm(forms.Form):
     destination = forms.ChoiceField(label=_("Back up to"), widget=forms.RadioSelect, required=False)
     folder = forms.CharField(
@@ -42,7 +66,7 @@ class BackupForm(forms.Form):
         required=False,
         max_length=500,
         validators=[validate_line],
-        help_text=_("Its whole path, such as /mnt/usb/smearlab."),
+        help_text=_("Its whole path, such as /mnt/usb/smearlab or E:\\smearlab."),
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -55,8 +79,8 @@ class BackupForm(forms.Form):
             self.fields["folder"].label = _("Folder on the server")
             self.fields["folder"].required = True
             self.fields["folder"].help_text = _(
-                "Its whole path, such as /mnt/usb/smearlab. Or plug a USB disk into the server, "
-                "and reload this page."
+                "Its whole path, such as /mnt/usb/smearlab or E:\\smearlab. Or plug a USB disk "
+                "into the server, and reload this page."
             )
 
     def clean_folder(self) -> str:
@@ -64,7 +88,9 @@ class BackupForm(forms.Form):
             return ""
         path = Path(typed)
         if not path.is_absolute():
-            raise ValidationError(_("Give the whole path, which starts with /."))
+            raise ValidationError(
+                _("Give the whole path, which starts with / or with a drive’s letter.")
+            )
         try:
             path = path.resolve()
             is_possible = path.parent.is_dir() and not path.is_file()

@@ -3,6 +3,9 @@
 0007-2026-12-31T0930Z/   one backup: manifest, tables, list of files, secret key, SHA256SUMS
 files/                   images and bundles, each stored once under its SHA-256
 erasures/                the register of erased patients
+
+In an encrypted backup, only the manifest, the checksums and the register stay readable. They name
+nobody.
 """
 
 import hashlib
@@ -12,8 +15,9 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from django.core.files.storage import FileSystemStorage
 from django.core.management import CommandError
@@ -23,9 +27,11 @@ from pydantic import BaseModel
 from diagnosis import storage
 from diagnosis.patients import erasure_register
 from labsite.db import startup_checks
-from worker.backups import disk, lines, stored_files, tables
+from worker.backups import disk, lines, recovery, stored_files, tables
+from worker.backups.encryption import Key
+from worker.backups.pool import Entry, Pool
 
-FORMAT = 1
+PLAIN_FORMAT, ENCRYPTED_FORMAT = 1, 2
 MANIFEST, FILE_LIST, SECRET_KEY, SUMS = (
     "manifest.json",
     "files.jsonl.gz",
@@ -49,24 +55,26 @@ class Manifest(Header):
     # False for the copy that is made before an upgrade.
     has_files: bool
     database: tables.Contents
-
-
-class Entry(NamedTuple):
-    path: str
-    # Empty if it was missing.
-    sha256: str
-    size: int
-    # What was already wrong with it on the server.
-    fault: str = ""
+    # The number on the recovery sheet. Empty if it is not encrypted.
+    key_number: str = ""
 
 
 class Snapshot:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    @cached_property
+    def key(self) -> Key | None:
+        """Asks for it, if it is not this installation's own."""
+        return recovery.key_numbered(number) if (number := self.manifest().key_number) else None
+
+    @property
+    def pool(self) -> Pool:
+        return Pool(self.path.parent, self.key)
+
     def manifest(self) -> Manifest:
         text = (self.path / MANIFEST).read_bytes()
-        if (header := Header.model_validate_json(text)).format > FORMAT:
+        if (header := Header.model_validate_json(text)).format > ENCRYPTED_FORMAT:
             raise startup_checks.NewerRelease(
                 f"{self.path} was written by a newer release, {header.release}. Install that "
                 "release or a later one. Nothing was changed."
@@ -85,7 +93,7 @@ class Snapshot:
         return manifest
 
     def entries(self) -> Iterator[Entry]:
-        return (Entry(*row) for row in lines.read(self.path / FILE_LIST))
+        return (Entry(*row) for row in lines.read(self.path / FILE_LIST, self.key))
 
     def seal(self, manifest: Manifest) -> None:
         disk.write(self.path / MANIFEST, manifest.model_dump_json(indent=1).encode())
@@ -93,6 +101,18 @@ class Snapshot:
         parts = sorted(self.path.iterdir(), key=lambda part: (part.name == MANIFEST, part.name))
         disk.write(self.path / SUMS, "".join(f"{_sha256(p)}  {p.name}\n" for p in parts).encode())
         storage.flush(self.path)
+
+    def encrypt(self, key: Key) -> None:
+        """Replace an unencrypted backup. A crash between the two renames loses it, and no other."""
+        draft = Snapshot(Path(f"{self.path}.encrypted.partial"))
+        draft.path.mkdir(mode=0o700)
+        for part in [*self.path.glob("*.jsonl.gz"), *self.path.glob(SECRET_KEY)]:
+            disk.write_pieces(draft.path / part.name, disk.read_pieces(part), key)
+        draft.seal(self.manifest().model_copy(update=manifest_of(key)))
+        old = self.path.rename(f"{self.path}.partial")
+        draft.path.rename(self.path)
+        storage.flush(self.path.parent)
+        shutil.rmtree(old)
 
     def faults(self) -> list[str]:
         """List the backup's missing or altered parts. The pool of files is not checked."""
@@ -132,35 +152,12 @@ class Folder:
 
     def remove_unfinished(self) -> None:
         for path in self.path.glob("*.partial"):
-            if NAME.fullmatch(path.stem):
+            if NAME.match(path.name):
                 shutil.rmtree(path)
 
     def erased_paths(self) -> set[str]:
         names = erasure_register.erased_files(self.register)
         return {f"{stored_files.MEDIA}/{name}" for name in names}
-
-    def pooled(self, sha256: str) -> Path:
-        return self.path / "files" / sha256[:2] / sha256
-
-    def pool(self) -> Iterator[Path]:
-        """List the pooled files, with any that a kill left half written."""
-        return self.path.glob(f"files/??/{'[0-9a-f]' * 64}*")
-
-    def holds(self, entry: Entry) -> bool:
-        path = self.pooled(entry.sha256)
-        return path.is_file() and path.stat().st_size == entry.size
-
-    def fetch(self, entry: Entry) -> tuple[bytes | None, str]:
-        """Read an entry from the pool. Returns its content if intact, and any fault."""
-        if not entry.sha256 or not self.pooled(entry.sha256).exists():
-            return None, stored_files.MISSING
-        try:
-            data = self.pooled(entry.sha256).read_bytes()
-        except OSError:
-            return None, stored_files.UNREADABLE
-        if stored_files.digest(data) != entry.sha256:
-            return None, stored_files.ALTERED
-        return data, entry.fault
 
 
 class Index:
@@ -189,6 +186,13 @@ def index(entries: Iterable[Entry] = ()) -> Iterator[Index]:
         found = Index(database)
         found.add(entries)
         yield found
+
+
+def manifest_of(key: Key | None) -> dict[str, Any]:
+    """What a manifest says of its backup's encryption."""
+    if key is None:
+        return {"format": PLAIN_FORMAT}
+    return {"format": ENCRYPTED_FORMAT, "key_number": key.number}
 
 
 def find(path: Path) -> tuple[Folder, list[Snapshot]]:

@@ -1,27 +1,39 @@
 """Compressed files of one JSON list a line, which are never held in memory whole."""
 
 import base64
-import gzip
 import json
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from worker.backups import disk
+from worker.backups.encryption import Key
+
+GZIP = 31  # zlib's `wbits` for that format.
 
 
-def write(path: Path, rows: Iterable[Sequence[Any]]) -> int:
+def write(path: Path, rows: Iterable[Sequence[Any]], key: Key | None = None) -> int:
     encode, count = json.JSONEncoder(default=_as_text, separators=(",", ":")).encode, 0
-    with disk.new_file(path) as file, gzip.open(file, "wt", 3, "ascii") as text:
+
+    def compressed() -> Iterator[bytes]:
+        nonlocal count
+        compressor = zlib.compressobj(3, wbits=GZIP)
         for row in rows:
-            text.write(encode(row) + "\n")
             count += 1
+            if piece := compressor.compress(f"{encode(row)}\n".encode("ascii")):
+                yield piece
+        yield compressor.flush()
+
+    disk.write_pieces(path, compressed(), key)
     return count
 
 
-def read(path: Path) -> Iterator[list[Any]]:
-    with gzip.open(path, "rt", encoding="ascii") as text:
-        yield from map(json.loads, text)
+def read(path: Path, key: Key | None = None) -> Iterator[list[Any]]:
+    decompressor, rest = zlib.decompressobj(GZIP), b""
+    for piece in disk.read_pieces(path, key):
+        *whole, rest = (rest + decompressor.decompress(piece)).split(b"\n")
+        yield from map(json.loads, whole)
 
 
 def _as_text(value: object) -> str:

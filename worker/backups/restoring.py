@@ -20,9 +20,11 @@ from diagnosis import storage
 from diagnosis.analysis import bundles
 from diagnosis.patients import erasure, erasure_register
 from labsite import home
-from labsite.db import locks, snapshots, startup_checks
-from worker.backups import disk, layout, stored_files, tables
-from worker.backups.layout import Entry, Folder, Manifest, Snapshot
+from labsite.db import append_only, locks, snapshots, startup_checks
+from worker.backups import disk, layout, recovery, stored_files, tables
+from worker.backups.encryption import Key
+from worker.backups.layout import Folder, Manifest, Snapshot
+from worker.backups.pool import Entry
 from worker.backups.stored_files import BUNDLES, MEDIA
 
 
@@ -39,19 +41,45 @@ class Restored:
 def restore(folder: Folder, snapshot: Snapshot, *, replace: bool) -> Restored:
     """Restore a backup. If it is interrupted, the home refuses to start until it is run again."""
     done, began, marker = Restored(snapshot.open()), timezone.now(), startup_checks.half_restored()
+    key = snapshot.key  # Asked for before anything is changed.
     with exclusive_access():
         if not was_begun(marker):
             done.replaced = _set_old_data_aside(marker, may_replace=replace)
         erasure_register.copy(folder.register, default_storage)
-        _restore_files(folder, snapshot, done)
-        if (key := snapshot.path / layout.SECRET_KEY).exists():
-            disk.write(settings.SMEARLAB_HOME / layout.SECRET_KEY, key.read_bytes())
-        refill_database(snapshot.path, done.manifest.database)
+        _restore_files(snapshot, done)
+        if (secret := snapshot.path / layout.SECRET_KEY).exists():
+            disk.write(settings.SMEARLAB_HOME / layout.SECRET_KEY, disk.read(secret, key))
+        if key:
+            recovery.adopt(key)
+        refill_database(snapshot.path, done.manifest.database, key)
         done.erased_again = erasure.repeat_after_restore(began)
         if json.loads(marker.read_bytes())["replacing"] and done.manifest.has_files:
             _delete_other_files(snapshot)
         marker.unlink()
     return done
+
+
+def go_back(copy: Path) -> Path | None:
+    """Put the copy from before an upgrade in the database's place, and leave it unmigrated.
+
+    Returns where the replaced database is kept. If it is interrupted, it is like a restore.
+    """
+    if copy.is_dir() == (connection.vendor == "sqlite"):
+        raise CommandError(f"{copy} is of another kind of database. Is DATABASE_URL right?")
+    dump = layout.find(copy)[1][-1] if copy.is_dir() else None
+    contents = dump.open().database if dump else None
+    marker = startup_checks.half_restored()
+    with exclusive_access():
+        replaced = None if was_begun(marker) else _set_old_data_aside(marker, may_replace=True)
+        _empty_database()
+        if dump and contents:
+            tables.load(dump.path, contents)
+            append_only.guard_tables(connection.alias)
+        else:
+            disk.write_pieces(_sqlite_file(), disk.read_pieces(copy))
+            storage.flush(_sqlite_file().parent)
+        marker.unlink()
+    return replaced
 
 
 @contextmanager
@@ -102,17 +130,21 @@ def holds_data() -> bool:
     return False
 
 
-def refill_database(folder: Path, contents: tables.Contents) -> None:
+def refill_database(folder: Path, contents: tables.Contents, key: Key | None = None) -> None:
     """Replace all that the database holds, and bring it up to this release."""
+    _empty_database()
+    tables.load(folder, contents, key)
+    # Django's own, as ours would wait for the lock that is held here.
+    call_command(migrate.Command(), verbosity=0, skip_checks=True)
+
+
+def _empty_database() -> None:
     if connection.vendor == "sqlite":
         connection.close()
         for ending in snapshots.SQLITE_FILES:
             Path(f"{_sqlite_file()}{ending}").unlink(missing_ok=True)
     else:
         tables.drop_all()
-    tables.load(folder, contents)
-    # Django's own, as ours would wait for the lock that is held here.
-    call_command(migrate.Command(), verbosity=0, skip_checks=True)
 
 
 def _set_old_data_aside(marker: Path, *, may_replace: bool) -> Path | None:
@@ -147,7 +179,7 @@ def _sqlite_file() -> Path:
     return Path(connection.settings_dict["NAME"])
 
 
-def _restore_files(folder: Folder, snapshot: Snapshot, done: Restored) -> None:
+def _restore_files(snapshot: Snapshot, done: Restored) -> None:
     """Copy the backup's files into place. A damaged one is noted and skipped."""
     erased = {f"{MEDIA}/{name}" for name in erasure_register.erased_files()}
     for entry in snapshot.entries():
@@ -155,7 +187,7 @@ def _restore_files(folder: Folder, snapshot: Snapshot, done: Restored) -> None:
             continue
         fault = entry.fault
         if not _is_in_place(entry):
-            data, fault = folder.fetch(entry)
+            data, fault = snapshot.pool.fetch(entry)
             if data is not None:
                 store, name = stored_files.locate(entry.path)
                 _write(name, data, store)

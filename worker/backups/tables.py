@@ -22,6 +22,7 @@ from pydantic import BaseModel
 from labsite.db import startup_checks
 from labsite.db.startup_checks import Migration
 from worker.backups import lines
+from worker.backups.encryption import Key
 
 BATCH = 200
 
@@ -53,7 +54,7 @@ class Source:
         first = self.rows(self.apps.get_model("labsite.Site")).first()
         return first.created_at.isoformat() if first else ""
 
-    def dump(self, folder: Path) -> Contents:
+    def dump(self, folder: Path, key: Key | None = None) -> Contents:
         counts, last_ids = {}, {}
         for model in _models(self.apps):
             table = model._meta.db_table
@@ -63,7 +64,7 @@ class Source:
                 for c in _columns(model)
             ]
             rows = self.rows(model).values_list(*columns).iterator(BATCH)
-            counts[table] = lines.write(part(folder, table), rows)
+            counts[table] = lines.write(part(folder, table), rows, key)
             if model._meta.auto_field and (last := self._last_id(model)):
                 last_ids[table] = last
         return Contents(migrations=self.migrations, rows=counts, last_ids=last_ids)
@@ -103,14 +104,14 @@ def part(folder: Path, table: str) -> Path:
     return folder / f"{table}.jsonl.gz"
 
 
-def load(folder: Path, contents: Contents) -> None:
+def load(folder: Path, contents: Contents, key: Key | None = None) -> None:
     """Load a dump into a database that has no tables. All rows arrive, or none."""
     executor = MigrationExecutor(connection)
     executor.migrate(_latest(contents.migrations, executor.loader))
     found = _models(_apps_at(*contents.migrations))
     with connection.constraint_checks_disabled(), transaction.atomic():
         for model in found:
-            _fill(model, folder, contents)
+            _fill(model, folder, contents, key)
         connection.check_constraints()
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -129,7 +130,7 @@ def drop_all() -> None:
             cursor.execute(f"DROP TABLE {', '.join(map(connection.ops.quote_name, own))} CASCADE")
 
 
-def _fill(model: type[models.Model], folder: Path, contents: Contents) -> None:
+def _fill(model: type[models.Model], folder: Path, contents: Contents, key: Key | None) -> None:
     """Insert one table's rows in plain SQL, since the ORM would set some times to now."""
     table, columns, quote = model._meta.db_table, _columns(model), connection.ops.quote_name
     insert = f"INSERT INTO {quote(table)} ({', '.join(quote(str(c.column)) for c in columns)})"
@@ -142,7 +143,7 @@ def _fill(model: type[models.Model], folder: Path, contents: Contents) -> None:
             else column.get_db_prep_save(column.to_python(value), database)
             for column, value in zip(columns, row, strict=True)
         ]
-        for row in lines.read(part(folder, table))
+        for row in lines.read(part(folder, table), key)
     )
     with connection.cursor() as cursor:
         cursor.execute(f"DELETE FROM {quote(table)}")  # A migration may have made rows.

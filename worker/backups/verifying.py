@@ -59,5 +59,5 @@ def backups(folder: Folder, snapshots: list[Snapshot]) -> Iterator[Checked]:
                 if entry.fault:
                     yield Checked(entry.path, f"already {entry.fault} in {snapshot.path.name}")
                 else:
-                    place = folder.pooled(entry.sha256).relative_to(folder.path)
-                    yield Checked(f"{place} ({entry.path})", folder.fetch(entry)[1])
+                    place = snapshot.pool.place(entry.sha256).relative_to(folder.path)
+                    yield Checked(f"{place} ({entry.path})", snapshot.pool.fetch(entry)[1])

@@ -10,8 +10,9 @@ from django.core.management.commands import migrate
 from django.db import DatabaseError, connections
 from django.db.migrations.loader import MigrationLoader
 
-from labsite import __version__, home
-from labsite.db import locks, snapshots, startup_checks
+from labsite import home
+from labsite.db import locks, startup_checks, upgrades
+from labsite.db.startup_checks import Migration
 
 
 class Command(migrate.Command):
@@ -34,12 +35,12 @@ class Command(migrate.Command):
             startup_checks.refuse_newer(applied, loader)
             only_looking = options["plan"] or options["check_unapplied"]
             if applied and set(loader.disk_migrations) - applied and not only_looking:
-                self.back_up()
+                self.back_up(applied, set(loader.disk_migrations))
             super().handle(*args, **options)
 
-    def back_up(self) -> None:
+    def back_up(self, applied: set[Migration], goal: set[Migration]) -> None:
         try:
-            path = snapshots.make(__version__)
+            path = upgrades.begin(applied, goal)
         except (OSError, DatabaseError, sqlite3.Error) as error:
             raise CommandError(f"Not upgrading, because the backup failed: {error}") from error
-        self.stdout.write(f"Upgrading the database. A copy of it is in {path}")
+        self.stdout.write(f"Upgrading the database. `smearlab go-back` returns to its copy, {path}")

@@ -14,6 +14,6 @@ OPEN_TO = {
         site-bring-back site-password-link site-revoke-token site-status
     """,
     "network admin": """
-        backups network network-status
+        backups recovery-sheet network network-status
     """,
 }

@@ -17,7 +17,7 @@ from labsite import home
 from labsite.db import locks
 from labsite.models import Site
 from tests.diagnosis import lab
-from worker.backups import disk, layout, lines, tables
+from worker.backups import disk, layout, lines, recovery, tables
 from worker.backups.models import Backup
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -26,6 +26,11 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture(autouse=True)
 def _own_home(settings, tmp_path, sent_tasks):
     settings.SMEARLAB_HOME = tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def _encrypted(_own_home, _own_media_folder):
+    recovery.confirm(recovery.own_key().text)
 
 
 @pytest.fixture
@@ -52,7 +57,7 @@ def newest(folder):
 
 
 def pool(folder):
-    return {path.name for path in layout.Folder(folder).pool()}
+    return {path.stem for path in newest(folder).pool.files()}
 
 
 def flip_a_bit(path):
@@ -66,12 +71,12 @@ def test_a_backup_shows_one_moment_while_uploads_go_on(field, site, admin, folde
         lab.analysed_field(site, admin, "S2", "P2")
         connection.close()
 
-    def write_amid_an_upload(path, rows, write=lines.write):
+    def write_amid_an_upload(path, rows, key=None, write=lines.write):
         if path.name.startswith("diagnosis_field."):
             uploading = threading.Thread(target=upload)
             uploading.start()
             uploading.join()
-        return write(path, rows)
+        return write(path, rows, key)
 
     monkeypatch.setattr(lines, "write", write_amid_an_upload)
     assert "Files: 3, of which 3" in smearlab("backup", folder)
@@ -111,7 +116,7 @@ def test_the_next_backup_takes_an_erased_patients_images_from_all(field, site, a
 def test_a_full_disk_leaves_the_earlier_backup_and_is_recorded(
     field, site, admin, folder, monkeypatch
 ):
-    def fail(path, data):
+    def fail(path, data, key=None):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     smearlab("backup", folder)
@@ -173,7 +178,7 @@ def test_verify_finds_damage_to_any_part_of_a_backup(field, folder):
     smearlab("backup", folder)
     snapshot = newest(folder).path
     parts = ["manifest.json", "files.jsonl.gz", "labsite_auditentry.jsonl.gz", "SHA256SUMS"]
-    for path in [layout.Folder(folder).pooled(field.image_sha256), *map(snapshot.joinpath, parts)]:
+    for path in [newest(folder).pool.place(field.image_sha256), *map(snapshot.joinpath, parts)]:
         sound = path.read_bytes()
         flip_a_bit(path)
         assert "FAILED: Files checked" in smearlab("verify", folder), path
@@ -193,7 +198,7 @@ def test_a_restore_refuses_a_damaged_or_newer_backup_before_it_changes_anything(
 
     later = json.loads(manifest.model_dump_json())
     later["database"]["migrations"].append(["diagnosis", "9999_later"])
-    for newer in (layout.Manifest(**later), manifest.model_copy(update={"format": 2})):
+    for newer in (layout.Manifest(**later), manifest.model_copy(update={"format": 3})):
         (snapshot.path / "SHA256SUMS").unlink()
         snapshot.seal(newer)
         assert "newer release" in smearlab("restore", folder, "--replace")

@@ -12,7 +12,7 @@ from diagnosis.patients import erasure
 from labsite.db import locks
 from labsite.processes import children
 from tests.diagnosis import lab
-from worker.backups import daily, forms, layout, lines, saving, schedule
+from worker.backups import daily, forms, layout, lines, recovery, saving, schedule
 from worker.backups.models import Backup, BackupRequest
 
 WARNING = "There is no recent backup."
@@ -88,6 +88,7 @@ def test_back_up_now_goes_to_a_plugged_in_disk(
     monkeypatch.setattr(forms, "MOUNT_ROOTS", (str(usb.parent),))
     monkeypatch.setattr(forms.psutil, "disk_partitions", lambda all: [disk])
     monkeypatch.setattr(saving, "shares_disk", lambda path: False)
+    recovery.confirm(recovery.own_key().text)
     page = network_admin_client.get("/network/backups/")
     assert "KINGSTON" in page.text
     for _ in range(2):
@@ -107,7 +108,7 @@ def test_back_up_now_goes_to_a_plugged_in_disk(
 def test_back_up_now_refuses_a_folder_that_cannot_hold_one(
     network_admin_client, settings, tmp_path
 ):
-    settings.SMEARLAB_HOME.mkdir()
+    recovery.confirm(recovery.own_key().text)
     for folder in (
         "",
         "usb",

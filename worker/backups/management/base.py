@@ -8,7 +8,7 @@ from django.db import DatabaseError, connection
 
 from labsite import home
 from labsite.db import startup_checks
-from worker.backups import tables
+from worker.backups import recovery, tables
 
 
 class MaintenanceCommand(BaseCommand):
@@ -36,6 +36,20 @@ class MaintenanceCommand(BaseCommand):
             if (source := tables.Source()).origin():
                 return source
         raise CommandError(f"The database {place} holds no site. Is SMEARLAB_HOME right?")
+
+    def print_recovery_sheet(self) -> None:
+        key = recovery.own_key()
+        self.stdout.write(
+            f"\nSmearlab recovery sheet {key.number}\n\n    {key.text}\n\n"
+            "If this computer fails or is stolen, only this key can open its backups.\n"
+            "Copy it twice. Lock the sheets away in two places, and never with the backup disk.\n\n"
+        )
+
+    def ask_key_back(self) -> bool:
+        try:
+            return recovery.confirm(input("Type the key back from your paper: "))
+        except EOFError:
+            return False
 
     def list_faults(self, faults: list[str]) -> None:
         for fault in faults:

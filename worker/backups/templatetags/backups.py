@@ -1,8 +1,10 @@
 from django import template
 
+from worker.backups import recovery
 from worker.backups.models import Backup
 
 register = template.Library()
+register.simple_tag(recovery.awaits_sheet, name="backups_await_sheet")
 
 
 @register.simple_tag

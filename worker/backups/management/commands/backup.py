@@ -1,3 +1,4 @@
+import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from django.utils import timezone
 
 from labsite import home
 from labsite.db import locks
-from worker.backups import daily, saving, schedule
+from worker.backups import daily, recovery, saving, schedule
 from worker.backups.management.base import MaintenanceCommand
 from worker.backups.models import Backup, BackupRequest
 
@@ -65,6 +66,8 @@ class Command(MaintenanceCommand):
             attempt.is_saved, attempt.shares_disk = True, saving.shares_disk(folder)
             self.stdout.write(f"Backed up to {saved.path}")
             self.stdout.write(f"Files: {saved.files}, of which {saved.copied} were copied now.")
+            if with_files:
+                self.tell_of_encryption(saved)
             if saved.faults:
                 self.list_faults(saved.faults)
                 raise CommandError(
@@ -79,3 +82,14 @@ class Command(MaintenanceCommand):
             if attempt.pk:
                 with suppress(DatabaseError):  # Only these: an erasure may have marked the row.
                     attempt.save(update_fields=["finished_at", "is_saved", "shares_disk", "error"])
+
+    def tell_of_encryption(self, saved: saving.Saved) -> None:
+        if not saved.is_encrypted:
+            self.stdout.write(
+                "It is on the server's own disk, and not encrypted. To encrypt such backups too, "
+                "run `smearlab recovery-key` once."
+            )
+        elif not recovery.is_confirmed():
+            self.print_recovery_sheet()
+            if not (sys.stdin.isatty() and self.ask_key_back()):
+                self.stdout.write("The key is not confirmed yet. Run `smearlab recovery-key`.")

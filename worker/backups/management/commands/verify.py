@@ -37,7 +37,7 @@ class Command(MaintenanceCommand):
         return files, faults
 
     def check_server(self, repair_from: Path | None) -> tuple[int, list[str]]:
-        backups = layout.find(repair_from) if repair_from else None
+        backups = layout.find(repair_from)[1] if repair_from else None
         source = self.open_data()
         faults = [f"database: {fault}" for fault in verifying.database()]
         files, damaged = 0, {}
@@ -45,7 +45,7 @@ class Command(MaintenanceCommand):
             files += 1
             if fault:
                 damaged[file] = fault
-        repaired = repairing.repair(list(damaged), *backups) if backups else set()
+        repaired = repairing.repair(list(damaged), backups) if backups else set()
         for file, fault in damaged.items():
             line = f"{file.path} ({file.model.partition('.')[2].lower()} {file.pk}): {fault}"
             if file.path in repaired:
