@@ -9,6 +9,8 @@ from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 
+from labsite import disk_space
+
 Handler = Callable[[HttpRequest], HttpResponse]
 
 ACTIVITY_PRECISION_SECONDS = 30
@@ -24,7 +26,8 @@ def extend_active_sign_in(get_response: Handler) -> Handler:
         by_hand = request.method != "GET" or "text/html" in request.headers.get("Accept", "")
         if by_hand and request.user.is_authenticated:
             now = int(time.time())
-            if abs(now - request.session.get("active_at", 0)) >= ACTIVITY_PRECISION_SECONDS:
+            is_due = abs(now - request.session.get("active_at", 0)) >= ACTIVITY_PRECISION_SECONDS
+            if is_due and disk_space.state() != "full":  # Results can still be read then.
                 request.session["active_at"] = now  # Saving the session renews its expiry.
         return get_response(request)
 

@@ -33,6 +33,8 @@ SMEARLAB_BACKUP_DIR: str = env.str("SMEARLAB_BACKUP_DIR", "")
 SMEARLAB_BACKUP_HOURS: int = env.int("SMEARLAB_BACKUP_HOURS", 24)
 SMEARLAB_BACKUP_KEEP: int = env.int("SMEARLAB_BACKUP_KEEP", 14)
 SMEARLAB_METRICS_TOKEN: str = env.str("SMEARLAB_METRICS_TOKEN", "")
+# A file that a worker or the scheduler keeps touching, for its container's health check.
+SMEARLAB_ALIVE_FILE: str = env.str("SMEARLAB_ALIVE_FILE", "")
 # One image of 80 MB, and room for the form around it.
 SMEARLAB_MAX_BODY_BYTES = 81 * 2**20
 # The public address, when a proxy serves Smearlab.
@@ -91,6 +93,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "labsite.disk_space.name_a_full_disk",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",

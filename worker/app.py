@@ -31,6 +31,7 @@ PERIODS = {
     "worker.explain_waiting": 15,
     "worker.train_when_due": 20,
     "worker.back_up_when_due": 60,
+    "worker.refresh_statistics": 600,
     "worker.draw_cross_checks": 3600,
     "worker.delete_old_photos": 3600,
 }

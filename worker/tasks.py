@@ -32,6 +32,13 @@ def follow_clock() -> None:
     expiry.sweep()
 
 
+@app.task(name="worker.refresh_statistics")
+def refresh_statistics() -> None:
+    from labsite.db import planner
+
+    planner.refresh_statistics()
+
+
 @app.task(name="worker.finish_erasures")
 def finish_erasures() -> None:
     from diagnosis.patients import erasure

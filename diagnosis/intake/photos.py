@@ -3,13 +3,10 @@
 import errno
 import hashlib
 import os
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
@@ -26,7 +23,7 @@ from diagnosis.staging import staging
 from diagnosis.vision import images
 from diagnosis.vision.decoding_budget import MemoryBudget
 from diagnosis.vision.images import Photo
-from labsite import audit
+from labsite import audit, disk_space
 from labsite.access import require_role
 from labsite.models import Role, Site, User
 from labsite.outages import is_outage
@@ -35,9 +32,6 @@ from labsite.outages import is_outage
 _decoders = ThreadPoolExecutor(min(os.cpu_count() or 2, 4))
 # For the uploads' own bytes, which are held twice: as sent and as stored.
 _file_budget = MemoryBudget(2 * images.MAX_BYTES)
-# Photos stop short of filling the disk, so that those already here can be analysed and signed.
-RESERVE_SHARE = 0.02
-LARGEST_RESERVE = 500 * 2**20
 NO_CONDITIONS = Expected()
 
 
@@ -259,11 +253,7 @@ def _restore(field: Field, photo: Photo, user: User) -> None:
 
 
 def _require_room() -> None:
-    if settings.SMEARLAB_S3_URL:
-        return
-    media = Path(settings.MEDIA_ROOT)
-    disk = shutil.disk_usage(media if media.exists() else media.parent)
-    if disk.free < min(RESERVE_SHARE * disk.total, LARGEST_RESERVE):
+    if not disk_space.takes_photos():
         raise CannotStore(
             "disk_full", _("The server’s disk is full. Tell your admin, and send this again later.")
         )

@@ -11,9 +11,9 @@ from django.db.models import Min
 from django.utils import timezone
 
 from diagnosis.models import Field
+from labsite import disk_space
 from labsite.models import Site
 
-LEAST_FREE_BYTES = 5 * 2**30
 WINDOW = timedelta(days=30)
 SOON, HORIZON = timedelta(days=30), timedelta(days=3653)
 SAMPLE = 20
@@ -43,7 +43,7 @@ class Disk:
     @property
     def is_low(self) -> bool:
         days = self.days_left
-        return self.free_bytes < LEAST_FREE_BYTES or (days is not None and days < SOON.days)
+        return disk_space.state() != "ok" or (days is not None and days < SOON.days)
 
 
 def inspect() -> Disk:

@@ -13,7 +13,7 @@ HOMES = Path(__file__).with_name("homes")
 ARCHIVES = sorted(HOMES.glob("*.tar.xz"))
 # The folder that each release's own `smearlab backup` made of its home.
 BACKUPS = sorted(Path(__file__).with_name("made_by_releases").glob("*.tar.xz"))
-BOOKKEEPING = {"django_migrations", "sqlite_sequence"}
+BOOKKEEPING = {"django_migrations", "sqlite_sequence", "sqlite_stat1", "sqlite_stat4"}
 # When a waiting field is next sent to a worker.
 CHANGED_BY_MIGRATIONS = {"status_at"}
 # What the record of deployments replaced, and copies of figures that results still hold.

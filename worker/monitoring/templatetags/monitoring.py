@@ -1,10 +1,11 @@
 import segno
 from django import template
 
-from labsite import addresses
+from labsite import addresses, disk_space
 
 register = template.Library()
 register.simple_tag(addresses.for_phones, name="phone_address")
+register.simple_tag(disk_space.state, name="disk_state")
 
 
 @register.filter
