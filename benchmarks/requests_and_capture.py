@@ -1,4 +1,4 @@
-"""The way from a request to a printed result, and from a phone's upload to its advice.
+"""The way from a request to a printed result, and from a photo's upload to its advice.
 
     python -m benchmarks.requests_and_capture PHOTO...
 
@@ -80,13 +80,10 @@ def request_to_print(page: Page, site_url: str) -> list[str]:
 def upload_to_advice(page: Page, site_url: str, photos: list[Path]) -> dict[str, list[float]]:
     """Milliseconds for each photo but the first, which also loads the models."""
     page.add_init_script(TIME_UPLOADS)
-    page.goto(f"{site_url}/capture/")
-    page.get_by_role("button", name="Capture on this device").click()
-    page.get_by_role("button", name="Pair", exact=True).click()
-    page.locator("#patient").fill("P1")
-    page.locator("#slide").fill("S1")
-    page.get_by_role("button", name="Start").click()
-    page.get_by_role("button", name="Yes, create the patient").click()
+    page.goto(f"{site_url}/requests/new/")
+    page.get_by_label("Name").fill("Moussa Ba")
+    page.get_by_role("button", name="Save and scan").click()
+    expect(page.locator("#about")).to_contain_text("Moussa Ba")
     for count, photo in enumerate(photos, 1):
         page.locator("#choose").set_input_files(photo)
         expect(page.locator("[data-state=done], [data-state=retake]")).to_have_count(count)

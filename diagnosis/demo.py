@@ -72,6 +72,11 @@ def load(user: User) -> Site:
     return site
 
 
+def drawn_film(slide: Slide) -> bytes:
+    """Draw a stretch of thin film for the demo's scan, as a JPEG."""
+    return encode(draw_field(slide.pk, red_cells=1500, infected=20, white_cells=4).pixels)
+
+
 def register(site: Site, user: User, patient: str, code: str, **values: Any) -> Slide:
     questions = requests.QUESTIONS
     return requests.create(site, user, confirmed=questions, patient=patient, code=code, **values)[0]

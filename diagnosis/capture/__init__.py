@@ -1,1 +1,1 @@
-"""Getting photos from the microscope to the server: from a phone, or from a folder."""
+"""Getting pictures from the microscope to the server: by a scan, as photos, or from a folder."""

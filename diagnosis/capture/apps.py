@@ -12,4 +12,6 @@ class CaptureConfig(AppConfig):
 
         signals.password_changed.connect(pairing.cancel_offers)
         tokens.allow_capture("POST", "capture-check")
-        frame.add_tab(frame.Tab(_("Capture"), "capture", order=25))
+        tokens.allow_capture("POST", "capture-slides")
+        frame.add_tab(frame.Tab(_("Pair a phone"), "capture", order=25))
+        frame.add_fragment("today-actions", "capture/demo_scan.html")

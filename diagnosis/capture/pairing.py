@@ -48,9 +48,13 @@ def accept(secret: str, device: str) -> dict[str, Any]:
     if not (code and has_role(code.user, code.site, Role.MICROSCOPIST) and valid.delete()[0]):
         raise Forbidden("code_spent", _("This QR code was used or has expired. Show a new one."))
     site, user = code.site, code.user
+    token = tokens.issue(user, site, device, scope=tokens.Scope.CAPTURE, actor=user)
+    return {"token": token, **sender(site, user)}
+
+
+def sender(site: Site, user: User) -> dict[str, Any]:
     return {
-        "token": tokens.issue(user, site, device, scope=tokens.Scope.CAPTURE, actor=user),
-        # The phone marks each photo with this, and sends it only under the same.
+        # A device marks each photo with this, and sends it only under the same.
         "owner": f"{site.code}/{user.pk}/{user.username}",
         "person": str(user),
         "site": site.code,

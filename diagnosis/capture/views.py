@@ -1,5 +1,6 @@
-"""The page that shows a pairing code, and the calls with which a phone pairs and checks codes."""
+"""The page that shows a pairing code, and the calls with which a device pairs and finds slides."""
 
+from typing import Any
 from urllib.parse import urlsplit
 
 import segno
@@ -12,8 +13,9 @@ from rest_framework.decorators import api_view, authentication_classes, permissi
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from diagnosis.api.inputs import AtSite, Body, find_site, person
-from diagnosis.capture import checks, pairing
+from diagnosis.api.inputs import MAX_ID, AtSite, Body, find_site, person
+from diagnosis.capture import checks, pairing, progress
+from diagnosis.models.slides import MAX_SEARCH_LENGTH
 from labsite import addresses
 from labsite.access import SiteRequest, site_view
 from labsite.addresses import THIS_COMPUTER
@@ -28,15 +30,28 @@ class Acceptance(Body):
     device = serializers.CharField(max_length=80, validators=[validate_line])
 
 
-class HeldCodes(Body):
-    # Taken as typed, so that one bad code gets its own answer and holds up no other slide.
-    patient = serializers.JSONField()
-    slide = serializers.JSONField()
+def _id(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=1, max_value=MAX_ID, **options)
+
+
+class HeldSlide(Body):
+    id = _id(required=False)
+    # Taken as read from a label, so that one bad code holds up no other slide.
+    patient = serializers.JSONField(required=False)
+    slide = serializers.JSONField(required=False)
     shown = serializers.BooleanField(required=False)
 
 
-class CodesToCheck(AtSite):
-    slides = serializers.ListField(child=HeldCodes(), max_length=MOST_CHECKED)
+class SlidesToCheck(AtSite):
+    slides = serializers.ListField(child=HeldSlide(), max_length=MOST_CHECKED)
+    frames = serializers.ListField(child=_id(), max_length=MOST_CHECKED, default=list)
+    pictures = serializers.ListField(
+        child=serializers.CharField(max_length=40), max_length=MOST_CHECKED, default=list
+    )
+
+
+class Search(AtSite):
+    search = serializers.CharField(max_length=MAX_SEARCH_LENGTH, allow_blank=True, default="")
 
 
 @site_view()
@@ -70,9 +85,28 @@ def accept(request: Request) -> Response:
 @schema(None)
 def check(request: Request) -> Response:
     """Changes nothing. It is a POST so that no code appears in an address or a log."""
-    asked = CodesToCheck.read(request.data)
+    asked = SlidesToCheck.read(request.data)
+    site, user = find_site(request, asked["site"]), person(request)
+    shown = next((each for each in asked["slides"] if each.get("shown")), None)
+    answers = []
+    found = checks.find(site, user, asked["slides"])
+    for held, (state, slide) in zip(asked["slides"], found, strict=True):
+        answer: dict[str, Any] = {"state": state}
+        if slide:
+            codes = {"slide": slide.code, "patient": slide.patient.code}
+            answer |= {"id": slide.pk, "round": slide.round, **codes}
+        if slide and held is shown:
+            answer |= progress.of_slide(slide, user, asked["frames"], asked["pictures"])
+        answers.append(answer)
+    return Response({"slides": answers})
+
+
+@api_view(["POST"])
+@schema(None)
+def waiting(request: Request) -> Response:
+    asked = Search.read(request.data)
     site = find_site(request, asked["site"])
-    return Response({"slides": checks.check(site, person(request), asked["slides"])})
+    return Response({"slides": checks.waiting(site, person(request), asked["search"])})
 
 
 def _address_for_phones(request: HttpRequest) -> str:

@@ -25,5 +25,4 @@ class IntakeConfig(AppConfig):
         signals.patient_erased.connect(requests.forget_keys)
         frame.add_tab(frame.Tab(_("Overview"), "today", order=5))
         frame.add_tab(frame.Tab(_("New request"), "new-request", order=8))
-        frame.add_tab(frame.Tab(_("Upload"), "upload", order=20))
         frame.add_tab(frame.Tab(_("Slides"), "slides", order=30, group=frame.Group.RECORDS))

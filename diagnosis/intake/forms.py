@@ -7,7 +7,6 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from diagnosis import codes
-from diagnosis.films import FILMS
 from diagnosis.forms import ReasonForm, SearchForm
 from diagnosis.intake.details import FINDINGS, SLIDE_DETAILS
 from diagnosis.models import Outcome, Slide
@@ -25,14 +24,6 @@ def _code(label: Any, **options: Any) -> forms.CharField:
 class CodesForm(forms.Form):
     patient = _code(_("Patient code"))
     slide = _code(_("Slide code"))
-
-
-class UploadForm(CodesForm):
-    film = forms.ChoiceField(
-        label=_("Film"),
-        required=False,
-        choices=[("", _("Automatic")), *((name, _(film.title)) for name, film in FILMS.items())],
-    )
 
 
 class MoveFieldForm(ReasonForm, CodesForm):

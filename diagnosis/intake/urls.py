@@ -1,14 +1,11 @@
 from django.urls import include, path
 
-from diagnosis.intake.views import corrections, requests, slides, today, upload
+from diagnosis.intake.views import corrections, requests, slides, today
 
 of_site = [
     path("today/", today.page, name="today"),
     path("requests/new/", requests.new, name="new-request"),
     path("requests/new/suggestions/", requests.suggestions, name="request-suggestions"),
-    path("upload/", upload.page, name="upload"),
-    path("upload/field/", upload.receive, name="upload-field"),
-    path("upload/progress/", upload.progress, name="upload-progress"),
     path("slides/", slides.index, name="slides"),
     path("slides/<int:pk>/", slides.detail, name="slide"),
     path("slides/<int:pk>/details/", slides.edit, name="slide-edit"),

@@ -37,8 +37,8 @@ def walk(patterns, prefix="/"):
             yield prefix + str(pattern.pattern), pattern
 
 
-# The phone's look-up is an API endpoint at an address of its own.
-API = ("/api/", "/capture/check/")
+# The phone's look-ups are API endpoints at addresses of their own.
+API = ("/api/", "/capture/check/", "/capture/slides/")
 ROUTES = list(walk(get_resolver().url_patterns))
 
 

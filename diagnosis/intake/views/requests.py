@@ -104,6 +104,8 @@ def _empty_form(request: SiteRequest, site: Site) -> HttpResponse:
 
 def _go_on(request: SiteRequest, slide: Slide, then: str) -> HttpResponse:
     code = request.site.code
+    if then == "scan":
+        return redirect("slide-scan", code, slide.pk)
     if then == "read":
         with refusal_as_message(request):
             return redirect("eyepiece", code, readings.open_slide(slide, request.user).pk)

@@ -57,6 +57,7 @@ def test_a_sharper_frame_replaces_only_a_frame_of_its_slide_that_nobody_judged(s
         reviewer,
         "verdict",
         field=judged.pk,
+        name="rejected",
         reason="focus",
     )
     for key in ("softer", "photo", "elsewhere", "judged", "unknown"):

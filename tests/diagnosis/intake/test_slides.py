@@ -74,7 +74,7 @@ def typed_positive(site, admin):
 def test_a_cross_checker_cannot_find_or_read_the_slide(typed_positive, reviewer, reviewer_client):
     slide, get = typed_positive, reviewer_client.get
     own = [reverse(name, args=["kisumu", slide.pk]) for name in ("slide", "slide-edit")]
-    own += [f"/api/v1/slides/{slide.pk}/", f"/sites/kisumu/upload/?slide={slide.pk}"]
+    own += [f"/api/v1/slides/{slide.pk}/", f"/sites/kisumu/slides/{slide.pk}/scan/"]
     lists = [
         "/sites/kisumu/slides/",
         "/api/v1/slides/",

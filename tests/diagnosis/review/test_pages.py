@@ -2,7 +2,6 @@ import re
 from datetime import UTC, datetime
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -22,16 +21,6 @@ def url(name, *arguments, code="kisumu"):
 def test_home_leads_to_the_days_work_or_offers_a_demo(reviewer_client, network_admin_client):
     assert reviewer_client.get("/").url == url("today")
     assert "Load a demo" in network_admin_client.get("/").text
-
-
-@pytest.mark.parametrize("code", ["kisumu", "thies"])
-def test_another_sites_user_finds_no_record_through_the_query_string(
-    site, reviewer, outsider_client, code
-):
-    result = lab.signed_result(site, reviewer, infected=1)
-    query = {"id": Field.objects.get().pk, "slide": result.slide_id}
-    assert outsider_client.get(url("upload", code=code), query).status_code == 404
-    assert outsider_client.get(url("upload-progress", code="thies"), query).json() == {"fields": []}
 
 
 def test_query_counts_do_not_grow(site, reviewer, reviewer_client):
@@ -90,17 +79,6 @@ def test_the_queue_filters_and_searches(site, reviewer, reviewer_client):
     assert shown() == shown(show="mine") == shown(show="nonsense") == ["HEAVY", "BLURRED"]
     assert shown(show="high") == shown(q="p1") == ["HEAVY"]
     assert shown(show="trouble") == ["BLURRED"]
-
-
-def test_a_repeat_upload_says_where_the_photo_is(microscopist_client):
-    def send(slide):
-        image = SimpleUploadedFile("a.jpg", lab.photo(1))
-        return microscopist_client.post(
-            url("upload-field"), {"patient": "P1", "slide": slide, "image": image}
-        )
-
-    assert send("S1").status_code == 201
-    assert send("S2").json()["repeat"] == "Already field 1 of slide S1: counted once."
 
 
 def test_the_result_shows_what_was_entered_on_the_slide(site, reviewer, reviewer_client):

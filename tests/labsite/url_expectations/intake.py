@@ -4,10 +4,10 @@ OPEN_TO = {
         capture-app capture-manifest capture-worker capture-pair
     """,
     "signed in": """
-        home load-demo
+        home load-demo slide-scan-short
     """,
     "microscopist": """
-        upload upload-field upload-progress capture slides slide slide-edit slide-move
+        slide-scan drawn-film capture-slides capture slides slide slide-edit slide-move
         slide-withdraw field-retry field-move patients patient patient-edit repeats repeat-notice
         repeat-dismiss api-repeats api-dismiss-repeat api-patient-list api-patient-detail
         api-slide-list api-slide-detail api-slide-move api-slide-withdraw capture-check

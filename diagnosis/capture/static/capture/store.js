@@ -1,13 +1,13 @@
-// What the phone keeps. A photo that cannot be stored is held in memory until it can, or is sent.
+// What the device keeps. A photo that cannot be stored is held in memory until it can, or is sent.
 //
 //   device  "pairing": the token and its owner
 //   slides  by id
-//   photos  by id
+//   photos  by id. A scan's frame is forgotten as soon as the server has it
 //   bytes   a photo's file, under its id, until the server has acknowledged it
 
 import { resultOf, transact } from "./database.js";
 
-/** @import { Codes, Pairing, Photo, Slide, Stored } from "./types.js" */
+/** @import { Sender, Photo, Slide, SlideRef, Stored } from "./types.js" */
 /** @import { Stores } from "./database.js" */
 
 const REMEMBER_MS = 24 * 3600 * 1000;
@@ -17,6 +17,14 @@ const held = new Map();
 // The photos that were last read, to number new ones while storage is away.
 /** @type {Photo[]} */
 let lastRead = [];
+/** @type {Sender | undefined} */
+let signedIn;
+
+/**
+ * Makes this page send as the person who is signed in, whoever has paired the device.
+ * @param {Sender} sender
+ */
+export const useSignIn = (sender) => (signedIn = sender);
 
 /**
  * @template T
@@ -36,7 +44,7 @@ async function patch(store, id, changes) {
 }
 
 // crypto.randomUUID does not exist over plain HTTP.
-function newId() {
+export function newId() {
   const bytes = crypto.getRandomValues(new Uint8Array(16));
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
@@ -56,13 +64,13 @@ export const heldCount = () => held.size;
 /** @returns {Promise<Stored>} */
 export const everything = () =>
   transact("readonly", async ({ device, slides, photos }) => {
-    const pairing = await resultOf(device.get("pairing"));
+    const sender = signedIn ?? (await resultOf(device.get("pairing")));
     const found = (await allSlides(slides)).sort((a, b) => a.startedAt - b.startedAt);
     lastRead = await allPhotos(photos);
-    return { pairing, slides: found, photos: withHeld(lastRead).sort((a, b) => a.number - b.number) };
+    return { sender, slides: found, photos: withHeld(lastRead).sort((a, b) => a.number - b.number) };
   });
 
-/** @param {Pairing} pairing */
+/** @param {Sender} pairing */
 export const setPairing = (pairing) => write(({ device }) => device.put(pairing, "pairing"));
 
 /**
@@ -74,17 +82,24 @@ export const endPairing = (token) =>
     if ((await resultOf(device.get("pairing")))?.token === token) device.delete("pairing");
   });
 
-/** @type {(by: {owner: string, person: string}, codes: Codes) => Slide} */
-function newSlide({ owner, person }, codes) {
-  return { id: newId(), owner, person, ...codes, startedAt: Date.now(), state: "unchecked" };
+/** @type {(by: {owner: string, person: string}, which: SlideRef) => Slide} */
+function newSlide({ owner, person }, which) {
+  return { id: newId(), owner, person, ...which, startedAt: Date.now(), state: "unchecked" };
 }
 
-/** @type {(pairing: Pairing, codes: Codes) => Promise<string>} */
-export async function addSlide(pairing, codes) {
-  const slide = newSlide(pairing, codes);
-  await write(({ slides }) => slides.put(slide, slide.id));
-  return slide.id;
-}
+/**
+ * Gives the id of the slide's record, which is added unless the sender has one.
+ * @type {(sender: Sender, which: SlideRef) => Promise<string>}
+ */
+export const addSlide = (sender, which) =>
+  write(async ({ slides }) => {
+    const known = (await allSlides(slides)).find(
+      ({ owner, serverId }) => owner === sender.owner && serverId && serverId === which.serverId,
+    );
+    const slide = { ...newSlide(sender, which), ...(known && { id: known.id, isScanned: known.isScanned }) };
+    slides.put(slide, slide.id);
+    return slide.id;
+  });
 
 /** @type {(id: string, changes: Partial<Slide>) => Promise<void>} */
 export const updateSlide = (id, changes) => write(({ slides }) => patch(slides, id, changes));
@@ -102,11 +117,11 @@ export const updateSlides = (changesFor) =>
   });
 
 /**
- * Puts a slide's unsent photos under other codes. Those that the server has stay as they are.
- * @type {(wrong: Slide, codes: Codes) => Promise<string>}
+ * Puts a slide's unsent photos on another slide. Those that the server has stay as they are.
+ * @type {(wrong: Slide, which: SlideRef) => Promise<string>}
  */
-export async function correctSlide(wrong, codes) {
-  const slide = newSlide(wrong, codes);
+export async function correctSlide(wrong, which) {
+  const slide = newSlide(wrong, which);
   const moved = { slideId: slide.id, refusal: null };
   await write(async ({ slides, photos }) => {
     slides.put(slide, slide.id);
@@ -120,15 +135,23 @@ export async function correctSlide(wrong, codes) {
   return slide.id;
 }
 
-/** @type {(slide: Slide, file: File, film: string) => Promise<void>} */
+/** @type {(slide: Slide, file: File, film: string) => Promise<string>} */
 export async function addPhoto(slide, file, film) {
   // A copy, since the camera's own file may be gone after a reload.
   const content = await file.arrayBuffer();
   await everything().catch(() => {});
-  const own = withHeld(lastRead).filter((photo) => photo.slideId === slide.id);
+  const own = withHeld(lastRead).filter((photo) => photo.slideId === slide.id && !photo.isFrame);
   const number = 1 + Math.max(0, ...own.map((photo) => photo.number));
   const photo = { id: newId(), slideId: slide.id, number, film };
   held.set(photo.id, { photo, slide, content });
+  await storeHeld();
+  return photo.id;
+}
+
+/** @type {(slide: Slide, frame: Pick<Photo, "id" | "replaces">, picture: Blob) => Promise<void>} */
+export async function addFrame(slide, frame, picture) {
+  const photo = { ...frame, slideId: slide.id, number: Date.now(), isFrame: true };
+  held.set(photo.id, { photo, slide, content: await picture.arrayBuffer() });
   await storeHeld();
 }
 
@@ -165,7 +188,8 @@ export async function acknowledge(id, fieldId) {
     const photo = (await resultOf(photos.get(id))) ?? held.get(id)?.photo;
     held.delete(id);
     bytes.delete(id);
-    if (photo) photos.put({ ...photo, fieldId, refusal: null }, id);
+    if (photo?.isFrame) photos.delete(id);
+    else if (photo) photos.put({ ...photo, fieldId, refusal: null }, id);
   });
 }
 

@@ -1,7 +1,8 @@
-// The records that the capture page keeps and exchanges.
+// The records that the capture pages keep and exchange.
 
-export interface Pairing {
-  token: string;
+/** Who sends the photos: the owner of a paired phone, or else the person who is signed in. */
+export interface Sender {
+  token?: string;
   owner: string;
   person: string;
   site: string;
@@ -9,9 +10,20 @@ export interface Pairing {
   isDemo: boolean;
 }
 
-export interface Codes {
-  patient: string;
+/** A slide by its id, or by both codes of a label that the server has not seen yet. */
+export interface SlideRef {
   slide: string;
+  serverId?: number;
+  patient?: string;
+}
+
+/** A slide in the list of those that wait. */
+export interface Listed {
+  id: number;
+  slide: string;
+  patient: string;
+  is_urgent: boolean;
+  is_exact: boolean;
 }
 
 export interface Field {
@@ -33,50 +45,72 @@ export interface Total {
   note: string;
 }
 
-/** The server's answer about one pair of codes. */
-export interface Check {
-  state: string;
-  patient_id: number | null;
-  round: number | null;
-  name?: string;
-  fields?: Field[];
-  totals?: Total[];
+export interface Frames {
+  kept: number;
+  /** Of the frames that were asked about, those still to analyse, and those that were dropped. */
+  waiting: number[];
+  dropped: { id: number; flags: string[]; advice: string }[];
 }
 
-export interface Slide extends Codes {
+/** The server's answer about one slide. It is never stored. */
+export interface Check {
+  state: string;
+  id?: number;
+  slide?: string;
+  patient?: string;
+  round?: number;
+  // Only for the slide on screen.
+  name?: string;
+  retention?: string;
+  fields?: Field[];
+  totals?: Total[];
+  frames?: Frames;
+  /** Null where they are kept from this person. A picture comes only once. */
+  suspects?: { ref: string; picture?: string }[] | null;
+}
+
+export interface Slide extends SlideRef {
   id: string;
   owner: string;
   person: string;
   startedAt: number;
   /** "unchecked", "ready", or the question that a person must answer. */
   state: string;
-  /** Who the patient code meant when it was first checked. */
-  patientId?: number | null;
-  round?: number | null;
-  /** A person agreed to create the patient. It holds for one upload. */
-  mayCreate?: boolean;
-  /** A person agreed to reopen the slide as it was signed in this round. */
-  reopenRound?: number | null;
-  fields?: Field[];
-  totals?: Total[];
-  /** The photos that had been sent when `fields` was asked for. */
-  askedAbout?: string[];
-  /** Release 0.2.0 kept the patient's name here. The first check clears it. */
-  about?: undefined;
+  round?: number;
+  /** A person agreed to reopen the slide as it was closed in this round. */
+  reopenRound?: number;
+  isScanned?: boolean;
 }
 
 export interface Photo {
   id: string;
   slideId: string;
+  /** Its place among the slide's photos. A frame has its time here. */
   number: number;
   /** "thick" or "thin". Without it, the server tells from the picture. */
   film?: string;
+  isFrame?: boolean;
+  /** The id of a softer frame of the same place. */
+  replaces?: string;
   fieldId?: number;
   refusal?: string | null;
 }
 
 export interface Stored {
-  pairing?: Pairing;
+  sender?: Sender;
   slides: Slide[];
   photos: Photo[];
+}
+
+/** Where a scan's frames come from. */
+export interface Source {
+  picture: HTMLVideoElement | HTMLCanvasElement;
+  /** The time of the frame that it shows, in seconds, or null while it has none. */
+  time: () => number | null;
+  /** Set by the scan. The source calls it with the reason when it has no more frames. */
+  onEnd?: (reason: string) => void;
+  /** Only a recording can go on from where a scan ended. */
+  resume?: () => Promise<void>;
+  stop: () => void;
+  close?: () => void;
 }

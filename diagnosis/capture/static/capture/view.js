@@ -1,28 +1,24 @@
-// Draws the page from what the phone keeps. Everything that people typed goes in as text.
+// Draws the page from what the device keeps. Everything that people typed goes in as text.
 
 import { isUnsent } from "./store.js";
 
-/** @import { Pairing, Photo, Slide, Stored } from "./types.js" */
+/** @import { Listed, Photo, Slide, Stored } from "./types.js" */
 /** @import { Uploader } from "./uploader.js" */
 
 /** @param {string} id */
 export const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-const WORDS = JSON.parse(element("words").textContent ?? "");
+const WORDS = JSON.parse(element("capture-words").textContent ?? "");
 const NUMBERS = new Intl.NumberFormat(document.documentElement.lang);
-// The states in which a slide waits for a person, and how they may let it through.
-/** @type {Record<string, string | null>} */
-const CONFIRMATIONS = {
-  newPatient: "createPatient",
-  signedSlide: "addAnyway",
-  otherPatient: null,
-  badCodes: null,
-  erased: null,
-};
+// The states in which a slide waits for a person.
+const QUESTIONS = ["closedSlide", "unknownSlide", "otherPatient", "gone"];
+
+/** @type {Map<string, string>} By photo. They are not stored, since one may name the patient. */
+export const fileNames = new Map();
 
 /** @type {(photo: Photo, slide: Slide) => boolean} */
 const isStuck = (photo, slide) =>
-  isUnsent(photo) && Boolean(photo.refusal || slide.state in CONFIRMATIONS);
+  isUnsent(photo) && Boolean(photo.refusal || QUESTIONS.includes(slide.state));
 
 /**
  * @param {string} name
@@ -53,7 +49,7 @@ export function showProblem(text) {
  * Leaves equal text alone: screen readers announce every write to a live region.
  * @type {(id: string, text: string) => void}
  */
-function setText(id, text) {
+export function setText(id, text) {
   if (element(id).textContent !== text) element(id).textContent = text;
 }
 
@@ -84,50 +80,63 @@ function fill(id, nodes) {
 }
 
 /**
- * @param {Stored} stored
- * @param {{screen: string, slide?: Slide, correcting?: Slide, uploader: Uploader}} state
+ * @typedef {object} State
+ * @property {string} screen
+ * @property {Slide} [slide]
+ * @property {Slide} [correcting]
+ * @property {Uploader} uploader
+ * @property {Uploader["shown"]} check
  */
-export function draw({ pairing, slides, photos }, { screen, slide, correcting, uploader }) {
+
+/** @type {(stored: Stored, state: State) => void} */
+export function draw({ sender, slides, photos }, { screen, slide, correcting, uploader, check }) {
   for (const section of document.querySelectorAll("[data-screen]")) {
     section.toggleAttribute("hidden", section.getAttribute("data-screen") !== screen);
   }
-  setText("person", pairing?.person ?? "");
-  setText("site", pairing?.siteName ?? "");
-  element("demo").hidden = !pairing?.isDemo;
-  element("correcting").hidden = element("keep-codes").hidden = !correcting;
+  element("correcting").hidden = element("keep-slide").hidden = !correcting;
 
   /** @param {Slide} slide */
   const photosOf = ({ id }) => photos.filter((photo) => photo.slideId === id);
   /** @param {Slide[]} some */
   const unsentOf = (some) => some.flatMap(photosOf).filter(isUnsent).length;
-  const own = slides.filter((each) => each.owner === pairing?.owner);
+  const own = slides.filter((each) => each.owner === sender?.owner);
   const stuck = own.flatMap((each) => photosOf(each).filter((photo) => isStuck(photo, each))).length;
-  drawOutbox(pairing, { going: unsentOf(own) - stuck, stuck }, uploader);
+  element("outbox").hidden = !sender;
+  drawOutbox({ going: unsentOf(own) - stuck, stuck }, uploader);
   drawHeld(slides.filter((each) => !own.includes(each)), unsentOf);
 
   const inUse = own.filter((each) => each === slide || unsentOf([each]));
-  const asking = inUse.filter((each) => each.state in CONFIRMATIONS && each !== correcting);
-  fill("questions", asking.map(question));
-  const earlier = own.filter((each) => photosOf(each).length).reverse();
+  const asking = inUse.filter((each) => QUESTIONS.includes(each.state) && each !== correcting);
+  fill("questions", asking.map((each) => question(each, unsentOf([each]))));
+  const earlier = own.filter((each) => !correcting && (each.isScanned || photosOf(each).length)).reverse();
   element("earlier").hidden = !earlier.length;
   fill("slides", earlier.map((each) => earlierSlide(each, unsentOf([each]))));
-  if (slide) drawSlide(slide, photosOf(slide), uploader);
-  else clearSlide();
+  drawSlide(slide, slide ? photosOf(slide) : [], uploader, check);
 }
 
-/** @type {(pairing: Pairing | undefined, counts: {going: number, stuck: number}, uploader: Uploader) => void} */
-function drawOutbox(pairing, { going, stuck }, { offline }) {
+/** @param {Listed[] | undefined} slides Undefined if the server did not answer. */
+export function drawWaiting(slides) {
+  setText("none-waiting", !slides ? say("noList") : slides.length ? "" : say("noneWaiting"));
+  const rows = (slides ?? []).map(({ id, slide, patient, is_urgent: isUrgent }) => {
+    const row = stamp("waiting-slide", {}, { code: slide, patient, urgent: { hidden: !isUrgent } });
+    Object.assign(/** @type {HTMLElement} */ (row.firstElementChild).dataset, { serverId: id, code: slide });
+    return row;
+  });
+  fill("waiting", rows);
+}
+
+/** @type {(counts: {going: number, stuck: number}, uploader: Uploader) => void} */
+function drawOutbox({ going, stuck }, { trouble }) {
   const lines = [];
-  if (offline) lines.push(say("offline"));
+  if (trouble) lines.push(trouble);
   if (going) lines.push(say("waiting", { n: going }));
   if (stuck) lines.push(say("stuck", { n: stuck }));
-  const tone = offline || stuck ? "warning" : going ? "info" : "success";
-  Object.assign(element("outbox"), { hidden: !pairing, className: `banner ${tone}` });
+  element("outbox").className = `small ${trouble || stuck ? "warning" : going ? "info" : "success"}`;
   setText("outbox", lines.join(" ") || say("allSent"));
 }
 
 /**
- * Says whose photos wait, but not their codes: the phone's present owner may be of another site.
+ * Says whose photos wait, but not their codes: the device's present user may be of another site.
  * @type {(slides: Slide[], unsentOf: (some: Slide[]) => number) => void}
  */
 function drawHeld(slides, unsentOf) {
@@ -140,57 +149,62 @@ function drawHeld(slides, unsentOf) {
   fill("held", notices);
 }
 
-/** @param {Slide} slide */
-function question(slide) {
-  const confirmation = CONFIRMATIONS[slide.state];
+/** @type {(slide: Slide, n: number) => HTMLElement} */
+function question(slide, n) {
   return stamp("question", { slide: slide.id }, {
     text: say(slide.state, slide),
-    codes: say("codes", slide),
-    confirm: confirmation ? say(confirmation) : { hidden: true },
+    unsent: n ? say("unsent", { n }) : "",
+    confirm: { hidden: slide.state !== "closedSlide" },
+    correct: { hidden: !n },
+    discard: { hidden: !n },
   });
 }
 
 /** @type {(slide: Slide, n: number) => HTMLElement} */
 function earlierSlide(slide, n) {
-  const parts = { codes: say("codes", slide), unsent: n ? say("unsent", { n }) : "" };
-  return stamp("earlier-slide", { slide: slide.id }, parts);
+  return stamp("earlier-slide", { slide: slide.id }, { code: slide.slide, unsent: n ? say("unsent", { n }) : "" });
 }
 
-function clearSlide() {
-  for (const id of ["patient-code", "slide-code", "about", "total", "photos"]) element(id).replaceChildren();
-}
+/** @type {(slide: Slide | undefined, all: Photo[], uploader: Uploader, check: State["check"]) => void} */
+function drawSlide(slide, all, uploader, check) {
+  setText("slide-code", slide?.slide ?? "");
+  const patient = [check?.name, check?.patient].filter(Boolean).join(" · ");
+  setText("about", slide?.state === "unchecked" && !check ? say("unchecked") : patient);
+  setText("retention", check?.retention ?? "");
+  const photos = all.filter(({ isFrame }) => !isFrame);
+  const frames = (check?.frames?.kept ?? 0) + all.length - photos.length;
+  setText("frames", frames ? say("frames", { n: frames }) : "");
 
-/** @type {(slide: Slide, photos: Photo[], uploader: Uploader) => void} */
-function drawSlide(slide, photos, uploader) {
-  setText("patient-code", slide.patient);
-  setText("slide-code", slide.slide);
-  const name = uploader.shown.slideId === slide.id ? uploader.shown.name : "";
-  setText("about", slide.state === "unchecked" ? say("unchecked") : name);
-
-  const totals = (slide.totals ?? []).map(({ counted, target, text, note }) =>
-    stamp("film-total", {}, { text, note, bar: { max: target, value: counted, ariaLabel: text } }),
-  );
+  const totals = (check?.totals ?? []).map(({ counted, target, text, note }) => {
+    const total = stamp("film-total", {}, { text, note, bar: { max: target, value: counted } });
+    total.querySelector("progress")?.setAttribute("aria-label", text);
+    return total;
+  });
   fill("total", totals);
+  element("suspects-box").hidden = !uploader.pictures.size || !check;
+  fill("suspects", check ? [...uploader.pictures.values()].map((src) => stamp("suspect", {}, { picture: { src } })) : []);
 
+  if (!slide) return fill("photo-list", []);
   const rows = photos.map((photo) => {
-    const { state, tone = "", cells = "", suspects, note = "" } = photoStatus(photo, slide, photos, uploader);
+    const { state, tone = "", cells = "", suspects, note = "" } = photoStatus(photo, photos, uploader, check);
     return stamp("photo", { slide: slide.id, photo: photo.id, state }, {
       name: say("photo", { n: photo.number }),
+      file: note ? (fileNames.get(photo.id) ?? "") : "",
       cells,
       suspects: suspects ? say("suspects", { n: suspects }) : "",
       state: { textContent: say(state), className: `badge ${tone}` },
       note,
-      choices: { hidden: !isStuck(photo, slide) },
+      choices: { hidden: !photo.refusal },
     });
   });
-  fill("photos", rows.reverse());
+  fill("photo-list", rows.reverse());
 }
 
 /**
  * @typedef {{state: string, tone?: string, note?: string, cells?: string, suspects?: number | null}} Status
- * @type {(photo: Photo, slide: Slide, photos: Photo[], uploader: Uploader) => Status}
+ * @type {(photo: Photo, photos: Photo[], uploader: Uploader, check: State["check"]) => Status}
  */
-function photoStatus(photo, slide, photos, uploader) {
+function photoStatus(photo, photos, uploader, check) {
   if (isUnsent(photo)) {
     if (photo.refusal) return { state: "refused", tone: "danger", note: photo.refusal };
     return uploader.sending === photo.id ? { state: "sending", tone: "info" } : { state: "kept" };
@@ -198,9 +212,9 @@ function photoStatus(photo, slide, photos, uploader) {
   if (photos.find(({ fieldId }) => fieldId === photo.fieldId) !== photo) {
     return { state: "repeat", note: say("countedOnce") };
   }
-  const field = slide.fields?.find(({ id }) => id === photo.fieldId);
+  const field = check?.fields?.find(({ id }) => id === photo.fieldId);
   if (!field) {
-    const gone = slide.fields && slide.askedAbout?.includes(photo.id);
+    const gone = check?.fields && check.askedAbout.includes(photo.id);
     return gone ? { state: "repeat", note: say("elsewhere") } : { state: "queued", tone: "info" };
   }
   if (field.rejection) return { state: "rejected", tone: "warning" };

@@ -13,7 +13,7 @@ const PREFIX = /^(\]Q\d)?(\\0000\d\d)?/;
  * @param {(label: {patient: string, slide: string}, target: HTMLElement) => void} onLabel
  * @param {(target: HTMLElement) => void} [onEnter] For a plain Enter in an input or a list.
  */
-export function listenForLabels(form, onLabel, onEnter = () => form.querySelector("button").click()) {
+export function listenForLabels(form, onLabel, onEnter = () => form.querySelector("button")?.click()) {
   /** @type {string[]} The lines of the current run of keys. */
   let lines = [];
   let restore = () => {};

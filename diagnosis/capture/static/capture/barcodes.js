@@ -1,4 +1,4 @@
-// Reads a barcode or QR code from a photo of it. A live camera would need a secure context.
+// Reads a barcode or QR code from a photo of it.
 
 const LIBRARY = new URL("vendor/zxing/zxing-0.21.3.min.js", import.meta.url);
 // A small copy hides blur and noise, and a large one keeps thin bars apart.
@@ -20,7 +20,7 @@ function library() {
   return loading;
 }
 
-// Called early, so that scanning still works once the network has gone.
+// Called early, so that reading a label still works once the network has gone.
 export const prepare = () => library().catch(() => {});
 
 /** @type {(image: ImageBitmap, side: number, turned: boolean) => HTMLCanvasElement} */
@@ -39,7 +39,7 @@ function drawn(image, side, turned) {
  * Resolves to the code's text, or to null.
  * @type {(file: File) => Promise<string | null>}
  */
-export async function scan(file) {
+export async function read(file) {
   const zxing = await library();
   const image = await createImageBitmap(file);
   const formats = ["QR_CODE", "DATA_MATRIX", "CODE_128", "CODE_39", "EAN_13"];

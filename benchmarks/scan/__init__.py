@@ -1,0 +1,1 @@
+"""Scanning, measured on composed videos. No real microscope is involved."""

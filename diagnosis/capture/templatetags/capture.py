@@ -1,0 +1,11 @@
+from django import template
+
+from diagnosis.models import Slide
+from labsite.models import Site
+
+register = template.Library()
+
+
+@register.simple_tag
+def slide_without_pictures(site: Site) -> Slide | None:
+    return Slide.objects.filter(site=site, state=Slide.State.OPEN, fields_total=0).last()
