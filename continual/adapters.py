@@ -20,7 +20,7 @@ from continual.models import (
     SiteStatus,
 )
 from diagnosis.analysis import bundles, deployments
-from diagnosis.models import Analysis, BundleVersion, Patient, Result, Slide
+from diagnosis.models import Analysis, BlindStudy, BundleVersion, Patient, Result, Slide
 from diagnosis.models.bundles import Deployment, Serving, SiteAdapter
 from diagnosis.vision.adapter import Adapter, log_odds
 from labsite.db import locks
@@ -98,6 +98,8 @@ def wanted_bundle(live: Deployment) -> BundleVersion:
 def _refit_film(
     site: Site, film: str, window: list[int], changed: set[int | None], go_on: Callable[[], bool]
 ) -> bool:
+    if BlindStudy.running(site.pk):
+        return True
     live = deployments.live(site.pk, film)
     bundle, fields = wanted_bundle(live), fields_to_fit(site, live, window)
     # With no parasite there is nothing to fit, so old photos are not analysed again.
@@ -106,7 +108,7 @@ def _refit_film(
     plan = _Plan(site, bundle, features.sample(bundle, fields), live.adapter, changed)
     with transaction.atomic():
         NetworkPolicy.locked()
-        if deployments.live(site.pk, film) != live:
+        if deployments.live(site.pk, film) != live or BlindStudy.running(site.pk):
             return False
         plan.carry_out()
         counts = {
@@ -245,7 +247,7 @@ def due_sites() -> list[Site]:
     offered = set(Proposal.objects.values_list("site", "film"))
     for site, film in set(SiteStatus.objects.values_list("site", "film")) - offered:
         live = deployments.live(site, film)
-        if wanted_bundle(live) != live.bundle:
+        if wanted_bundle(live) != live.bundle and not BlindStudy.running(site):
             due.append(site)
     sites = Site.objects.in_bulk(due)
     return [sites[pk] for pk in dict.fromkeys(due)]

@@ -1,5 +1,5 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_save
+from django.db.models.signals import post_save, pre_save
 from django.utils.translation import gettext_lazy as _
 
 ACTION_NAMES = {
@@ -17,9 +17,12 @@ ACTION_NAMES = {
     "model.rolled_back": _("Moved the site back to an earlier model"),
     "model.unpinned": _("Let retraining replace the site’s model"),
     "model.withdrawn": _("Took the site’s adapter out of use"),
+    "references.imported": _("Imported a reference list"),
     "run.cancelled": _("Cancelled a training run"),
     "run.declined": _("Declined a retrained model"),
     "run.started": _("Started a training run"),
+    "study.ended": _("Ended a blind study"),
+    "study.started": _("Started a blind study"),
 }
 
 
@@ -27,11 +30,20 @@ class ContinualConfig(AppConfig):
     name = "continual"
 
     def ready(self) -> None:
-        from continual import adapters, demo, drift, erasure, features, field_checks, labels
+        from continual import (
+            adapters,
+            demo,
+            drift,
+            erasure,
+            features,
+            field_checks,
+            labels,
+            studies,
+        )
         from diagnosis import signals
         from diagnosis.analysis.jobs import analysis_discarded
         from diagnosis.intake import retention
-        from diagnosis.models import Result
+        from diagnosis.models import Result, Slide
         from labsite import audit, frame
         from labsite.models import Role
 
@@ -40,6 +52,9 @@ class ContinualConfig(AppConfig):
         frame.add_tab(frame.Tab(_("Learning"), "learning", 55, Role.REVIEWER, True, group=group))
         frame.add_fragment("bench-notices", "continual/bench_hint.html")
         frame.add_fragment("today-notices", "continual/change_waits.html")
+        frame.add_fragment("today-notices", "continual/study_notice.html")
+        pre_save.connect(studies.enrol, sender=Slide)
+        signals.result_stands.connect(studies.reveal)
         retention.KEEPERS.append(labels.photos_to_keep)
         signals.demo_loaded.connect(demo.start)
         signals.field_analysed.connect(demo.on_analysis)

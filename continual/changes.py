@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from django.db import transaction
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from continual import lineage
 from continual.models import NetworkPolicy, Proposal, RefitRequest, SitePolicy
 from diagnosis.analysis import bundles, deployments
 from diagnosis.exceptions import Conflict
+from diagnosis.models import BlindStudy
 from diagnosis.models.bundles import BundleVersion, Deployment, Serving, SiteAdapter
 from diagnosis.vision.bundle import BundleError
 from labsite import audit
@@ -19,6 +21,7 @@ Cause = Deployment.Cause
 # The changes that leave the bundle as it is.
 OF_THE_ADAPTER = (Cause.ADAPTED, Cause.WITHDRAWN)
 MOST_STEPS_BACK = 200
+FIXED = gettext_lazy("The model stays as it is while a blind study runs.")
 
 
 def require_admin(user: User, site: Site) -> None:
@@ -26,8 +29,18 @@ def require_admin(user: User, site: Site) -> None:
         require_role(user, site, Role.ADMIN)
 
 
+def _lock_for(site: Site, user: User) -> None:
+    """Take the lock for a change by hand, which a blind study does not allow."""
+    require_admin(user, site)
+    NetworkPolicy.locked()
+    if BlindStudy.running(site.pk):
+        raise Conflict("study", str(FIXED))
+
+
 def offer(site: Site, model: Serving, cause: Cause) -> None:
     """Put a change in use, or leave it for the admin of a site that approves each one."""
+    if BlindStudy.running(site.pk):
+        return
     if not SitePolicy.of(site).approve_changes:
         deploy(site, model, cause)
         return
@@ -64,8 +77,7 @@ def drop_proposal(site: Site, film: str, *, only_adapters: bool = False) -> None
 
 @transaction.atomic
 def answer(site: Site, proposal_id: int, user: User, *, approve: bool) -> None:
-    require_admin(user, site)
-    NetworkPolicy.locked()
+    _lock_for(site, user)
     proposal = Proposal.objects.filter(site=site, pk=proposal_id).first()
     if proposal is None:
         raise Conflict("outdated", _("The model has learnt more since. Look at the new figures."))
@@ -119,8 +131,7 @@ def roll_back(site: Site, film: str, user: User, seen: int | None, to: Deploymen
     `seen` is the latest change that the admin saw, so that a second click does not go further.
     From now on the site approves each change, or the next signature would undo this one.
     """
-    require_admin(user, site)
-    NetworkPolicy.locked()
+    _lock_for(site, user)
     if deployments.live(site.pk, film).pk != seen:
         raise Conflict("outdated", _("The model has just changed. Look again."))
     if to and not Restorable(site, film).allows(to):
@@ -159,8 +170,7 @@ def pinnable(film: str) -> list[BundleVersion]:
 @transaction.atomic
 def pin(site: Site, bundle: BundleVersion, user: User) -> None:
     """Hold the site on a bundle, with the adapter that it last had there."""
-    require_admin(user, site)
-    NetworkPolicy.locked()
+    _lock_for(site, user)
     if bundle not in [*pinnable(bundle.film), deployments.serving(site.pk, bundle.film).bundle]:
         raise Conflict("not_pinnable", _("This model is not one that the server has in use."))
     require_whole(bundle)
@@ -173,8 +183,7 @@ def pin(site: Site, bundle: BundleVersion, user: User) -> None:
 @transaction.atomic
 def unpin(site: Site, film: str, user: User) -> None:
     """Release the pin. A site that was pinned to another bundle returns to the one that it left."""
-    require_admin(user, site)
-    NetworkPolicy.locked()
+    _lock_for(site, user)
     live = deployments.live(site.pk, film)
     if not live.is_pinned:
         return

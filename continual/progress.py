@@ -79,7 +79,7 @@ def _load(slides: QuerySet[Slide], film: str, most: int) -> list[SignedSlide]:
     found = []
     for _slide, received_at, reading, snapshot in rows:
         # Earlier releases photographed thin films only.
-        model = snapshot.get("model_by_film", {THIN_FILM: snapshot["model"]}).get(film)
+        model = snapshot.get("model_by_film", {THIN_FILM: snapshot.get("model")}).get(film)
         if model and (fields := snapshot["counted_fields"]):
             decisions = Decisions(
                 slides=1,

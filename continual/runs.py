@@ -20,7 +20,7 @@ from continual.method.strategies import STRATEGIES
 from continual.models import NetworkPolicy, Run, SitePolicy, SiteStatus
 from diagnosis.analysis import bundles
 from diagnosis.exceptions import Conflict, Refused
-from diagnosis.models import Reading, Result
+from diagnosis.models import BlindStudy, Reading, Result
 from diagnosis.models.bundles import THIN_FILM, BundleVersion
 from diagnosis.vision.bundle import BundleError
 from labsite import audit, extras, jobs
@@ -68,6 +68,8 @@ def obstacle(site: Site) -> str:
     """Say why the site cannot be retrained on at all, whatever it has signed. Empty if it can."""
     if not labels.training_sites().filter(pk=site.pk).exists():
         return _("This site’s slides are not used for retraining.")
+    if BlindStudy.running(site.pk):
+        return str(changes.FIXED)
     if not STRATEGIES[NetworkPolicy.get().strategy].trains:
         return _("The network admin has turned retraining off.")
     if not extras.has_learn():

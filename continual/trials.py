@@ -13,11 +13,14 @@ from continual import adapters, changes, comparisons, features, labels, lineage,
 from continual.method.gate import MOST_PATIENTS, SiteOutcome, Tolerance
 from continual.models import NetworkPolicy, Proposal, Run, SiteStatus
 from diagnosis.analysis import bundles, deployments
+from diagnosis.models import BlindStudy
 from diagnosis.models.bundles import BundleVersion, Deployment, Serving
 
 
 def judge(status: SiteStatus, go_on: Callable[[], bool] = lambda: True) -> bool:
     """Judge what waits at one site and film. False if it has to be done again."""
+    if BlindStudy.running(status.site_id):
+        return True
     live = deployments.live(status.site_id, status.film)
     run, starter = waiting_run(status), new_starter(live)
     if run and promotion.obstacle(run):

@@ -1,12 +1,15 @@
 from django.urls import include, path
 
-from continual.views import buffer, checks, overview, policies, report, runs
+from continual.views import buffer, checks, overview, policies, report, runs, validation
 
 site = [
     path("", overview.page, name="learning"),
     path("details/", overview.details, name="learning-details"),
     path("answer/", overview.answer, name="learning-answer"),
     path("roll-back/", overview.roll_back, name="learning-roll-back"),
+    path("slides.csv", validation.download, name="learning-slides-csv"),
+    path("study/", validation.study, name="learning-study"),
+    path("references/", validation.import_references, name="learning-references"),
     path("pin/", overview.pin, name="bundle-pin"),
     path("unpin/", overview.unpin, name="bundle-unpin"),
     path("checks/", checks.queue, name="field-checks"),

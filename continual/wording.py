@@ -17,6 +17,7 @@ from continual.method.tallies import Tally
 from continual.models import Proposal, Run, SitePolicy, SiteStatus
 from continual.progress import Progress
 from diagnosis.analysis import deployments
+from diagnosis.models import BlindStudy
 from diagnosis.models.bundles import Deployment, Serving, SiteAdapter
 from labsite.models import Site
 
@@ -115,6 +116,13 @@ def run_status(run: Run) -> tuple[str, str]:
 
 
 def next_steps(site: Site, progress: Progress) -> list[str]:
+    if study := BlindStudy.running(site.pk):
+        text = _(
+            "A blind study has run since %(day)s. The model stays as it is until the study ends. "
+            "Slides signed in it: %(signed)d."
+        )
+        day = date_format(study.started_at.astimezone(site.zone), "j M Y")
+        return [text % {"day": day, "signed": study.slides.exclude(result=None).count()}]
     status = SiteStatus.objects.filter(site=site, film=progress.film).first()
     steps = [_next_adapter(site, status, progress)]
     if status and trials.new_starter(deployments.live(site.pk, status.film)):
@@ -202,7 +210,8 @@ def next_run(site: Site, progress: Progress) -> str:
         when = date_format(slot + timedelta(days=waits.get(policy.schedule, 0)), "j M Y, H:i")
         return _("The next full retraining is due on %(when)s.") % {"when": when}
     text = _(
-        "A full retraining follows %(needed)d new signed photos. There are %(has)d so far."
+        "A full retraining follows %(needed)d new signed photos. There are %(has)d so far, not "
+        "counting those of test patients."
     ) % {
         "needed": policy.fields_needed,
         "has": has,

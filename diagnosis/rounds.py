@@ -6,12 +6,14 @@ from django.db.models import Count, F, IntegerField, Q, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from diagnosis import calls
 from diagnosis.films import THICK, THIN
 from diagnosis.models import Edit, Field, Label, Reading, Slide, Verdict
 
-# Doubt can move a slide this far up the queue and no further, so waiting always wins in the end.
+# A slide that the models call positive moves this far up the queue and no further, so waiting
+# always wins in the end. Doubt alone moves one half as far, at MOST_DOUBT.
 MAX_HEAD_START = timedelta(hours=2)
-DOUBT_FOR_FULL_HEAD_START = 40
+MOST_DOUBT = 40
 DOUBT_OF_A_BAD_FIELD = 5
 # One false alarm among a dozen cells is not a heavy infection.
 LEAST_SUSPECTS_FOR_A_SHARE = 3
@@ -36,15 +38,19 @@ def recount(slide: Slide) -> None:
         suspects=_once("suspects", "suspects", done),
         doubtful=_once("doubtful", "doubtful", done),
     )
+    is_positive = calls.update(slide) and not slide.hides_model
+    if slide.hides_model:  # Its place in the queue would tell the reader too.
+        counts |= dict.fromkeys(("suspects", "doubtful", "thin_suspects", "thick_suspects"), 0)
     bad_fields = counts["fields_failed"] + counts["fields_flagged"]
     doubt = counts["suspects"] + counts.pop("doubtful") / 2 + DOUBT_OF_A_BAD_FIELD * bad_fields
     thin_share = _share(counts.pop("thin_suspects"), counts["red_cells"])
     # A thick film's density, as the share of red cells that it stands for.
     white_cells = max(counts.pop("white_cells"), LEAST_WHITE_CELLS)
     per_ul = _share(counts.pop("thick_suspects"), white_cells) * THICK.assumed_per_ul
+    head_start = 1 if is_positive else min(1, doubt / MOST_DOUBT) / 2
     counts |= {
         "suspected_percent": 100 * min(1, max(thin_share, per_ul / THIN.assumed_per_ul)),
-        "due_at": slide.waiting_since - MAX_HEAD_START * min(1, doubt / DOUBT_FOR_FULL_HEAD_START),
+        "due_at": slide.waiting_since - MAX_HEAD_START * head_start,
         "revision": slide.revision + 1,
         "handed_over": False,
     }
@@ -65,7 +71,11 @@ def _share(suspects: int, cells: int) -> float:
 
 def first_reading(slide: Slide) -> Reading:
     return Reading.objects.get_or_create(
-        site_id=slide.site_id, slide=slide, round=slide.round, kind=Reading.Kind.FIRST
+        site_id=slide.site_id,
+        slide=slide,
+        round=slide.round,
+        kind=Reading.Kind.FIRST,
+        defaults={"field_ids": [] if slide.hides_model else None},
     )[0]
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
@@ -13,6 +14,7 @@ from rest_framework.views import APIView
 from diagnosis.api.inputs import Body, Query, person
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.models import Analysis, Field
+from diagnosis.models.slides import hiding_model
 from xai import jobs
 from xai.attribution.methods import METHODS
 from xai.models import Explanation
@@ -90,8 +92,12 @@ class Explanations(APIView):
         return _described(analysis, cell)
 
 
+def _visible(request: Request) -> QuerySet[Field]:
+    return Field.objects.restrict(person(request)).exclude(hiding_model("slide__"))
+
+
 def _analysis(request: Request, field_id: int) -> Analysis:
-    visible = Field.objects.restrict(person(request)).select_related("analysis__bundle")
+    visible = _visible(request).select_related("analysis__bundle")
     field = get_object_or_404(visible, pk=field_id)
     if not hasattr(field, "analysis"):
         raise Conflict("not_analysed", _("This field has not been analysed."))
@@ -111,7 +117,7 @@ def _described(analysis: Analysis, cell: int) -> Response:
 
 def _find(request: Request, names: list[str]) -> list[tuple[Analysis, int]]:
     places = [tuple(map(int, name.split(":"))) for name in names]
-    fields = Field.objects.restrict(person(request)).filter(pk__in={pk for pk, index in places})
+    fields = _visible(request).filter(pk__in={pk for pk, index in places})
     found = Analysis.objects.filter(field__in=fields).select_related("bundle")
     analyses = {each.field_id: each for each in found.defer("bundle__card")}
     return [

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from continual import wording
 from continual.models import Proposal
+from diagnosis.models import BlindStudy
 from labsite import formats
 from labsite.models import Site
 
@@ -22,6 +23,11 @@ def points(value: float | None) -> str:
     rounded = round(100 * value, 2)
     sign = "" if rounded == 0 else "−" if rounded < 0 else "+"
     return _("%(number)s points") % {"number": sign + number_format(abs(rounded), 2)}
+
+
+@register.simple_tag
+def study_of(site: Site) -> BlindStudy | None:
+    return BlindStudy.running(site.pk)
 
 
 @register.simple_tag

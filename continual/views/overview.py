@@ -11,10 +11,11 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from continual import adapters, audits, changes, drift, field_checks, lineage, runs, wording
 from continual.models import Proposal, Run, SiteStatus
 from continual.progress import COMPARED_SLIDES, Progress
+from continual.views import validation
 from continual.views.guard import back_to, film_context, film_of, is_admin, learning_view
 from diagnosis.analysis import bundles, deployments
 from diagnosis.films import FILMS
-from diagnosis.models import BundleVersion
+from diagnosis.models import BlindStudy, BundleVersion
 from diagnosis.responses import refusal_as_message
 from labsite.access import SiteRequest
 from labsite.models import Role, Site
@@ -29,11 +30,12 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
     progress, live = Progress(site, film), deployments.live(site.pk, film)
     proposal = Proposal.objects.filter(site=site, film=film).first()
     checked, next_steps = audits.current(site, film), wording.next_steps(site, progress)
-    if not site.is_demo:
+    if not (site.is_demo or BlindStudy.running(site.pk)):
         next_steps.append(wording.next_run(site, progress))
     plain, learnt = progress.compared()
     context = {
         **film_context(request, site),
+        **validation.context(request, site),
         "film_title": _(FILMS[film].title),
         "is_admin": is_admin(request),
         "drift": drift.warnings(site) if is_admin(request) else [],

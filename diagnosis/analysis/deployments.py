@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from diagnosis.analysis import bundles
+from diagnosis.models import BlindStudy
 from diagnosis.models.bundles import (
     THIN_FILM,
     BundleVersion,
@@ -86,7 +87,11 @@ def sensitivity(site_id: int, bundle: BundleVersion) -> float | None:
 
 
 def _may_stay(last: Deployment, base: BundleVersion) -> bool:
-    return not bundles.is_lost_starter(last.bundle) if last.is_pinned else _is_usable(last, base)
+    if last.is_pinned:
+        return not bundles.is_lost_starter(last.bundle)
+    if _is_usable(last, base):
+        return True
+    return bool(BlindStudy.running(last.site_id)) and bundles.is_available(last.bundle)
 
 
 def _is_usable(change: Deployment, base: BundleVersion) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.cache import get_conditional_response
@@ -11,7 +11,8 @@ from django.views.decorators.http import require_safe
 
 from diagnosis import storage
 from diagnosis.analysis import crops
-from diagnosis.models import Analysis, Field
+from diagnosis.models import Analysis, Field, Slide
+from diagnosis.models.slides import hiding_model
 from labsite.access import SiteRequest, site_view
 from labsite.models import Site
 
@@ -66,6 +67,8 @@ def preview(request: SiteRequest, site: Site, pk: int) -> HttpResponseBase:
 @require_safe
 def tiles(request: SiteRequest, site: Site, pk: int) -> HttpResponseBase:
     analysis = _analysis(site, pk)
+    if Slide.objects.filter(hiding_model(), fields=pk).exists():
+        raise Http404
     return jpeg_response(request, analysis.tiles.name, lambda: crops.remake_tiles(analysis))
 
 

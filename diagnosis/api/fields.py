@@ -155,11 +155,14 @@ class FieldSummary(Receipt):
 
 
 class FieldSerializer(FieldSummary):
-    analysis = AnalysisSerializer(required=False, help_text="Present once `status` is `done`.")
+    analysis = AnalysisSerializer(
+        required=False,
+        help_text="Present once `status` is `done`, and in a blind study once it is signed.",
+    )
 
     def to_representation(self, instance: Field) -> dict[str, Any]:
         shown = super().to_representation(instance)
-        if shown["analysis"] is None:
+        if shown["analysis"] is None or instance.slide.hides_model:
             del shown["analysis"]
         if instance.cross_checking:  # type: ignore[attr-defined]
             shown |= {"patient": "", "slide": ""}

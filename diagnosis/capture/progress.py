@@ -26,7 +26,7 @@ def of_slide(
     slide: Slide, user: User, awaited: Collection[int], pictures: Collection[str]
 ) -> dict[str, Any]:
     """`awaited` are the frames to report on. The device already has the suspects in `pictures`."""
-    is_blinded = slide.is_blinded_for(user)
+    is_blinded = slide.hides_model or slide.is_blinded_for(user)
     fields = list(slide.fields.select_related("analysis").defer("analysis__cells"))
     good = [f for f in fields if not _faults(f) and (is_blinded or not f.rejection)]
     return {

@@ -35,7 +35,8 @@ def progress(site: Site, fields: Iterable[Field]) -> list[Progress]:
     for film in FILMS.values():
         if own := [counts[field.pk] for field in analysed if field.film == film.name]:
             counted, suspects, _doubtful = map(sum, zip(*own, strict=True))
-            found.append(_progress(film, counted, suspects, conditions))
+            shown = 0 if analysed[0].slide.hides_model else suspects
+            found.append(_progress(film, counted, shown, conditions))
     return found
 
 

@@ -4,6 +4,7 @@ from diagnosis.models.bundles import (
     MeasuredSensitivity,
     SiteAdapter,
 )
+from diagnosis.models.calls import BlindStudy, ReferenceResult, SlideCall
 from diagnosis.models.fields import Analysis, Field, Rejection, UploadKey
 from diagnosis.models.overlaps import Footprint, Overlap, PhotoLandmarks
 from diagnosis.models.patients import Patient, PatientIdentity
@@ -15,6 +16,7 @@ from diagnosis.models.staging import Batch
 __all__ = [
     "Analysis",
     "Batch",
+    "BlindStudy",
     "BundleVersion",
     "Delivery",
     "Deployment",
@@ -30,11 +32,13 @@ __all__ = [
     "PatientIdentity",
     "PhotoLandmarks",
     "Reading",
+    "ReferenceResult",
     "Rejection",
     "Result",
     "ResultSubject",
     "SiteAdapter",
     "Slide",
+    "SlideCall",
     "Species",
     "Stage",
     "StatedOutcome",

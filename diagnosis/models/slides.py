@@ -45,6 +45,11 @@ def cross_checking(user: User, through: str = "") -> Q:
     return Q(**{f"{through}pk__in": checks.values("slide")})
 
 
+def hiding_model(through: str = "") -> Q:
+    """Matches the slides for which `Slide.hides_model` holds. `through` is as for `blinded`."""
+    return Q(**{f"{through}study__isnull": False, f"{through}result__isnull": True})
+
+
 class SlideQuerySet(SiteQuerySet["Slide"]):
     def visible_to(self, user: User) -> Self:
         """The slides that `user` may find and open: not one that they are cross-checking."""
@@ -168,6 +173,10 @@ class Slide(SiteScoped):
     # The latest signed result, never a preliminary one.
     result = models.ForeignKey("Result", models.PROTECT, null=True, related_name="+")
     amendment_cause = models.CharField(max_length=12, choices=AmendmentCause, blank=True)
+    # The one that was running when the slide was registered.
+    study = models.ForeignKey(
+        "BlindStudy", models.PROTECT, null=True, editable=False, related_name="slides"
+    )
     # A microscopist has done their part.
     handed_over = models.BooleanField(default=False)
     # What people have counted so far is above the urgent limit.
@@ -229,6 +238,11 @@ class Slide(SiteScoped):
     @property
     def awaits_amendment(self) -> bool:
         return self.result_id is not None and self.state in self.QUEUED
+
+    @property
+    def hides_model(self) -> bool:
+        """In a blind study, nobody sees what the models made of a slide until it is signed."""
+        return self.study_id is not None and self.result_id is None
 
     def is_blinded_for(self, user: User) -> bool:
         return Slide.objects.filter(blinded(user), pk=self.pk).exists()

@@ -121,6 +121,8 @@ def reasons(slide: Slide, site: Site) -> list[tuple[str, str]]:
         found.append(("", text % {"n": n}))
     elif not slide.fields_total:
         found.append(("", _("No photos")))
+    elif slide.hides_model:
+        found.append(("info", _("Blind study: read it at the microscope")))
     elif not slide.suspects:
         found.append(("", _("No suspect cell; needs a signature")))
     if slide.handed_over:

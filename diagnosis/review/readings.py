@@ -61,7 +61,7 @@ def open_slide(slide: Slide, user: User) -> Reading:
     if started := own.filter(round=slide.round).first():
         return started
     earlier = own.order_by("round").last()
-    reading = start(slide, NEXT_KIND[slide.state], user)
+    reading = start(slide, NEXT_KIND[slide.state], user, [] if slide.hides_model else None)
     if earlier:
         rounds.copy_work(earlier, reading)
     return reading

@@ -1,1 +1,5 @@
 DELETED = "continual.CellFeatures"
+KEPT = {
+    "diagnosis.SlideCall": {"figures": "film strong_cells"},
+    "diagnosis.ReferenceResult": {},
+}

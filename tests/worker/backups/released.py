@@ -67,6 +67,12 @@ def assert_has_rows(home, expected):
 
 def _as_released(found, expected):
     """Copy what migrations have moved back to where the release kept it."""
+    if (changes := expected.get("diagnosis_deployment")) is not None:
+        # A pin has become a further change, unless it was on the model of the site's last one.
+        pins = {(row["site_id"], row["bundle_id"]) for row in expected["diagnosis_bundlepin"]}
+        now = found["diagnosis_deployment"]
+        assert {(row["site_id"], row["bundle_id"]) for row in now if row["is_pinned"]} == pins
+        del now[len(changes) :]
     old_readings = {row["id"]: row for row in expected["diagnosis_reading"]}
     old_results = {row["id"]: row for row in expected["diagnosis_result"]}
     for row in found["diagnosis_result"]:

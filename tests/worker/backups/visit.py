@@ -35,7 +35,9 @@ def main():
         pages += [("result", result.pk), ("slide", result.slide_id), ("bench", result.reading_id)]
         pages += [("slide-history", result.slide_id)]
     for name, *ids in pages:
-        assert browser.get(reverse(name, args=["kisumu", *ids])).status_code == 200, name
+        # The bench of a slide with no photos leads to the tally.
+        page = browser.get(reverse(name, args=["kisumu", *ids]), follow=name == "bench")
+        assert page.status_code == 200, name
     assert "Signed a result" in browser.get(reverse("site-audit-csv", args=["kisumu"])).text
     assert "KSM-001" in browser.get(reverse("patients", args=["kisumu"]), {"q": "zoe"}).text
 

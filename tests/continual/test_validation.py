@@ -1,0 +1,206 @@
+"""The models' calls of slides, the blind study, and the page that pairs them with a reference."""
+
+import csv
+import io
+import re
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.http import HttpResponse
+from django.urls import reverse
+
+from continual import changes, runs, schedule, studies
+from diagnosis import rounds
+from diagnosis.analysis import bundles, crops, deployments, jobs
+from diagnosis.capture import progress
+from diagnosis.exceptions import Conflict
+from diagnosis.intake import photos, refiling
+from diagnosis.models import Analysis, Slide, SlideCall
+from diagnosis.results import amendments
+from diagnosis.review import queue, readings
+from diagnosis.vision.images import decode, encode
+from labsite.models import Site
+from tests.continual import sites
+from tests.diagnosis import lab
+
+LEARNING = "/sites/kisumu/learning/"
+
+
+def read_by_eye(slide, user, asexual=0):
+    reading = readings.open_slide(Slide.objects.get(pk=slide.pk), user)
+    count = {
+        "fields": 100,
+        "white_cells": 500 * bool(asexual),
+        "asexual": asexual,
+        "gametocytes": 0,
+    }
+    lab.act(reading, user, "thick_count", count=count)
+    if asexual:
+        lab.act(reading, user, "species", species=["falciparum"])
+    return lab.sign(reading, user, reason="Read again")
+
+
+def ratios(table):
+    shares = (table["figures"][name] for name in ("sensitivity", "specificity"))
+    return [(share["part"], share["whole"]) for share in shares]
+
+
+def test_a_call_follows_the_photos_until_the_slide_is_signed_and_ignores_the_review(site, admin):
+    slide = lab.analysed_slide(site, admin, infected=3)
+    lab.analysed_field(site, admin, false_alarms=9, flags=["blurred"])
+    second = lab.analysed_field(site, admin, infected=2)
+    before = SlideCall.objects.values().get()
+    assert [before[name] for name in ("outcome", "suspects", "strong")] == ["positive", 5, 5]
+
+    reading = readings.open_slide(slide, admin)
+    lab.act(reading, admin, "verdict", field=slide.fields.get(number=2).pk, name="accepted")
+    assert lab.read(slide, admin).outcome != "positive"
+    lab.analysed_field(site, admin, infected=7)
+    assert SlideCall.objects.values().get() == before
+    refiling.move_field(second, admin, patient="P2", slide="S2", reason="Misfiled")
+    assert [(call.slide.code, call.suspects) for call in SlideCall.objects.all()] == [("S2", 2)]
+
+
+def test_a_cell_in_two_photos_counts_once_in_the_call(site, admin):
+    first = lab.analysed_field(site, admin, infected=3, red_cells=120)
+    again = encode(decode(crops.read_photo(first)).pixels // 10 * 9)
+    field = photos.receive(site, admin, patient="P1", slide="S1", data=again).field
+    jobs.store_analysis(field, crops.open_picture(field), first.analysis.unpack(), lab.bundle())
+    call = SlideCall.objects.get()
+    assert (call.suspects, call.strong, call.reference) == (3, 3, first.analysis.red_cells)
+
+
+def test_a_positive_call_comes_before_a_slide_with_as_much_doubt(site, admin):
+    lab.analysed_slide(site, admin, "doubtful", "P1", doubtful=30)
+    lab.analysed_slide(site, admin, "positive", "P2", infected=2)
+    assert [slide.code for slide in queue.entries(site, admin)] == ["positive", "doubtful"]
+
+
+def test_the_threshold_follows_the_sites_own_negative_slides(site, admin):
+    Site.objects.update(minimum_cells=1)
+    outcomes = []
+    for number in range(4):
+        patient = sites.patient_in("train", site)
+        slide = lab.analysed_slide(site, admin, f"S{number}", patient, false_alarms=4)
+        outcomes.append(slide.calls.get().outcome)
+        reading = readings.open_slide(slide, admin)
+        lab.decide(reading, admin)
+        read_by_eye(slide, admin)
+    assert (outcomes[0], outcomes[-1]) == ("positive", "none_seen")
+
+
+def test_blind_pairs_are_counted_by_patient_and_apart_from_the_others(site, admin, admin_client):
+    lab.signed_result(site, admin, "before", "P0", infected=3)
+    admin_client.post(f"{LEARNING}study/", {"start": ""})
+    # The suspects in the photos, and the parasites by eye.
+    cases = {"found": (4, 50), "missed": (0, 5), "cleared": (0, 0), "alarm": (3, 0)}
+    for code, (suspects, parasites) in cases.items():
+        slide = lab.analysed_slide(site, admin, code, code, infected=suspects)
+        assert read_by_eye(slide, admin, parasites).snapshot["counted_fields"] == []
+    read_by_eye(lab.analysed_slide(site, admin, "follow-up", "found"), admin, 9)
+    lab.analysed_slide(site, admin, "unsigned", "P9", infected=3)
+    # Having seen the suspects, the reader agrees with the model.
+    reading = amendments.reopen(Slide.objects.get(code="alarm"), admin)
+    lab.decide(reading, admin, parasites=3)
+    assert lab.sign(reading, admin, reason="The suspects are real").outcome == "positive"
+
+    page = admin_client.get(LEARNING)
+    (blind,), (other,) = page.context["blind_tables"], page.context["other_tables"]
+    assert (ratios(blind), ratios(other)) == ([(1, 2), (1, 2)], [(1, 1), (0, 0)])
+    assert "found 1 of 2 positive patients, and cleared 1 of 2 negative" in page.text
+    text = admin_client.get(f"{LEARNING}slides.csv").content.decode("utf-8-sig")
+    columns = ("blind", "counted", "reference", "reference_per_ul", "call")
+    rows = {r["slide"]: [r[name] for name in columns] for r in csv.DictReader(io.StringIO(text))}
+    assert rows.keys() == {*cases, "before", "follow-up"}
+    assert rows["missed"] == ["1", "1", "positive", "80", "none_seen"]
+    assert (rows["follow-up"][:2], rows["before"][:2]) == (["1", "0"], ["0", "1"])
+
+
+def test_an_imported_list_is_a_reference_of_its_own(
+    site, other_site, admin, outsider, admin_client, network_admin_client
+):
+    def send(text):
+        file = SimpleUploadedFile("pcr.csv", f"slide,outcome\n{text}".encode())
+        return admin_client.post(f"{LEARNING}references/", {"file": file}, follow=True)
+
+    lab.analysed_slide(other_site, outsider, "theirs")
+    studies.start(site, admin)
+    read_by_eye(lab.analysed_slide(site, admin, "CODE-7"), admin)
+    assert "Line 3" in send("code-7,positive\ntheirs,perhaps").text
+    assert "No slide of this site" in send("theirs,positive").text
+    send("code-7,none_seen")
+    page = send("code-7,positive\ntheirs,positive")
+    assert "no slide has their code: 1 (theirs)" in page.text
+    by_kind = {table["group"].reference: ratios(table) for table in page.context["blind_tables"]}
+    assert by_kind == {"signed": [(0, 0), (1, 1)], "listed": [(0, 1), (0, 0)]}
+    assert Slide.objects.get(code="CODE-7").result.outcome == "none_seen"
+    assert "CODE-7" in page.text
+    assert "CODE-7" not in network_admin_client.get(LEARNING).text
+
+
+def test_nothing_about_a_studys_slide_depends_on_its_suspects_until_it_is_signed(
+    site, admin, admin_client, admin_api, make_member
+):
+    Site.objects.update(second_reader=True, minimum_cells=1)
+    studies.start(site, admin)
+    field = lab.analysed_field(site, admin, red_cells=120)
+    slide = Slide.objects.get()
+    reading = readings.open_slide(slide, admin)
+
+    def seen():
+        places = [("today",), ("queue",), ("slides",), ("slide", slide.pk), ("bench", reading.pk)]
+        urls = [reverse(name, args=["kisumu", *ids]) for name, *ids in places]
+        pages = [admin_client.get(f"{url}?photos") for url in urls]
+        paths = [f"slides/{slide.pk}/", f"fields/{field.pk}/", f"reviews/{reading.pk}/"]
+        answers = [admin_api.get(f"/api/v1/{path}") for path in ("queue/?site=kisumu", *paths)]
+        assert {each.status_code for each in (*pages, *answers)} == {200}
+        pages.append(HttpResponse(repr(progress.of_slide(Slide.objects.get(), admin, [], []))))
+        changing = r'"[A-Za-z0-9]{64}"|nonce="[^"]*"|"revision": ?\d+'
+        return [re.sub(changing, "", each.text) for each in (*pages, *answers)]
+
+    healthy = seen()
+    cells = [[*row[:4], "infected", 0.99, *row[6:]] for row in field.analysis.cells[:90]]
+    Analysis.objects.update(cells=cells + field.analysis.cells[90:], suspects=90, doubtful=0)
+    SlideCall.objects.all().delete()
+    rounds.recount(Slide.objects.get())
+    assert SlideCall.objects.get().outcome == "positive"
+    assert seen() == healthy
+    for path in (
+        reverse("field-tiles", args=["kisumu", field.pk]),
+        f"/api/v1/fields/{field.pk}/explanations/?cell=0",
+        f"/api/v1/reviews/{reading.pk}/cells/?field_id={field.pk}",
+    ):
+        assert (admin_api if "api" in path else admin_client).get(path).status_code == 404
+
+    assert read_by_eye(slide, admin) is None
+    second = make_member("second", site, "reviewer")
+    assert not lab.state(readings.open_slide(slide, second)).fields
+    read_by_eye(slide, second)
+    assert admin_api.get(f"/api/v1/slides/{slide.pk}/").json()["suspects"] == 90
+    assert admin_api.get(f"/api/v1/fields/{field.pk}/").json()["analysis"]["infected"] == 90
+
+
+def test_the_model_is_fixed_until_the_study_ends(site, admin, settings, copy_of_starter, tmp_path):
+    waiting = [sites.with_features(site, admin) for _ in range(2)]
+    studies.start(site, admin)
+    fixed = deployments.live(site.pk)
+    for field in waiting:
+        sites.sign(field, admin, range(sites.PARASITES), dismissed=range(sites.PARASITES, 20))
+    schedule.learn_now(site)
+    settings.SMEARLAB_BUNDLE = str(copy_of_starter(tmp_path / "own", "own").folder)
+    assert deployments.live(site.pk) == fixed
+    settings.SMEARLAB_BUNDLE = ""
+    for change in (
+        lambda: changes.pin(site, bundles.configured(), admin),
+        lambda: runs.start(site, admin),
+        lambda: studies.start(site, admin),
+    ):
+        with pytest.raises(Conflict, match="blind study"):
+            change()
+
+    unsigned = readings.open_slide(lab.analysed_slide(site, admin, infected=2), admin)
+    assert lab.undecided(unsigned) == []
+    studies.end(site, admin)
+    assert len(lab.undecided(unsigned)) == Slide.objects.get(code="S1").suspects == 2
+    schedule.do_what_is_due()
+    assert deployments.serving(site.pk).adapter
