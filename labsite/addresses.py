@@ -22,6 +22,8 @@ LIKELIEST = ("192.168.", "10.")
 
 class PhoneAddress(BaseModel):
     url: str
+    # The page that sets a phone up, where `url` has the lab's own certificate.
+    trust_url: str = ""
     earlier_url: str = ""
     since: datetime | None = None
 
@@ -47,16 +49,19 @@ def on_lan() -> list[str]:
     )
 
 
-def give_to_phones(url: str) -> None:
-    given = _given()
-    if given is None or given.url != url:
+def give_to_phones(url: str, trust_url: str = "") -> None:
+    new = given = _given()
+    if new is None or new.url != url:
         new = PhoneAddress(url=url, earlier_url=given.url if given else "", since=timezone.now())
+    if (new := new.model_copy(update={"trust_url": trust_url})) != given:
         with suppress(OSError):  # A full disk must not keep Smearlab from starting.
             _path().write_text(new.model_dump_json())
 
 
 def for_phones() -> PhoneAddress | None:
     """None while only this computer can reach Smearlab."""
+    if settings.SMEARLAB_HTTPS_PORT:
+        return given if (given := _given()) and given.trust_url else None
     url = settings.SMEARLAB_URL or home.last_address(settings.SMEARLAB_HOME)
     if urlsplit(url).hostname in THIS_COMPUTER:
         return None

@@ -40,6 +40,8 @@ SMEARLAB_MAX_BODY_BYTES = 81 * 2**20
 # The public address, when a proxy serves Smearlab.
 SMEARLAB_URL: str = env.str("SMEARLAB_URL", "").rstrip("/")
 SMEARLAB_PROXY: str = env.str("SMEARLAB_PROXY", "127.0.0.1")
+# `up --lan` sets this for its web server, while that serves HTTPS itself.
+SMEARLAB_HTTPS_PORT: int = env.int("SMEARLAB_HTTPS_PORT", 0)
 
 _public = env.url("SMEARLAB_URL", "")
 if SMEARLAB_URL and (_public.scheme not in ("http", "https") or _public.path.strip("/")):
@@ -92,6 +94,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "labsite.https.middleware.require_https",
     "csp.middleware.CSPMiddleware",
     "labsite.disk_space.name_a_full_disk",
     "django.contrib.sessions.middleware.SessionMiddleware",

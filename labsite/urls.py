@@ -5,6 +5,7 @@ from django.views.i18n import set_language
 
 from labsite.accounts.forms import SignInForm
 from labsite.accounts.views import account, entry, site_people
+from labsite.https import views as https
 from labsite.views import clock, health, site_settings
 
 sign_in = LoginView.as_view(template_name="labsite/sign_in.html", authentication_form=SignInForm)
@@ -23,6 +24,8 @@ site_admin = [
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("language/", login_not_required(set_language), name="set-language"),
+    path("trust/", https.trust, name="trust"),
+    path("trust/smearlab.crt", https.certificate, name="trust-certificate"),
     path("sign-in/", sign_in, name="sign-in"),
     path("sign-out/", login_not_required(LogoutView.as_view()), name="sign-out"),
     path("setup/<str:secret>/", entry.setup, name="setup"),

@@ -95,7 +95,7 @@ class Installation:
         """Open a page and post its form, as a browser would."""
         session.get(url).raise_for_status()
         fields["csrfmiddlewaretoken"] = session.cookies["smearlab_csrf"]
-        origin = re.match(r"http://[^/]+", url).group()
+        origin = re.match(r"https?://[^/]+", url).group()
         return session.post(url, data=fields, headers={"Origin": origin}, allow_redirects=False)
 
     def sign_in(self, page, name):

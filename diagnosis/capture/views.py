@@ -62,6 +62,7 @@ def offer(request: SiteRequest, site: Site) -> HttpResponse:
         "minutes": pairing.MINUTES,
         "unreachable": urlsplit(address).hostname in THIS_COMPUTER,
         "unencrypted": address.startswith("http:"),
+        "has_own_certificate": bool(settings.SMEARLAB_HTTPS_PORT),
     }
     if request.method == "POST":
         # After the #, the secret is sent to no server and reaches no log.

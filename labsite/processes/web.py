@@ -1,4 +1,4 @@
-"""The web server, on a listening socket that `up` hands over.
+"""The web server, on the listening sockets that `up` hands over: one for HTTP, and one for HTTPS.
 
 Waitress takes in a whole request before giving it a thread, so phones on a slow network hold up
 nobody else.
@@ -6,9 +6,12 @@ nobody else.
 
 import gc
 import json
+import logging
+import os
 import signal
 import socket
 import sys
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -43,7 +46,7 @@ class Channel(HTTPChannel):
     parser_class = Parser
 
 
-def serve(listener: socket.socket) -> None:
+def serve(listener: socket.socket, https_listener: socket.socket | None = None) -> None:
     get_resolver().check()  # Imports the views now, so the first visitor does not wait for that.
     import_module("scipy.special")  # Nor the first slide to be opened for this.
     # Requests make many short-lived objects, and collecting them would walk all of Django's too.
@@ -66,8 +69,20 @@ def serve(listener: socket.socket) -> None:
     )
     server.channel_class = Channel
     signal.signal(signal.SIGTERM, lambda *signal_and_frame: sys.exit())
+    if https_listener:
+        threading.Thread(target=_serve_https, args=[https_listener], daemon=True).start()
     server.run()
 
 
+def _serve_https(listener: socket.socket) -> None:
+    try:
+        from labsite.https import server
+
+        server.serve(application, listener, THREADS)
+    except BaseException:
+        logging.getLogger(__name__).exception("The HTTPS server has failed.")
+    os._exit(1)  # `up` then starts both again.
+
+
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])))
+    serve(*(socket.socket(fileno=int(descriptor)) for descriptor in sys.argv[1:]))

@@ -9,7 +9,8 @@ import psutil
 import pytest
 from django.utils import timezone
 
-from labsite import addresses
+from labsite import addresses, home
+from labsite.https import certificates
 from labsite.management.commands import up
 from labsite.processes.supervisor import Supervisor
 
@@ -69,3 +70,23 @@ def test_up_serves_an_address_that_comes_late_and_the_pages_tell_of_a_change(
     later = timezone.now() + timedelta(days=8)
     monkeypatch.setattr(timezone, "now", lambda: later)
     assert not addresses.for_phones().has_just_changed
+
+
+def test_the_certificate_follows_the_address(network, admin_client, settings, monkeypatch):
+    printed, covered = StringIO(), []
+    command = up.Command(stdout=printed)
+    command.port, command.on_lan, command.names = 8000, [], []
+    command.https_port = settings.SMEARLAB_HTTPS_PORT = 8443
+    command.supervisor = Supervisor([], {})
+    command.web = SimpleNamespace(kill=lambda: covered.append(certificates.covers(network["wifi"])))
+    monkeypatch.setattr(up, "LOOK_EVERY_SECONDS", 0)
+    monkeypatch.setattr(up.connections, "close_all", lambda: None)
+    for network["wifi"] in ("192.168.1.5", "10.0.0.9", "203.0.113.7"):
+        command.follow_network()
+    assert covered == [True, True, False]
+    assert "cannot cover 203.0.113.7" in printed.getvalue()
+    assert home.last_address(settings.SMEARLAB_HOME) == "http://localhost:8000"
+    status = admin_client.get("/sites/kisumu/admin/status/", headers={"Host": "localhost"}).text
+    assert all(words in status for words in ("https://10.0.0.9:8443", "Set up a phone"))
+    here = admin_client.get("/trust/", headers={"Host": "localhost"}).text
+    assert "http://10.0.0.9:8000/trust/" in here

@@ -76,20 +76,6 @@ def test_the_setup_link_makes_one_admin_even_in_a_race(migrated):
 
 
 @pytest.mark.embedded
-def test_lan_signs_in_by_address_over_plain_http(migrated):
-    migrated.start("--lan")
-    printed = re.search(r"not encrypted: (\S+)", migrated.log.read_text())
-    if printed is None:
-        pytest.skip("This computer has no network address.")
-    migrated.run("add-site", "lab")
-    migrated.add_user("ada", "lab", "admin")
-    session, url = requests.Session(), printed.group(1)
-    session.trust_env = False
-    migrated.submit(session, f"{url}/sign-in/", username="ada", password=migrated.password)
-    assert session.get(f"{url}/account/", allow_redirects=False).status_code == 200
-
-
-@pytest.mark.embedded
 def test_behind_an_https_proxy(migrated):
     migrated.environment["SMEARLAB_URL"] = "https://lab.example.org"
     migrated.run("check", "--deploy", "--fail-level", "WARNING")

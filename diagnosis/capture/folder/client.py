@@ -1,6 +1,7 @@
 """The three API calls that sending a folder needs."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import requests
@@ -9,6 +10,10 @@ from diagnosis.capture.folder.upload_state import Codes
 
 # To connect, and then for the server to go silent.
 TIMEOUTS = (30, 180)
+CERTIFICATE_ADVICE = (
+    "If the lab has its own certificate, download it from Smearlab's page /trust/, "
+    "and name the file with --certificate."
+)
 
 
 class Unavailable(Exception):
@@ -28,8 +33,9 @@ class Misconfigured(Exception):
 
 
 class Client:
-    def __init__(self, url: str, token: str, site: str = "") -> None:
-        self.url, self.wanted_site = url.rstrip("/"), site
+    def __init__(self, url: str, token: str, site: str = "", authority: Path | None = None) -> None:
+        """`authority` is the certificate to trust, in place of the public ones."""
+        self.url, self.wanted_site, self.authority = url.rstrip("/"), site, authority
         self.session = requests.Session()
         self.token, self.site = token, ""
         # Set as `auth`, where a header would give way to an entry in ~/.netrc.
@@ -77,9 +83,15 @@ class Client:
                 f"{self.url}/api/v1/{path}",
                 timeout=TIMEOUTS,
                 allow_redirects=False,
+                verify=str(self.authority) if self.authority else True,
                 **content,
             )
-        except (requests.exceptions.SSLError, ValueError) as error:
+        except requests.exceptions.SSLError as error:
+            # A server that restarts cuts a connection short, which says nothing of its certificate.
+            if "EOF" in str(error):
+                raise Unavailable(f"{self.url} does not answer.") from error
+            raise Misconfigured(f"Cannot use {self.url}: {error}\n{CERTIFICATE_ADVICE}") from error
+        except ValueError as error:
             raise Misconfigured(f"Cannot use {self.url}: {error}") from error
         except requests.RequestException as error:
             raise Unavailable(f"{self.url} does not answer.") from error

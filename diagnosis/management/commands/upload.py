@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
@@ -17,6 +18,7 @@ from diagnosis.capture.folder.uploader import Rules, Uploader
 from diagnosis.exceptions import Refused
 from diagnosis.films import FILMS
 from labsite import home
+from labsite.https import certificates
 
 LOOK_EVERY_SECONDS = 1
 RETRY_SECONDS = 5
@@ -39,6 +41,7 @@ class Command(BaseCommand):
         add("folder", type=Path, metavar="FOLDER")
         add("--watch", action="store_true", help="keep sending new photos until interrupted")
         add("--url", help="the server (default: SMEARLAB_URL, or where `up` last ran here)")
+        add("--certificate", type=Path, metavar="FILE", help="the lab's own, for an https --url")
         add("--token", help="a device token (default: SMEARLAB_TOKEN, which others cannot see)")
         add("--site", default="", help="stop unless the token is for this site")
         add("--new-patients", action="store_true", help="create patients that do not exist yet")
@@ -147,4 +150,15 @@ def _client(options: dict[str, Any]) -> Client:
     if not (token and token.isascii() and token.isprintable()):
         raise CommandError("Set SMEARLAB_TOKEN to a device token, from “Account and devices”.")
     url = options["url"] or settings.SMEARLAB_URL or home.last_address(settings.SMEARLAB_HOME)
-    return Client(url, token, options["site"])
+    return Client(url, token, options["site"], _authority(url, options["certificate"]))
+
+
+def _authority(url: str, chosen: Path | None) -> Path | None:
+    if chosen and not chosen.is_file():
+        raise CommandError(f"{chosen} is not a file.")
+    with suppress(ValueError):  # The client says what is wrong with an address.
+        if not (chosen or settings.SMEARLAB_URL) and certificates.covers(
+            urlsplit(url).hostname or ""
+        ):
+            return certificates.authority_file()
+    return chosen

@@ -32,13 +32,14 @@ class Command(BaseCommand):
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         self.home = settings.SMEARLAB_HOME
         if action == "install":
-            self.install(options["port"], lan=options["lan"])
+            self.install(options["port"], options["lan"], options)
         elif action == "remove":
             self.remove()
         else:
             self.status()
 
-    def install(self, port: int, *, lan: bool) -> None:
+    def install(self, port: int, lan: bool, options: dict[str, Any]) -> None:
+        https_port = up.chosen_https_port(port, lan, options)
         # Under sudo or another account, the default home is another one, and would seem empty.
         if not (self.home / "address").exists():
             raise CommandError(
@@ -51,11 +52,17 @@ class Command(BaseCommand):
         if self.is_running():
             raise CommandError("Smearlab is running in a window. Stop it there first.")
         up.listen(port, lan=lan).close()
-        self.save_settings(["--port", str(port), *(["--lan"] if lan else [])])
+        ports, arguments = [port], ["--port", str(port)]
+        arguments += ["--lan"] * lan + ["--plain-http"] * options["plain_http"]
+        if https_port is not None:
+            up.listen_for_https(https_port).close()
+            ports.append(https_port)
+            arguments += ["--https-port", str(https_port)]
+        self.save_settings(arguments)
         module = [sys.executable, "-P", "-X", "utf8", "-m", "labsite.service"]
         system.install([*module, str(self.home)], self.home)
         if lan:
-            self.stdout.write(system.open_firewall([port]))
+            self.stdout.write(system.open_firewall(ports))
         self.wait_until(running=True)
         self.status()
 

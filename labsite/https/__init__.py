@@ -1,0 +1,1 @@
+"""HTTPS on the local network, with a certificate authority of the lab's own."""

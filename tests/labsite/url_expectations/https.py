@@ -1,0 +1,1 @@
+OPEN_TO = {"anyone": "trust trust-certificate"}
