@@ -34,6 +34,8 @@ class Operation(StrEnum):
     AWAIT_SECOND = auto()
     AWAIT_THIRD = auto()
     SIGN = auto()
+    ISSUE_RAPID_TEST = auto()
+    ENTER_FROM_PAPER = auto()
     REOPEN = auto()
     CALL_OFF = auto()
     EDIT = auto()
@@ -74,12 +76,33 @@ def _has_no_result(slide: Slide, user: User | None) -> None:
         )
 
 
-def _is_empty(slide: Slide, user: User | None) -> None:
+def _is_untouched(slide: Slide) -> bool:
     has_work = Q(thick_count__isnull=False) | Q(manual_count__isnull=False) | Q(comment__gt=0)
     worked_on = slide.readings.filter(has_work, round=slide.round)
-    if slide.fields_total or slide.results.exists() or worked_on.exists():
+    return not (slide.fields_total or slide.results.exists() or worked_on.exists())
+
+
+def _is_empty(slide: Slide, user: User | None) -> None:
+    if not _is_untouched(slide):
         message = _("Only a slide with no photo, count, comment or result can be withdrawn.")
         raise Conflict("not_empty", message)
+
+
+def _has_rapid_test_alone(slide: Slide, user: User | None) -> None:
+    if not slide.is_rapid_test:
+        _has_no_film(slide, user)
+    if not slide.rapid_test:
+        raise Conflict("rapid_test", _("Choose the rapid test’s result."))
+
+
+def _has_no_film(slide: Slide, user: User | None) -> None:
+    if not _is_untouched(slide):
+        raise Conflict("has_film", _("This slide already has a photo, a count or a result."))
+
+
+def _is_microscopy(slide: Slide, user: User | None) -> None:
+    if slide.is_rapid_test:
+        raise Conflict("no_film", _("This is a rapid test alone. Edit its details to amend it."))
 
 
 def _amendment_is_optional(slide: Slide, user: User | None) -> None:
@@ -110,7 +133,14 @@ TRANSITIONS = {
     Op.AWAIT_SECOND: Transition([OPEN], SECOND, REVIEWER),
     Op.AWAIT_THIRD: Transition([SECOND], THIRD, REVIEWER),
     Op.SIGN: Transition(QUEUED, SIGNED, REVIEWER),
-    Op.REOPEN: Transition([SECOND, THIRD, SIGNED], OPEN, REVIEWER, UNDISTURBED, "not_signed"),
+    # From signed, it amends a rapid test alone, which so never enters the queue.
+    Op.ISSUE_RAPID_TEST: Transition(
+        [OPEN, SIGNED], SIGNED, READER, (*UNDISTURBED, _has_rapid_test_alone)
+    ),
+    Op.ENTER_FROM_PAPER: Transition([OPEN], SIGNED, REVIEWER, (*UNDISTURBED, _has_no_film)),
+    Op.REOPEN: Transition(
+        [SECOND, THIRD, SIGNED], OPEN, REVIEWER, (*UNDISTURBED, _is_microscopy), "not_signed"
+    ),
     Op.CALL_OFF: Transition(
         [OPEN], SIGNED, REVIEWER, (_amendment_is_optional, *UNDISTURBED), "amendment_needed"
     ),
@@ -119,7 +149,9 @@ TRANSITIONS = {
     # A void slide's photos are somebody else's, so they may still leave it.
     Op.GIVE_PHOTO: Transition([*LIVE, WITHDRAWN, VOID], None, READER, (_not_erased,)),
     Op.MOVE: Transition([*LIVE, WITHDRAWN], None, READER, (_not_erased, _has_no_result)),
-    Op.REFER: Transition(LIVE, None, REVIEWER, (_not_erased, _not_blinded), "not_clinical"),
+    Op.REFER: Transition(
+        LIVE, None, REVIEWER, (_not_erased, _not_blinded, _is_microscopy), "not_clinical"
+    ),
     Op.WITHDRAW: Transition(
         [OPEN], WITHDRAWN, READER, (_not_erased, _is_empty, _not_in_use), "not_empty"
     ),

@@ -14,5 +14,7 @@ frames_cleared = Signal()
 patient_erased = Signal()
 # reading, of any kind, with its `finding`
 reading_finished = Signal()
+# reading and finding, about to be signed. A receiver returns what the signer must be told, or None.
+signing_shown = Signal()
 # result: final, amended or void. The slide is already in its new state.
 result_stands = Signal()

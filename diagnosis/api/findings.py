@@ -7,6 +7,7 @@ from rest_framework import serializers
 from diagnosis.films import FILMS, Finding
 from diagnosis.films.film import METHODS
 from diagnosis.models import Outcome
+from diagnosis.models.results import RESULT_OUTCOMES
 from diagnosis.results import wording
 
 
@@ -71,6 +72,9 @@ class FilmCounts(serializers.Serializer):
 class FindingSerializer(Density):
     """The whole slide, by what a reviewer confirmed or counted. The ranges are 95% intervals."""
 
+    outcome = serializers.ChoiceField(
+        RESULT_OUTCOMES, help_text="The last three are of a rapid test that is reported alone."
+    )
     urgent = serializers.BooleanField()
     headline = serializers.CharField()
     brief = serializers.CharField(help_text="The density, or what the outcome rests on.")

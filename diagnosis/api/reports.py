@@ -54,7 +54,7 @@ class BundleType(Query):
     type = serializers.ChoiceField(
         bundle.TYPES,
         default=bundle.COLLECTION,
-        help_text="A `transaction` of PUTs can be posted to a FHIR server's base address.",
+        help_text="A `transaction` can be posted to a FHIR server's base address.",
     )
 
 

@@ -27,6 +27,9 @@ class NewRequest(AskedDetails, PatientDetails):
     patient = code_field(required=False, help_text="Left out, a new patient gets a new code.")
     code = code_field(required=False, help_text="Left out, the slide gets the next lab number.")
     born_on_is_estimate = None  # type: ignore[assignment]
+    rapid_test_alone = serializers.BooleanField(
+        required=False, help_text="Issue `rapid_test` as the result. No film will be read."
+    )
 
 
 class WaitingSlide(serializers.Serializer):

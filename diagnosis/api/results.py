@@ -27,8 +27,8 @@ from diagnosis.api.inputs import (
 )
 from diagnosis.api.review_serializers import box_field
 from diagnosis.api.schema import file_of
-from diagnosis.models import Note, Outcome, Result, Species, Stage
-from diagnosis.models.results import Delivery, ResultQuerySet
+from diagnosis.models import Note, Result, Species, Stage
+from diagnosis.models.results import RESULT_OUTCOMES, Delivery, ResultQuerySet
 from diagnosis.models.slides import MAX_SEARCH_LENGTH
 from diagnosis.results import delivery, forms, report, versions, wording
 from diagnosis.results.pdf import render
@@ -99,7 +99,7 @@ class ResultSerializer(serializers.Serializer):
     )
     comment = serializers.CharField(source="comment.text", allow_null=True)
     cautions = serializers.SerializerMethodField(help_text="Show these with the finding.")
-    method = serializers.ChoiceField(["photos", "manual"], source="snapshot.method")
+    method = serializers.ChoiceField(["photos", "manual", "rapid_test"], source="snapshot.method")
     bundles = serializers.ListField(child=serializers.CharField(), source="snapshot.bundles")
     adapters = serializers.ListField(
         child=serializers.CharField(), source="snapshot.adapters", default=list
@@ -110,6 +110,13 @@ class ResultSerializer(serializers.Serializer):
     rapid_test = serializers.CharField(source="snapshot.rapid_test")
     signed_at = serializers.DateTimeField()
     signer = serializers.CharField(source="printed.signer")
+    entered_by = serializers.CharField(
+        source="printed.entered_by",
+        default=None,
+        allow_null=True,
+        help_text="Who copied it from paper. `signer` then read it, on the day of `signed_at`.",
+    )
+    entered_at = serializers.CharField(source="printed.entered_at", default=None, allow_null=True)
     cosigner = serializers.SerializerMethodField()
     note = serializers.CharField(
         source="note.text", allow_null=True, help_text="Why it was amended, or who was told."
@@ -154,7 +161,7 @@ class ResultFilters(SiteFilters):
     slide = CodeFilter("slide__code_key", help_text="The slide's code.")
     slide_id = IdFilter("slide")
     status = ChoiceFilter(choices=Result.Status.choices)
-    outcome = ChoiceFilter(choices=Outcome.choices)
+    outcome = ChoiceFilter(choices=RESULT_OUTCOMES)
     urgent = SwitchFilter()
     current = SwitchFilter(method="by_currency", help_text="Each slide's latest signed result.")
     standing = SwitchFilter(method="by_query", help_text="Each slide's version to act on.")

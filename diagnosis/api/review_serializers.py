@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from diagnosis import films
+from diagnosis import films, signals
 from diagnosis.analysis import flags
 from diagnosis.api.findings import FindingSerializer
-from diagnosis.models import Field, Label, Reading, Species, Stage
+from diagnosis.models import Field, Label, Outcome, Reading, Slide, Species, Stage
 from diagnosis.results import snapshot, wording
 from diagnosis.review import blockers, gallery, readings, totals_cache
 from diagnosis.review.actions import ManualCount, ThickCount
@@ -218,7 +219,11 @@ class Review(ReviewSummary, Progress):
         taken: dict[str, Any] = {**snapshot.take(self.state, finding), "undecided": 0}
         if not reading.is_diagnostic:  # Another test would give the answer away.
             taken |= {"rapid_test": ""}
-        return wording.cautions(finding, taken)
+        found = wording.cautions(finding, taken)
+        if taken["rapid_test"] in Slide.REACTIVE and finding.outcome == Outcome.NONE_SEEN:
+            found.append(_("The film and the rapid test disagree. Look again before you sign."))
+        answers = signals.signing_shown.send(Reading, reading=reading, finding=finding)
+        return found + [text for _receiver, text in answers if text]
 
     @extend_schema_field(CountChoice(many=True))
     def get_count_choices(self, reading: Reading) -> Any:

@@ -132,6 +132,14 @@ class AskedDetails(SlideDetails):
     )
 
 
+class ChangedDetails(AskedDetails):
+    reason = serializers.CharField(
+        max_length=Note.MAX_LENGTH,
+        required=False,
+        help_text="Needed for a rapid test alone, which a change amends at once.",
+    )
+
+
 class NewSlide(SlideDetails):
     site = code_field()
     patient = code_field()
@@ -223,10 +231,10 @@ class Slides(ReadOnlyModelViewSet):
             shown = get_object_or_404(self.get_queryset(), pk=slide.pk)
         return Response(SlideSerializer(shown).data, status)
 
-    @extend_schema(request=AskedDetails)
+    @extend_schema(request=ChangedDetails)
     def partial_update(self, request: Request, pk: int) -> Response:
         """Change the request or another test. A signed slide then asks for an amendment."""
-        _update(self.get_object(), person(request), **AskedDetails.read(request.data))
+        _update(self.get_object(), person(request), **ChangedDetails.read(request.data))
         return self.retrieve(request)
 
     @extend_schema(request=None, responses=Review)

@@ -7,6 +7,9 @@ from typing import Any, ClassVar, Self, TypedDict
 POSITIVE = "positive"
 NONE_SEEN = "none_seen"
 INCONCLUSIVE = "inconclusive"
+# The outcomes of a rapid test that is reported alone. No slide has one of these.
+RAPID_OUTCOMES = REACTIVE, NOT_REACTIVE, INVALID = "reactive", "not_reactive", "invalid"
+SHOW_MALARIA = (POSITIVE, REACTIVE)
 
 # How a count was made. `ENTERED` is an outcome that was reported without its counts.
 METHODS = EYEPIECE, ENTERED, PHOTOS = "eyepiece", "entered", "photos"

@@ -48,6 +48,8 @@ class Finding:
     films: Films
     # Further counts of the same films, such as the photos' beside the eyepiece's.
     other_counts: tuple[FilmCount, ...] = ()
+    # What a rapid test showed, where it is reported alone and there is no film.
+    rapid_test: str = ""
 
     @property
     def counts(self) -> list[FilmCount]:
@@ -90,7 +92,10 @@ class Finding:
 
     def as_dict(self) -> dict[str, Any]:
         others = [{"film": count.film, **asdict(count)} for count in self.other_counts]
-        return asdict(self) | {"other_counts": others}
+        stored = asdict(self) | {"other_counts": others}
+        if not self.rapid_test:
+            del stored["rapid_test"]
+        return stored
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:

@@ -23,6 +23,7 @@ from diagnosis.films.film import (
 SHORT_COUNT, LONG_COUNT, PARASITES_FOR_SHORT_COUNT = 200, 500, 100
 # Above this density parasites are too crowded to count, and the thin film takes over.
 MAX_COUNTABLE_PER_UL = 80_000
+NOTHING_COUNTED = {"fields": 0, "white_cells": 0, "asexual": 0, "gametocytes": 0}
 
 
 @dataclass(frozen=True)

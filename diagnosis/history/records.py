@@ -16,8 +16,16 @@ class Records:
         self._entries = entries
         fields = Field.objects.only("slide", "number")
         self.fields = fields.in_bulk(self._targets(Field))
-        self.readings = Reading.objects.only("slide", "kind").in_bulk(self._targets(Reading))
-        self.results = Result.objects.in_bulk(self._targets(Result) | self._named("result"))
+        self.readings = Reading.objects.defer("snapshot", "cached_totals").in_bulk(
+            self._targets(Reading)
+        )
+        self.results = Result.objects.select_related("note").in_bulk(
+            self._targets(Result) | self._named("result")
+        )
+        seconded = [r.slide_id for r in self.readings.values() if r.kind == Reading.Kind.SECOND]
+        cosigned = Result.objects.filter(slide__in=seconded, cosigner__isnull=False)
+        # The slide and round of each second reading that agreed with the first.
+        self.agreed = set(cosigned.values_list("slide", "reading__round"))
         self.notes = Note.objects.in_bulk(self._named("note") | self._named("comment_id"))
         self.tokens = ApiToken.objects.in_bulk(self._targets(ApiToken))
         self.patients = Patient.objects.select_related("identity").in_bulk(

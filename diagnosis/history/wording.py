@@ -14,6 +14,7 @@ from django.utils import formats, timezone
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from diagnosis.films import Finding
 from diagnosis.history.records import Records, target_id
 from diagnosis.history.vocabulary import CHOICES, COUNT_ORDER, LABELS, SILENT
 from diagnosis.models import (
@@ -92,6 +93,8 @@ def _event(entry: AuditEntry, records: Records) -> Event:
     reading = records.readings.get(target_id(entry, Reading))
     photo, slide = records.fields.get(target_id(entry, Field)), records.slide_of(entry)
     details = list(_Details(entry, records).lines(entry.before, entry.after))
+    if reading and entry.action == "reading.signed":
+        details += _conclusion(reading, records)
     if token := records.tokens.get(target_id(entry, ApiToken)):
         details.append(_line(_("Device"), token.name))
     return Event(
@@ -108,6 +111,18 @@ def _event(entry: AuditEntry, records: Records) -> Event:
     )
 
 
+def _conclusion(reading: Reading, records: Records) -> list[str]:
+    """What a reader signed and, for a second reader, whether the first had found the same."""
+    if reading.finding is None or reading.kind == Reading.Kind.FIELD_CHECK:
+        return []
+    lines = [_line(_("Concluded"), _finding_words(reading.opinion.finding, reading.species))]
+    if reading.kind != Reading.Kind.SECOND:
+        return lines
+    if (reading.slide_id, reading.round) in records.agreed:
+        return [*lines, _("Agrees with the first reader")]
+    return [*lines, _("Disagrees with the first reader")]
+
+
 def _line(label: object, value: str) -> str:
     return _("%(label)s: %(value)s") % {"label": capfirst(str(label)), "value": value}
 
@@ -116,7 +131,7 @@ class _Details:
     """The lines that say what one entry changed."""
 
     def __init__(self, entry: AuditEntry, records: Records) -> None:
-        self.records = records
+        self.records, self.action = records, entry.action
         self.model: type[models.Model] | None = None
         with suppress(LookupError):
             self.model = apps.get_model(entry.target_type)
@@ -141,10 +156,27 @@ class _Details:
                     yield _line(note.get_kind_display(), note.text or _("(erased)"))
             elif key == "result":
                 if result := self.records.results.get(new or 0):
-                    version = _("Version %(number)d") % {"number": result.version}
-                    yield _line(version, _result_words(result))
+                    yield from self._result(result)
             else:
                 yield from self._change(key, before, after)
+
+    def _result(self, result: Result) -> Iterator[str]:
+        names = " / ".join(filter(None, [result.printed["signer"], result.printed["cosigner"]]))
+        values = {"number": result.version, "names": names}
+        if self.action == "cross_check.finished":
+            # The result is not the checker's, whose own finding is under their signed reading.
+            yield _("Compared with version %(number)d, signed by %(names)s") % values
+            return
+        yield _line(_("Version %(number)d") % values, _result_words(result))
+        if self.action == "result.from_paper":
+            yield _line(_("Read by"), names)
+            yield _line(_("Read on"), _as_moment(timezone.localdate(result.signed_at).isoformat()))
+        elif self.action == f"result.{result.status}":
+            if result.cosigner_id:
+                yield _line(_("Signed by"), names)
+            # The reason for voiding has an entry of its own.
+            if result.note and result.status != Result.Status.VOID:
+                yield _line(result.note.get_kind_display(), result.note.text or _("(erased)"))
 
     def _change(self, key: str, before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
         values = [self._value(key, side[key]) for side in (before, after) if key in side]
@@ -201,8 +233,11 @@ class _Details:
 def _result_words(result: Result) -> str:
     if result.status == Result.Status.VOID:
         return result.get_status_display()
-    finding = result.finding
-    words = [result_wording.headline(finding), result_wording.species(result.species)]
+    return _finding_words(result.finding, result.species)
+
+
+def _finding_words(finding: Finding, species: list[str]) -> str:
+    words = [result_wording.headline(finding), result_wording.species(species)]
     return " · ".join(dict.fromkeys(filter(None, [*words, result_wording.brief(finding)])))
 
 

@@ -26,3 +26,4 @@ class IntakeConfig(AppConfig):
         frame.add_tab(frame.Tab(_("Overview"), "today", order=5))
         frame.add_tab(frame.Tab(_("New request"), "new-request", order=8))
         frame.add_tab(frame.Tab(_("Slides"), "slides", order=30, group=frame.Group.RECORDS))
+        frame.add_tab(frame.Tab(_("From paper"), "paper", order=50, group=frame.Group.RECORDS))

@@ -9,10 +9,12 @@ from django.utils.translation import gettext as _
 
 from diagnosis import lifecycle, rounds
 from diagnosis.exceptions import Forbidden, Refused
+from diagnosis.films.thick import NOTHING_COUNTED
 from diagnosis.lifecycle import Operation
 from diagnosis.models import Slide, StatedOutcome
 from diagnosis.patients import consistency
 from diagnosis.patients.details import changed_fields, clean_text
+from diagnosis.results import direct
 from diagnosis.review import labelling
 from labsite import audit
 from labsite.models import User
@@ -20,32 +22,46 @@ from labsite.models import User
 FREE_TEXT = ("requester", "ward", "order_number")
 # These tell a slide's outcome, and are kept from someone who reads it blind.
 FINDINGS = ("rapid_test",)
-# No result prints these, so they can be corrected without an amendment.
-NOT_SIGNED = ("priority", "case")
+# No result prints this and no report counts it, so it can be corrected without an amendment.
+NOT_SIGNED = ("priority",)
 SLIDE_DETAILS = (
     *FREE_TEXT,
     *FINDINGS,
     *NOT_SIGNED,
+    "case",
     *("setting", "pregnant", "collected_at", "red_cells_per_ul", "white_cells_per_ul"),
 )
 # Outside these a count was typed in another unit, such as 4.5 for 4,500,000.
 RED_CELLS_PER_UL = range(300_000, 10_000_001)
 WHITE_CELLS_PER_UL = range(100, 500_001)
-NOTHING_COUNTED = {"fields": 0, "white_cells": 0, "asexual": 0, "gametocytes": 0}
 CLOCK_SLACK = timedelta(minutes=10)
 
 
 @transaction.atomic
-def update_slide(slide: Slide, user: User, **values: Any) -> Slide:
-    """Set any of `SLIDE_DETAILS`. A signed result that prints them then needs an amendment."""
+def update_slide(slide: Slide, user: User, *, reason: str = "", **values: Any) -> Slide:
+    """Set any of `SLIDE_DETAILS`. A signed result then needs an amendment.
+
+    A rapid test alone is amended at once, and needs the `reason`. With a reason, so is one whose
+    details are unchanged, which then prints its patient's present ones.
+    """
     slide = Slide.objects.locked(slide.pk)
     lifecycle.require(Operation.EDIT, slide, user)
     if values.keys() & set(FINDINGS):
         _refuse_blinded(slide, user)
     values |= {name: clean_text(values[name], name) for name in FREE_TEXT if name in values}
     changed = changed_fields(slide, values, SLIDE_DETAILS)
-    if not changed:
-        return slide
+    if changed:
+        _save(slide, user, {name: values[name] for name in changed})
+    is_signed_change = bool(set(changed) - set(NOT_SIGNED))
+    if slide.is_rapid_test and (is_signed_change or reason):
+        return direct.issue_rapid_test(slide, user, reason=reason).slide
+    if is_signed_change:
+        lifecycle.changed(slide, Slide.AmendmentCause.DETAILS, user)
+    return slide
+
+
+def _save(slide: Slide, user: User, values: dict[str, Any]) -> None:
+    changed = list(values)
     recorded = [name for name in changed if name not in Slide.ERASABLE]
     before = {name: getattr(slide, name) for name in recorded}
     for name in changed:
@@ -54,9 +70,6 @@ def update_slide(slide: Slide, user: User, **values: Any) -> Slide:
     slide.save(update_fields=changed)
     after = {"changed": changed} | {name: values[name] for name in recorded}
     audit.record("slide.edited", slide, site=slide.site, actor=user, before=before, after=after)
-    if set(changed) - set(NOT_SIGNED):
-        lifecycle.changed(slide, Slide.AmendmentCause.DETAILS, user)
-    return slide
 
 
 @transaction.atomic

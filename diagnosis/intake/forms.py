@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from diagnosis import codes
 from diagnosis.forms import ReasonForm, SearchForm
 from diagnosis.intake.details import FINDINGS, SLIDE_DETAILS
-from diagnosis.models import Outcome, Slide
+from diagnosis.models import Note, Outcome, Slide
 from diagnosis.patients.forms import NO_SUGGESTIONS, PatientFields, PatientForm
 
 NOT_DONE = [("", _("Not done"))]
@@ -104,6 +104,8 @@ class DetailsForm(RequestFields, PatientForm):
 
     # Shown once a collection time has been asked about.
     is_old = forms.BooleanField(label=_("This date is right"), required=False)
+    # Only for a rapid test alone, which is amended at once.
+    reason = forms.CharField(label=Note.Kind.AMENDMENT.label, max_length=Note.MAX_LENGTH)
 
     def __init__(self, slide: Slide, data: Any = None, *, is_blinded: bool = False) -> None:
         self.slide = slide
@@ -114,6 +116,8 @@ class DetailsForm(RequestFields, PatientForm):
         super().__init__(slide.patient.identity, day, data, **initial)
         for name in FINDINGS if is_blinded else ():
             del self.fields[name]
+        if not slide.is_rapid_test:
+            del self.fields["reason"]
 
     def clean(self) -> None:
         self.day = timezone.localdate(

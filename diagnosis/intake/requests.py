@@ -15,8 +15,9 @@ from diagnosis.exceptions import Conflict, Refused
 from diagnosis.intake import details, register
 from diagnosis.intake.models import LabNumberCounter, RequestKey
 from diagnosis.models import PatientIdentity, Slide
-from diagnosis.patients import ages, duplicates
+from diagnosis.patients import ages, consistency, duplicates
 from diagnosis.patients.details import clean_text, update_patient
+from diagnosis.results import direct
 from labsite.access import require_role
 from labsite.models import Role, Site, User
 
@@ -39,21 +40,30 @@ class NeedsConfirmation(Conflict):
 
 @transaction.atomic
 def create(
-    site: Site, user: User, *, key: str = "", confirmed: Collection[str] = (), **values: Any
+    site: Site,
+    user: User,
+    *,
+    key: str = "",
+    confirmed: Collection[str] = (),
+    received_at: datetime | None = None,
+    **values: Any,
 ) -> tuple[Slide, bool]:
     """Register a request, and return its slide and whether it is new.
 
     `values` are the `patient` code and the slide's `code`, each made up if it is left out, and any
     of `OF_PATIENT` and `details.SLIDE_DETAILS`. The same `key` and values give the same slide.
+    With `rapid_test_alone`, the test is issued as the result. `received_at` dates a past request,
+    and its stated age.
     """
     require_role(user, site, Role.MICROSCOPIST)
-    today = timezone.localdate(None, site.zone)
+    today = timezone.localdate(received_at, site.zone)
     counter = _locked_counter(site, today.year)
     entered = json.dumps([site.pk, user.pk, key, values], sort_keys=True, default=str)
     digest = salted_hmac(__name__, entered, algorithm="sha256").hexdigest()
     if key and (earlier := RequestKey.objects.filter(digest=digest).first()):
         return earlier.slide, False
 
+    is_rapid_test = values.pop("rapid_test_alone", False)
     patient_code, code = values.pop("patient", ""), values.pop("code", "")
     person = {name: values.pop(name) for name in OF_PATIENT if values.get(name) not in ("", None)}
     values = {name: value for name, value in values.items() if name not in OF_PATIENT}
@@ -76,15 +86,35 @@ def create(
         number = _next_number(counter)
         code, patient_code = code or number, patient_code or f"P{number}"
     slide = register.register_slide(site, patient_code, code, user)
-    update_patient(slide.patient, user, **_additions(identity, person, today))
+    if received_at:
+        Slide.objects.filter(pk=slide.pk).update(created_at=received_at)
+    update_patient(slide.patient, user, age_on=today, **_additions(identity, person, today))
     if values.get("ward") and not values.get("setting"):
         values["setting"] = Slide.Setting.WARD
     slide = details.update_slide(slide, user, **values)
     # Last, so that nobody is asked to confirm a date that is then refused.
     ask_if_old(slide.collected_at, slide.created_at, confirmed)
+    if received_at:
+        consistency.check_slide(slide, slide.patient.identity)
+    if is_rapid_test:
+        slide = direct.issue_rapid_test(slide, user).slide
     if key:
         RequestKey.objects.create(site=site, slide=slide, digest=digest)
     return slide, True
+
+
+def add_to_record(
+    identity: PatientIdentity,
+    user: User,
+    person: dict[str, Any],
+    day: date,
+    confirmed: Collection[str],
+) -> None:
+    """Do with what is said of a known patient on `day` as a new request would."""
+    person = person | {"name": clean_text(person.get("name", ""))}
+    if _contradicts(identity, person, day) and "other_details" not in confirmed:
+        raise _other_details(identity)
+    update_patient(identity.patient, user, age_on=day, **_additions(identity, person, day))
 
 
 def ask_if_old(
@@ -142,6 +172,11 @@ def _contradicts(identity: PatientIdentity, person: dict[str, Any], today: date)
     return duplicates.contradicts(identity, person["name"], person.get("sex", ""), born_on, unit)
 
 
+def _other_details(identity: PatientIdentity) -> NeedsConfirmation:
+    message = _("Patient %(code)s is on record with another name, age or sex.")
+    return NeedsConfirmation("other_details", message % {"code": identity.code}, [identity])
+
+
 def _questions(
     site: Site,
     user: User,
@@ -159,8 +194,7 @@ def _questions(
             yield NeedsConfirmation("likely_duplicate", message % {"codes": listed}, alike)
     else:
         if _contradicts(identity, person, today):
-            message = _("Patient %(code)s is on record with another name, age or sex.")
-            yield NeedsConfirmation("other_details", message % {"code": identity.code}, [identity])
+            yield _other_details(identity)
         recent = slides.filter(created_at__gte=now - SECOND_REQUEST_WITHIN, result=None)
         if waiting := recent.filter(patient=identity.patient_id).first():
             message = _("This patient’s slide %(code)s is already waiting to be read.")

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Q
 from django.utils import timezone
 
+from diagnosis.films import RAPID_OUTCOMES
 from diagnosis.models import Result, Slide
 from diagnosis.patients import reminders
 from diagnosis.patients.reminders import Reminder
@@ -11,6 +13,7 @@ from diagnosis.review import queue
 from labsite.models import Site, User
 
 MOST_LISTED = 8
+FROM_PAPER = Q(printed__has_key="entered_by")
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,14 @@ def work(site: Site, user: User) -> Work:
     waiting = queue.entries(site, user).select_related("patient__identity")
     urgent = waiting.filter(queue.PRESSING)
     signed = Result.objects.filter(site=site, signed_at__gte=midnight).current()
-    urgent_results = signed.visible_to(user).filter(urgent=True).order_by("-signed_at")
+    urgent_results = (
+        signed.visible_to(user).filter(urgent=True).exclude(FROM_PAPER).order_by("-signed_at")
+    )
+    received = Slide.objects.filter(site=site, created_at__gte=midnight).clinical()
     due = [reminder for reminder in reminders.pending(site, user) if reminder.is_due]
     return Work(
-        received=Slide.objects.filter(site=site, created_at__gte=midnight).clinical().count(),
-        signed=signed.count(),
+        received=received.exclude(result__outcome__in=RAPID_OUTCOMES).count(),
+        signed=signed.exclude(outcome__in=RAPID_OUTCOMES).count(),
         to_read_count=waiting.count(),
         to_read=list(waiting[:MOST_LISTED]),
         urgent_slides_count=urgent.count(),

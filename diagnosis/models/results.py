@@ -25,6 +25,17 @@ class Outcome(models.TextChoices):
     INCONCLUSIVE = "inconclusive", _("Inconclusive")
 
 
+class RapidOutcome(models.TextChoices):
+    """Of a rapid test that is reported alone."""
+
+    REACTIVE = "reactive", _("Rapid test reactive")
+    NOT_REACTIVE = "not_reactive", _("Rapid test not reactive")
+    INVALID = "invalid", _("Rapid test invalid")
+
+
+RESULT_OUTCOMES = [*Outcome.choices, *RapidOutcome.choices]
+
+
 class ResultQuerySet(SiteQuerySet["Result"]):
     def visible_to(self, user: User, role: Role = Role.MICROSCOPIST) -> Self:
         """Use this wherever a result is shown: `restrict` alone would unblind a reader."""
@@ -81,7 +92,7 @@ class Result(SiteScoped, AppendOnly):
     # A `films.Finding` as a dict. Read it through `finding`.
     figures = models.JSONField()
     # Copies of some of its figures, for queries. A film that was not read has no outcome.
-    outcome = models.CharField(max_length=12, choices=Outcome, db_column="slide_outcome")
+    outcome = models.CharField(max_length=12, choices=RESULT_OUTCOMES, db_column="slide_outcome")
     urgent = models.BooleanField(db_column="slide_urgent")
     per_ul = models.PositiveBigIntegerField(null=True, db_column="slide_per_ul")
     has_gametocytes = models.BooleanField(db_default=False)
@@ -130,6 +141,16 @@ class Result(SiteScoped, AppendOnly):
     @cached_property
     def finding(self) -> Finding:
         return Finding.from_dict(self.figures)
+
+    @property
+    def is_rapid_test(self) -> bool:
+        """It reports a rapid test alone."""
+        return self.outcome in RapidOutcome.values
+
+    @property
+    def is_from_paper(self) -> bool:
+        """It was entered later, and `signed_at` is the day on which it was read, with no time."""
+        return "entered_by" in self.printed
 
     @property
     def opinion(self) -> Opinion:

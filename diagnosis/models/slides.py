@@ -108,6 +108,8 @@ class Slide(SiteScoped):
         NOT_REACTIVE = "not_reactive", _("Not reactive")
         INVALID = "invalid", _("Invalid")
 
+    REACTIVE = (RapidTest.FALCIPARUM, RapidTest.OTHER, RapidTest.BOTH)
+
     class Setting(models.TextChoices):
         OUTPATIENT = "outpatient", _("Outpatient")
         WARD = "ward", _("On a ward")
@@ -230,6 +232,11 @@ class Slide(SiteScoped):
     def is_void(self) -> bool:
         """Its result was voided, and its code is free for another slide."""
         return self.state == self.State.VOID
+
+    @property
+    def is_rapid_test(self) -> bool:
+        """It was reported as a rapid test alone, and no film awaits reading."""
+        return self.state == self.State.SIGNED and bool(self.result and self.result.is_rapid_test)
 
     @property
     def taken_at(self) -> datetime:

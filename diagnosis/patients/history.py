@@ -15,6 +15,8 @@ from diagnosis.results import delivery, wording
 from labsite.formats import percent
 from labsite.models import User
 
+CONCLUSIVE = (Outcome.POSITIVE, Outcome.NONE_SEEN)
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -70,15 +72,15 @@ def is_ill(history: list[Entry], day: date) -> bool:
 
 def latest_in_illness(history: list[Entry]) -> Entry | None:
     """The newest smear that has a result, if it belongs to an illness."""
-    read = [e for e in history if e.result and e.result.outcome != Outcome.INCONCLUSIVE]
+    read = [e for e in history if e.result and e.result.outcome in CONCLUSIVE]
     return read[-1] if read and read[-1].progress else None
 
 
 def points(history: list[Entry]) -> list[dict[str, Any]]:
-    """The chart's points, per µL from either film. An inconclusive slide has none."""
+    """The chart's points, per µL from either film. Only a conclusive slide has one."""
     found = []
     for entry in history:
-        if entry.result is None or entry.result.outcome == Outcome.INCONCLUSIVE:
+        if entry.result is None or entry.result.outcome not in CONCLUSIVE:
             continue
         finding = entry.result.finding
         when = formats.date_format(timezone.localtime(entry.slide.taken_at), "j M Y, H:i")
@@ -112,8 +114,7 @@ def _mark(finding: Finding, is_preliminary: bool) -> dict[str, Any]:
 
 def _test(entry: Entry, patient: Patient) -> illness.Test:
     day = timezone.localdate(entry.slide.taken_at, patient.site.zone)
-    is_positive = entry.result is not None and entry.result.outcome == Outcome.POSITIVE
-    return illness.Test(day, is_positive, entry.slide.case)
+    return illness.Test(day, entry.result.outcome if entry.result else None, entry.slide.case)
 
 
 def _smear(entry: Entry, patient: Patient) -> clearance.Smear:

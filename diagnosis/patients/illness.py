@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from diagnosis.films import INVALID, RAPID_OUTCOMES, SHOW_MALARIA
+
 # From the first positive test. Parasites that return within it may mean that treatment failed.
 LASTS = timedelta(days=28)
 # A test this soon after another is taken for the same fever.
@@ -20,9 +22,17 @@ class Test:
     """A slide, or a rapid test alone."""
 
     day: date
-    is_positive: bool
+    # None while it has no result.
+    outcome: str | None
     stated: str = ""
-    is_rapid: bool = False
+
+    @property
+    def is_positive(self) -> bool:
+        return self.outcome in SHOW_MALARIA
+
+    @property
+    def is_rapid(self) -> bool:
+        return self.outcome in RAPID_OUTCOMES
 
 
 @dataclass(frozen=True)
@@ -40,9 +50,13 @@ def places(tests: Iterable[Test]) -> list[Place]:
     found: list[Place] = []
     began: date | None = None
     earlier: Test | None = None
+    is_follow_up = False
     # The kinds of test that were done on `earlier`'s day.
     kinds: set[bool] = set()
     for test in tests:
+        if test.outcome == INVALID:  # It counts nowhere, so its repeat takes its place.
+            found.append(Place(began if is_open(began, test.day) else None, is_follow_up))
+            continue
         if test.stated == NEW or not is_open(began, test.day):
             began = None
         if earlier and earlier.day != test.day:
@@ -50,8 +64,8 @@ def places(tests: Iterable[Test]) -> list[Place]:
         if test.stated == NEW:
             is_follow_up = False
         elif kinds and test.is_rapid not in kinds:
-            # A slide that confirms the day's rapid test counts as if one request had both.
-            is_follow_up = found[-1].is_follow_up
+            # A slide that confirms the day's rapid test counts as that test did.
+            pass
         elif began:
             is_follow_up = True
         elif earlier and test.day - earlier.day <= REPEAT_WITHIN:

@@ -14,6 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Conflict, Refused
+from diagnosis.films import RAPID_OUTCOMES
 from diagnosis.models import Outcome, Patient, Reading, Result, Slide, StatedOutcome
 from diagnosis.models.slides import blinded
 from diagnosis.patients import illness, series
@@ -48,7 +49,7 @@ def pending(site: Site, user: User, patient: Patient | None = None) -> list[Remi
     else:
         since = now - series.LAPSES_AFTER - interval
         recent = Result.objects.filter(site=site, signed_at__gte=since)
-        calls_for_more = ~Q(outcome=Outcome.POSITIVE) | Q(urgent=True)
+        calls_for_more = Q(outcome__in=[Outcome.NONE_SEEN, Outcome.INCONCLUSIVE]) | Q(urgent=True)
         slides = slides.filter(patient__in=recent.filter(calls_for_more).values("patient"))
     smears = _smears(slides, user, site)
     repeats = [r for own in smears.values() if (r := series.next_repeat(own, interval, now))]
@@ -96,6 +97,7 @@ def _smears(slides: QuerySet[Slide], user: User, site: Site) -> dict[int, list[s
         taken=TAKEN_AT,
         seen=outcome,
         is_urgent=urgent,
+        entered_by=F("result__printed__entered_by"),
     )
     return {
         patient: _in_illnesses(list(own), site)
@@ -106,16 +108,16 @@ def _smears(slides: QuerySet[Slide], user: User, site: Site) -> dict[int, list[s
 def _in_illnesses(rows: Sequence[Mapping[str, Any]], site: Site) -> list[series.Smear]:
     zone, found = site.zone, []
     tests = (
-        illness.Test(
-            row["taken"].astimezone(zone).date(), row["seen"] == Outcome.POSITIVE, row["case"]
-        )
-        for row in rows
+        illness.Test(row["taken"].astimezone(zone).date(), row["seen"], row["case"]) for row in rows
     )
     for row, place in zip(rows, illness.places(tests), strict=True):
+        if row["seen"] in RAPID_OUTCOMES:
+            continue
         dismissed_at, signed_at = row["dismissal__at"], row["result__signed_at"]
         # Declining a repeat says nothing of the follow-up that an urgent amendment calls for.
         overtaken = row["is_urgent"] and dismissed_at and signed_at and signed_at > dismissed_at
         dismissed = dismissed_at is not None and not overtaken
+        dismissed |= row["entered_by"] is not None  # What paper called for was done on paper.
         flags = dismissed, bool(row["is_urgent"]), place.began is not None
         found.append(series.Smear(row["pk"], row["taken"], row["seen"], *flags))
     return found

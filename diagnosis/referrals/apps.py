@@ -22,6 +22,7 @@ class ReferralsConfig(AppConfig):
         from labsite.models import Role
 
         audit.ACTION_NAMES.update(ACTION_NAMES)
+        signals.signing_shown.connect(operations.tell_third_reader)
         signals.patient_erased.connect(operations.end_after_erasure)
         signals.result_stands.connect(operations.end_after_void)
         for signal in (post_save, post_delete):

@@ -4,7 +4,6 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from diagnosis.films import species_agree
 from diagnosis.models import Note, Slide
 from diagnosis.models.results import Outcome
 from diagnosis.models.slides import blinded
@@ -67,7 +66,12 @@ class Referral(Shared):
     def contradicts_result(self) -> bool:
         """Whether the opinion and the signed result differ on parasites or their species."""
         result = self.slide.result
-        if result is None or self.outcome in ("", Outcome.INCONCLUSIVE):
+        return result is not None and self.contradicts(result.outcome, result.species)
+
+    def contradicts(self, outcome: str, species: list[str]) -> bool:
+        if self.outcome in ("", Outcome.INCONCLUSIVE):
             return False
-        same_outcome = (self.outcome == Outcome.POSITIVE) == (result.outcome == Outcome.POSITIVE)
-        return not same_outcome or species_agree(self.species, result.species) is False
+        named = set(self.species) - {"undetermined"}
+        return (self.outcome == Outcome.POSITIVE) != (outcome == Outcome.POSITIVE) or (
+            bool(named) and named != set(species)
+        )

@@ -10,9 +10,11 @@ from django.utils.translation import gettext as _
 
 from diagnosis import lifecycle, notes
 from diagnosis.exceptions import Conflict, Refused
-from diagnosis.models import Note, Result, Slide
+from diagnosis.films import Finding
+from diagnosis.models import Note, Reading, Result, Slide
 from diagnosis.models.results import Outcome
 from diagnosis.referrals.models import Referral
+from diagnosis.results import wording
 from labsite import access, audit
 from labsite.models import Membership, Role, User
 
@@ -107,6 +109,18 @@ def end_unanswerable(instance: Membership, **kwargs: Any) -> None:
 def end_after_void(result: Result, **kwargs: Any) -> None:
     if result.status == Result.Status.VOID:
         end_after_erasure([result.slide])
+
+
+def tell_third_reader(reading: Reading, finding: Finding, **kwargs: Any) -> str | None:
+    """The third reader reads blind, but has the last word: they hear of an opinion that differs."""
+    if reading.kind != Reading.Kind.THIRD or not finding.counts:
+        return None
+    opinion = Referral.objects.filter(slide=reading.slide_id, state=State.ANSWERED).first()
+    if opinion is None or not opinion.contradicts(finding.outcome, reading.species):
+        return None
+    words = [opinion.get_outcome_display(), wording.species(opinion.species)]
+    values = {"name": opinion.recipient, "opinion": " · ".join(filter(None, words))}
+    return _("The slide was referred to %(name)s, whose opinion is: %(opinion)s.") % values
 
 
 def end_after_erasure(slides: Sequence[Slide], **kwargs: Any) -> None:

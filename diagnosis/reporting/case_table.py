@@ -139,7 +139,7 @@ def _section(counted: Counter[Case], ages: list[str]) -> Section:
 
 def _add(tests: Tests, case: Case, n: int) -> None:
     slides = tests["thin_only" if case.thin_only else "microscopy"]
-    slides["tested"] += n
+    slides["tested"] += n * bool(case.outcome)
     slides["positive"] += n * (case.outcome == Outcome.POSITIVE)
     slides["inconclusive"] += n * (case.outcome == Outcome.INCONCLUSIVE)
     if case.rapid_positive is not None:

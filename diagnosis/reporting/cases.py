@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from django.db.models import F, QuerySet
 
-from diagnosis.models import Outcome, Slide
+from diagnosis.models import Slide
 from diagnosis.patients import illness
 from diagnosis.reporting import summaries
 from diagnosis.reporting.models import SlideSummary
@@ -18,17 +18,13 @@ from diagnosis.reporting.period import Period
 from labsite import age_bands
 from labsite.models import Site
 
-RAPID_TESTS: dict[str, bool] = {
-    Slide.RapidTest.FALCIPARUM: True,
-    Slide.RapidTest.OTHER: True,
-    Slide.RapidTest.BOTH: True,
-    Slide.RapidTest.NOT_REACTIVE: False,
-}
+RAPID_TESTS = {**dict.fromkeys(Slide.REACTIVE, True), Slide.RapidTest.NOT_REACTIVE: False}
 
 
 class Case(NamedTuple):
     """One request, by its standing result."""
 
+    # Of the slide, or "" if no film was read.
     outcome: str
     # One species, "mixed", or "" unless the slide is positive.
     species: str
@@ -49,7 +45,8 @@ def count(site: Site, period: Period, bands: Collection[age_bands.Band]) -> Coun
     signed = summaries.within(site, period)
     tests = _tests(site, signed)
     rows = signed.values(
-        *("slide", "outcome", "species", "urgent", "thin_only"),
+        *("slide", "outcome", "species", "urgent", "thin_only", "photos"),
+        thin_outcome=F("slide__result__thin_outcome"),
         rapid_test=F("slide__result__snapshot__rapid_test"),
         pregnant=F("slide__result__snapshot__pregnant"),
         born_on=F("slide__result__subject__born_on"),
@@ -62,8 +59,10 @@ def count(site: Site, period: Period, bands: Collection[age_bands.Band]) -> Coun
             continue  # Signed between the two queries.
         (test, place), born_on = tests[row["slide"]], row["born_on"]
         ages = [name for name, band in named.items() if born_on and band.holds(born_on, test.day)]
+        # A rapid test may also have been signed on a slide of which nothing was read.
+        has_no_film = row["thin_only"] and not (row["thin_outcome"] or row["photos"])
         case = Case(
-            outcome=row["outcome"],
+            outcome="" if row["rapid_test"] and has_no_film else row["outcome"],
             species=row["species"],
             gametocytes=row["has_gametocytes"],
             urgent=row["urgent"],
@@ -83,8 +82,7 @@ def _tests(
 ) -> dict[int, tuple[illness.Test, illness.Place]]:
     """All the signed tests of these results' patients, by slide, each with its place."""
     rows = SlideSummary.objects.filter(slide__patient__in=signed.values("slide__patient")).values(
-        *("slide", "outcome"),
-        case=F("slide__case"),
+        *("slide", "outcome", "case"),
         patient=F("slide__patient"),
         received_at=F("slide__created_at"),
         collected_at=F("slide__result__snapshot__collected_at"),
@@ -93,8 +91,7 @@ def _tests(
     for row in rows:
         collected = row["collected_at"]
         at = datetime.fromisoformat(collected) if collected else row["received_at"]
-        is_positive = row["outcome"] == Outcome.POSITIVE
-        test = illness.Test(at.astimezone(zone).date(), is_positive, row["case"])
+        test = illness.Test(at.astimezone(zone).date(), row["outcome"], row["case"])
         histories[row["patient"]].append((at, row["slide"], test))
     found = {}
     for history in map(sorted, histories.values()):

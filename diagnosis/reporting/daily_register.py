@@ -7,7 +7,7 @@ from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.utils import timezone
 
 from diagnosis.models import Slide
-from diagnosis.models.slides import blinded
+from diagnosis.models.slides import blinded, cross_checking
 from diagnosis.reporting.period import Period
 from diagnosis.results import wording
 from labsite.models import Site, User
@@ -25,6 +25,8 @@ class Finding(TypedDict):
     is_amended: bool
     signed_at: datetime
     signer: str
+    # Who copied it from the paper register, if anyone did.
+    entered_by: str
 
 
 class Line(TypedDict):
@@ -47,37 +49,46 @@ class Line(TypedDict):
 
 
 def slides(site: Site, user: User, day: date) -> QuerySet[Slide]:
-    """The day's slides in order of arrival. Withdrawn ones stay, so that no number is missing."""
+    """The day's slides in order of arrival. None is left out, so that no number is missing."""
     return (
-        Slide.objects.visible_to(user)
+        Slide.objects.restrict(user)
         .filter(Period(day, day, site.zone).holds("created_at"), site=site)
         .exclude(state=Slide.State.IMPORTED)
         .annotate(is_blinded=ExpressionWrapper(blinded(user), BooleanField()))
-        .select_related("site", "patient__identity", "result")
+        .annotate(is_anonymous=ExpressionWrapper(cross_checking(user), BooleanField()))
+        .select_related("site", "patient__identity", "result__subject")
         .order_by("created_at", "pk")
     )
 
 
 def line(slide: Slide) -> Line:
-    """Describe one of `slides`."""
+    """Describe one of `slides`, with the details that were signed once it has a result."""
     is_blinded: bool = slide.is_blinded  # type: ignore[attr-defined]
-    identity = None if slide.patient.is_erased else slide.patient.identity
-    sampled_on = timezone.localdate(slide.collected_at or slide.created_at, slide.site.zone)
+    # A cross-checker is not told whose slide they read.
+    is_anonymous: bool = slide.is_anonymous  # type: ignore[attr-defined]
+    names = ("pregnant", "setting", "ward", "requester", "rapid_test")
+    request = {name: getattr(Slide() if is_anonymous else slide, name) for name in names}
+    person = None if is_anonymous or slide.patient.is_erased else slide.patient.identity
+    age = person.age_on(timezone.localdate(slide.taken_at, slide.site.zone)) if person else ""
+    if person and (result := slide.result):
+        request |= {name: result.snapshot[name] for name in names if name in result.snapshot}
+        result.slide = slide  # Spares a query.
+        person, age = getattr(result, "subject", None), wording.age(result)
     return Line(
         slide_id=slide.pk,
         slide=slide.code,
         received_at=slide.created_at,
-        patient=slide.patient.code,
-        name=identity.name if identity else "",
-        age=identity.age_on(sampled_on) if identity else "",
-        sex=identity.sex if identity else "",
-        pregnant=slide.pregnant,
-        setting=slide.setting,
-        ward=slide.ward,
-        requester=slide.requester,
-        case=slide.case,
+        patient="" if is_anonymous else slide.patient.code,
+        name=person.name if person else "",
+        age=age,
+        sex=person.sex if person else "",
+        pregnant=request["pregnant"],
+        setting=request["setting"],
+        ward=request["ward"],
+        requester=request["requester"],
+        case="" if is_anonymous else slide.case,
         state="blinded" if is_blinded else slide.state,
-        rapid_test="" if is_blinded else slide.rapid_test,
+        rapid_test="" if is_blinded else request["rapid_test"],
         result=None if is_blinded else _finding(slide),
     )
 
@@ -91,10 +102,11 @@ def _finding(slide: Slide) -> Finding | None:
         per_ul=result.per_ul,
         urgent=result.urgent,
         species=result.species,
-        thin_only=not result.thick_outcome,
+        thin_only=bool(result.thin_outcome) and not result.thick_outcome,
         headline=wording.headline(result.finding),
         tone=wording.tone(result.finding),
         is_amended=result.status == result.Status.AMENDED,
         signed_at=result.signed_at,
         signer=result.printed["signer"],
+        entered_by=result.printed.get("entered_by", ""),
     )

@@ -2,7 +2,8 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from diagnosis.models import Outcome, PatientIdentity, Slide
+from diagnosis.models import PatientIdentity, Slide
+from diagnosis.models.results import RESULT_OUTCOMES
 from labsite import age_bands
 from labsite.access import SiteScoped
 
@@ -21,7 +22,11 @@ class SlideSummary(SiteScoped):
     slide = models.OneToOneField(Slide, models.CASCADE, primary_key=True, related_name="+")
     # When it was first signed.
     signed_at = models.DateTimeField()
-    outcome = models.CharField(max_length=12, choices=Outcome)
+    outcome = models.CharField(max_length=12, choices=RESULT_OUTCOMES)
+    # What the request said when the result was signed.
+    case = models.CharField(max_length=9, choices=Slide.Case, blank=True, db_default="")
+    # It was entered later, so nobody knows how long it took.
+    from_paper = models.BooleanField(default=False, db_default=False)
     # One species, "mixed", or "" unless the slide is positive.
     species = models.CharField(max_length=12, blank=True)
     urgent = models.BooleanField()

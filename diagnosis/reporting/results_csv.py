@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import date
 
-from django.db.models import BooleanField, ExpressionWrapper, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, OuterRef, QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from diagnosis.exceptions import Refused
 from diagnosis.models import Outcome, Result, StatedOutcome
 from diagnosis.models.slides import blinded
+from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.spreadsheet import Cell, csv_response
 from diagnosis.reporting.summaries import within
@@ -68,7 +69,8 @@ FINDING: Columns = {
     "order_number": lambda result: result.snapshot.get("order_number", ""),
     "ward": lambda result: result.snapshot.get("ward", ""),
     "pregnant": lambda result: result.snapshot.get("pregnant"),
-    "case": lambda result: result.slide.case,
+    "case": lambda result: result.signed_case,  # type: ignore[attr-defined]
+    "entered_by": lambda result: result.printed.get("entered_by", ""),
 }
 
 
@@ -89,6 +91,7 @@ def response(site: Site, user: User, start: date, end: date) -> HttpResponse:
     results = (
         standing_results(site, start, end)
         .annotate(blinded=ExpressionWrapper(blinded(user, "slide__"), BooleanField()))
+        .annotate(signed_case=SlideSummary.objects.filter(slide=OuterRef("slide")).values("case"))
         .order_by("slide")
     )
     rows = (_row(result, result.blinded) for result in results.iterator())

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Aggregate, Count, Q, QuerySet, Sum
 
+from diagnosis.films import RAPID_OUTCOMES
 from diagnosis.models import Outcome, Result, Species
 from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
@@ -34,6 +35,7 @@ def follow_result(result: Result, **kwargs: Any) -> None:
             site_id=result.site_id,
             slide_id=result.slide_id,
             signed_at=result.signed_at,
+            from_paper=result.is_from_paper,
             **summarise(result),
         )
 
@@ -42,6 +44,7 @@ def summarise(result: Result) -> dict[str, Any]:
     snapshot = result.snapshot
     return {
         "outcome": result.outcome,
+        "case": result.slide.case,
         "species": species_of(result.outcome, result.species),
         "urgent": result.urgent,
         "amended": result.status == Result.Status.AMENDED,
@@ -60,8 +63,13 @@ def species_of(outcome: str, species: list[str]) -> str:
 
 
 def within(site: Site, period: Period) -> QuerySet[SlideSummary]:
-    """The slides first signed in a period. A voided slide has no summary, and counts nowhere."""
+    """The results first signed in a period. A voided slide has no summary, and counts nowhere."""
     return SlideSummary.objects.filter(period.holds("signed_at"), site=site)
+
+
+def slides_within(site: Site, period: Period) -> QuerySet[SlideSummary]:
+    """The same, without the rapid tests that were reported alone."""
+    return within(site, period).exclude(outcome__in=RAPID_OUTCOMES)
 
 
 def grouped(site: Site, period: Period) -> list[SlideGroup]:
@@ -74,7 +82,8 @@ def grouped(site: Site, period: Period) -> list[SlideGroup]:
     }
     sums["photos"] = Sum("photos")
     keys = (period.step_of("signed_at"), "outcome", "species")
-    rows = within(site, period).values_list(*keys).annotate(**{f"n_{n}": sums[n] for n in sums})
+    signed = slides_within(site, period)
+    rows = signed.values_list(*keys).annotate(**{f"n_{n}": sums[n] for n in sums})
     return [
         SlideGroup(step, outcome, species, Counter(dict(zip(sums, values, strict=True))))
         for step, outcome, species, *values in rows

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 from django.db.models import DurationField, ExpressionWrapper, F, QuerySet
 from django.db.models.expressions import Combinable
 
+from diagnosis.films import RAPID_OUTCOMES
 from diagnosis.reporting.models import SlideSummary
 
 TIME_TO_SIGN = ExpressionWrapper(F("signed_at") - F("slide__created_at"), DurationField())
@@ -31,6 +32,7 @@ def summarise(minutes: list[float]) -> Turnaround:
 
 def minutes_by(signed: QuerySet[SlideSummary], group: Combinable) -> dict[Any, list[float]]:
     found = defaultdict(list)
-    for key, elapsed in signed.values_list(group, TIME_TO_SIGN):
+    timed = signed.filter(from_paper=False).exclude(outcome__in=RAPID_OUTCOMES)
+    for key, elapsed in timed.values_list(group, TIME_TO_SIGN):
         found[key].append(elapsed / MINUTE)
     return found

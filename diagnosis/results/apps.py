@@ -5,6 +5,7 @@ ACTION_NAMES = {
     "reading.signed": _("Signed a reading"),
     "result.amended": _("Amended a result"),
     "result.final": _("Signed a result"),
+    "result.from_paper": _("Entered a result from paper"),
     "result.preliminary": _("Sent a preliminary result"),
     "result.void": _("Voided the results"),
     "result.told": _("Told the ward of a result"),

@@ -6,7 +6,7 @@ from typing import Any
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
-from diagnosis.films import ENTERED, FILMS, PHOTOS, POSITIVE, Finding
+from diagnosis.films import ENTERED, FILMS, PHOTOS, POSITIVE, SHOW_MALARIA, Finding
 from diagnosis.models import Outcome, Result, Slide
 from diagnosis.results import versions, wording
 
@@ -31,6 +31,7 @@ def describe(result: Result) -> dict[str, Any]:
     }
     return {
         **{name: [row for row in rows if row[1]] for name, rows in tables.items()},
+        "title": wording.title(result),
         "site": printed["site"],
         "contact": " · ".join(
             filter(None, [*printed["address"].splitlines(), printed["telephone"]])
@@ -86,6 +87,8 @@ def notices(result: Result) -> Rows:
         found.append(("warning", text))
     elif is_open:
         found.append(("warning", _("UNDER REVIEW AGAIN: this result may be amended.")))
+    if result.is_from_paper:
+        found.append(("info", _("ENTERED LATER: this result was copied from the paper register.")))
     if result.status == Status.AMENDED:
         found.append(("warning", _("AMENDED: this replaces all earlier results for this slide.")))
     return found + [("danger", text) for text in changes(result)]
@@ -95,7 +98,9 @@ def changes(result: Result) -> list[str]:
     """What says that the ward may hold a result with the opposite outcome."""
     found = []
     if earlier := result.reverses:
-        if earlier.outcome != POSITIVE:
+        if earlier.outcome not in SHOW_MALARIA and result.is_rapid_test:
+            text = _("CHANGED: the result of %(when)s did not report a reactive test.")
+        elif earlier.outcome not in SHOW_MALARIA:
             text = _("CHANGED: the result of %(when)s did not report these parasites.")
         elif earlier.status == Status.PRELIMINARY:
             text = _("CHANGED: this reverses the preliminary positive result of %(when)s.")
@@ -131,18 +136,26 @@ def _sample(result: Result) -> Rows:
     setting = snapshot.get("setting")
     return [
         (
-            _("Slide"),
+            _("Lab number") if result.is_rapid_test else _("Slide"),
             result.subject.slide_code if hasattr(result, "subject") else result.slide.code,
         ),
         (_("Order number"), snapshot.get("order_number", "")),
         (_("Ward"), snapshot.get("ward") or (str(Slide.Setting(setting).label) if setting else "")),
         (_("Requester"), snapshot["requester"]),
         (_("Collected on"), moment(result.collected_at, result)),
-        (_("Received on"), moment(result.slide.created_at, result)),
+        (_("Received on"), "" if result.is_from_paper else moment(result.slide.created_at, result)),
     ]
 
 
 def _signature(result: Result) -> Rows:
+    if result.is_from_paper:
+        day = formats.date_format(timezone.localdate(result.signed_at, result.zone), "j F Y")
+        return [
+            (_("Read by"), result.printed["signer"]),
+            (_("Read on"), day),
+            (_("Entered later by"), result.printed["entered_by"]),
+            (_("Entered on"), moment(datetime.fromisoformat(result.printed["entered_at"]), result)),
+        ]
     rows = [
         (_("Signed by"), result.printed["signer"]),
         (_("Second reader"), result.printed["cosigner"]),
@@ -155,7 +168,7 @@ def _signature(result: Result) -> Rows:
 
 def _method(result: Result) -> Rows:
     snapshot = result.snapshot
-    if result.status == Status.VOID:
+    if result.status == Status.VOID or result.is_rapid_test:
         return []
     basis = (
         _("Per µL is based on"),

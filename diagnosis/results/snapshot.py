@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import NotRequired, TypedDict
 
+from django.utils import timezone
+
 from diagnosis.films import PHOTOS, THIN, Finding
 from diagnosis.models import Label, Stage
 from diagnosis.review.state import ReadCell, ReviewState
@@ -33,7 +35,8 @@ class ModelAgreement(TypedDict):
 class Snapshot(TypedDict):
     """The keys that are not required are missing from what 0.2.0 and earlier signed."""
 
-    # "photos", or "manual" if the reading rests on counts at the microscope alone.
+    # "photos", or "manual" if the reading rests on counts at the microscope alone. It is
+    # "rapid_test" for one that is reported alone.
     method: str
     counted_fields: list[int]
     # The reason for each rejected field, by its id.
@@ -80,6 +83,9 @@ class Printed(TypedDict):
     telephone: str
     time_zone: str
     repeat_smear_hours: int
+    # Who copied the result from the paper register, and when.
+    entered_by: NotRequired[str]
+    entered_at: NotRequired[str]
 
 
 def printed(site: Site, signer: User, cosigner: User | None) -> Printed:
@@ -94,6 +100,10 @@ def printed(site: Site, signer: User, cosigner: User | None) -> Printed:
     )
 
 
+def entered_now(person: User) -> dict[str, str]:
+    return {"entered_by": _name(person), "entered_at": timezone.now().isoformat()}
+
+
 def _name(person: User) -> str:
     """The full name, or the username if the name has no letter in it."""
     return person.full_name if any(map(str.isalpha, person.full_name)) else person.username
@@ -106,7 +116,7 @@ def take(state: ReviewState, finding: Finding) -> Snapshot:
     methods = {count.method for _film, count in finding.films}
     by_eye = methods and PHOTOS not in methods
     return Snapshot(
-        method="manual" if by_eye else "photos",
+        method="rapid_test" if finding.rapid_test else "manual" if by_eye else "photos",
         counted_fields=[each.field.pk for each in state.counted_fields],
         rejected_fields={
             str(pk): each.verdict.reason

@@ -1,11 +1,12 @@
 """The versions of a slide's result: adding one, and telling which one stands."""
 
+from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
 
 from diagnosis.exceptions import Conflict
-from diagnosis.films import POSITIVE, Finding
+from diagnosis.films import SHOW_MALARIA, Finding
 from diagnosis.models import Note, PatientIdentity, Reading, Result, Slide
 from diagnosis.models.results import ResultSubject
 from diagnosis.results import delivery, snapshot
@@ -41,11 +42,17 @@ def append(
     note: Note | None,
     signer: User | None = None,
     cosigner: User | None = None,
+    read_at: datetime | None = None,
 ) -> Result:
-    """Store the next version of a locked slide's result, with all that it prints."""
+    """Store the next version of a locked slide's result, with all that it prints.
+
+    `read_at` dates one that `actor` copies from paper. The ward has that already.
+    """
     check_clock(slide)
     signer, earlier, is_void = signer or actor, standing(slide), status == Result.Status.VOID
-    is_reversal = earlier and (earlier.outcome == POSITIVE) != (finding.outcome == POSITIVE)
+    is_reversal = earlier and (earlier.outcome in SHOW_MALARIA) != (finding.outcome in SHOW_MALARIA)
+    printed: dict[str, Any] = {**snapshot.printed(slide.site, signer, cosigner)}
+    paper = {"signed_at": read_at, "printed": printed | snapshot.entered_now(actor)}
     result = Result.objects.create(
         site=slide.site,
         slide=slide,
@@ -60,7 +67,7 @@ def append(
         reverses=earlier if is_reversal and not is_void else None,
         species=[] if is_void else reading.species,
         snapshot=taken,
-        printed=snapshot.printed(slide.site, signer, cosigner),
+        **(paper if read_at else {"printed": printed}),
         **Result.columns(finding),
     )
     identity = PatientIdentity.objects.get(patient=slide.patient_id)
@@ -72,9 +79,10 @@ def append(
         slide_code=slide.code,
         **{name: getattr(identity, name) for name in ResultSubject.COPIED},
     )
-    delivery.start(result, earlier)
+    if not read_at:
+        delivery.start(result, earlier)
     audit.record(
-        f"result.{status}",
+        "result.from_paper" if read_at else f"result.{status}",
         slide,
         site=slide.site,
         actor=actor,

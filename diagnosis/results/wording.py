@@ -12,9 +12,12 @@ from diagnosis.films import (
     EYEPIECE,
     FILMS,
     INCONCLUSIVE,
+    INVALID,
     NONE_SEEN,
+    NOT_REACTIVE,
     PHOTOS,
     POSITIVE,
+    REACTIVE,
     THICK,
     THIN,
     Conditions,
@@ -24,10 +27,12 @@ from diagnosis.films import (
 )
 from diagnosis.films.thick import MAX_COUNTABLE_PER_UL
 from diagnosis.models import Label, Result, Slide, Species, Stage, StatedOutcome
+from diagnosis.models.results import RapidOutcome
 from diagnosis.results.snapshot import Example
 from labsite import formats as percentages
 
 TONES = {POSITIVE: "danger", NONE_SEEN: "success", INCONCLUSIVE: "warning"}
+TONES |= {REACTIVE: "danger", NOT_REACTIVE: "info", INVALID: "warning"}
 
 
 def number(value: int | None) -> str:
@@ -60,6 +65,8 @@ def tone(finding: Finding) -> str:
 def headline(finding: Finding) -> str:
     if finding.inconclusive_because == "void":
         return _("Void")
+    if finding.rapid_test:
+        return str(RapidOutcome(finding.outcome).label)
     if finding.outcome == INCONCLUSIVE:
         return _("Inconclusive")
     if finding.outcome == POSITIVE:
@@ -71,6 +78,9 @@ def headline(finding: Finding) -> str:
 
 def brief(finding: Finding) -> str:
     """The one line under the headline: the density, or what the outcome rests on."""
+    if finding.rapid_test:
+        kind = [Slide.RapidTest(finding.rapid_test).label] if finding.outcome == REACTIVE else []
+        return " · ".join([*map(str, kind), _("No film was read")])
     thin, thick = finding.films.thin, finding.films.thick
     if finding.outcome == INCONCLUSIVE:
         return _why_inconclusive(finding.inconclusive_because, finding)
@@ -146,6 +156,8 @@ def film_lines(film: Film, count: FilmCount, finding: Finding) -> list[str]:
 
 def cautions(finding: Finding, snapshot: Any) -> list[str]:
     """What a clinician must know beside the finding. `snapshot` is a `Snapshot`."""
+    if finding.rapid_test:
+        return []
     found, thin = [], finding.films.thin
     if n := snapshot["undecided"]:
         text = ngettext(
@@ -157,8 +169,7 @@ def cautions(finding: Finding, snapshot: Any) -> list[str]:
     if snapshot["method"] == "manual" and thin and not finding.films.thick:
         found.append(_("Manual count: the cells were counted at the microscope, not in photos."))
     if finding.outcome != POSITIVE:
-        test = Slide.RapidTest
-        if snapshot["rapid_test"] in (test.FALCIPARUM, test.OTHER, test.BOTH):
+        if snapshot["rapid_test"] in Slide.REACTIVE:
             found.append(_("The rapid test was reactive."))
         return found
     if finding.per_ul:
@@ -178,8 +189,10 @@ def cautions(finding: Finding, snapshot: Any) -> list[str]:
 
 
 def advice(result: Result) -> list[str]:
-    if result.outcome == POSITIVE or result.status == Result.Status.VOID:
+    if result.outcome in (POSITIVE, REACTIVE) or result.status == Result.Status.VOID:
         return []
+    if result.is_rapid_test:
+        return [_("If malaria is still suspected, test again or ask for a blood film.")]
     hours = result.printed["repeat_smear_hours"]
     text = ngettext(
         "If malaria is still suspected, repeat the smear after %(hours)d hour.",
@@ -198,7 +211,7 @@ def other_tests(result: Result) -> list[tuple[str, str]]:
             text = str(stated.get(count.outcome, StatedOutcome.UNREADABLE).label)
             text += f" ({_per_ul(count.per_ul)})" if count.per_ul else ""
             found.append((_("Thick film (entered by hand)"), text))
-    if test := result.snapshot["rapid_test"]:
+    if (test := result.snapshot["rapid_test"]) and not result.is_rapid_test:
         found.append((_("Rapid test (entered by hand)"), str(Slide.RapidTest(test).label)))
     return found
 
@@ -236,6 +249,10 @@ def example_caption(example: Example) -> str:
     else:
         name = str(Label.Name(example["name"]).label)
     return name if film is THIN else f"{name} ({_(film.title).lower()})"
+
+
+def title(result: Result) -> str:
+    return _("Malaria rapid test") if result.is_rapid_test else _("Malaria microscopy")
 
 
 def age(result: Result) -> str:

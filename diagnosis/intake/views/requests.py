@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from diagnosis import codes
 from diagnosis.intake import labels, requests
@@ -16,6 +16,7 @@ from diagnosis.intake.views.slides import find_slide
 from diagnosis.models import PatientIdentity, Slide
 from diagnosis.patients import search
 from diagnosis.responses import refusal_as_message, refusal_on_form
+from diagnosis.results import direct, wording
 from diagnosis.review import readings
 from labsite.access import SiteRequest, site_view
 from labsite.models import Site
@@ -44,9 +45,9 @@ def new(request: SiteRequest, site: Site) -> HttpResponse:
     if form.is_valid() and not scanned:
         with refusal_on_form(form):
             try:
-                slide, _is_new = requests.create(
-                    site, request.user, confirmed=confirmed, **form.request_values()
-                )
+                values = form.request_values()
+                values["rapid_test_alone"] = context["then"] == "rapid_test"
+                slide, _is_new = requests.create(site, request.user, confirmed=confirmed, **values)
                 request.session[PRINTS] = form.cleaned_data["print_label"]
                 return _go_on(request, slide, context["then"])
             except requests.NeedsConfirmation as question:
@@ -57,6 +58,17 @@ def new(request: SiteRequest, site: Site) -> HttpResponse:
                     "confirmed": sorted(confirmed),
                 }
     return render(request, "intake/requests/new.html", context)
+
+
+@site_view()
+@require_POST
+def rapid_test(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
+    """Issue the rapid test of a request that was saved first."""
+    slide = find_slide(request, pk)
+    with refusal_as_message(request):
+        if not slide.is_rapid_test:  # The button may be pressed twice.
+            direct.issue_rapid_test(slide, request.user)
+    return redirect("slide", site.code, pk)
 
 
 @site_view()
@@ -99,6 +111,8 @@ def _empty_form(request: SiteRequest, site: Site) -> HttpResponse:
     slides = Slide.objects.filter(site=site, patient__identity__isnull=False)
     if slide := slides.filter(pk=request.session.pop(SAVED, 0)).first():
         context |= {"slide": slide, "prints": prints, **labels.face(slide)}
+        if slide.is_rapid_test and slide.result:
+            context["issued"] = wording.summary(slide.result)
     return render(request, "intake/requests/new.html", context)
 
 

@@ -130,7 +130,8 @@ def _save_details(slide: Slide, user: User, form: DetailsForm) -> None:
     of_patient, of_slide = form.patient_values(), form.slide_values()
     if of_patient:
         update_patient(slide.patient, user, editing=slide, **of_patient)
-    slide = details.update_slide(slide, user, **of_slide)
+    reason = form.cleaned_data.get("reason", "")
+    slide = details.update_slide(slide, user, reason=reason, **of_slide)
     if of_patient.keys() - {"name"}:
         consistency.check_slide(slide, slide.patient.identity)
     confirmed = [requests.OLD_SAMPLE] if form.cleaned_data["is_old"] else []

@@ -99,7 +99,7 @@ def response(month: Month) -> JsonResponse:
 
 def _figures(case: Case) -> set[str]:
     applies = {
-        Figure.EXAMINED: True,
+        Figure.EXAMINED: bool(case.outcome),
         case.outcome: True,
         case.species: True,
         Figure.GAMETOCYTES: case.gametocytes,
@@ -112,7 +112,7 @@ def _figures(case: Case) -> set[str]:
 
 def _fits_slide(element: Dhis2Element, case: Case) -> bool:
     kind = Cases.FOLLOW_UP if case.follow_up else Cases.NEW
-    films = Films.THIN_ONLY if case.thin_only else Films.THICK
+    films = case.outcome and (Films.THIN_ONLY if case.thin_only else Films.THICK)
     return element.cases in (Cases.ALL, kind) and element.films in (Films.ANY, films)
 
 

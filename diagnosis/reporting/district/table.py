@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db.models import Count, F, Min, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 
+from diagnosis.films import NOT_REACTIVE, RAPID_OUTCOMES, REACTIVE
 from diagnosis.models import Outcome, Slide
 from diagnosis.quality.models import Comparison
 from diagnosis.reporting import turnaround
@@ -35,6 +36,8 @@ CSV_HEADER = (
     "readings_agreed",
     "readings_compared",
     "last_activity_at",
+    "rapid_tests_alone",
+    "rapid_tests_reactive",
 )
 
 
@@ -44,6 +47,9 @@ class Figures(TypedDict):
     positive: int
     inconclusive: int
     positivity: Share
+    # Valid rapid tests that were reported alone.
+    rapid_tests_alone: int
+    rapid_tests_reactive: int
     agreement: Share
     # As of now, whatever the month.
     backlog: int
@@ -128,6 +134,8 @@ def _csv_rows(table: DistrictTable) -> Iterator[list[Cell]]:
             row["agreement"]["part"],
             row["agreement"]["whole"],
             last,
+            row["rapid_tests_alone"],
+            row["rapid_tests_reactive"],
         ]
 
 
@@ -144,7 +152,7 @@ def _in_month(sites: Sequence[Site], day: date, column: str) -> Q:
 def _counts(signed: QuerySet[SlideSummary], compared: QuerySet[Comparison]) -> dict[int, Any]:
     counts: dict[int, Counter[str]] = defaultdict(Counter)
     for pk, outcome, n in signed.values_list("site", "outcome").annotate(Count("pk")):
-        counts[pk].update({"tested": n, outcome: n})
+        counts[pk].update({"tested": n * (outcome not in RAPID_OUTCOMES), outcome: n})
     for pk, agrees, n in (
         compared.exclude(slide__state__in=Slide.CANCELLED)
         .values_list("site", "agrees")
@@ -161,6 +169,8 @@ def _figures(counts: Counter[str]) -> Figures:
         positive=positive,
         inconclusive=counts[Outcome.INCONCLUSIVE],
         positivity=share(positive, positive + counts[Outcome.NONE_SEEN]),
+        rapid_tests_alone=counts[REACTIVE] + counts[NOT_REACTIVE],
+        rapid_tests_reactive=counts[REACTIVE],
         agreement=share(counts["agreed"], counts["compared"]),
         backlog=counts["backlog"],
     )

@@ -1,8 +1,10 @@
 """A slide's report as a FHIR R4 Bundle: DiagnosticReport, Observations, Specimen and Patient."""
 
+import re
 import uuid
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote
 
 from django.http import JsonResponse
 from django.utils import timezone
@@ -19,7 +21,9 @@ from diagnosis.results import versions, wording
 from labsite.models import Site, User
 
 MEDIA_TYPE = "application/fhir+json"
-COLLECTION, TRANSACTION = TYPES = ("collection", "transaction")
+# A batch is for Medplum with atomic transactions, which allows those only 8 conditional entries.
+TYPES = ("collection", "transaction", "batch")
+COLLECTION = TYPES[0]
 RETRACTED = "entered-in-error"
 
 
@@ -42,7 +46,7 @@ def of_result(result: Result, bundle_type: str = COLLECTION) -> Json:
     """One version of the report, which retracts the Observations that only others have."""
     slide, subject = result.slide, getattr(result, "subject", None)
     stands = versions.standing(slide) == result
-    if bundle_type == TRANSACTION and not stands:
+    if bundle_type != COLLECTION and not stands:
         message = _("Another version of this result stands. Sending this one would overwrite it.")
         raise Conflict("replaced", message)
     code, order = subject.slide_code if subject else slide.code, result.snapshot.get("order_number")
@@ -78,9 +82,11 @@ def of_result(result: Result, bundle_type: str = COLLECTION) -> Json:
         "result": [_reference(each["id"]) for each in observed],
         "conclusion": "\n".join(filter(None, _conclusion(result))),
     }
+    if result.is_rapid_test:
+        report["code"] = terms.RAPID_TEST
     if status != RETRACTED:
         species = [terms.SPECIES[name] for name in result.species if name in terms.SPECIES]
-        report["conclusionCode"] = [terms.OUTCOMES[result.outcome], *species]
+        report["conclusionCode"] = [terms.outcome(result.finding), *species]
     patient = _patient(result.patient, subject.patient_code if subject else "", subject)
     resources = [report, *observed, *retracted, _specimen(slide, report), patient]
     return _bundle(slide.site, resources, bundle_type)
@@ -146,7 +152,8 @@ def _specimen(slide: Slide, report: Json) -> Json:
         "resourceType": "Specimen",
         "id": _id(slide.site, f"slide/{slide.pk}"),
         "accessionIdentifier": report["identifier"][0],
-        "type": terms.BLOOD | {"text": _("Blood film")},
+        "type": terms.BLOOD
+        | {"text": _("Blood film") if report["code"] != terms.RAPID_TEST else ""},
         "subject": report["subject"],
         "receivedTime": slide.created_at,
         "request": report["basedOn"],
@@ -173,12 +180,29 @@ def _bundle(site: Site, resources: list[Json], bundle_type: str) -> Json:
     entries = []
     for each in resources:
         entry = {"fullUrl": f"urn:uuid:{each['id']}", "resource": each | label}
-        if bundle_type == TRANSACTION:
-            entry["request"] = {"method": "PUT", "url": f"{each['resourceType']}/{each['id']}"}
+        if bundle_type != COLLECTION:
+            entry |= _conditional(site, each | label)
         entries.append(entry)
     bundle = {"resourceType": "Bundle", **label, "type": bundle_type, "timestamp": timezone.now()}
     pruned: Json = _without_empties(bundle | {"entry": entries})
     return pruned
+
+
+def _conditional(site: Site, resource: Json) -> Json:
+    """Have the server find a resource by an identifier: many refuse an id that a client chose."""
+    own = {"system": f"urn:uuid:{_id(site, 'resources')}", "value": resource["id"]}
+    kind, identifiers = resource["resourceType"], [*resource.get("identifier", []), own]
+    if kind == "Patient":
+        # Only ever created. The receiver's own record may be newer than this report, and fuller.
+        request = {"method": "POST", "url": kind, "ifNoneExist": _search(identifiers[0])}
+    else:
+        request = {"method": "PUT", "url": f"{kind}?{_search(own)}"}
+    return {"resource": resource | {"id": None, "identifier": identifiers}, "request": request}
+
+
+def _search(identifier: Json) -> str:
+    value = re.sub(r"[\\|,$]", r"\\\g<0>", identifier["value"])  # These are FHIR's separators.
+    return f"identifier={identifier['system']}|{quote(value, safe='')}"
 
 
 def _without_empties(value: Any) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from django.utils.translation import gettext as _
 
-from diagnosis.films import THICK, THIN, Film, FilmCount, Finding
+from diagnosis.films import REACTIVE, THICK, THIN, Film, FilmCount, Finding
 from diagnosis.models import Outcome, Result, Slide
 from diagnosis.reporting.fhir import terminology as terms
 from diagnosis.reporting.fhir.terminology import Json
@@ -34,6 +34,9 @@ def ever_sent(result: Result) -> dict[str, Json]:
 def _observations(result: Result) -> Iterator[tuple[str, Json]]:
     finding = result.finding
     thin = finding.films.thin
+    if result.is_rapid_test:
+        yield "rapid-test-alone", _rapid_test(finding)
+        return
     yield "detection", _detection(result, finding)
     named_in = terms.film(THIN if thin and thin.outcome == Outcome.POSITIVE else THICK)
     for name in result.species:
@@ -60,14 +63,19 @@ def _detection(result: Result, finding: Finding) -> Json:
     notes = wording.details(finding) + wording.cautions(finding, result.snapshot)
     found = {
         "code": terms.PRESENCE,
-        "valueCodeableConcept": terms.OUTCOMES[finding.outcome]
-        | {"text": wording.headline(finding)},
+        "valueCodeableConcept": terms.outcome(finding) | {"text": wording.headline(finding)},
         "method": {"text": method},
         "note": [{"text": text} for text in notes],
     }
     if finding.outcome == Outcome.POSITIVE:
         found["interpretation"] = [terms.CRITICAL if finding.urgent else terms.ABNORMAL]
     return found
+
+
+def _rapid_test(finding: Finding) -> Json:
+    value = terms.outcome(finding) | {"text": str(Slide.RapidTest(finding.rapid_test).label)}
+    flags = [terms.ABNORMAL] if finding.outcome == REACTIVE else []
+    return {"code": terms.RAPID_TEST, "valueCodeableConcept": value, "interpretation": flags}
 
 
 def _species(result: Result, name: str) -> Json:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from diagnosis.films import Film
+from diagnosis.films import Film, Finding
 from diagnosis.models import Outcome, Species
+from diagnosis.models.results import RapidOutcome
 
 Json = dict[str, Any]
 
@@ -31,6 +32,9 @@ def own(code: str, text: str = "") -> Json:
 MALARIA_SMEAR = concept(
     LOINC, "32700-7", "Microscopic observation [Identifier] in Blood by Malaria smear"
 )
+RAPID_TEST = concept(
+    LOINC, "70569-9", "Plasmodium sp Ag [Identifier] in Blood by Rapid immunoassay"
+)
 PRESENCE = concept(LOINC, "51587-4", "Plasmodium sp [Presence] in Blood by Light microscopy")
 INFECTED_PER_THOUSAND = concept(
     LOINC, "48427-9", "Erythrocytes.Plasmodium sp infected/1000 erythrocytes in Blood"
@@ -48,6 +52,11 @@ OUTCOMES: dict[str, Json] = {
     Outcome.NONE_SEEN: concept(SNOMED, "260415000", "Not detected"),
     Outcome.INCONCLUSIVE: concept(SNOMED, "419984006", "Inconclusive"),
 }
+OUTCOMES |= {
+    RapidOutcome.REACTIVE: OUTCOMES[Outcome.POSITIVE],
+    RapidOutcome.NOT_REACTIVE: OUTCOMES[Outcome.NONE_SEEN],
+    RapidOutcome.INVALID: OUTCOMES[Outcome.INCONCLUSIVE],
+}
 SPECIES: dict[str, Json] = {
     Species.FALCIPARUM: concept(SNOMED, "30020004", "Plasmodium falciparum"),
     Species.VIVAX: concept(SNOMED, "74746009", "Plasmodium vivax"),
@@ -55,3 +64,9 @@ SPECIES: dict[str, Json] = {
     Species.MALARIAE: concept(SNOMED, "56395006", "Plasmodium malariae"),
     Species.KNOWLESI: concept(SNOMED, "49918008", "Plasmodium knowlesi"),
 }
+
+
+def outcome(finding: Finding) -> Json:
+    """A receiver acts on the code alone, and a thin film alone must not pass for an all-clear."""
+    is_unproven = finding.outcome == Outcome.NONE_SEEN and not finding.is_clear
+    return OUTCOMES[Outcome.INCONCLUSIVE if is_unproven else finding.outcome]

@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from datetime import date
 from itertools import chain
 
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Min, Q, QuerySet
 from django.db.models.functions import TruncDate
 
-from diagnosis.models import Slide
+from diagnosis.films import RAPID_OUTCOMES
+from diagnosis.models import Result, Slide
 from diagnosis.quality import cross_checks
 from diagnosis.reporting import summaries, turnaround
 from diagnosis.reporting.models import SlideSummary
@@ -26,9 +27,10 @@ def measure(
     minutes = turnaround.minutes_by(
         summaries.within(site, period).filter(slide__site=site), period.step_of("signed_at")
     )
+    signed = SlideSummary.objects.filter(site=site).exclude(outcome__in=RAPID_OUTCOMES)
     waiting = (
-        Slide.objects.clinical().filter(site=site, created_at__lt=period.opens_at).count()
-        - SlideSummary.objects.filter(site=site, signed_at__lt=period.opens_at).count()
+        _slides(site).filter(created_at__lt=period.opens_at).count()
+        - signed.filter(signed_at__lt=period.opens_at).count()
     )
     today = period.today
     steps: list[Step] = []
@@ -42,7 +44,7 @@ def measure(
 
 
 def received_by_day(site: Site, period: Period) -> dict[date, int]:
-    slides = Slide.objects.clinical().filter(period.holds("created_at"), site=site)
+    slides = _slides(site).filter(period.holds("created_at"))
     return dict(
         slides.values_list(TruncDate("created_at", tzinfo=period.zone)).annotate(Count("pk"))
     )
@@ -70,6 +72,12 @@ def waiting_now(site: Site) -> Waiting:
         amendments=found["amendments"],
         cross_checks=cross_checks.waiting(site).count(),
     )
+
+
+def _slides(site: Site) -> QuerySet[Slide]:
+    """The site's requests, without those that a rapid test alone answered."""
+    rapid_tests = Result.objects.filter(site=site, outcome__in=RAPID_OUTCOMES)
+    return Slide.objects.clinical().filter(site=site).exclude(result__in=rapid_tests.values("pk"))
 
 
 def _counts(

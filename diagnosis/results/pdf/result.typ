@@ -57,7 +57,7 @@
       columns: (1fr, auto),
       column-gutter: 1em,
       align: horizon,
-      text(size: 1.4em, weight: "bold", fill: brand, doc.title),
+      text(size: 1.4em, weight: "bold", fill: brand, result.title),
       box(
         inset: (x: 0.6em, y: 0.5em),
         radius: 3pt,

@@ -1,5 +1,7 @@
 """The list of results, printing many at once, and recording that they reached the ward."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -27,7 +29,8 @@ def index(request: SiteRequest, site: Site) -> HttpResponse:
     is_staff = request.role in Role.MICROSCOPIST.and_above()
     form = ResultFilter(request.GET)
     if not is_staff:
-        del form.fields["show"].choices[-1]  # type: ignore[attr-defined]
+        show: Any = form.fields["show"]
+        show.choices = show.choices[:-1]  # Only assigning reaches the widget.
     results = form.apply(Result.objects.released_to(request.user), site)
     results = results.select_related("subject", "delivery", "slide")
     page = Paginator(results, PAGE_SIZE).get_page(request.GET.get("page"))

@@ -4,14 +4,18 @@ import re
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from diagnosis.history import export
-from diagnosis.intake import details, refiling
+from diagnosis.intake import details, refiling, register
 from diagnosis.patients import erasure
+from diagnosis.quality import sampling
+from diagnosis.quality.models import CrossCheck
 from diagnosis.review import readings
 from labsite import audit
 from labsite.models import Site
 from tests.diagnosis import lab
+from tests.diagnosis.reporting import signed
 
 TRAIL = "/sites/kisumu/admin/audit/"
 
@@ -152,3 +156,47 @@ def test_the_trails_queries_do_not_grow(query, site, admin, admin_client):
             admin_client.get(TRAIL, query)
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_the_history_tells_what_each_reader_found_and_why_it_was_amended(
+    site, reviewer, admin, make_member, admin_client
+):
+    site.second_reader = True
+    site.save()
+    third = make_member("third", site, "reviewer")
+    slide = register.register_slide(site, "P1", "S1", reviewer)
+    for user, parasites, answers in [
+        (reviewer, 30, {"told": "Dr Sow"}),
+        (admin, 0, {}),
+        (third, 30, {}),
+    ]:
+        reading = readings.open_slide(slide, user)
+        signed.count(reading, user, signed.thick(parasites))
+        result = signed.sign(reading, user, **answers)
+    signed.amended(result, third, thick=signed.thick(31))
+    lines = "\n".join(told(admin_client.get(history_page(slide))))
+    for expected in (
+        "First reading | Concluded: Positive · P. falciparum · 480 parasites per µL",
+        "Who was told: Dr Sow",
+        "Second reading | Concluded: No parasites seen",
+        "were examined | Disagrees with the first reader",
+        "Reason for the amendment: Recounted",
+    ):
+        assert expected in lines
+
+
+def test_a_cross_checker_is_not_shown_with_the_result_of_another(
+    site, reviewer, admin, admin_client
+):
+    result = signed.result(site, reviewer, thick=signed.thick(30))
+    sampling.draw(site, timezone.localdate(None, site.zone).replace(day=1))
+    check = CrossCheck.objects.get()
+    check.reading = readings.start(result.slide, "cross_check", admin, [])
+    check.save()
+    signed.count(check.reading, admin, signed.thick(0))
+    signed.sign(check.reading, admin)
+    page = admin_client.get(history_page(result.slide))
+    theirs = " ".join(" ".join(e.lines) for e in page.context["events"] if e.who == "admin")
+    assert "Concluded: No parasites seen" in theirs
+    assert "Compared with version 1, signed by reviewer" in theirs
+    assert "Positive" not in theirs

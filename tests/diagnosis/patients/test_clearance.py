@@ -27,7 +27,9 @@ def test_day_fall_and_lateness(smears, expected):
         date(2026, 3, 1) + timedelta(day): s if isinstance(s, tuple) else (True, s)
         for day, s in smears.items()
     }
-    places = illness.places(illness.Test(day, s[0]) for day, s in seen.items())
+    places = illness.places(
+        illness.Test(day, "positive" if s[0] else None) for day, s in seen.items()
+    )
     history = [Smear(day, at.began, *seen[day]) for day, at in zip(seen, places, strict=True)]
     found = [p and (p.day, p.fall_percent, p.is_still_positive) for p in progress(history)]
     assert found == expected

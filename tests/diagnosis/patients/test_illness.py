@@ -22,17 +22,19 @@ START = date(2026, 3, 1)
         ("0+f 40-f", [0, None], []),
         # The slide that confirms a rapid test is no follow-up of it, but a second slide is.
         ("0+r 0+ 0+ 3+", [0, 0, 0, 3], [0, 1]),
+        ("0-r 1-", [None, None], [0, 1]),
     ],
 )
 def test_days_and_new_cases(tests, days, new):
-    """Each test is its day, + or -, and n or f if its request says so, or r for a rapid test."""
+    """Each test is its day, + or -, and n or f if its request says so, or r if it is rapid."""
     stated = {"n": illness.NEW, "f": illness.FOLLOW_UP}
     given = [
         illness.Test(
             START + timedelta(int(each.rstrip("+-nfr"))),
-            "+" in each,
+            {"+": "positive", "-": "none_seen", "+r": "reactive", "-r": "invalid"}[
+                each.strip("0123456789nf")
+            ],
             stated.get(each[-1], ""),
-            each.endswith("r"),
         )
         for each in tests.split()
     ]

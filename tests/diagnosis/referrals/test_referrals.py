@@ -7,6 +7,7 @@ from diagnosis.models import Note, PatientIdentity
 from diagnosis.patients import erasure
 from diagnosis.referrals import operations
 from diagnosis.referrals.models import Referral
+from diagnosis.review import readings
 from labsite import access
 from labsite.models import Membership, Site
 from tests.diagnosis import lab
@@ -152,3 +153,20 @@ def test_a_program_refers_and_answers(slide, other_site, expert, reviewer_api, a
     assert {name: read[name] for name in OPINION} == OPINION
     assert read["read_at"]
     assert reviewer_api.post(f"/api/v1/referrals/{pk}/withdraw/").status_code == 409
+
+
+def test_a_third_reader_hears_of_an_opinion_that_differs(
+    site, slide, referral, reviewer, admin, expert, make_member, client_for
+):
+    site.second_reader = True
+    site.save()
+    operations.answer(referral, expert, **OPINION)
+    lab.read(slide, reviewer, parasites=2)
+    lab.read(slide, admin)
+    third = make_member("third", site, "reviewer")
+    reading, client = readings.open_slide(slide, third), client_for(third)
+    lab.decide(reading, third, parasites=2)
+    for species, is_told in (("vivax", True), ("ovale", False)):
+        lab.act(reading, third, "species", species=[species])
+        cautions = client.get(f"/api/v1/reviews/{reading.pk}/").json()["cautions"]
+        assert any("Parasites seen · P. ovale" in line for line in cautions) is is_told

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from diagnosis.intake import register
+from diagnosis.intake import register, requests
 from diagnosis.models import Slide
 from diagnosis.patients.details import update_patient
 from diagnosis.results import signing
@@ -15,9 +15,11 @@ from tests.diagnosis import lab
 from tests.diagnosis.reporting import signed
 
 VALIDATOR = Path(__file__).with_name("validate_fhir.mjs")
+SERVER = VALIDATOR.with_name("post_fhir.mjs")
 CAN_VALIDATE = any((folder / "node_modules/@medplum/core").exists() for folder in VALIDATOR.parents)
 # Those used of the R4 value sets diagnostic-report-status and observation-status.
 STATUSES = {"registered", "preliminary", "final", "amended", "cancelled", "entered-in-error"}
+RAPID_TEST = {"rapid_test": "other", "rapid_test_alone": True}
 
 
 class Report:
@@ -73,7 +75,8 @@ def test_one_percent_is_ten_per_thousand(site, reviewer, export):
 @pytest.mark.parametrize(
     ("figures", "found", "densities", "interpretation"),
     [
-        ({}, ["260415000"], 0, None),
+        ({"thick": signed.CLEAR_THICK}, ["260415000"], 0, None),
+        ({}, ["419984006"], 0, None),  # A clear thin film alone.
         ({"red_cells": 999}, ["419984006"], 0, None),
         ({"gametocytes": 2}, ["260373001", "30020004"], 0, "A"),
         ({"asexual": 250, "species": ["undetermined"]}, ["260373001"], 1, "AA"),
@@ -98,6 +101,7 @@ def test_none_seen_carries_its_limit_and_the_other_tests(site, reviewer, export)
     bundle = export(signed.result(site, reviewer, request={"rapid_test": "falciparum"}))
     assert "No parasites seen in 5,000 red cells" in bundle.report["conclusion"]
     assert "The rapid test was reactive." in bundle.report["conclusion"]
+    assert "260415000" not in bundle.text
     assert bundle.coded("detection-limit")[0]["valueQuantity"]["value"] == 3000
     assert bundle.coded("rapid-test")[0]["valueString"] == "Reactive: P. falciparum"
 
@@ -172,38 +176,54 @@ def test_both_films_are_sent_under_one_outcome(site, reviewer, export):
     assert thin["valueString"] == "No parasites seen in 5,000 red cells"
 
 
-def test_a_server_that_applies_each_transaction_keeps_only_what_stands(
-    site, reviewer, microscopist_api
-):
-    server = {}
+def test_a_rapid_test_alone_is_not_sent_as_microscopy(site, reviewer, export):
+    bundle = export(requests.create(site, reviewer, patient="P1", **RAPID_TEST)[0].result)
+    (test,) = bundle.observations
+    assert [code_of(each["code"]) for each in (bundle.report, test)] == ["70569-9"] * 2
+    assert code_of(test["valueCodeableConcept"]) == "260373001"
 
-    def send(result):
-        path = f"/api/v1/slides/{result.slide_id}/fhir/?type=transaction"
-        sent = Report(microscopist_api, path)
-        assert sent.bundle["type"] == "transaction"
-        for entry in sent.bundle["entry"]:
-            resource = entry["resource"]
-            url = f"{resource['resourceType']}/{resource['id']}"
-            assert entry["request"] == {"method": "PUT", "url": url}
-            server[url] = resource
-        valid = {
-            each["id"]
-            for each in server.values()
-            if each["resourceType"] == "Observation" and each["status"] != "entered-in-error"
-        }
-        assert valid == {each["id"] for each in sent.observations}
-        return sent
 
-    first = signed.result(site, reviewer, asexual=50, request={"order_number": "ORD-7"})
-    assert send(first).report["basedOn"][0]["identifier"]["value"] == "ORD-7"
+def test_a_transaction_names_no_id_and_never_rewrites_the_patient(site, reviewer, microscopist_api):
+    first = signed.result(site, reviewer, patient="A&B|7", request={"order_number": "ORD-7"})
+    path = f"/api/v1/results/{first.pk}/fhir/?type=transaction"
+    sent = Report(microscopist_api, path)
+    assert sent.report["basedOn"][0]["identifier"]["value"] == "ORD-7"
+    assert not any("id" in entry["resource"] for entry in sent.bundle["entry"])
+    request = sent.bundle["entry"][-1]["request"]
+    assert (request["method"], request["ifNoneExist"].partition("|")[2]) == ("POST", "A%26B%5C%7C7")
+    signed.amended(first, reviewer)
+    assert microscopist_api.get(path).status_code == 409
+
+
+@pytest.mark.needs("node")
+@pytest.mark.skipif(not CAN_VALIDATE, reason="Needs `npm ci`")
+@pytest.mark.parametrize("kind", ["transaction", "batch"])
+def test_medplum_keeps_one_report_and_its_own_patient(site, reviewer, microscopist_api, kind):
+    def transaction(result):
+        path = f"/api/v1/slides/{result.slide_id}/fhir/?type={kind}"
+        return Report(microscopist_api, path).bundle
+
+    first = signed.result(site, reviewer, patient="H/7 é&", person={"name": "Awa"}, asexual=50)
+    steps = [transaction(first), "rename", transaction(first)]
     signed.amended(first, reviewer, asexual=5, species=["vivax"])  # This version is never sent.
-    clear = send(signed.amended(first, reviewer))
-    assert (clear.found, len(clear.retracted)) == (["260415000"], 4)
-    replaced = microscopist_api.get(f"/api/v1/results/{first.pk}/fhir/?type=transaction")
-    assert replaced.status_code == 409
-    void = send(signed.voided(first, reviewer))
-    assert (void.report["status"], void.observations) == ("entered-in-error", [])
-    assert "conclusionCode" not in void.report
+    steps.append(transaction(signed.amended(first, reviewer, thick=signed.CLEAR_THICK, asexual=0)))
+    steps.append(transaction(signed.voided(first, reviewer)))
+    ran = subprocess.run(["node", SERVER], input=json.dumps(steps), capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    once, _renamed, twice, amended, void = json.loads(ran.stdout)
+
+    assert len(twice["Observation"]) == len(once["Observation"])
+    statuses = ("final", "final", "amended", "entered-in-error")
+    for held, status in zip((once, twice, amended, void), statuses, strict=True):
+        (report,), (patient,) = held["DiagnosticReport"], held["Patient"]
+        assert (report["status"], len(held["Specimen"])) == (status, 1)
+        assert report["subject"]["reference"] == f"Patient/{patient['id']}"
+        assert patient["name"] == [{"text": "Awa" if held is once else "Renamed"}]
+        valid = [each for each in held["Observation"] if each["status"] != "entered-in-error"]
+        listed = {each["reference"] for each in report.get("result", [])}
+        assert {f"Observation/{each['id']}" for each in valid} == listed
+    assert code_of(amended["DiagnosticReport"][0]["conclusionCode"][0]) == "260415000"
+    assert "conclusionCode" not in void["DiagnosticReport"][0]
 
 
 @pytest.mark.needs("node")
@@ -236,6 +256,7 @@ def test_an_independent_r4_validator_finds_no_fault(site, reviewer, microscopist
     collect(signed.voided(result, reviewer).slide)
     stated = signed.thick(0, 0, fields=0, stated="seen", stated_per_ul=480)
     collect(signed.result(site, reviewer, "S2", "P2", thick=stated).slide)
+    collect(requests.create(site, reviewer, patient="P4", **RAPID_TEST)[0])
     collect(signed.result(site, reviewer, "S3", "P3").slide)
 
     faulty = json.loads(json.dumps(bundles[-1]).replace('"valueInteger"', '"valueCount"'))

@@ -97,6 +97,7 @@ def test_a_return_visit_moves_no_signed_figure(site, reviewer):
     assert counts(before["new"]["age_and_sex"]["under_5"]["female"]["microscopy"]) == (1, 1)
     update_patient(result.patient, reviewer, age=15, sex="other")
     details.update_slide(result.slide, reviewer, collected_at=timezone.now(), pregnant=True)
+    details.update_slide(result.slide, reviewer, case="follow_up")
     assert case_table.of_month(site, today) == before
 
 
@@ -168,13 +169,19 @@ def test_the_register_keeps_a_reading_blind(site, reviewer, admin, admin_api):
     site.save()
     signed.result(site, reviewer, "S2", "P2", request=request, thick=thick(30))
     query = {"site": "kisumu", "day": timezone.localdate(None, site.zone)}
-    (line,) = admin_api.get("/api/v1/reports/register/", query).json()
-    assert [line[n] for n in ("slide", "state", "rapid_test", "result")] == [
-        "S2",
-        "blinded",
-        "",
-        None,
+    lines = admin_api.get("/api/v1/reports/register/", query).json()
+    shown = [
+        [line[n] for n in ("slide", "patient", "state", "rapid_test", "result")] for line in lines
     ]
+    assert shown == [["S1", "", "blinded", "", None], ["S2", "P2", "blinded", "", None]]
+
+
+def test_the_register_shows_what_was_signed_and_what_is_void(site, admin, admin_client):
+    result = signed.result(site, admin, person={"age": 4})
+    update_patient(result.patient, admin, age=9)
+    signed.voided(signed.result(site, admin, "S2", "P2"), admin)
+    lines = admin_client.get("/sites/kisumu/register/").context["lines"]
+    assert (lines[0]["age"], lines[1]["words"]["state"]) == ("4 years", "Void")
 
 
 @pytest.mark.parametrize(

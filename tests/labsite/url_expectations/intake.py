@@ -11,7 +11,8 @@ OPEN_TO = {
         slide-withdraw field-retry field-move patients patient patient-edit repeats repeat-notice
         repeat-dismiss api-repeats api-dismiss-repeat api-patient-list api-patient-detail
         api-slide-list api-slide-detail api-slide-move api-slide-withdraw capture-check
-        today new-request request-suggestions slide-label api-requests api-today
+        today new-request request-suggestions slide-label api-requests api-today paper
+        slide-rapid-test
         slide-restore api-slide-restore
     """,
     "reviewer": """

@@ -37,7 +37,7 @@ export function listenForLabels(form, onLabel, onEnter = () => form.querySelecto
     if (["Shift", "CapsLock", "AltGraph", "Dead", "Alt", "Control"].includes(event.key)) return;
     const target = /** @type {HTMLElement} */ (event.target);
     // Windows reports AltGr, which types a backslash on French keyboards, as Ctrl and Alt.
-    const isShortcut = event.metaKey || (event.ctrlKey && !event.altKey);
+    const isShortcut = event.metaKey || (event.ctrlKey && !event.altKey) || (event.shiftKey && event.key === "Enter");
     const isEnter = event.key === "Enter" && !isShortcut;
     const isCharacter = event.key.length === 1 && !isShortcut;
     if (!(isEnter || isCharacter) || (lines.length && target !== focused)) endRun();

@@ -13,6 +13,9 @@ form.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
     byId("save-and-read").click();
+  } else if (event.key === "Enter" && event.shiftKey) {
+    event.preventDefault();
+    byId("issue-rapid-test").click();
   } else if (["ArrowDown", "ArrowUp"].includes(event.key) && target.closest(".who")) {
     event.preventDefault();
     const stops = [input("name"), ...all("[data-code]")];
