@@ -89,12 +89,13 @@ def frames(
         yield cv2.addWeighted(frame, pose.light, grain, 1, 0, dtype=cv2.CV_8U)
 
 
-def write_y4m(path: Path, pictures: Iterable[np.ndarray]) -> Path:
+def write_y4m(path: Path, pictures: Iterable[np.ndarray], slowed: int = 1) -> Path:
     with path.open("wb") as file:
         for number, frame in enumerate(pictures):
             if not number:
                 height, width = frame.shape[:2]
-                file.write(f"YUV4MPEG2 W{width} H{height} F{FPS}:1 Ip A1:1 C420jpeg\n".encode())
+                header = f"YUV4MPEG2 W{width} H{height} F{FPS}:{slowed} Ip A1:1 C420jpeg\n"
+                file.write(header.encode())
             file.write(b"FRAME\n" + cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420).tobytes())
     return path
 

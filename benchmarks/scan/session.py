@@ -25,6 +25,11 @@ CanvasRenderingContext2D.prototype.getImageData = function (...area) {
   return getImageData.apply(this, area);
 };
 """
+SLOW_CLOCK = """
+const [now, later] = [performance.now.bind(performance), setTimeout];
+performance.now = () => now() / %(slowed)d;
+window.setTimeout = (work, ms = 0) => later(work, ms * %(slowed)d);
+"""
 
 
 @dataclass
@@ -32,6 +37,8 @@ class Session:
     server: Installation
     client: Client
     playwright: Playwright
+    # The video and the page's clock run this many times slower, for a busy machine.
+    slowed: int
 
     @contextmanager
     def scan(self, film: Film, poses: list[stage.Pose]) -> Iterator[tuple[Page, int]]:
@@ -40,10 +47,10 @@ class Session:
         codes = {"site": "lab", "patient": code, "code": code}
         slide = self.client.insist("POST", "slides/", json=codes).json()["id"]
         video = self.server.home.parent / "composed.y4m"
-        stage.write_y4m(video, stage.frames(film.pixels, poses, SIZE, seed=slide))
+        stage.write_y4m(video, stage.frames(film.pixels, poses, SIZE, seed=slide), self.slowed)
         with stage.launch_with_camera(self.playwright, video) as browser:
             page = browser.new_page(locale="en")
-            page.add_init_script(COUNT_FRAMES)
+            page.add_init_script(COUNT_FRAMES + SLOW_CLOCK % {"slowed": self.slowed})
             self.server.sign_in(page, "reader")
             page.goto(f"{self.server.url}/slides/{slide}/scan/")
             expect(page.locator("#scan")).to_have_attribute("data-status", "scanning")
@@ -51,14 +58,14 @@ class Session:
 
 
 @contextmanager
-def session() -> Iterator[Session]:
-    expect.set_options(timeout=120_000)
+def session(slowed: int = 1) -> Iterator[Session]:
+    expect.set_options(timeout=120_000 * slowed)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         server = Installation(Path(folder))
         try:
             server.start()
             server.run("add-site", "lab")
             token = server.add_user("reader", "lab", "reviewer")
-            yield Session(server, Client(server.url, token), playwright)
+            yield Session(server, Client(server.url, token), playwright, slowed)
         finally:
             server.stop()

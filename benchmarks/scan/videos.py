@@ -83,7 +83,7 @@ def measure(lab: Session, name: str, film: Film, script: Script) -> list[object]
     poses, stops = script
     with lab.scan(film, poses + stage.rest(None, 5)) as (page, slide):
         if name == "dropped-network":
-            page.wait_for_timeout(3000)
+            page.wait_for_timeout(3000 * lab.slowed)
             page.context.set_offline(True)
         expect(page.locator("#scan")).to_have_attribute("data-status", "slideLeft")
         page.context.set_offline(False)
@@ -128,6 +128,7 @@ def main() -> None:
     for name in ("film", "thin", "thick"):
         parser.add_argument(f"--{name}", type=Path, required=True)
     parser.add_argument("--zoom", type=float, default=1.5, help="for the large picture")
+    parser.add_argument("--slowed", type=int, default=1, help="slow time down, on a busy machine")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     options = parser.parse_args()
 
@@ -139,7 +140,7 @@ def main() -> None:
 
     columns = ["Rests kept", "Frames", "Cells counted", "Parasites by scan, by stills"]
     print_heading(["Composed video", *columns, "Judged a second", "Last advice"])
-    with session() as lab:
+    with session(options.slowed) as lab:
         for name in options.cases or CASES:
             source, script = CASES[name]
             print_row(measure(lab, name, film_of(source), script(film_of(source))))

@@ -32,7 +32,10 @@ export const page = {
 let saving = 0;
 let drawnScreen = "";
 
-export const scanning = new Scanning(() => uploader.wake());
+export const scanning = new Scanning(() => {
+  redraw();
+  uploader.wake();
+});
 export const uploader = new Uploader({
   shownSlide: () => page.slide,
   isScanning: () => scanning.isRunning,
@@ -46,7 +49,7 @@ const ownSlide = (id) => page.kept.slides.find((each) => each.id === id && each.
 export const shownCheck = () => (uploader.shown?.slideId === page.slideId ? uploader.shown : undefined);
 
 export async function redraw() {
-  showUnsaved(store.heldCount());
+  showUnsaved(store.refusedCount());
   // While storage is away the page stays as it is, so that photos can still be taken.
   const stored = await store.everything().catch(() => null);
   if (!stored) return;
@@ -229,5 +232,5 @@ addEventListener("online", () => uploader.wake());
 document.addEventListener("visibilitychange", () => document.hidden || uploader.wake());
 setInterval(() => drawnScreen === "choose" && page.kept.sender?.token && !document.hidden && listWaiting(), 10_000);
 addEventListener("beforeunload", (event) => {
-  if (saving || scanning.hasUnsaved || store.heldCount()) event.preventDefault();
+  if (saving || store.heldCount()) event.preventDefault();
 });

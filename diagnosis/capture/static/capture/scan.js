@@ -13,7 +13,7 @@ const REMEMBERED = 300;
 
 /**
  * @typedef {object} Listener
- * @property {(frame: {id: string, replaces?: string}, picture: Blob) => Promise<void>} keep
+ * @property {(frame: {id: string, replaces?: string}, jpeg: ArrayBuffer) => void} keep
  * @property {(cue?: string) => void} judged
  * @property {(reason: string) => void} ended
  */
@@ -27,9 +27,6 @@ const newContext = (isRead) =>
 export class Scan {
   picker = new Picker();
   isRunning = true;
-  /** Frames that are being encoded or stored. */
-  unsaved = 0;
-  saved = Promise.resolve();
   #listener;
   #timer = 0;
   // The source moves on meanwhile, so a frame is copied before it is judged.
@@ -111,13 +108,12 @@ export class Scan {
     this.#sent.delete(frame.replaces ?? "");
     this.#sent.set(frame.id, place);
     for (const id of [...this.#sent.keys()].slice(0, -REMEMBERED)) this.#sent.delete(id);
-    /** @type {Promise<Blob | null>} */
-    const encoded = new Promise((resolve) => this.#held.canvas.toBlob(resolve, "image/jpeg", JPEG_QUALITY));
-    this.unsaved++;
-    // In order, so that a frame follows the one that it replaces.
-    this.saved = this.saved
-      .then(async () => this.#listener.keep(frame, (await encoded) ?? (await Promise.reject())))
-      .catch(() => this.end("notEncoded", false))
-      .finally(() => this.unsaved--);
+    // Chrome puts `toBlob` off for seconds on a page that is never idle.
+    const [, base64] = this.#held.canvas.toDataURL("image/jpeg", JPEG_QUALITY).split(",");
+    if (!base64) return this.end("notEncoded", false);
+    const text = atob(base64);
+    const jpeg = new Uint8Array(text.length);
+    for (let at = 0; at < jpeg.length; at++) jpeg[at] = text.charCodeAt(at);
+    this.#listener.keep(frame, jpeg.buffer);
   }
 }

@@ -49,15 +49,6 @@ export class Scanning {
     return Boolean(this.#scan?.isRunning);
   }
 
-  get hasUnsaved() {
-    return Boolean(this.#scan?.unsaved);
-  }
-
-  /** Resolves once every frame that was kept is in the queue. */
-  get saved() {
-    return this.#scan?.saved;
-  }
-
   /** Clears what the last slide left on the page. */
   reset() {
     this.stop("stopped");
@@ -158,8 +149,8 @@ export class Scanning {
     element("map-box").hidden = false;
     let isScanned = slide.isScanned;
     this.#scan = new Scan(source, {
-      keep: async (frame, picture) => {
-        await store.addFrame(slide, frame, picture);
+      keep: async (frame, jpeg) => {
+        await store.addFrame(slide, frame, jpeg);
         if (!isScanned) await store.updateSlide(slide.id, { isScanned: (isScanned = true) }).catch(() => {});
         this.#wake();
       },

@@ -23,7 +23,6 @@ element("slide-head").addEventListener("submit", async (event) => {
   event.preventDefault();
   isLeaving = true;
   scanning.stop("stopped");
-  await scanning.saved;
   await uploader.wake();
   event.submitter?.click();
   isLeaving = false;

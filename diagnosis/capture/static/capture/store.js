@@ -12,7 +12,7 @@ import { resultOf, transact } from "./database.js";
 
 const REMEMBER_MS = 24 * 3600 * 1000;
 
-/** @type {Map<string, {photo: Photo, slide: Slide, content: ArrayBuffer}>} */
+/** @type {Map<string, {photo: Photo, slide: Slide, content: ArrayBuffer, wasRefused?: boolean}>} */
 const held = new Map();
 // The photos that were last read, to number new ones while storage is away.
 /** @type {Photo[]} */
@@ -60,6 +60,8 @@ export const isUnsent = (photo) => !photo.fieldId;
 
 /** How many photos would be lost if the page were closed. */
 export const heldCount = () => held.size;
+/** How many of those the storage has refused. */
+export const refusedCount = () => [...held.values()].filter(({ wasRefused }) => wasRefused).length;
 
 /** @returns {Promise<Stored>} */
 export const everything = () =>
@@ -148,11 +150,10 @@ export async function addPhoto(slide, file, film) {
   return photo.id;
 }
 
-/** @type {(slide: Slide, frame: Pick<Photo, "id" | "replaces">, picture: Blob) => Promise<void>} */
-export async function addFrame(slide, frame, picture) {
-  const photo = { ...frame, slideId: slide.id, number: Date.now(), isFrame: true };
-  held.set(photo.id, { photo, slide, content: await picture.arrayBuffer() });
-  await storeHeld();
+/** @type {(slide: Slide, frame: Pick<Photo, "id" | "replaces">, content: ArrayBuffer) => Promise<void>} */
+export function addFrame(slide, frame, content) {
+  held.set(frame.id, { photo: { ...frame, slideId: slide.id, number: Date.now(), isFrame: true }, slide, content });
+  return storeHeld();
 }
 
 /** Moves held photos into storage, as far as it takes them. */
@@ -167,7 +168,10 @@ export async function storeHeld() {
       if (!slideIds.includes(slide.id)) slides.put({ ...slide, state: "unchecked" }, slide.id);
       photos.put(each.photo, id);
       bytes.put(each.content, id);
-    }).then(() => held.delete(id), () => {});
+    }).then(
+      () => held.delete(id),
+      () => Object.assign(held.get(id) ?? {}, { wasRefused: true }),
+    );
   }
 }
 

@@ -26,7 +26,7 @@ const NEW_AT_REST = 0.07;
 const NEW_IN_DRIFT = 0.4;
 const SETTLED_AFTER = 1.5;
 // How much sharper a frame must be to take the place of one that is held, or was sent.
-const SHARPER = 1.02;
+const SHARPER = 1.03;
 const MUCH_SHARPER = 1.25;
 // These two only spare the server the hopeless frames. Its own checks know the cells' size.
 const LEAST_FOCUS = 0.014;
