@@ -48,6 +48,18 @@ class Rig:
                     return child
         return None
 
+    @contextmanager
+    def worker_paused(self) -> Iterator[None]:
+        """For a caller that stores analyses itself."""
+        children = self.worker_children()
+        for child in children:
+            child.suspend()
+        try:
+            yield
+        finally:
+            for child in children:
+                child.resume()
+
     def worker_children(self) -> list[psutil.Process]:
         with suppress(psutil.NoSuchProcess):
             if worker := self.service(WORKER):

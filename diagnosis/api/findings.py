@@ -21,11 +21,23 @@ class Density(serializers.Serializer):
     inconclusive_because = serializers.CharField()
 
 
+class Sample(serializers.Serializer):
+    """The reviewer judged some of the cells, and the count is an estimate for all of them."""
+
+    suspects = serializers.IntegerField()
+    judged = serializers.IntegerField()
+    confirmed = serializers.IntegerField(help_text="Parasites that a reviewer confirmed.")
+    white_cells = serializers.IntegerField(help_text="Those that the model found.")
+    white_cells_judged = serializers.IntegerField()
+    error = serializers.FloatField(help_text="The sampling's standard error, as a share.")
+
+
 class Count(Density):
     method = serializers.ChoiceField(METHODS)
     asexual = serializers.IntegerField()
     gametocytes = serializers.IntegerField()
     unsure = serializers.IntegerField()
+    sample = Sample(allow_null=True)
     overruled = serializers.BooleanField(
         help_text="It is far from the count that gives the slide's density, and does not stand."
     )

@@ -16,6 +16,7 @@ from diagnosis.review import blockers, gallery, readings, totals_cache
 from diagnosis.review.actions import ManualCount, ThickCount
 from diagnosis.review.labelling import Applied
 from diagnosis.review.state import REMOVED, ReadCell, ReadField, ReviewState
+from diagnosis.review.totals import Totals
 from labsite.models import User
 
 
@@ -49,26 +50,32 @@ class ReviewCell(serializers.Serializer):
     model_name = serializers.CharField(help_text="The model's label. Empty for an added cell.")
     p_infected = serializers.FloatField(allow_null=True)
     suggestion = serializers.CharField(help_text="A stage or kind that the model suggests.")
-    undecided = serializers.BooleanField()
+    undecided = serializers.BooleanField(
+        help_text="A reviewer must decide it now. Deciding all of these may bring more."
+    )
+    asked = serializers.BooleanField(help_text="It is on a page so far, decided or not.")
     shared = serializers.BooleanField(help_text="Another photo shows it too, and counts it.")
     group = serializers.ChoiceField(
         gallery.GROUPS,
         allow_blank=True,
-        help_text="A white cell is `counted` in a thick film and `other` in a thin one.",
+        help_text="A white cell is `counted` in a thick film and `other` in a thin one. "
+        "The `reserve` has the cells that the sample leaves out.",
     )
     tile = serializers.IntegerField(
         allow_null=True, help_text="Its place in the field's sheet of tiles, for the bench."
     )
 
 
-def cells_of(entries: Iterable[gallery.Entry]) -> list[dict[str, Any]]:
+def cells_of(entries: Iterable[gallery.Entry], totals: Totals) -> list[dict[str, Any]]:
     """Build `ReviewCell`s directly, since a serializer takes too long over thousands of them."""
     entries = list(entries)
     authors = User.objects.in_bulk({entry.cell.author_id for entry in entries} - {None})
-    return [_cell(*entry, authors.get(entry.cell.author_id)) for entry in entries]
+    return [_cell(*entry, authors.get(entry.cell.author_id), totals) for entry in entries]
 
 
-def _cell(field: ReadField, cell: ReadCell, group: str, author: User | None) -> dict[str, Any]:
+def _cell(
+    field: ReadField, cell: ReadCell, group: str, author: User | None, totals: Totals
+) -> dict[str, Any]:
     suggestion, tile = "", None
     if field.analysis and cell.p_infected is not None:
         index = int(cell.key)
@@ -89,7 +96,8 @@ def _cell(field: ReadField, cell: ReadCell, group: str, author: User | None) -> 
         "model_name": cell.model_name,
         "p_infected": cell.p_infected,
         "suggestion": suggestion,
-        "undecided": cell.is_undecided,
+        "undecided": cell.ref in totals.undecided,
+        "asked": cell.ref in totals.asked,
         "shared": cell.is_shared,
         "group": group,
         "tile": tile,
@@ -124,7 +132,7 @@ class ReviewField(serializers.Serializer):
         return sum(cell.is_unsure for cell in each.notable.values())
 
     def get_undecided(self, each: ReadField) -> int:
-        return sum(cell.is_undecided for cell in each.notable.values())
+        return sum(cell.is_unjudged for cell in each.notable.values())
 
 
 class Blocker(serializers.Serializer):
@@ -184,6 +192,10 @@ class Review(ReviewSummary, Progress):
         help_text="Counts that differ greatly. If there are any, sign with the id of one."
     )
     blockers = serializers.SerializerMethodField(help_text="What stands in the way of signing.")
+    paged = serializers.SerializerMethodField(help_text="Its cells are asked about page by page.")
+    second_look = serializers.SerializerMethodField(
+        help_text="The eye found no parasite, so only the best suspects are asked about."
+    )
     field_verdicts = serializers.SerializerMethodField()
     cells = serializers.SerializerMethodField(
         help_text="Suspects, doubtful cells, white cells and unexplained objects, labelled cells."
@@ -203,6 +215,15 @@ class Review(ReviewSummary, Progress):
     def get_species_proposed_by(self, reading: Reading) -> str | None:
         proposer = readings.species_proposer(reading) if reading.species else None
         return str(proposer) if proposer else None
+
+    def get_paged(self, reading: Reading) -> bool:
+        return self.state.totals.is_paged
+
+    def get_second_look(self, reading: Reading) -> bool:
+        totals = self.state.totals
+        return bool(totals.second_look) and totals.asked.keys() == {
+            c.ref for c in totals.second_look
+        }
 
     def get_comment(self, reading: Reading) -> str:
         return reading.comment.text if reading.comment else ""
@@ -247,7 +268,7 @@ class Review(ReviewSummary, Progress):
 
     @extend_schema_field(ReviewCell(many=True))
     def get_cells(self, reading: Reading) -> Any:
-        return cells_of(gallery.entries(self.state))
+        return cells_of(gallery.entries(self.state), self.state.totals)
 
 
 class MinimalReview(Progress):
@@ -257,7 +278,7 @@ class MinimalReview(Progress):
     cells = ReviewCell(many=True, help_text="Those that changed. A deleted one is `removed`.")
     recounted = serializers.BooleanField(
         required=False,
-        help_text="Present if cells passed between overlapping photos: read the review again.",
+        help_text="Present if other cells changed too, as with a new page: read the review again.",
     )
 
 
@@ -287,6 +308,6 @@ def minimal_review_of(applied: Applied) -> dict[str, Any]:
     return {
         **Progress(applied.reading).data,
         "finding": FindingSerializer(applied.totals.finding).data,
-        "cells": cells_of(entries),
+        "cells": cells_of(entries, applied.totals),
         **({"recounted": True} if applied.recounted else {}),
     }

@@ -138,7 +138,8 @@ class Reviews(ReadOnlyModelViewSet):
         readings.record_viewer(reading, person(request))
         cells = field.cells.values()
         entries = (gallery.Entry(field, cell, gallery.group_of(field, cell)) for cell in cells)
-        return Response({"version": reading.version, "cells": cells_of(entries)})
+        shown = cells_of(entries, totals_cache.load(reading, save_count=False))
+        return Response({"version": reading.version, "cells": shown})
 
     @extend_schema(responses=Progress)
     @action(detail=True)

@@ -29,6 +29,7 @@ from diagnosis.films.film import (
     Conditions,
     Film,
     FilmCount,
+    Sample,
     Tally,
     interval,
 )
@@ -59,6 +60,7 @@ __all__ = [
     "Films",
     "Finding",
     "Opinion",
+    "Sample",
     "Tally",
     "ThickCount",
     "ThickTally",

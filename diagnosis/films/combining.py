@@ -10,7 +10,6 @@ from fractions import Fraction
 
 from diagnosis.films import chance
 from diagnosis.films.film import (
-    ENTERED,
     INCONCLUSIVE,
     METHODS,
     NONE_SEEN,
@@ -95,13 +94,9 @@ def _worth(count: FilmCount, conditions: Conditions) -> tuple[int, ...]:
         count.gametocytes > 0 and not count.per_ul,
         count.outcome == POSITIVE,
         count.outcome != INCONCLUSIVE,
-        count.outcome != INCONCLUSIVE and _is_complete(count, conditions),
+        count.outcome != INCONCLUSIVE and FILMS[count.film].is_enough(count, conditions),
         -METHODS.index(count.method),
     )
-
-
-def _is_complete(count: FilmCount, conditions: Conditions) -> bool:
-    return count.method == ENTERED or FILMS[count.film].is_enough(count, conditions)
 
 
 def _of_film(ranked: list[FilmCount]) -> FilmCount:

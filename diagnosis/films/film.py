@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from math import exp, hypot, log
 from typing import Any, ClassVar, Self, TypedDict
 
 POSITIVE = "positive"
@@ -36,6 +37,28 @@ class Conditions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Sample:
+    """What a count in photos rests on, where the reviewer judged only some of the cells."""
+
+    suspects: int
+    judged: int
+    # Parasites that a reviewer confirmed. The count adds an estimate for the unjudged suspects.
+    confirmed: int
+    # Those that the models found in a thick film.
+    white_cells: int
+    white_cells_judged: int
+    # The standard error that sampling adds, as a share of the density.
+    error: float
+
+    def widen(self, low: float, value: float, high: float) -> tuple[float, float]:
+        """Add the sampling's error to a 95% interval that allows only for the counts' size."""
+        if not low:
+            return low, high
+        below, above = (hypot(log(end / value), 1.96 * self.error) for end in (low, high))
+        return value * exp(-below), value * exp(above)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Tally:
     """The raw totals of one count of one film."""
 
@@ -45,6 +68,7 @@ class Tally:
     # Of photos: unsure cells, and confirmed parasites in the photos that were rejected.
     unsure: int = 0
     set_aside: int = 0
+    sample: Sample | None = None
 
     @property
     def doubt(self) -> str:
@@ -69,6 +93,7 @@ class FilmCount:
     per_ul_low: int | None = None
     per_ul_high: int | None = None
     inconclusive_because: str = ""
+    sample: Sample | None = None
     # It is far from the count that gives the density, and no longer stands.
     overruled: bool = False
     by_second_reader: bool = False
@@ -141,8 +166,8 @@ class Film(ABC):
 
     def is_enough(self, count: FilmCount | None, conditions: Conditions) -> bool:
         """Whether the stopping rule is met, so that the reader need count no further."""
-        if count is None:
-            return False
+        if count is None or count.method == ENTERED:
+            return count is not None
         row = self.target(count.asexual, conditions)
         return bool(getattr(count, row["count"]) >= row["target"])
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from diagnosis.films.film import NONE_SEEN, POSITIVE, Film, FilmCount
+from diagnosis.films.film import NONE_SEEN, POSITIVE, Film, FilmCount, Sample
 from diagnosis.films.thick import THICK, ThickCount
 from diagnosis.films.thin import THIN, ThinCount
 
@@ -61,6 +61,11 @@ class Finding:
         return self.films.get(self.density_from)
 
     @property
+    def is_estimate(self) -> bool:
+        """Whether the density rests on a sample of the cells in the photos."""
+        return bool(self.per_ul and self.density_count and self.density_count.sample)
+
+    @property
     def per_ul_low(self) -> int | None:
         return self.density_count.per_ul_low if self.density_count else None
 
@@ -104,5 +109,5 @@ class Finding:
         return cls(**stored | {"films": films, "other_counts": others})
 
 
-def _count(film: str, **figures: Any) -> FilmCount:
-    return FILMS[film].count_class(**figures)
+def _count(film: str, sample: dict[str, Any] | None = None, **figures: Any) -> FilmCount:
+    return FILMS[film].count_class(sample=Sample(**sample) if sample else None, **figures)

@@ -96,18 +96,22 @@ class ThickFilm(Film):
             asexual=tally.asexual,
             gametocytes=tally.gametocytes,
             unsure=tally.unsure,
+            sample=tally.sample,
             white_cells_per_ul=cells_per_ul,
         )
         if not tally.white_cells:
             return replace(count, per_ul=None if tally.asexual or doubt else 0)
         # Both counts are samples, so the interval is that of the parasites' share of the two.
-        low, high = interval(tally.asexual, tally.asexual + tally.white_cells)
+        shares = interval(tally.asexual, tally.asexual + tally.white_cells)
+        low, high = (share / (1 - share) for share in shares)
+        if tally.sample:
+            low, high = tally.sample.widen(low, tally.asexual / tally.white_cells, high)
         per_cell = Fraction(cells_per_ul, tally.white_cells)
         return replace(
             count,
             per_ul=_density(tally.asexual, per_cell),
-            per_ul_low=round(cells_per_ul * low / (1 - low)),
-            per_ul_high=max(1, round(cells_per_ul * high / (1 - high))),
+            per_ul_low=round(cells_per_ul * low),
+            per_ul_high=max(1, round(cells_per_ul * high)),
             gametocytes_per_ul=_density(tally.gametocytes, per_cell),
         )
 

@@ -81,12 +81,16 @@ class ThinFilm(Film):
             asexual=tally.asexual,
             gametocytes=tally.gametocytes,
             unsure=tally.unsure,
+            sample=tally.sample,
             red_cells_per_ul=cells_per_ul,
         )
         if not tally.red_cells:
             return count
         share = Fraction(tally.asexual, tally.red_cells)
         low, high = interval(tally.asexual, tally.red_cells)
+        if tally.sample:
+            low, high = tally.sample.widen(low, float(share), high)
+            high = min(high, 1)
         sensitivity = conditions.sensitivity if tally.method == PHOTOS else 1
         missed = min(1.0, 3 / tally.red_cells / sensitivity)
         return replace(

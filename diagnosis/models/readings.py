@@ -175,6 +175,8 @@ class Label(models.Model):
     singly = models.BooleanField(default=False)
     # Empty for an imported label, a moved box, and a label stored by release 0.2.0 or earlier.
     how = models.CharField(max_length=6, choices=How, blank=True, db_default="")
+    # How many suspects it stands for, where it was drawn at random. Set at signing.
+    weight = models.FloatField(default=1, db_default=1)
 
     class Meta:
         constraints = [

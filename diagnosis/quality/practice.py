@@ -42,6 +42,8 @@ def pool(site: Site, user: User) -> QuerySet[Result]:
         .current()
         .filter(rereading.REREADABLE, site=site, slide__state=Slide.State.SIGNED)
         .exclude(outcome=Outcome.INCONCLUSIVE)
+        # A trainee is shown no suspects, and could not find all that a sample stood for.
+        .exclude(rereading.SAMPLED)
         .exclude(slide__in=to_check)
     )
 

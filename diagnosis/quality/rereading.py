@@ -7,7 +7,7 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from diagnosis.films import PHOTOS, POSITIVE, Finding, Opinion, assess, conclude
-from diagnosis.models import Edit, Field, Reading, Result
+from diagnosis.models import Edit, Field, Label, Reading, Result
 from diagnosis.review import readings
 from diagnosis.review.state import ReadCell, ReviewState
 from labsite.models import AuditEntry, User
@@ -21,6 +21,7 @@ THIN_SHOWS_OUTCOME = Q(
     figures__films__thin__red_cells__gt=0,
 ) & ~Q(figures__films__thin__inconclusive_because="parasites_set_aside")
 THICK_SHOWS_OUTCOME = Q(thick_outcome=POSITIVE, figures__films__thick__method=PHOTOS)
+SAMPLED = Exists(Label.objects.filter(reading=OuterRef("reading"), weight__gt=1))
 # Matches results whose outcome can be seen in their photos, and that still have these.
 REREADABLE = (
     Q(snapshot__method="photos", patient__identity__isnull=False)
@@ -94,8 +95,14 @@ def _chosen(finding: Finding) -> str:
 def differences(reread: Reading, result: Result) -> Differences:
     if not reread.field_ids:
         return Differences([], [])
-    signed, again = ReviewState(result.reading).parasites, ReviewState(reread).parasites
-    return Differences(_without(signed, again), _without(again, signed))
+    signed, again = ReviewState(result.reading), ReviewState(reread)
+    return Differences(_missed(signed, by=again), _missed(again, by=signed))
+
+
+def _missed(state: ReviewState, by: ReviewState) -> list[ReadCell]:
+    """A suspect that was not in the other reader's sample is no difference."""
+    unasked = {cell.ref for cell in by.notable if cell.is_unjudged}
+    return _without([cell for cell in state.parasites if cell.ref not in unasked], by.parasites)
 
 
 def _without(cells: list[ReadCell], others: list[ReadCell]) -> list[ReadCell]:

@@ -96,4 +96,4 @@ def _rank(cell: ReadCell) -> tuple[bool, bool, float]:
 
 
 def _caption(cell: ReadCell) -> str:
-    return _("Not decided") if cell.is_undecided else str(Label.Name(cell.name).label)
+    return _("Not decided") if cell.is_unjudged else str(Label.Name(cell.name).label)

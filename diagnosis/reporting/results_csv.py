@@ -71,6 +71,9 @@ FINDING: Columns = {
     "pregnant": lambda result: result.snapshot.get("pregnant"),
     "case": lambda result: result.signed_case,  # type: ignore[attr-defined]
     "entered_by": lambda result: result.printed.get("entered_by", ""),
+    "per_ul_low": lambda result: result.finding.per_ul_low if result.per_ul else None,
+    "per_ul_high": lambda result: result.finding.per_ul_high if result.per_ul else None,
+    "sampling": lambda result: _sampling(result),
 }
 
 
@@ -127,3 +130,8 @@ def _thin(result: Result, name: str) -> Cell:
 
 def _share(result: Result, name: str) -> Cell:
     return _thin(result, name) if _thin(result, "asexual") else None
+
+
+def _sampling(result: Result) -> str:
+    count = result.finding.density_count
+    return ". ".join(wording.sample_lines(count)) if count else ""

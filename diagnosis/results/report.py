@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from diagnosis.films import ENTERED, FILMS, PHOTOS, POSITIVE, SHOW_MALARIA, Finding
 from diagnosis.models import Outcome, Result, Slide
@@ -176,7 +177,7 @@ def _method(result: Result) -> Rows:
     )
     by_eye = _("Manual, at the microscope")
     if snapshot["method"] == "manual":
-        return [(_("How counted"), by_eye), basis]
+        return [(_("How counted"), by_eye), *_second_look(result), basis]
     in_photos = _("In photos: the models suggested, a reviewer decided")
     models = [*snapshot["bundles"], *snapshot.get("adapters", [])]
     if len(models) > MAX_MODELS:
@@ -189,7 +190,18 @@ def _method(result: Result) -> Rows:
             if count.method != ENTERED
         ),
         (_("Photos"), _("%(kept)d counted, %(rejected)d rejected") % photos),
+        *_second_look(result),
         (_("Stages"), wording.stages(result)),
         (_("Model"), ", ".join(models)),
         basis,
     ]
+
+
+def _second_look(result: Result) -> Rows:
+    n = result.snapshot.get("second_look", 0)
+    text = ngettext(
+        "The reviewer also judged the model’s %(n)d likeliest suspect in the photos",
+        "The reviewer also judged the model’s %(n)d likeliest suspects in the photos",
+        n,
+    )
+    return [(_("Second look"), text % {"n": n})] if n else []

@@ -10,7 +10,7 @@ from diagnosis import films, lifecycle, notes, rounds, signals
 from diagnosis.exceptions import Conflict, Forbidden, Refused
 from diagnosis.films import EYEPIECE, PHOTOS, POSITIVE, Finding
 from diagnosis.lifecycle import Operation
-from diagnosis.models import Field, Note, Reading, Result, Slide, Species, Stage
+from diagnosis.models import Field, Label, Note, Reading, Result, Slide, Species, Stage
 from diagnosis.results import delivery, snapshot, versions
 from diagnosis.review import blockers, labelling, readings
 from diagnosis.review.state import ReviewState
@@ -58,6 +58,7 @@ def sign(
     reading.finished_at, reading.finished_by = timezone.now(), user
     reading.save()
     reading.edits.all().delete()
+    _weigh_labels(state)
     if reading.kind != Kind.PRACTICE:
         audit.record("reading.signed", reading, site=slide.site, actor=user)
     signals.reading_finished.send(Reading, reading=reading)
@@ -187,6 +188,20 @@ def _issue(
         note=note,
     )
     return lifecycle.settle(Operation.SIGN, slide, actor, append)
+
+
+def _weigh_labels(state: ReviewState) -> None:
+    """Record how many suspects each label of a random sample stands for, for learning."""
+    weights = {
+        ref: n for each in state.totals.questions.values() for ref, n in each.weights.items()
+    }
+    changed = []
+    for field_id, field in state.fields.items():
+        for key, label in field.labels.items():
+            if label.weight != (weight := weights.get(f"{field_id}:{key}", 1)):
+                label.weight = weight
+                changed.append(label)
+    Label.objects.bulk_update(changed, ["weight"])
 
 
 def _mark_fields(slide: Slide, reading: Reading) -> None:

@@ -62,6 +62,8 @@ class Snapshot(TypedDict):
     rapid_test: str
     # The site adapters that took part beside the bundles.
     adapters: NotRequired[list[str]]
+    # The best suspects that were shown after the eye had found no parasite.
+    second_look: NotRequired[int]
     minimum_fields: NotRequired[int]
     # The measured count, or None.
     white_cells_per_ul: NotRequired[int | None]
@@ -151,6 +153,7 @@ def take(state: ReviewState, finding: Finding) -> Snapshot:
         collected_at=slide.collected_at.isoformat() if slide.collected_at else None,
         rapid_test=slide.rapid_test,
         adapters=sorted({each.adapter_name for each in analyses if each.adapter_name}),
+        second_look=len(state.totals.second_look),
         minimum_fields=site.negative_fields,
         white_cells_per_ul=slide.white_cells_per_ul,
         species_stages={

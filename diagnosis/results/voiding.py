@@ -20,6 +20,7 @@ CLEARED = {
     "model_by_film": {},
     "adapters": [],
     "undecided": 0,
+    "second_look": 0,
     "set_aside": 0,
     "rapid_test": "",
 }

@@ -24,6 +24,7 @@ from diagnosis.films import (
     Film,
     FilmCount,
     Finding,
+    disputed,
 )
 from diagnosis.films.thick import MAX_COUNTABLE_PER_UL
 from diagnosis.models import Label, Result, Slide, Species, Stage, StatedOutcome
@@ -90,7 +91,9 @@ def brief(finding: Finding) -> str:
         if finding.is_gametocytes_only:
             return _("Gametocytes only")
         text = _("%(density)s parasites per µL") % {"density": number(finding.per_ul)}
-        if thin and thin.asexual and not thin.overruled:
+        if finding.is_estimate:
+            text += " " + _("(estimated from a sample)")
+        if thin and thin.asexual and not thin.overruled and not _is_open_dispute(thin, finding):
             text += " · " + _("Parasitaemia %(percent)s") % {"percent": percent(thin.percent)}
         return text
     if thick and finding.is_clear:
@@ -138,8 +141,8 @@ def film_lines(film: Film, count: FilmCount, finding: Finding) -> list[str]:
         text = _("Parasites seen") if count.outcome == POSITIVE else _("No parasites seen")
         return [text, _per_ul(count.per_ul)] if count.per_ul else [text]
     if count.outcome == NONE_SEEN:
-        return [_fill(film.examined_text, count)]
-    lines = [_fill(film.counted_text, count)]
+        return [_fill(film.examined_text, count), *sample_lines(count)]
+    lines = [_fill(film.counted_text, count), *sample_lines(count)]
     if count.per_ul:
         text = _("%(per_ul)s per µL (95%% interval %(per_ul_low)s to %(per_ul_high)s)")
         lines.append(text % _figures(count))
@@ -152,6 +155,30 @@ def film_lines(film: Film, count: FilmCount, finding: Finding) -> list[str]:
         density = getattr(count, "gametocytes_per_ul", None)
         lines.append(text % {"n": n} + (f" ({_per_ul(density)})" if density else ""))
     return lines
+
+
+def sample_lines(count: FilmCount) -> list[str]:
+    """How a count was estimated. Empty unless it was."""
+    if (sample := count.sample) is None:
+        return []
+    figures = {name: number(value) for name, value in asdict(sample).items() if name != "error"}
+    texts = []
+    if sample.judged < sample.suspects and sample.confirmed:
+        texts.append(
+            _(
+                "Estimated from a sample: the reviewer judged %(judged)s of %(suspects)s suspect "
+                "cells, and confirmed %(confirmed)s parasites"
+            )
+        )
+    elif sample.judged < sample.suspects:
+        texts.append(
+            _("The reviewer judged the likeliest %(judged)s of %(suspects)s suspect cells")
+        )
+    if 0 < sample.white_cells_judged < sample.white_cells:
+        texts.append(
+            _("A sample of %(white_cells_judged)s of %(white_cells)s white cells was checked")
+        )
+    return [text % figures for text in texts]
 
 
 def cautions(finding: Finding, snapshot: Any) -> list[str]:
@@ -271,6 +298,11 @@ def summary(result: Result) -> dict[str, object]:
     }
 
 
+def _is_open_dispute(count: FilmCount, finding: Finding) -> bool:
+    """Whether the signer has yet to choose between this count and the density that is shown."""
+    return count is not finding.density_count and count in disputed(finding.counts)
+
+
 def _figures(count: FilmCount) -> dict[str, str]:
     return {name: number(value) for name, value in asdict(count).items() if type(value) is int}
 
@@ -290,7 +322,7 @@ def _rough_density(finding: Finding, minimum_cells: int) -> list[str]:
         return [_("Few red cells were counted, so the density is rough.")] if is_rough else []
     if (finding.per_ul or 0) > MAX_COUNTABLE_PER_UL:
         return [_("The density is rough: so many parasites are better counted in a thin film.")]
-    if thick and thick.method != ENTERED and not THICK.is_enough(thick, Conditions()):
+    if not THICK.is_enough(thick, Conditions()):
         return [_("Few white cells were counted, so the density is rough.")]
     return []
 

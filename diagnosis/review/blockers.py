@@ -20,8 +20,8 @@ class Blocker(NamedTuple):
 
 def find(state: ReviewState) -> list[Blocker]:
     found, totals = [], state.totals
-    if n := totals.sum("undecided"):
-        text = ngettext("%(n)d suspect cell is undecided.", "%(n)d suspect cells are undecided.", n)
+    if n := len(totals.undecided):
+        text = ngettext("%(n)d cell is undecided.", "%(n)d cells are undecided.", n)
         found.append(Blocker("undecided", text % {"n": n}))
     if ids := totals.field_ids(WAITING):
         text = ngettext(
@@ -30,14 +30,14 @@ def find(state: ReviewState) -> list[Blocker]:
             len(ids),
         )
         found.append(Blocker("waiting", text % {"n": len(ids)}, ids[0]))
-    if ids := totals.field_ids(FAILED):
+    if ids := totals.needed_ids(FAILED):
         text = ngettext(
             "%(n)d field failed: retry or reject it.",
             "%(n)d fields failed: retry or reject them.",
             len(ids),
         )
         found.append(Blocker("failed", text % {"n": len(ids)}, ids[0]))
-    if ids := totals.field_ids(FLAGGED):
+    if ids := totals.needed_ids(FLAGGED):
         text = ngettext(
             "%(n)d field is flagged: keep or reject it.",
             "%(n)d fields are flagged: keep or reject them.",

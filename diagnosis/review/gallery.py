@@ -1,13 +1,18 @@
 """Which cells a reviewer is shown, in which groups, and in what order."""
 
+from itertools import chain
 from typing import NamedTuple
 
+from diagnosis.models import Label
+from diagnosis.review.sampling import PAGE
 from diagnosis.review.state import UNSURE, ReadCell, ReadField, ReviewState
+from diagnosis.review.totals import Totals
 from diagnosis.vision.analysis import INFECTED, WHITE_CELL
 
-GROUPS = ("suspect", "doubtful", "counted", "other", "marked")
+GROUPS = ("suspect", "counted", "doubtful", "other", "marked", "reserve")
 # `COUNTED` are the white cells that a density rests on. `OTHER` white cells count for nothing.
-SUSPECT, DOUBTFUL, COUNTED, OTHER, MARKED = GROUPS
+# `RESERVE` has the suspects and counted white cells that are left out of the sample.
+SUSPECT, COUNTED, DOUBTFUL, OTHER, MARKED, RESERVE = GROUPS
 # A slide with fewer doubtful cells is topped up with the next most likely ones.
 LEAST_DOUBTFUL = 24
 
@@ -34,7 +39,26 @@ def entries(state: ReviewState) -> list[Entry]:
     room = max(0, LEAST_DOUBTFUL - sum(entry.group == DOUBTFUL for entry in found))
     found += [entry._replace(group=DOUBTFUL) for entry in runners_up[:room]]
     found += [entry for entry in runners_up[room:] if entry.cell.key in entry.field.labels]
-    return sorted(found, key=_place)
+    return _in_order(found, state.totals)
+
+
+def _in_order(found: list[Entry], totals: Totals) -> list[Entry]:
+    """Put suspects and white cells in the order of their pages, and the rest in the reserve."""
+    by_film = totals.questions.values()
+    lists = [*(each.in_order for each in by_film), *(each.white_cells for each in by_film)]
+    places = {cell.ref: n for n, cell in enumerate(chain(*lists))}
+    shown = {*totals.asked, *(cell.ref for each in by_film for cell in each.white_cells[:PAGE])}
+
+    def regrouped(entry: Entry) -> Entry:
+        is_left = entry.cell.ref not in shown and entry.cell.source == Label.Source.MODEL
+        return entry._replace(group=RESERVE) if is_left and entry.cell.ref in places else entry
+
+    def place(entry: Entry) -> tuple[int, int, str, float]:
+        # The films are kept apart within a group, since their models' scores do not compare.
+        group = (*GROUPS, "").index(entry.group)
+        return group, places.get(entry.cell.ref, 0), entry.field.film.name, _unlikelihood(entry)
+
+    return sorted(map(regrouped, found), key=place)
 
 
 def group_of(field: ReadField, cell: ReadCell) -> str:
@@ -54,11 +78,6 @@ def group_of(field: ReadField, cell: ReadCell) -> str:
 
 def _is_runner_up(cell: ReadCell, tiled: set[str]) -> bool:
     return cell.key in tiled and cell.p_infected is not None
-
-
-def _place(entry: Entry) -> tuple[int, str, float]:
-    """Keep the films apart within a group, since their models' scores do not compare."""
-    return (*GROUPS, "").index(entry.group), entry.field.film.name, _unlikelihood(entry)
 
 
 def _unlikelihood(entry: Entry) -> float:

@@ -52,11 +52,16 @@ class LabelActions:
         return {"labels": labels}
 
     def accept(self, cells: list[str]) -> Change:
-        """Confirm the undecided suspects among these cells."""
-        named = map(self._cell, dict.fromkeys(cells))
-        chosen = [cell for cell in named if cell.is_undecided and cell.name != Name.REMOVED]
-        self._require_singles()
-        return {"labels": {c.ref: self._values(c, Name.INFECTED, c.stage, False) for c in chosen}}
+        """Confirm the suspects among these cells, and the white cells that are asked about."""
+        named = [
+            cell for cell in map(self._cell, dict.fromkeys(cells)) if cell.name != Name.REMOVED
+        ]
+        names = {cell.ref: Name.INFECTED.value for cell in named if cell.is_unjudged}
+        if names:
+            self._require_singles()
+        names = {c.ref: c.name for c in named if c.ref in self.totals.undecided} | names
+        chosen = [cell for cell in named if cell.ref in names]
+        return {"labels": {c.ref: self._values(c, names[c.ref], c.stage, False) for c in chosen}}
 
     def clear(self, cells: list[str]) -> Change:
         """Take the labels off, which leaves the models' cells and deletes added ones."""

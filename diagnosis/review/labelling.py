@@ -23,7 +23,8 @@ class Applied(NamedTuple):
     totals: Totals
     state: ReviewState
     changed_cells: list[str]
-    # Cells passed between overlapping photos, so others than `changed_cells` are affected.
+    # Others than `changed_cells` are affected: a new page is asked about, or cells passed between
+    # overlapping photos.
     recounted: bool = False
 
 
@@ -39,8 +40,9 @@ def apply(reading: Reading, user: User, data: Any) -> Applied:
         if reading.edits.filter(pk__gt=repeat.pk).exists():
             raise Conflict("already_applied", _("This change was saved, and others after it."))
         state = ReviewState(reading, changes.fields_of(repeat.cells))
-        return Applied(reading, totals, state, repeat.cells, recounted=bool(state.left_out))
+        return Applied(reading, totals, state, repeat.cells, recounted=True)
     require_version(reading, version)
+    asked = totals.asked.keys()
 
     before = ReviewState(reading, actions.fields_named(action))
     if kind == "undo":
@@ -74,7 +76,7 @@ def apply(reading: Reading, user: User, data: Any) -> Applied:
     totals = Totals(reading, (totals.fields | state.totals.fields).values())
     totals_cache.save(totals)
     queue.follow_count(totals)
-    return Applied(reading, totals, state, cells, bool(recounted))
+    return Applied(reading, totals, state, cells, bool(recounted) or asked != totals.asked.keys())
 
 
 def set_counts(slide: Slide, user: User, **counts: dict[str, Any] | None) -> None:

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from diagnosis import films
 from diagnosis.models import Analysis, Field, Label, Reading, Stage, Verdict
 from diagnosis.models.overlaps import unset_in
-from diagnosis.review import sharing, totals
+from diagnosis.review import questions, sharing, totals
 from diagnosis.review.totals import FieldTotal, Totals
-from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
+from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL, Cell
 
 UNSURE = Label.Name.UNSURE.value
 REMOVED = Label.Name.REMOVED.value
+LATE_STAGES = (Stage.SCHIZONT.value, Stage.GAMETOCYTE.value)
 CONFIRMING = (Label.Source.REVIEWER.value, Label.Source.IMPORT.value)
 
 
@@ -51,7 +52,11 @@ class ReadCell(NamedTuple):
         return self.name == UNSURE and self.is_confirmed
 
     @property
-    def is_undecided(self) -> bool:
+    def is_proposed_finding(self) -> bool:
+        return self.source == Label.Source.MICROSCOPIST and self.name in (INFECTED, UNSURE)
+
+    @property
+    def is_unjudged(self) -> bool:
         """Suspected by the models or a microscopist, and not yet judged by a reviewer."""
         suspected = self.model_name == INFECTED or self.name in (INFECTED, UNSURE)
         return suspected and not (self.is_confirmed or self.is_shared)
@@ -154,7 +159,7 @@ class ReadField:
         return self.verdict is None and bool(self.flags)
 
     @property
-    def standing(self) -> str:
+    def status(self) -> str:
         if self.is_rejected:
             return totals.REJECTED
         if not self.is_counted:
@@ -170,22 +175,39 @@ class ReadField:
         confirmed = [cell for cell in cells if cell.is_confirmed]
         parasites = [cell for cell in confirmed if cell.is_parasite]
         if not self.is_counted:
-            return FieldTotal(
-                self.field.pk, self.standing, self.film.name, set_aside=len(parasites)
-            )
+            return FieldTotal(self.field.pk, self.status, self.film.name, set_aside=len(parasites))
         gametocytes = sum(cell.stage == Stage.GAMETOCYTE for cell in parasites)
         return FieldTotal(
             self.field.pk,
-            self.standing,
+            self.status,
             self.film.name,
             reference=plain * (UNINFECTED in reference) + sum(c.name in reference for c in cells),
             asexual=len(parasites) - gametocytes,
             gametocytes=gametocytes,
             unsure=sum(cell.is_unsure for cell in confirmed),
-            undecided=sum(cell.is_undecided for cell in cells),
             confirmed_singly=sum(cell.singly for cell in parasites),
             sensitivity=self.analysis.sensitivity if self.analysis else 1.0,
+            suspects=self._candidates(INFECTED),
+            white_cells=self._candidates(WHITE_CELL) if WHITE_CELL in reference else (),
+            proposals=[c.ref for c in cells if c.is_proposed_finding],
         )
+
+    def _candidates(self, name: str) -> list[questions.Candidate]:
+        """The cells that the models gave this name, with what people have said of each."""
+        found = []
+        for cell in self.notable.values():
+            if cell.model_name != name:
+                continue
+            answer = questions.YES if cell.name == name else questions.NO
+            if cell.stage == Stage.GAMETOCYTE and name == INFECTED:
+                answer = questions.GAMETOCYTE
+            if not cell.is_confirmed:
+                answer = questions.OPEN if cell.source == Label.Source.MODEL else -answer
+            model = self.proposed[int(cell.key)]
+            x0, y0, x1, y1 = model.box
+            looks = model.p_infected, (x1 - x0) * (y1 - y0), model.suggestion in LATE_STAGES
+            found.append(questions.Candidate(self.field.pk, int(cell.key), answer, *looks))
+        return found
 
 
 class ReviewState:
@@ -242,7 +264,7 @@ class ReviewState:
 
     @cached_property
     def undecided(self) -> list[ReadCell]:
-        return [cell for cell in self.notable if cell.is_undecided]
+        return [cell for cell in self.notable if cell.ref in self.totals.undecided]
 
     @cached_property
     def totals(self) -> Totals:

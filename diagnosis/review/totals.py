@@ -1,12 +1,14 @@
 """Adding up a reading: what each field contributes, and the finding that follows from the sum."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from diagnosis import films
-from diagnosis.films import FILMS, THIN
+from diagnosis.films import FILMS, NONE_SEEN, POSITIVE, THICK, THIN
 from diagnosis.models import Reading
+from diagnosis.review.questions import OPEN, Candidate, Questions
+from diagnosis.review.sampling import PAGE
 
 WAITING, FAILED, FLAGGED, REJECTED, CHECKED = "waiting", "failed", "flagged", "rejected", "checked"
 UNCOUNTED = (WAITING, FAILED, REJECTED)
@@ -17,7 +19,7 @@ class FieldTotal(NamedTuple):
 
     field_id: int
     # One of the constants above, or "" for an analysed field that needs no attention.
-    standing: str
+    status: str
     film: str
     # The counts are zero unless the field is counted. Reference cells are those that parasites
     # are counted against: red cells in a thin film, and white cells in a thick one.
@@ -25,11 +27,15 @@ class FieldTotal(NamedTuple):
     asexual: int = 0
     gametocytes: int = 0
     unsure: int = 0
-    undecided: int = 0
     confirmed_singly: int = 0
     # Confirmed parasites in a rejected field.
     set_aside: int = 0
     sensitivity: float = 1.0
+    # The models' suspects, and a thick film's white cells: each a `Candidate`.
+    suspects: Sequence[Sequence[Any]] = ()
+    white_cells: Sequence[Sequence[Any]] = ()
+    # The cells that a microscopist called infected or unsure, which a reviewer must decide.
+    proposals: Sequence[str] = ()
 
 
 class Totals:
@@ -45,8 +51,13 @@ class Totals:
     def _of(self, film: films.Film | None) -> list[FieldTotal]:
         return [each for each in self.fields.values() if film is None or each.film == film.name]
 
-    def field_ids(self, *standings: str) -> list[int]:
-        return [pk for pk, each in self.fields.items() if each.standing in standings]
+    def needed_ids(self, status: str) -> list[int]:
+        """The fields in this state, among the photos that the result needs."""
+        needed = {film.name for film in self.counted_in_photos}
+        return [pk for pk in self.field_ids(status) if self.fields[pk].film in needed]
+
+    def field_ids(self, *statuses: str) -> list[int]:
+        return [pk for pk, each in self.fields.items() if each.status in statuses]
 
     @property
     def parasites(self) -> int:
@@ -59,10 +70,85 @@ class Totals:
 
     def in_photos(self, film: films.Film) -> films.Tally:
         names = ("asexual", "gametocytes", "unsure", "set_aside")
-        return film.in_photos(
-            sum(each.standing not in UNCOUNTED for each in self._of(film)),
-            self.sum("reference", film),
-            **{name: self.sum(name, film) for name in names},
+        seen, questions = {name: self.sum(name, film) for name in names}, self.questions[film]
+        own = [each for each in self._of(film) if each.status not in UNCOUNTED]
+        is_reviewed = questions.is_answered and all(each.status != FLAGGED for each in own)
+        if film not in self.counted_in_photos and not is_reviewed:
+            return film.in_photos(0, 0, **seen)
+        return questions.count(film, len(own), self.sum("reference", film), **seen)
+
+    @cached_property
+    def questions(self) -> dict[films.Film, Questions]:
+        def listed(film: films.Film, name: str) -> list[Candidate]:
+            return [Candidate(*row) for each in self._of(film) for row in getattr(each, name)]
+
+        is_check = self.reading.kind == Reading.Kind.FIELD_CHECK
+        return {
+            film: Questions(listed(film, "suspects"), listed(film, "white_cells"), is_check)
+            for film in FILMS.values()
+        }
+
+    @cached_property
+    def _finished_by_eye(self) -> dict[films.Film, str]:
+        """The outcome of each film whose count at the eyepiece has met its stopping rule."""
+        counts = films.assess(self.conditions, self.reading.tallies).films
+        return {
+            film: count.outcome
+            for film, count in counts
+            if count.outcome in (POSITIVE, NONE_SEEN) and film.is_enough(count, self.conditions)
+        }
+
+    @cached_property
+    def counted_in_photos(self) -> list[films.Film]:
+        """The films whose photos the result needs, so that they must be reviewed.
+
+        A finished count by eye spares that, as a clear thick film does for both, until the
+        reviewer confirms a parasite in the photos.
+        """
+        finished = self._finished_by_eye
+        return [
+            film
+            for film in FILMS.values()
+            if self._parasites_in(film)
+            or not (film in finished or finished.get(THICK) == NONE_SEEN)
+        ]
+
+    def _parasites_in(self, film: films.Film) -> int:
+        return self.sum("asexual", film) + self.sum("gametocytes", film)
+
+    @cached_property
+    def second_look(self) -> list[Candidate]:
+        """One page of the best suspects, in films where the eye found no parasite."""
+        lists = [
+            self.questions[film].suspects
+            for film in FILMS.values()
+            if film not in self.counted_in_photos and self._finished_by_eye.get(film) != POSITIVE
+        ]
+        # The films' scores do not compare, so they take turns.
+        places = sorted((rank, n) for n, each in enumerate(lists) for rank in range(len(each)))
+        return [lists[n][rank] for rank, n in sorted(places[:PAGE], key=lambda at: at[::-1])]
+
+    @cached_property
+    def asked(self) -> dict[str, Candidate]:
+        """The models' cells that the bench has asked about so far, answered or not."""
+        cells = list(self.second_look)
+        for film in self.counted_in_photos:
+            cells += self.questions[film].asked
+            if self._parasites_in(film):
+                cells += self.questions[film].asked_white_cells
+        return {each.ref: each for each in cells}
+
+    @cached_property
+    def undecided(self) -> set[str]:
+        """The cells that a reviewer must decide now. Deciding them may bring more."""
+        proposed = {ref for each in self.fields.values() for ref in each.proposals}
+        return proposed | {ref for ref, each in self.asked.items() if each.answer <= OPEN}
+
+    @property
+    def is_paged(self) -> bool:
+        """Whether the cells come page by page, and not all at once as on a small slide."""
+        return bool(self.second_look) or any(
+            self.questions[film].is_sampled for film in self.counted_in_photos
         )
 
     @cached_property

@@ -9,12 +9,13 @@ from diagnosis.review.state import ReviewState
 from diagnosis.review.totals import FieldTotal, Totals
 
 
-def load(reading: Reading) -> Totals:
+def load(reading: Reading, *, save_count: bool = True) -> Totals:
     """Return the stored totals, or count the whole reading again if they are out of date."""
     if _is_current(reading):
         return Totals(reading, map(FieldTotal._make, reading.cached_totals["fields"]))
     totals = ReviewState(reading).totals
-    save(totals)
+    if save_count:
+        save(totals)
     return totals
 
 

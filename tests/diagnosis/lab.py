@@ -114,7 +114,7 @@ def decide(reading, user, parasites=0, species=("falciparum",)) -> None:
     """Confirm the most likely suspects one by one, and dismiss the others."""
     for ref in undecided(reading)[:parasites]:
         act(reading, user, "label", cells=[ref], name="infected")
-    if rest := undecided(reading):
+    while rest := undecided(reading):
         act(reading, user, "dismiss", cells=rest)
     if parasites:
         act(reading, user, "species", species=list(species))

@@ -93,7 +93,8 @@ def _densities(result: Result, finding: Finding) -> Iterator[tuple[str, Json]]:
         yield "per-thousand", {"code": terms.INFECTED_PER_THOUSAND, **estimate}
     if finding.per_ul:
         figures = (finding.per_ul, finding.per_ul_low, finding.per_ul_high)
-        estimate = _estimate(PER_UL, *figures, wording.density_basis(result))
+        sampled = wording.sample_lines(finding.density_count) if finding.density_count else []
+        estimate = _estimate(PER_UL, *figures, ". ".join([wording.density_basis(result), *sampled]))
         yield _own("per-microlitre", _("Asexual parasites per µL"), **estimate)
 
 

@@ -10,7 +10,7 @@ from diagnosis import films
 from diagnosis.analysis import crops
 from diagnosis.films.thick import MAX_COUNTABLE_PER_UL
 from diagnosis.models import Reading, Slide, Species, Stage
-from diagnosis.review import actions, label_actions, readings
+from diagnosis.review import actions, label_actions, readings, sampling
 from diagnosis.review.totals import Totals
 from diagnosis.review.views import client_text
 from labsite.access import SiteRequest
@@ -18,6 +18,7 @@ from labsite.access import SiteRequest
 STATIC = Path(__file__).parents[1] / "static"
 LIMITS = {
     "singles": label_actions.SINGLES_BEFORE_MANY,
+    "page": sampling.PAGE,
     "minSide": label_actions.MIN_BOX_SIDE,
     "fields": actions.MAX_THICK_FIELDS,
     "cells": actions.MAX_MANUAL_COUNT,

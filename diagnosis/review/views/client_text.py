@@ -43,6 +43,12 @@ def _signing() -> dict[str, str]:
         "noneYet": _("No parasite confirmed yet"),
         "urgent": _("Urgent"),
         "speciesProposed": _("Proposed by %(name)s. Check it before you sign."),
+        "noneOfThese": _("None of these: sign"),
+        "noneOfTheseNext": _("None of these: sign, and open the next slide"),
+        "signNext": _("Sign and open the next slide"),
+        "whiteCellsUnseen": _(
+            "The density rests on the white cells, and you have not checked any."
+        ),
         "handOver": _("Hand over to a reviewer"),
         "subject": _("Slide %(slide)s, patient %(patient)s"),
         "moved": _("This slide now belongs to patient %(now)s. It was under %(before)s."),

@@ -145,6 +145,7 @@ def test_minimal_answers_agree_with_the_whole_review(site, reviewer, reviewer_ap
         key, answer = minimal(reviewer_api, review, **action)
         review = get(reviewer_api, f"reviews/{review['id']}")
         if "code" not in answer:
+            assert not answer.pop("recounted", False) or action["type"] in ("verdict", "undo")
             assert set(answer) == {"id", "version", "revision", "finding", "cells"}
             assert answer["finding"] == review["finding"]
             if action["type"] in ("label", "clear"):

@@ -1,5 +1,6 @@
 """Overlapping photos, through the worker's storing, the bench's actions and signing."""
 
+import json
 import random
 from dataclasses import replace
 
@@ -31,8 +32,9 @@ def reading(pair, reviewer):
 def counted(reading):
     """Red cells, and parasites confirmed or suspected. The stored totals must say the same."""
     totals = lab.state(reading).totals
-    assert totals_cache.load(lab.fresh(reading)).fields == totals.fields
-    return totals.sum("reference"), totals.parasites + totals.sum("undecided")
+    stored = totals_cache.load(lab.fresh(reading))
+    assert json.dumps(stored.fields, sort_keys=True) == json.dumps(totals.fields, sort_keys=True)
+    return totals.sum("reference"), totals.parasites + len(totals.undecided)
 
 
 def queued(code="S1"):

@@ -4,26 +4,28 @@ import { byId, closestTo, setText } from "../../diagnosis/dom.js";
 import { call } from "../../diagnosis/server.js";
 import { reload } from "../client/api.js";
 import { ask, buttonsFor } from "../client/controls.js";
-import { advanceFrom, choose, cursor, showField, shownField } from "./cursor.js";
+import { advanceFrom, choose, chosenCell, cursor, showField, shownField } from "./cursor.js";
 import * as edits from "./edits.js";
 import { needAttention, stepField } from "./fields.js";
 import { page, scrollChosenToTop } from "./gallery.js";
+import { isOnPage } from "./paging.js";
 import { commitDraft } from "./gestures.js";
 import { forgetHistory, onceSaved } from "../client/outbox.js";
 import { confirms, text, urlOf, urls } from "../client/setup.js";
 import { handOver, openSigning } from "../client/signing.js";
-import { announce, groups, standingOf, store, verdictOf } from "../client/store.js";
+import { announce, groups, onChange, standingOf, store, verdictOf } from "../client/store.js";
 import { toast } from "../client/toast.js";
 import { canvas, fit, redraw, view, zoom } from "./viewer.js";
 
 const ZOOM_STEP = 1.5;
 // These move on to another cell or field, which a second tap so soon would judge unseen.
-const MOVING_ON = ["label", "dismiss", "accept", "keep"];
+const MOVING_ON = ["label", "dismiss", "accept", "confirmPage", "keep"];
 const DOUBLE_TAP_MS = 350;
 /** @param {string} command */
 const button = (command) => buttonsFor(command)[0];
 let pane = "gallery";
 let movedOnAt = -Infinity;
+let wasDone = false;
 
 /** @typedef {(details: Record<string, any>) => unknown} Command */
 
@@ -68,6 +70,11 @@ const editing = {
   label: ({ name, stage }) => edits.label(name, stage, { advance: pane === "gallery" }),
   dismiss: () => turnPage(edits.dismiss),
   accept: () => turnPage(edits.accept),
+  confirmPage: () => isOnPage() && turnPage(edits.confirmPage),
+  judgeMore() {
+    edits.judgeMore();
+    scrollChosenToTop();
+  },
   undo: edits.undo,
   keep: onField("keep", (field) => {
     edits.setVerdict(field, standingOf(field) === "rejected" ? "" : "accepted");
@@ -124,7 +131,18 @@ export function run(command, details = {}) {
   else if (!store.locked) editing[command](details);
 }
 
+/** A new page comes from the server, a moment after the last one was decided. */
+function followPages() {
+  const isDone = !groups().all.some((cell) => cell.open);
+  const hasNewPage = wasDone && !isDone && store.review.paged && !chosenCell()?.open;
+  wasDone = isDone;
+  if (!hasNewPage) return;
+  advanceFrom(null);
+  scrollChosenToTop();
+}
+
 export function startCommands() {
+  onChange(followPages);
   for (const type of ["focus", "pointerdown"]) {
     byId("gallery").addEventListener(type, () => (pane = "gallery"));
     canvas.addEventListener(type, () => (pane = "field"));
@@ -145,6 +163,7 @@ export function showBlocker({ code, field_id }) {
   const field = field_id && store.fields.get(field_id);
   if (field) showField(field);
   else if (code === "confirm_singly") choose(groups().all.find((cell) => cell.parasite && !cell.singly));
+  else if (code === "counted" || code === "doubtful") choose(groups()[code].find((cell) => !cell.confirmed));
   else advanceFrom(null);
   scrollChosenToTop();
 }

@@ -74,5 +74,5 @@ export function advanceFrom(ref) {
   /** @param {(cell: Cell) => boolean} test */
   const next = (test) => all.find((cell, index) => index > place && test(cell));
   const open = next((cell) => cell.open) ?? all.find((cell) => cell.open);
-  choose(open ?? next((cell) => cell.source === "model") ?? all[place] ?? chosenCell() ?? all[0]);
+  choose(open ?? next((cell) => cell.source === "model" && !cell.suspect) ?? all[place] ?? chosenCell() ?? all[0]);
 }

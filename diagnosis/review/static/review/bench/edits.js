@@ -5,10 +5,11 @@
 import { fill } from "../../diagnosis/dom.js";
 import { randomId } from "../client/api.js";
 import { advanceFrom, choose, chosenCell, cursor, placeInGallery, showField, targets } from "./cursor.js";
+import { guessOf, isOnPage, isWhiteCell, tapped } from "./paging.js";
 import { verdictStep } from "../client/merge.js";
 import * as outbox from "../client/outbox.js";
 import { confirms, limits, names, setup, text } from "../client/setup.js";
-import { cellAt, cellsAt, cellsOf, countCells, isCounted, markOf, store } from "../client/store.js";
+import { askAbout, cellAt, cellsAt, cellsOf, countCells, groups, isCounted, markOf, store } from "../client/store.js";
 import { toast } from "../client/toast.js";
 
 const SOURCE = confirms ? "reviewer" : "microscopist";
@@ -61,6 +62,44 @@ export function accept(page) {
   /** @param {Cell} cell */
   const asInfected = (cell) => relabelled(cell, "infected", cell.stage);
   decidePage("accept", acceptable(page), asInfected, text.accepted);
+}
+
+/** @param {Cell} cell */
+export const guessFor = (cell) => guessOf(cell, mayAcceptMany());
+
+/**
+ * On a page, a tap gives a cell the other answer than it shows. False if it is not on the page.
+ * @param {Cell} cell
+ */
+export function flip(cell) {
+  if (!isOnPage() || !(cell.open || tapped.has(cell.ref))) return false;
+  const [yes, no] = isWhiteCell(cell) ? ["white_cell", "artefact"] : ["infected", "uninfected"];
+  const showsYes = cell.open ? guessFor(cell) : cell.name === yes;
+  tapped.add(cell.ref);
+  choose(cell, { visit: false });
+  label(showsYes ? no : yes, "", { advance: false });
+  return true;
+}
+
+/**
+ * Give each cell that was not tapped the answer that its tile shows.
+ * @param {Cell[]} page
+ */
+export function confirmPage(page) {
+  const yes = page.filter((cell) => !isWhiteCell(cell) && guessFor(cell));
+  const rest = dismissible(page.filter((cell) => !yes.includes(cell)));
+  tapped.clear();
+  if (yes.length) accept(yes);
+  if (rest.length || !yes.length) dismiss(rest);
+  if (yes.length || rest.length) toast(fill(text.pageConfirmed, { n: yes.length + rest.length }));
+}
+
+/** The next page of suspects that the result does not need, but that would narrow its estimate. */
+export const nextInReserve = () => groups().reserve.filter((cell) => cell.suspect && cell.source === "model").slice(0, limits.page);
+
+export function judgeMore() {
+  askAbout(nextInReserve());
+  advanceFrom(null);
 }
 
 /**

@@ -5,6 +5,7 @@
 import { byId, closestTo } from "../../diagnosis/dom.js";
 import { choose, chosenCell, cursor, extendTo, placeInGallery, toggle } from "./cursor.js";
 import { announce, cellAt, groups, onChange } from "../client/store.js";
+import { flip } from "./edits.js";
 import { Tile } from "./tile.js";
 
 /**
@@ -18,7 +19,7 @@ import { Tile } from "./tile.js";
  */
 
 /** @type {Group[]} */
-const GROUPS = ["suspect", "doubtful", "counted", "other", "marked"];
+const GROUPS = ["suspect", "counted", "doubtful", "other", "marked", "reserve"];
 const CAPTION_HEIGHT = 20;
 const TITLE_ROOM = 40;
 const ROWS_AHEAD = 1;
@@ -92,7 +93,7 @@ export function scrollChosenToTop() {
 /** @returns {(cell: Cell) => boolean} */
 function dueTest() {
   const hasOpen = groups().all.some((cell) => cell.open);
-  return hasOpen ? (cell) => cell.open : (cell) => cell.source === "model";
+  return hasOpen ? (cell) => cell.open : (cell) => cell.source === "model" && !cell.suspect;
 }
 
 /** @param {Cell | null} cell */
@@ -126,7 +127,7 @@ function onClick(event) {
   const adding = event.ctrlKey || event.metaKey;
   if (adding && !cursor.selection.size && chosen && cell !== chosen) cursor.selection.add(chosen.ref);
   if (adding || cursor.selecting) toggle(cell);
-  else choose(cell);
+  else if (!flip(cell)) choose(cell);
 }
 
 function render() {

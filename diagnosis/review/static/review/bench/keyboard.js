@@ -2,6 +2,7 @@
 
 import { activePane, press } from "./commands.js";
 import { chosenCell, toggle } from "./cursor.js";
+import { flip } from "./edits.js";
 import { step } from "./gallery.js";
 import { arrow, pick } from "./gestures.js";
 import { canvas, view } from "./viewer.js";
@@ -87,7 +88,8 @@ function meaningOf(event) {
   if (event.altKey) return null;
   if (key === "enter" && event.target === canvas) return () => pick(view.x, view.y);
   const chosen = chosenCell();
-  if (key === " " && target.id === "gallery") return () => chosen && toggle(chosen);
+  if (key === "enter" && target.id === "gallery") return running("confirmPage");
+  if (key === " " && target.id === "gallery") return () => chosen && (flip(chosen) || toggle(chosen));
   if (key === "a" && event.shiftKey) return running("accept");
   // By position, since French keyboards need Shift for digits.
   const digit = event.code.match(/^Digit(\d)$/)?.[1] ?? key;

@@ -20,7 +20,7 @@ export const SIGNS = {
 /** @param {import("../client/types").Cell} cell */
 export function lookOf(cell) {
   if (cell.source === "model") {
-    const kind = cell.suspect ? "suspect" : ["counted", "other"].includes(groupOf(cell.ref)) ? "other" : "doubtful";
+    const kind = cell.suspect ? "suspect" : ["counted", "other", "reserve"].includes(groupOf(cell.ref)) ? "other" : "doubtful";
     const word = kind === "other" && cell.name === "white_cell" ? guess(cell.name) : text[kind];
     const suggestion = cell.suggestion && guess(cell.suggestion);
     return { kind, word, proposed: false, sign: SIGNS[kind], suggestion: suggestion === word ? "" : suggestion };
@@ -34,6 +34,19 @@ export function lookOf(cell) {
     sign: SIGNS[cell.name] + (proposed ? "?" : ""),
     suggestion: "",
   };
+}
+
+/**
+ * On a page, a tile shows the answer that confirming would give it.
+ * @param {import("../client/types").Cell} cell
+ * @param {boolean} isSo Whether it is taken for what the model called it.
+ */
+export function lookOfGuess(cell, isSo) {
+  const look = lookOf(cell);
+  if (look.proposed) return look;
+  if (groupOf(cell.ref) === "counted") return { ...look, kind: "guess-no", word: names.white_cell, suggestion: "" };
+  const word = isSo ? setup.films[cell.field.film].parasite : text.notParasite;
+  return { ...look, kind: isSo ? "guess-yes" : "guess-no", word };
 }
 
 /** @param {string} name */

@@ -3,9 +3,10 @@
 import { byId, fill, setText } from "../../diagnosis/dom.js";
 import { buttonsFor } from "../client/controls.js";
 import { cursor, shownField } from "./cursor.js";
-import { acceptable, dismissible, mayAcceptMany } from "./edits.js";
+import { acceptable, dismissible, mayAcceptMany, nextInReserve } from "./edits.js";
 import { rowFor } from "../client/counting.js";
 import { page } from "./gallery.js";
+import { isOnPage } from "./paging.js";
 import { canUndo, outbox } from "../client/outbox.js";
 import { confirms, isFieldCheck, setup, text } from "../client/setup.js";
 import { countCells, onChange, standingOf, store } from "../client/store.js";
@@ -21,7 +22,8 @@ export function startStatus() {
 export function isComplete() {
   const standings = [...store.fields.values()].map(standingOf);
   if (isFieldCheck && !standings.every((each) => ["checked", "rejected"].includes(each))) return false;
-  const isPending = standings.some((each) => ["waiting", "failed", "flagged"].includes(each));
+  const pending = store.review.second_look ? ["waiting"] : ["waiting", "failed", "flagged"];
+  const isPending = standings.some((each) => pending.includes(each));
   return !isPending && !countCells((cell) => cell.undecided);
 }
 
@@ -56,14 +58,19 @@ function renderButtons() {
   setText(byId("undecided"), n ? fill(text.selected, { n }) : left);
 
   const onPage = page();
-  const counts = { dismiss: dismissible(onPage).length, accept: acceptable(onPage).length };
+  const counts = { dismiss: dismissible(onPage).length, accept: acceptable(onPage).length, confirmPage: onPage.length };
   for (const [command, count] of Object.entries(counts)) {
     const [button] = buttonsFor(command);
     setText(button.querySelector(".count"), String(count));
     // It can still be pressed, so that it can say why it does nothing.
     button.setAttribute("aria-disabled", String(!count || (command === "accept" && !mayAcceptMany())));
   }
-  buttonsFor("accept")[0].hidden = !open;
+  const isPaging = isOnPage();
+  buttonsFor("accept")[0].hidden = !open || isPaging;
+  buttonsFor("dismiss")[0].hidden = isPaging;
+  buttonsFor("confirmPage")[0].hidden = !isPaging;
+  buttonsFor("judgeMore")[0].hidden = open > 0 || !nextInReserve().length;
+  byId("page-hint").hidden = !isPaging;
   for (const button of buttonsFor("undo")) button.setAttribute("aria-disabled", String(!canUndo()));
   buttonsFor("selectMany")[0].setAttribute("aria-pressed", String(cursor.selecting));
 

@@ -9,6 +9,7 @@ import { decideClashes } from "./clashes.js";
 import { choice, inputsIn } from "./controls.js";
 import { commentStep, countStep } from "./merge.js";
 import { onceSaved, outbox, settle, submit, submitSoon } from "./outbox.js";
+import { dismissSecondLook, secondLook, showSecondLook } from "./second-look.js";
 import { confirms, isFieldCheck, names, setup, text, urlOf, urls } from "./setup.js";
 import { renderSpecies, speciesBoxes, startSpecies } from "./species.js";
 import { countCells, countOf, groups, onChange, standingOf, store } from "./store.js";
@@ -29,7 +30,8 @@ export function startSigning(onBlocker) {
   showBlocker = onBlocker;
   startSpecies();
   comment.addEventListener("input", () => submitSoon(commentStep(comment.value)));
-  fieldsRead.addEventListener("change", () => fieldsRead.validity.valid && saveFields(fieldsRead.valueAsNumber));
+  fieldsRead.addEventListener("change", () => fieldsRead.validity.valid && changeFields(fieldsRead.valueAsNumber));
+  byId("second-look-open").addEventListener("click", lookCloser);
   byId("count-choices").addEventListener("change", render);
   byId("sign-form").addEventListener("submit", sign);
   byId("preliminary-form").addEventListener("submit", sendPreliminary);
@@ -44,6 +46,39 @@ const chosenCount = () => inputsIn(byId("count-choices")).find((input) => input.
 
 /** @param {number} fields */
 const saveFields = (fields) => submit(countStep("thick_count", { ...countOf("thick"), fields }));
+
+/** @param {number} fields Enough of them turn the review into a second look. */
+async function changeFields(fields) {
+  saveFields(fields);
+  const wasBlocked = store.review.blockers.length > 0;
+  if (wasBlocked && (await settle()) && (await reload()).ok && dialog.open) present(store.review);
+}
+
+function saveClaim() {
+  const fields = claimed?.thick_count?.fields;
+  if (fields > countOf("thick").fields) saveFields(fields);
+}
+
+async function lookCloser() {
+  dialog.close();
+  saveClaim();
+  await settle();
+  showBlocker({ code: "undecided", field_id: null });
+}
+
+/** What stands in the way. A second look does not: signing answers it. */
+function blockers() {
+  return (claimed ?? store.review).blockers.filter(({ code }) => code !== "undecided" || !secondLook.cells.length);
+}
+
+/** @param {ApiReview} review */
+function present(review) {
+  shown = summary();
+  showSecondLook(review, render);
+  dialog.classList.toggle("wide", secondLook.cells.length > 0);
+  renderLists(review);
+  render();
+}
 
 /** Whether the thick film has photos, in which nothing was found, and no count that found any. */
 function needsEyepiece() {
@@ -66,11 +101,10 @@ export async function openSigning({ preliminary = false, fields = 0 } = {}) {
   if (!ok || preview?.ok === false) return toast(text.unreachable, "warning");
   if (document.querySelector("dialog[open]") || outbox.entries.length) return;
   if (store.review.finished_at && !preliminary) return;
-  [claimed, shown] = [preview?.body ?? null, summary()];
+  claimed = preview?.body ?? null;
   comment.value = store.reading.comment;
   fieldsRead.value = String(store.reading.thick_count?.fields ?? "");
-  renderLists(claimed ?? store.review);
-  render();
+  present(claimed ?? store.review);
   byId("sign-error").hidden = true;
   byId("preliminary").toggleAttribute("open", preliminary);
   dialog.showModal();
@@ -93,8 +127,8 @@ function focusFirst(preferred = []) {
 
 /** What the signer was shown. A colleague's changes must be looked at, even if the count is the same. */
 function summary() {
-  const { revision, patient, blockers, count_choices, finished_at } = store.review;
-  return JSON.stringify([store.outsideChanges, revision, patient, blockers, count_choices, finished_at]);
+  const { revision, patient, count_choices, finished_at } = store.review;
+  return JSON.stringify([store.outsideChanges, revision, patient, count_choices, finished_at]);
 }
 
 function onStoreChange() {
@@ -115,8 +149,8 @@ function renderLists(review) {
   const cautions = isFieldCheck ? [] : [...outbox.notices, ...review.cautions, ...rejections];
   const patient = byId("patient")?.textContent ?? review.patient;
   setText(byId("sign-subject"), review.patient ? fill(text.subject, { ...review, patient }) : "");
-  byId("sign-cautions").replaceChildren(...items(cautions), ...doubtfulReminder());
-  byId("sign-blockers").replaceChildren(...(confirms ? review.blockers.map(blockerItem) : []));
+  byId("sign-cautions").replaceChildren(...items(cautions), ...reminders());
+  byId("sign-blockers").replaceChildren(...(confirms ? blockers().map(blockerItem) : []));
   const proposer = confirms && review.species.length ? review.species_proposed_by : null;
   setText(byId("species-proposer"), proposer ? fill(text.speciesProposed, { name: proposer }) : "");
 
@@ -135,18 +169,18 @@ function render() {
   const { review } = store;
   const finding = claimed?.finding ?? store.finding;
   const positive = finding.outcome === "positive" && !isFieldCheck;
-  const canFinish = !store.locked && !(confirms && review.blockers.length);
+  const canFinish = !store.locked && !(confirms && blockers().length);
   const signable = canFinish && confirms;
   const { urgent } = review.count_choices.find(({ id }) => id === chosenCount()) ?? finding;
   // A slide that is half read must not look clear.
-  const isSettled = !isFieldCheck && (positive || !review.blockers.length);
+  const isSettled = !isFieldCheck && (positive || !blockers().length);
   byId("sign-finding").className = `finding ${isSettled ? finding.tone : ""}`;
   setText(byId("sign-headline"), isFieldCheck ? text.signCheck : isSettled ? finding.headline : text.noneYet);
   byId("sign-urgent").hidden = !(positive && urgent && setup.diagnostic);
   byId("sign-details").replaceChildren(...items(isSettled ? finding.details : []));
   // Until the signer chooses, the slide has no one density.
   byId("sign-details").classList.toggle("disputed", review.count_choices.length > 0);
-  fieldsRead.required = signable && !claimed && needsEyepiece();
+  fieldsRead.required = confirms && !store.locked && !claimed && needsEyepiece();
   byId("fields-read-field").hidden = !fieldsRead.required;
   byId("species").hidden = !positive;
   for (const id of ["species", "stages", "comment"]) byId(id).toggleAttribute("disabled", store.locked);
@@ -163,18 +197,27 @@ function render() {
   byId("gametocyte-question").hidden = !asks;
   setText(byId("gametocyte-question"), question);
   setText(byId("sign-back"), asks ? text.backToMark : text.back);
-  setText(byId("sign-confirm"), !confirms ? text.handOver : asks ? answer : text.sign);
+  const isLooking = secondLook.cells.length > 0;
+  setText(byId("sign-confirm"), !confirms ? text.handOver : asks ? answer : isLooking ? text.noneOfThese : text.sign);
+  setText(byId("sign-next"), isLooking ? text.noneOfTheseNext : text.signNext);
   Object.assign(byId("sign-confirm"), { hidden: !canFinish, disabled: !canFinish });
   const offersNext = signable && !asks && Boolean(urls.next);
   Object.assign(byId("sign-next"), { hidden: !offersNext, type: offersNext ? "submit" : "button" });
+  for (const id of ["sign-confirm", "sign-next"]) byId(id).setAttribute("aria-disabled", String(!secondLook.isSeen));
   byId("sign-confirm").classList.toggle("primary", !offersNext);
 }
 
-/** Doubtful cells never block signing, but a lab that is new to the model has parasites among them. */
-function doubtfulReminder() {
-  const { doubtful } = groups();
-  if (!confirms || !doubtful.length || doubtful.some((cell) => cell.confirmed) || store.review.blockers.length) return [];
-  return [blockerItem({ code: "doubtful", message: text.doubtfulUnseen, field_id: null })];
+/** These never block signing. A lab that is new to the model has parasites among its doubtful cells. */
+function reminders() {
+  if (!confirms || store.review.blockers.length || store.review.second_look) return [];
+  const { doubtful, counted } = groups();
+  const isUnseen = (/** @type {typeof doubtful} */ cells) => cells.length > 0 && !cells.some((cell) => cell.confirmed);
+  const restsOnThem = store.finding.density_from === "thick" && store.finding.films.thick?.method === "photos";
+  const due = [
+    { code: "counted", message: text.whiteCellsUnseen, isDue: isUnseen(counted) && restsOnThem && store.finding.per_ul },
+    { code: "doubtful", message: text.doubtfulUnseen, isDue: isUnseen(doubtful) && !store.review.paged },
+  ];
+  return due.filter(({ isDue }) => isDue).map(({ code, message }) => blockerItem({ code, message, field_id: null }));
 }
 
 /** @param {Blocker} blocker */
@@ -209,9 +252,10 @@ function typed(id) {
 /** @param {SubmitEvent} event */
 async function sign(event) {
   event.preventDefault();
-  const fields = claimed?.thick_count?.fields;
-  if (fields > countOf("thick").fields) saveFields(fields);
+  if (!secondLook.isSeen) return;
+  saveClaim();
   if (!confirms) return handOver();
+  dismissSecondLook();
   const signed = await finish("sign", {
     gametocytes_seen: store.finding.has_gametocytes,
     count: chosenCount(),

@@ -50,6 +50,8 @@ const cellsByField = new Map();
 let listed = new Map();
 /** @type {Set<Cell>} Other cells that a person called infected or unsure. */
 const marked = new Set();
+/** @type {Set<string>} Cells of the reserve that the reviewer chose to go on with. */
+const wanted = new Set();
 /** @type {Change[]} */
 let unsaved = [];
 /** @type {Record<string, Mark | null>} */
@@ -181,7 +183,7 @@ function refresh(ref) {
   const suspect = base?.model_name === "infected";
   const isFound = mark.name === "infected" || mark.name === "unsure";
   const shared = Boolean(base?.shared);
-  const undecided = !confirmed && !shared && (suspect || isFound);
+  const undecided = !confirmed && !shared && (Boolean(base?.asked) || wanted.has(ref) || (isFound && mark.source !== "model"));
   /** @type {Cell} The same object as before, so that the gallery's lists stay valid. */
   const cell = Object.assign(cells.get(ref) ?? {}, mark, {
     ref,
@@ -228,7 +230,17 @@ export const cellAt = (ref) => cells.get(ref ?? "") ?? null;
 export const cellsAt = (refs) => [...refs].flatMap((ref) => cellAt(ref) ?? []);
 
 /** @param {string} ref */
-export const groupOf = (ref) => listed.get(ref) ?? "marked";
+export const groupOf = (ref) => (wanted.has(ref) ? "suspect" : (listed.get(ref) ?? "marked"));
+
+/**
+ * Move cells from the reserve to the suspects, where they are asked about until the page is left.
+ * @param {Cell[]} more
+ */
+export function askAbout(more) {
+  for (const { ref } of more) wanted.add(ref);
+  grouped = null;
+  layOver(unsaved, [...wanted]);
+}
 
 /** @param {Field} field */
 export const cellsOf = (field) => [...(cellsByField.get(field.id)?.values() ?? [])];
@@ -257,13 +269,12 @@ export const countOf = (film) => ({ ...FILMS[film].empty, ...store.reading[FILMS
 /** The gallery's cells. Labelling never reorders them, so nothing jumps under the hand. */
 export function groups() {
   if (grouped) return grouped;
-  grouped = { suspect: [], doubtful: [], counted: [], other: [], marked: [], all: [] };
+  grouped = { suspect: [], counted: [], doubtful: [], other: [], marked: [], reserve: [], all: [] };
   const byRef = [...marked].sort((a, b) => a.ref.localeCompare(b.ref));
   for (const cell of [...cellsAt(listed.keys()), ...byRef]) {
-    if (!isCounted(cell.field)) continue;
-    grouped[groupOf(cell.ref)].push(cell);
-    grouped.all.push(cell);
+    if (isCounted(cell.field)) grouped[groupOf(cell.ref)].push(cell);
   }
+  grouped.all = Object.values(grouped).flat();
   return grouped;
 }
 

@@ -2,7 +2,7 @@
 
 export type Box = number[];
 export type FilmName = "thin" | "thick";
-export type Group = "suspect" | "doubtful" | "counted" | "other" | "marked";
+export type Group = "suspect" | "doubtful" | "counted" | "other" | "marked" | "reserve";
 
 /** What a person, or else the model, says of a cell. */
 export interface Mark {
@@ -22,6 +22,8 @@ export interface ApiCell extends Mark {
   p_infected: number | null;
   suggestion: string;
   group: Group | "";
+  asked: boolean;
+  undecided: boolean;
   shared?: boolean;
   tile: number | null;
 }
@@ -94,6 +96,8 @@ export interface ApiReview extends ApiProgress, Answers {
   finished_by: string | null;
   species_proposed_by: string | null;
   count_choices: { id: string; text: string; urgent: boolean }[];
+  paged: boolean;
+  second_look: boolean;
   cautions: string[];
   blockers: Blocker[];
   field_verdicts: Field[];
@@ -111,6 +115,7 @@ export interface Cell extends Mark {
   /** It also lies in another photo, and counts there. */
   shared: boolean;
   confirmed: boolean;
+  /** A reviewer must decide it: it is on a page so far, or a microscopist marked it. */
   undecided: boolean;
   parasite: boolean;
   /** Still to do for this person. A microscopist is done with a cell once it has a proposal. */

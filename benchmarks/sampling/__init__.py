@@ -1,0 +1,1 @@
+"""How well, and how quickly, a sampled review gives a slide's density."""

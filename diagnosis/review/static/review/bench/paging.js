@@ -1,0 +1,33 @@
+// A large slide comes page by page. Each tile carries a guess: tap the wrong ones, then confirm.
+
+/** @import { Cell } from "../client/types" */
+
+import { groupOf, groups, store } from "../client/store.js";
+import { bestCut } from "./guessing.js";
+
+/** @type {Map<string, boolean>} Kept, so that no guess changes under the reviewer's hand. */
+const guesses = new Map();
+/** @type {Set<string>} Cells tapped on this page, which a second tap turns back. */
+export const tapped = new Set();
+
+/** Whether a page is waiting. Otherwise the gallery works as on a small slide. */
+export const isOnPage = () => !store.locked && store.review.paged && groups().all.some((cell) => cell.open);
+
+/** @param {Cell} cell */
+export const isWhiteCell = (cell) => groupOf(cell.ref) === "counted";
+
+/**
+ * Whether an open cell is taken for what the model called it, unless the reviewer taps it.
+ * @param {Cell} cell
+ * @param {boolean} mayAccept No parasite is guessed until three are confirmed one by one.
+ */
+export function guessOf(cell, mayAccept) {
+  if (isWhiteCell(cell)) return cell.name === "white_cell";
+  if (cell.source !== "model") return mayAccept && cell.name === "infected";
+  if (!guesses.has(cell.ref)) {
+    const judged = groups().suspect.filter((each) => each.source !== "model" && each.field.film === cell.field.film);
+    const cut = bestCut(judged.map(({ p, name }) => ({ score: p ?? 1, isParasite: name === "infected" })));
+    guesses.set(cell.ref, mayAccept && (cell.p ?? 0) >= cut);
+  }
+  return Boolean(guesses.get(cell.ref));
+}

@@ -1,0 +1,233 @@
+"""A large slide is reviewed by a sample, and a clear one by a second look."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from diagnosis.analysis import crops, jobs
+from diagnosis.exceptions import Conflict
+from diagnosis.intake import photos
+from diagnosis.models import Field, Label, Result
+from diagnosis.results import amendments, report
+from diagnosis.review import readings, sampling
+from diagnosis.vision.analysis import INFECTED, WHITE_CELL, Analysis, Cell
+from tests.diagnosis import lab
+from tests.diagnosis.review.bench import button, saved
+
+CLEAR = {"fields": 100, "white_cells": 0, "asexual": 0, "gametocytes": 0}
+
+
+def scanned(site, user, parasites, false_alarms, white_cells=200, flags=(), late=0):
+    """A thick film in one photo. Returns its slide, and the refs of its parasites."""
+    draw = np.random.default_rng(0)
+    scores = [*draw.beta(5, 2, parasites), *draw.beta(2, 5, false_alarms)]
+    kinds = [(INFECTED, score, "") for score in scores] + [(WHITE_CELL, 0, "")] * white_cells
+    kinds += [(INFECTED, 0.01, "gametocyte")] * late
+    cells = tuple(
+        Cell((n % 30 * 5, n // 30 * 5, n % 30 * 5 + 4, n // 30 * 5 + 4), name, p, p, p, guess)
+        for n, (name, p, guess) in enumerate(kinds)
+    )
+    field = photos.receive(site, user, patient="P1", slide="S1", data=lab.photo(red_cells=40)).field
+    found = Analysis(field.width, field.height, lab.bundle("thick").name, cells, tuple(flags))
+    jobs.store_analysis(field, crops.open_picture(field), found, lab.bundle("thick"))
+    return Field.objects.get(pk=field.pk).slide, {f"{field.pk}:{n}" for n in range(parasites)}
+
+
+def asked(reading):
+    return {cell.ref: cell for cell in lab.state(reading).undecided}
+
+
+def answer(reading, user, parasites):
+    """Answer page after page rightly, and return the pages."""
+    pages = []
+    while page := asked(reading):
+        right = sorted(page.keys() & parasites)
+        for ref in right if not pages else ():
+            lab.act(reading, user, "label", cells=[ref], name="infected")
+        if right and pages:
+            lab.act(reading, user, "accept", cells=right)
+        if rest := sorted(page.keys() - parasites):
+            lab.act(reading, user, "dismiss", cells=rest)
+        pages.append(page)
+    return pages
+
+
+def sign_positive(reading, user, **answers):
+    lab.act(reading, user, "species", species=["falciparum"])
+    return lab.sign(reading, user, **answers)
+
+
+def test_a_heavy_slide_is_signed_from_a_sample_and_says_so(site, reviewer, reviewer_api):
+    slide, parasites = scanned(site, reviewer, 500, 200)
+    reading = readings.open_slide(slide, reviewer)
+    *of_suspects, of_white_cells = answer(reading, reviewer, parasites)
+    judged = sum(map(len, of_suspects))
+    assert judged <= 72
+    assert [cell.name for cell in of_white_cells.values()] == ["white_cell"] * 24
+    result = sign_positive(reading, reviewer)
+    finding = result.finding
+    assert finding.per_ul == pytest.approx(20_000, rel=0.25)
+    # Counting all 500 in 200 would give 16,937 to 23,687.
+    assert finding.per_ul_high / finding.per_ul_low > 1.5
+    assert finding.per_ul_low < 20_000 < finding.per_ul_high
+
+    said, today = f"judged {judged} of 700 suspect cells", timezone.localdate(None, site.zone)
+    days = {"site": site.code, "start": today, "end": today}
+    table = reviewer_api.get("/api/v1/reports/results-csv/", days).content.decode("utf-8-sig")
+    assert said in next(csv.DictReader(io.StringIO(table)))["sampling"]
+    assert said in str(report.describe(result)["films"])
+    assert said in reviewer_api.get(f"/api/v1/results/{result.pk}/fhir/").text
+
+    # Only what was judged is a label, and together the labels stand for every suspect.
+    suspects = Label.objects.exclude(name="white_cell")
+    assert (suspects.count(), round(sum(each.weight for each in suspects))) == (judged, 700)
+    amended = lab.sign(amendments.reopen(slide, reviewer), reviewer, reason="Nothing new")
+    assert amended.finding == finding
+
+
+def test_neither_an_undo_nor_a_second_reader_draws_another_sample(site, reviewer, admin):
+    site.second_reader = True
+    site.save()
+    slide, parasites = scanned(site, reviewer, 300, 200)
+    reading = readings.open_slide(slide, reviewer)
+    before = asked(reading)
+    lab.act(reading, reviewer, "undo", of=lab.act(reading, reviewer, "dismiss", cells=[*before]))
+    assert asked(reading).keys() == before.keys()
+    pages = answer(reading, reviewer, parasites)
+    assert sign_positive(reading, reviewer) is None
+    second = readings.open_slide(slide, admin)
+    assert [page.keys() for page in answer(second, admin, parasites)] == [p.keys() for p in pages]
+    assert sign_positive(second, admin).cosigner == admin
+
+
+def test_parasites_that_the_reviewer_picks_out_do_not_raise_the_estimate(site, reviewer):
+    slide, parasites = scanned(site, reviewer, 400, 300)
+    reading = readings.open_slide(slide, reviewer)
+    answer(reading, reviewer, parasites)
+    estimate = lab.state(reading).finding.per_ul
+    lab.act(reading, reviewer, "accept", cells=sorted(parasites)[::3])
+    assert lab.state(reading).finding.per_ul == pytest.approx(estimate, rel=0.05)
+
+    lab.act(reading, reviewer, "accept", cells=sorted(parasites))
+    lab.act(reading, reviewer, "dismiss", cells=[cell.ref for cell in lab.state(reading).notable])
+    finding = lab.state(reading).finding
+    assert (finding.per_ul, finding.is_estimate) == (16_000, False)
+
+
+def test_a_likely_gametocyte_is_asked_about_however_low_its_score(site, reviewer):
+    slide, parasites = scanned(site, reviewer, 500, 100, white_cells=0, late=1)
+    pages = answer(readings.open_slide(slide, reviewer), reviewer, parasites)
+    assert f"{slide.fields.get().pk}:600" in pages[1]
+
+
+def test_false_white_cells_in_the_sample_lower_the_whole_count(site, reviewer):
+    slide, parasites = scanned(site, reviewer, 3, 0)
+    reading = readings.open_slide(slide, reviewer)
+    for ref in parasites:
+        lab.act(reading, reviewer, "label", cells=[ref], name="infected")
+    with pytest.raises(Conflict, match="24 cells are undecided"):
+        sign_positive(reading, reviewer)
+    page = list(asked(reading))
+    lab.act(reading, reviewer, "label", cells=page[:6], name="artefact")
+    lab.act(reading, reviewer, "accept", cells=page)
+    thick = sign_positive(reading, reviewer).finding.films.thick
+    assert (thick.asexual, thick.white_cells, thick.per_ul) == (3, 150, 160)
+
+
+def test_a_microscopists_proposals_turn_the_pages_and_count_for_nothing(site, microscopist):
+    slide, _parasites = scanned(site, microscopist, 500, 200)
+    reading = readings.open_slide(slide, microscopist)
+    lab.act(reading, microscopist, "accept", cells=[*asked(reading)])
+    assert len(asked(reading)) == sampling.PAGE
+    assert lab.state(reading).finding.outcome == "inconclusive"
+
+
+def test_a_clear_slide_needs_one_page_and_no_verdict(site, reviewer):
+    slide, _none = scanned(site, reviewer, 0, 300, flags=["blurred"])
+    reading = readings.open_slide(slide, reviewer)
+    lab.act(reading, reviewer, "thick_count", count=CLEAR)
+    (page,) = answer(reading, reviewer, set())
+    scores = sorted(cell.p_infected for cell in lab.state(reading).notable)
+    assert sorted(cell.p_infected for cell in page.values()) == scores[-24:]
+    result = lab.sign(reading, reviewer)
+    assert (result.finding.is_clear, Label.objects.count()) == (True, 24)
+    assert "24 likeliest suspects" in str(report.describe(result)["method"])
+
+
+def test_a_parasite_in_the_second_look_makes_the_photos_count(site, reviewer):
+    slide, _none = scanned(site, reviewer, 0, 300, flags=["blurred"])
+    reading = readings.open_slide(slide, reviewer)
+    lab.act(reading, reviewer, "thick_count", count=CLEAR)
+    answer(reading, reviewer, {lab.undecided(reading)[0]})
+    with pytest.raises(Conflict, match="flagged"):
+        sign_positive(reading, reviewer)
+    lab.act(reading, reviewer, "verdict", field=slide.fields.get().pk, name="accepted")
+    assert sign_positive(reading, reviewer).per_ul == 40
+
+
+def test_a_finished_positive_count_by_eye_asks_nothing_of_its_photos(site, reviewer):
+    slide, _parasites = scanned(site, reviewer, 500, 200, flags=["blurred"])
+    reading = readings.open_slide(slide, reviewer)
+    lab.act(reading, reviewer, "thick_count", count=CLEAR | {"white_cells": 200, "asexual": 600})
+    finding = sign_positive(reading, reviewer).finding
+    assert (finding.per_ul, finding.other_counts) == (24_000, ())
+
+
+@pytest.mark.parametrize("parasites", [0, 5, 60, 300, 1500])
+def test_every_review_ends_and_its_estimate_stays_possible(parasites):
+    draw = np.random.default_rng(parasites)
+    for _ in range(10):
+        scores = np.concatenate([draw.beta(5, 2, parasites), draw.beta(2, 5, 400)])
+        keys = draw.integers(2**40, size=len(scores))
+        order = sampling.ranking(scores, keys)
+        truth, judged = order < parasites, np.zeros(len(scores), bool)
+        while not judged[(plan := sampling.Plan(keys[order], judged, truth & judged)).asked].all():
+            judged = np.isin(np.arange(len(scores)), plan.asked)
+        assert len(set(plan.asked)) == len(plan.asked) <= 10 * sampling.PAGE
+        assert sorted(plan.asked + plan.reserve) == list(range(len(scores)))
+        confirmed = (truth & judged).sum()
+        assert confirmed <= plan.estimate.value <= (confirmed and confirmed + (~judged).sum())
+
+
+def test_in_a_browser_the_reviewer_taps_the_exceptions_and_confirms(sit, site, reviewer, page):
+    slide, parasites = scanned(site, reviewer, 250, 20, white_cells=30)
+    page.set_viewport_size({"width": 1920, "height": 1080})
+    reading = sit(page, reviewer, slide)
+    confirm, guessed = button(page, "Confirm the page"), page.locator(".guess-yes, .guess-no")
+    expect(page.locator(".guess-no")).to_have_count(4)
+    first = page.locator(".tile").first
+    for kind in ("infected", "artefact"):  # A second tap turns it back.
+        first.click()
+        expect(first).to_contain_class(kind)
+    for tile in page.locator("#suspect-cells .tile").all()[:4]:
+        tile.click()
+    while waiting := saved(page) or asked(reading):
+        expect(guessed).to_have_count(len(waiting))
+        expect(confirm).to_contain_text(str(len(waiting)))
+        for ref in waiting:
+            tile = page.locator(f'#suspect-cells [data-ref="{ref}"]')
+            if tile.count() and ("guess-yes" in tile.get_attribute("class")) != (ref in parasites):
+                tile.click()
+        page.keyboard.press("Enter")
+    assert {cell.ref for cell in lab.state(reading).parasites} <= parasites
+    expect(page.locator("#tally-details")).to_contain_text("estimated from a sample")
+    button(page, "Judge another page").click()
+    expect(page.locator("#undecided")).to_have_text("Undecided: 24")
+
+
+def test_in_a_browser_none_of_these_signs_a_clear_slide(sit, site, reviewer, page):
+    slide, _none = scanned(site, reviewer, 0, 100, flags=["blurred"])
+    sit(page, reviewer, slide)
+    page.keyboard.press("t")
+    page.wait_for_url("**/eyepiece/*")
+    saved(page)
+    page.keyboard.press("x")
+    expect(page.locator("#second-look canvas")).to_have_count(24)
+    assert not Label.objects.exists()
+    page.locator("#sign-confirm", has_text="None of these").click()
+    page.wait_for_url("**/results/*/")
+    assert (Result.objects.get().finding.is_clear, Label.objects.count()) == (True, 24)
