@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from diagnosis.vision.pipeline import Analyser
 
 LEFT_OUT = -1
+# Going best first, a reviewer who has dismissed this many suspects has run out of parasites.
+DISMISSALS_TO_RUN_OUT = 12
 
 
 def note(analysis: Analysis, candidates: Candidates | None = None, **kwargs: Any) -> None:
@@ -76,9 +78,13 @@ def sample(bundle: Bundle | BundleVersion, fields: list[ReviewedField]) -> CellS
     rows = {row.field_id: row for row in stored.exclude(counted=None)}
     parasites: dict[int, float] = defaultdict(float)
     chances, counted, columns = Counter[int](), Counter[int](), []
+    open_as = _open_suspects_as(fields)
     for field in fields:
-        if (row := rows.get(field.pk)) is None or _has_open_suspects(field):
+        row, suspects = rows.get(field.pk), _open_suspects(field)
+        if row is None or (suspects and field.reading_id not in open_as):
             continue
+        are_left_out = open_as.get(field.reading_id) == LEFT_OUT
+        left_out = [*field.shared_cells, *(suspects if are_left_out else ())]
         parasites[field.patient_id] += sum(each.weight for each in field.parasites)
         own = _own_share(field)
         counted[field.patient_id] += round(own * (row.counted or 0))
@@ -87,7 +93,7 @@ def sample(bundle: Bundle | BundleVersion, fields: list[ReviewedField]) -> CellS
         )
         if row.cells:
             cells = np.array(row.cells)
-            label_ids, decided, weights = _decide(field, cells[:, :4])
+            label_ids, decided, weights = _decide(field, cells[:, :4], left_out)
             values = np.frombuffer(row.values, "<f2").reshape(len(cells), -1)
             patients, margins = (
                 np.full(len(cells), field.patient_id),
@@ -107,20 +113,36 @@ def _own_share(field: ReviewedField) -> float:
     return 1 - shared / max(shared + len(field.other_cells) + len(field.decisions), 1)
 
 
-def _has_open_suspects(field: ReviewedField) -> bool:
-    """Beside a manual count, suspects stay undecided, and would pass for false alarms."""
-    label = Analysis.LABEL_COLUMN
-    return any(row[label] == Label.Name.INFECTED for row in field.other_cells)
+def _open_suspects(field: ReviewedField) -> list[list]:
+    return [row for row in field.other_cells if row[Analysis.LABEL_COLUMN] == Label.Name.INFECTED]
 
 
-def _decide(field: ReviewedField, boxes: Array) -> tuple[Array, Array, Array]:
+def _open_suspects_as(fields: list[ReviewedField]) -> dict[int, int]:
+    """Say, for each reading where that is known, how to count the suspects that nobody judged.
+
+    A random sample's weights stand for them, so they are left out. Below the point where the
+    parasites ran out they are no labels, but a call on one counts as a false alarm. On any other
+    slide, as beside a count by eye, they may well be parasites.
+    """
+    decisions = [(field.reading_id, each) for field in fields for each in field.decisions]
+    dismissed = Counter(
+        reading
+        for reading, each in decisions
+        if each.name in (Label.Name.UNINFECTED, Label.Name.ARTEFACT)
+    )
+    ran_out = [reading for reading, count in dismissed.items() if count >= DISMISSALS_TO_RUN_OUT]
+    sampled = [reading for reading, each in decisions if each.weight != 1]
+    return dict.fromkeys(ran_out, int(Decided.NOT_SEEN)) | dict.fromkeys(sampled, LEFT_OUT)
+
+
+def _decide(field: ReviewedField, boxes: Array, left_out: list[list]) -> tuple[Array, Array, Array]:
     """Give each candidate's label id, decision and weight. They are paired by place."""
     from diagnosis.training.metrics.pairing import pair_off  # Loads scipy, which pages do without.
 
     label_ids, weights = np.zeros(len(boxes), int), np.ones(len(boxes))
     decided = np.full(len(boxes), Decided.NO_PARASITE if field.is_whole else Decided.NOT_SEEN)
-    shared = np.array([row[:4] for row in field.shared_cells], float).reshape(-1, 4)
-    decided[pair_off(shared, boxes)[0]] = LEFT_OUT
+    skipped = np.array([row[:4] for row in left_out], float).reshape(-1, 4)
+    decided[pair_off(skipped, boxes)[0]] = LEFT_OUT
     labelled = np.array([each.box for each in field.decisions], float).reshape(-1, 4)
     for row, index in zip(*pair_off(labelled, boxes), strict=True):
         decision = field.decisions[index]

@@ -81,14 +81,16 @@ def signed_fields(splits: Collection[str]) -> QuerySet[Any]:
     """Select the counted fields of signed and imported slides.
 
     `labels_in` is the reading that holds a field's labels: its whole check, or else the signed one.
+    A scan's frames count only with a decision, or one slide would crowd out all the others.
     """
-    return Field.objects.filter(
+    fields = Field.objects.filter(
         Q(checked_in__isnull=False) | Q(status=Field.Status.DONE, slide__state=Slide.State.SIGNED),
         rejection="",
         slide__state__in=[Slide.State.SIGNED, Slide.State.IMPORTED],
         slide__patient__split__in=splits,
         slide__patient__identity__isnull=False,
     ).annotate(labels_in=Coalesce("checked_in", "slide__result__reading"))
+    return fields.filter(Q(is_frame=False) | Q(checked_in__isnull=False) | Exists(_decisions()))
 
 
 def window(

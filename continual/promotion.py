@@ -36,7 +36,7 @@ def conclude(run: Run, candidate: Bundle, comparisons: Iterable[Comparison]) -> 
             decide(run, comparisons)
     bundles.discard_unless_registered(candidate)
     # Only a site that may move to the new bundle needs what it saw. The others' would pile up.
-    may_move = _moving(run) if run.state in (State.HELD, State.PROMOTED) else {}
+    may_move = [run.site_id, *_moving(run)] if run.state in (State.HELD, State.PROMOTED) else []
     CellFeatures.objects.filter(bundle=candidate.name).exclude(site__in=may_move).delete()
 
 
@@ -52,12 +52,15 @@ def decide(run: Run, comparisons: Iterable[Comparison]) -> None:
         adapter = each.save_adapter(run.candidate) if may_move else None
         findings[pk] = {**finding, "adapter": adapter.pk if adapter else None}
     run.findings = list(findings.values())
-    run.state = State.HELD
+    is_promoted = run.state == State.PROMOTED
+    run.state = State.PROMOTED if is_promoted else State.HELD
     run.save()
-    if run.outcome.verdict == Decision.FAIL:
-        stop(run)
-    elif run.outcome.verdict == Decision.PASS and not obstacle(run):
+    if is_promoted:  # It passed at another site first, and is still on trial at its own.
+        _move(run, _moving(run).keys() & {run.site_id})
+    elif _moving(run) and not obstacle(run):
         _promote(run, None)
+    elif run.outcome.verdict == Decision.FAIL:
+        stop(run)
 
 
 def stop(run: Run) -> bool:
@@ -133,23 +136,29 @@ def roll_back(bundle: BundleVersion, user: User) -> None:
 
 
 def _moving(run: Run) -> dict[int, int | None]:
-    """Map each site that takes the run's bundle, should that be put in use, to its adapter's id."""
+    """Map each site that takes the run's bundle to its adapter's id. No site waits for another."""
     return {
         each["site"]: each.get("adapter")
         for each in run.findings
-        if each["site"] == run.site_id or each["finding"] == SiteOutcome.HELPED
+        if each["finding"] == SiteOutcome.HELPED
+        or (run.overridden_by and each["site"] == run.site_id)
     }
 
 
 def _promote(run: Run, user: User | None) -> None:
     run.state, run.overridden_by = State.PROMOTED, user
     run.save(update_fields=["state", "overridden_by"])
-    bundle, moving = BundleVersion.objects.get(run=run), _moving(run)
+    bundle = BundleVersion.objects.get(run=run)
     action = "bundle.overridden" if user else "bundle.promoted"
     audit.record(action, bundle, site=run.site, actor=user, after={"bundle": bundle.name})
-    for site in labels.training_sites().filter(pk__in=moving):
+    _move(run, _moving(run))
+
+
+def _move(run: Run, sites: Iterable[int]) -> None:
+    bundle, adapters = BundleVersion.objects.get(run=run), _moving(run)
+    for site in labels.training_sites().filter(pk__in=sites):
         if not deployments.live(site.pk, bundle.film).is_pinned:
-            adapter = SiteAdapter.objects.filter(pk=moving[site.pk] or 0).first()
+            adapter = SiteAdapter.objects.filter(pk=adapters[site.pk] or 0).first()
             changes.offer(site, Serving(bundle, adapter), Cause.RETRAINED)
             RefitRequest.send(site.pk)
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from django.db import transaction
 
 from continual import adapters, changes, comparisons, features, labels, lineage, promotion
-from continual.method.gate import MOST_PATIENTS, SiteOutcome, Tolerance
+from continual.method.gate import MOST_PATIENTS, Decision, SiteOutcome, Tolerance
 from continual.models import NetworkPolicy, Proposal, Run, SiteStatus
 from diagnosis.analysis import bundles, deployments
 from diagnosis.models import BlindStudy
@@ -23,7 +23,7 @@ def judge(status: SiteStatus, go_on: Callable[[], bool] = lambda: True) -> bool:
         return True
     live = deployments.live(status.site_id, status.film)
     run, starter = waiting_run(status), new_starter(live)
-    if run and promotion.obstacle(run):
+    if run and run.state == Run.State.HELD and promotion.obstacle(run):
         promotion.stop(run)
         run = None
     # What the verdicts rest on, so that nothing is judged twice on the same evidence.
@@ -51,7 +51,7 @@ def judge(status: SiteStatus, go_on: Callable[[], bool] = lambda: True) -> bool:
             promotion.decide(run, [of_run])
             if of_run.finding["positive_patients"] >= MOST_PATIENTS:
                 promotion.stop(run)
-        is_promoted = run and run.state == Run.State.PROMOTED
+        is_promoted = run and run.outcome.verdict == Decision.PASS
         if starter and of_starter and not is_promoted and _is_no_worse(of_starter, live):
             model = Serving(starter, of_starter.save_adapter(starter))
             changes.offer(status.site, model, Deployment.Cause.NEW_BUNDLE)
@@ -61,8 +61,19 @@ def judge(status: SiteStatus, go_on: Callable[[], bool] = lambda: True) -> bool:
 
 
 def waiting_run(status: SiteStatus) -> Run | None:
-    held = Run.objects.filter(site=status.site_id, parent__film=status.film, state=Run.State.HELD)
-    return held.select_related("candidate", "parent").first()
+    """Give the site's latest run if it is on trial there, even if another site already uses it."""
+    runs = Run.objects.filter(site=status.site_id, candidate__film=status.film)
+    run = runs.select_related("candidate", "parent").first()
+    if run is None or run.state == Run.State.HELD:
+        return run
+    is_undecided = run.outcome.verdict == Decision.WAIT and not run.overridden_by_id
+    has_room = (run.own_finding or {}).get("positive_patients", 0) < MOST_PATIENTS
+    is_head = is_undecided and has_room and run.candidate == lineage.newest(status.film)
+    return (
+        run
+        if is_head and deployments.serving(run.site_id, status.film).bundle != run.candidate
+        else None
+    )
 
 
 def new_starter(live: Deployment) -> BundleVersion | None:

@@ -19,7 +19,7 @@ register.filter("run_status", wording.run_status)
 def points(value: float | None) -> str:
     """Write a difference between two fractions in percentage points. Zero has no sign."""
     if value is None:
-        return _("undefined")
+        return formats.NO_FIGURE
     rounded = round(100 * value, 2)
     sign = "" if rounded == 0 else "−" if rounded < 0 else "+"
     return _("%(number)s points") % {"number": sign + number_format(abs(rounded), 2)}

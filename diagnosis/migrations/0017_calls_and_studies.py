@@ -160,4 +160,8 @@ class Migration(migrations.Migration):
             model_name="slidecall",
             constraint=models.UniqueConstraint(fields=("slide", "film"), name="one_call_a_film"),
         ),
+        migrations.AddIndex(
+            model_name="slidecall",
+            index=models.Index(fields=["site", "bundle"], name="call_by_bundle"),
+        ),
     ]

@@ -31,6 +31,7 @@ class SlideCall(SiteScoped):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["slide", "film"], name="one_call_a_film")]
+        indexes = [models.Index(fields=["site", "bundle"], name="call_by_bundle")]
 
     def __str__(self) -> str:
         return f"Call of slide {self.slide_id}"

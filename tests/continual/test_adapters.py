@@ -93,6 +93,35 @@ def test_each_cell_counts_as_the_reviewer_decided_it(site, admin):
     assert sample.calls(sample.margins).parasites == 6
 
 
+@pytest.mark.parametrize(
+    ("dismissed", "weight", "calls"),
+    [(0, 1, (0, 0, 0)), (0, 9, (9, 9, 0)), (12, 1, (1, 1, 2))],
+    ids=["beside a count by eye", "sampled", "best first"],
+)
+def test_suspects_that_nobody_judged_count_by_how_the_others_were_chosen(
+    site, admin, dismissed, weight, calls
+):
+    """Of the three suspects, only the first is judged."""
+    sites.sign(sites.with_features(site, admin), admin, range(8), dismissed=range(8, RED_CELLS))
+    (field,) = labels.load(labels.window(site))
+    parasite = field.parasites[0]._replace(weight=weight)
+    healthy = [each for each in field.decisions if each.name == "uninfected"][-dismissed:]
+    judged = [parasite, *healthy[:dismissed]]
+    others = [row for row in Analysis.objects.get().cells if row[:4] not in [e.box for e in judged]]
+    sample = features.sample(
+        bundles.configured(), [field._replace(decisions=judged, other_cells=others)]
+    )
+    found = sample.calls(sample.margins)
+    assert (found.found, found.parasites, found.false_alarms) == calls
+
+
+def test_a_scans_frames_are_learnt_from_only_if_they_hold_a_decision(site, admin):
+    decided = sites.teach(site, admin)
+    sites.sign(sites.analysed(site, admin), admin, [])
+    Field.objects.update(is_frame=True)
+    assert labels.window(site) == [decided.pk]
+
+
 @pytest.mark.parametrize("how", ["amended", "moved", "erased"])
 def test_an_adapter_goes_with_the_labels_that_it_rested_on(taught, site, admin, how):
     field, adapter = taught[0], live(site)

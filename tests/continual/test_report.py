@@ -53,7 +53,7 @@ def test_the_page_json_and_csv_give_the_same_matrix(two_rounds, admin_client):
         "finds 10 of 10 infected",
         "the models found 4.",
         "−10.00 points",
-        "undefined",
+        ">–</td>",
     ):
         assert expected in page
     assert "Thiès" not in page + text

@@ -14,6 +14,7 @@ from django.db import connection
 from benchmarks.harness import servers
 from benchmarks.harness.installation import wait_for
 from continual import buffer, promotion, report, runs, trainer
+from continual.method.tallies import Tally
 from continual.models import NetworkPolicy, RefitRequest, Run, SitePolicy
 from diagnosis.analysis import bundles, deployments
 from diagnosis.models import Analysis, Field, Result
@@ -49,7 +50,9 @@ def test_the_gate_stops_a_run_fed_with_scrambled_labels(site, admin, few_fields_
 
     run.refresh_from_db()
     assert (run.state, deployments.serving(site.pk).bundle) == ("stopped", run.parent)
-    assert run.findings[0]["finding"] in ("misses_more", "more_false_alarms", "counts_worse")
+    old, new = (Tally(*run.findings[0][side]) for side in ("active", "candidate"))
+    assert (old.sensitivity.total, run.outcome.verdict) == (30, "fail")
+    assert new.found <= old.found
 
 
 @pytest.mark.embedded

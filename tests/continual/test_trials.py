@@ -7,7 +7,7 @@ import pytest
 
 from continual import features, lineage, promotion, runs, schedule
 from continual.method.tallies import Tally
-from continual.models import CellFeatures, NetworkPolicy, SitePolicy
+from continual.models import CellFeatures, NetworkPolicy, Proposal, SitePolicy
 from diagnosis.analysis import bundles, deployments
 from diagnosis.models import Deployment, SiteAdapter
 from diagnosis.vision.adapter import log_odds
@@ -61,6 +61,19 @@ def test_a_run_waits_for_patients_and_then_goes_live_by_itself(run, site, admin,
     assert run.state == "promoted"
     # An adapter that would find all 24 was never approved, so it is not what is served.
     assert [Tally(*run.own_finding[side]).found for side in ("active", "candidate")] == [6, 21]
+
+
+def test_no_site_waits_for_the_runs_own_site(
+    site, other_site, admin, few_fields_suffice, finish, finds
+):
+    finds(7)
+    SitePolicy.objects.create(site=site, approve_changes=True, schedule="by_hand")
+    sites.teach(site, admin)
+    run = finish(runs.start(site, admin), "too_few", thies="helped")
+    served = [deployments.serving(each.pk).bundle for each in (site, other_site)]
+    assert served == [run.parent, run.candidate]
+    teach(site, admin, 3)
+    assert Proposal.objects.get(site=site).bundle == run.candidate
 
 
 def test_a_bundle_that_beats_its_parent_but_not_the_adapter_in_use_is_stopped(run, site, admin):
