@@ -132,7 +132,7 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
     labels = Label.objects.filter(reading__in={row[3] for row in fields}, source__in=CONFIRMING)
     by_field: dict[tuple[int, int], list[Any]] = defaultdict(list)
     for reading, field, *label in labels.order_by("pk").values_list(
-        "reading", "field", "pk", "key", "box", "name", "stage", "singly"
+        "reading", "field", "pk", "key", "box", "name", "stage", "singly", "weight"
     ):
         by_field[reading, field].append(label)
     left_out = _left_out({row[0]: row[3] for row in fields})
@@ -143,12 +143,13 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
         others = {str(index): row for index, row in enumerate(proposed)}
         shared = [others.pop(key) for key in list(others) if key in left_out[pk]]
         decisions = []
-        for label_id, key, box, name, stage, singly in by_field[reading, pk]:
+        for label_id, key, box, name, stage, singly, weight in by_field[reading, pk]:
             if key in left_out[pk]:
                 continue
             row: Any = others.pop(key, None)
             box = box or list(Analysis.read_rows([row])[0].box)
-            decisions.append(Decision(label_id, box, name, stage, not (singly or check_kind)))
+            in_batch = not (singly or check_kind)
+            decisions.append(Decision(label_id, box, name, stage, in_batch, weight))
         rest = list(others.values())
         read = ReviewedField(pk, site, patient, reading, bool(check_kind), decisions, rest, *photo)
         found.append(read._replace(shared_cells=shared))

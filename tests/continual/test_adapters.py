@@ -2,6 +2,7 @@
 
 from io import StringIO
 
+import numpy as np
 import pytest
 from django.core.management import call_command
 
@@ -14,6 +15,7 @@ from diagnosis.models import Analysis, Deployment, Field, SiteAdapter
 from diagnosis.patients import erasure
 from diagnosis.results import amendments
 from diagnosis.review import readings
+from diagnosis.vision.adapter import Candidates
 from labsite import extras
 from labsite.models import AuditEntry
 from tests.continual import sites
@@ -113,6 +115,26 @@ def test_suspects_that_nobody_judged_count_by_how_the_others_were_chosen(
     )
     found = sample.calls(sample.margins)
     assert (found.found, found.parasites, found.false_alarms) == calls
+
+
+def test_a_sampled_review_stands_for_all_of_the_slides_suspects(site, admin):
+    field = lab.thick_field(
+        site, admin, patient=sites.patient_in("train", site), suspects=140, white_cells=0
+    )
+    boxes, places = np.array([row[:4] for row in field.analysis.cells[:140]]), np.arange(140)
+    features.note(field.analysis, Candidates(places, boxes, np.full(140, 3.0), np.ones((140, 2))))
+    reading = readings.open_slide(field.slide, admin)
+    for ref in lab.undecided(reading)[:3]:
+        lab.act(reading, admin, "label", cells=[ref], name="infected")
+    while page := lab.undecided(reading):
+        lab.act(reading, admin, "label", cells=page, name="infected")
+    lab.act(reading, admin, "species", species=["falciparum"])
+    lab.sign(reading, admin)
+
+    sample = features.sample(lab.bundle("thick"), labels.load([field.pk]))
+    assert sample.decisions == len(sample.decided) < 100
+    calls = sample.calls(sample.margins)
+    assert (calls.found, calls.parasites, calls.false_alarms) == (140, 140, 0)
 
 
 def test_a_scans_frames_are_learnt_from_only_if_they_hold_a_decision(site, admin):
