@@ -139,6 +139,11 @@ for (const speed of [30, 250]) {
   });
 }
 
+test("a drift with no rest at either end is covered from its start to its end", () => {
+  const places = placesOf(scan([...move(0, 560, 4), ...rest({ film: GLASS })]));
+  assert.ok(places[0] < 45 && places.at(-1) > 540 && places.length === 4, String(places));
+});
+
 test("a camera of two frames a second misses no rest", () => {
   const poses = [{ x: 0 }, { x: 0 }, { x: 300, film: SMEARED }, { x: 600 }, { x: 1200 }];
   assert.deepEqual(placesOf(scan(poses, { fps: 2 })), [0, 600, 1200]);
@@ -152,6 +157,11 @@ test("crossing bare glass goes on, but a slide that leaves the stage ends the sc
     const { end, kept } = after(away);
     assert.deepEqual([end, placesOf({ kept })], ["slideLeft", [0]]);
   }
+});
+
+test("a long blur ends the scan too, since dirty optics show one with no slide", () => {
+  const endAfter = (seconds) => scan([{}, {}, ...Array(seconds).fill({ film: blur(BLURRED, 5) })], { fps: 1 }).end;
+  assert.deepEqual([endAfter(6), endAfter(9)], [undefined, "slideLeft"]);
 });
 
 test("a scan waits for its first field, and ends after a long pause or a time unseen", () => {

@@ -24,12 +24,13 @@ const DRIFT_AFTER = 0.7;
 const SLOW_CAMERA = 0.22;
 const NEW_AT_REST = 0.07;
 const NEW_IN_DRIFT = 0.4;
+const TAIL_REACH = 0.15;
 const SETTLED_AFTER = 1.5;
 // How much sharper a frame must be to take the place of one that is held, or was sent.
 const SHARPER = 1.03;
 const MUCH_SHARPER = 1.25;
 // These two only spare the server the hopeless frames. Its own checks know the cells' size.
-const LEAST_FOCUS = 0.014;
+const LEAST_FOCUS = 0.011;
 const LEAST_EVENNESS = 0.5;
 const LEAST_EVENNESS_IN_DRIFT = 0.75;
 // Of the focus of the last places.
@@ -38,6 +39,8 @@ const ADVICE_AFTER = 1;
 const ADVICE_EVERY = 2.5;
 // Changing a slide under oil takes longer than this. Crossing to the other film does not.
 const SLIDE_LEFT_AFTER = 3;
+// Dirty optics can show a blur where there is no slide. Finding the focus gets this long.
+const BLUR_MEANS_LEFT_AFTER = 8;
 const LONG_PAUSE = 60;
 const LONGEST_SETTING_UP = 180;
 const NEIGHBOURS = 5;
@@ -66,8 +69,10 @@ export class Picker {
   tracker = new Tracker();
   /** @type {Place | undefined} */
   #held;
-  /** @type {{position: Point, stretch: number, least: number} | undefined} */
-  #lastRefused;
+  /** @type {Place | undefined} A drift's latest frame, which is sent only if no other follows. */
+  #tail;
+  /** @type {{position: Point, stretch: number, share: number} | undefined} */
+  #compared;
   #hasMoved = true;
   #unseen = 0;
   /** When each of these last happened. */
@@ -85,7 +90,9 @@ export class Picker {
     at.frame = time;
     const view = describe(grey);
     // A slide can also be changed while no frame comes, as when the tab is hidden.
-    if (this.places.length && (!view || gap > SLIDE_LEFT_AFTER)) this.#unseen += gap;
+    if (!view || gap > SLIDE_LEFT_AFTER) this.#unseen += gap;
+    else if (view.focus < LEAST_FOCUS) this.#unseen += (gap * SLIDE_LEFT_AFTER) / BLUR_MEANS_LEFT_AFTER;
+    if (!this.places.length) this.#unseen = 0;
     if (this.#unseen >= SLIDE_LEFT_AFTER) return { ...this.finish(), end: "slideLeft" };
     if (time - at.held > (this.places.length ? LONG_PAUSE : LONGEST_SETTING_UP)) {
       return { ...this.finish(), end: "longPause" };
@@ -99,7 +106,7 @@ export class Picker {
 
   /** @returns {Decision} */
   finish() {
-    const send = this.#held;
+    const send = this.#held ?? (this.#tail && this.#remember(this.#tail));
     this.#held = undefined;
     return send ? { send } : {};
   }
@@ -121,17 +128,19 @@ export class Picker {
     const usualFocus = earlier.sort((a, b) => a - b)[(earlier.length - 1) >> 1] ?? 0;
     const isUsable = view.focus >= LEAST_FOCUS && view.evenness >= LEAST_EVENNESS;
     const isSharp = isUsable && view.focus >= SOFT * usualFocus;
-    const mayDrift = gap > SLOW_CAMERA || (time - at.rest > DRIFT_AFTER && speed < FASTEST_DRIFT);
+    const mayDrift = gap > SLOW_CAMERA || ((!last || time - at.rest > DRIFT_AFTER) && speed < FASTEST_DRIFT);
     const isDrifting = mayDrift && isSharp && view.evenness >= LEAST_EVENNESS_IN_DRIFT;
 
-    const decision = isAtLast ? this.#refine(last, view, time) : this.finish();
+    const isNearTail = this.#tail && this.#isAt(this.#tail, TAIL_REACH);
+    const decision = isAtLast ? this.#refine(last, view, time) : isNearTail ? {} : this.finish();
     const isCandidate = isResting ? isUsable : isDrifting;
     if (isCandidate) this.#unseen = 0;
-    if (!isAtLast && isCandidate && this.#isNew(view, isResting ? NEW_AT_REST : NEW_IN_DRIFT)) {
-      const { position, stretch } = tracker;
-      this.places = [...this.places.slice(1 - REMEMBERED), { ...view, position, stretch, isAnnounced: false }];
-      this.#hasMoved = false;
-      Object.assign(decision, this.#hold(this.places[this.places.length - 1], view, time));
+    const share = isCandidate && !isAtLast ? this.#newShare(view) : 0;
+    if (share >= NEW_AT_REST) {
+      const place = { ...view, position: tracker.position, stretch: tracker.stretch, isAnnounced: false };
+      if (isResting || share >= NEW_IN_DRIFT) this.#hold(this.#remember(place), view, time);
+      else this.#tail = place;
+      decision.hold = true;
     }
 
     const here = isAtLast ? last : this.#held;
@@ -147,9 +156,16 @@ export class Picker {
     return decision;
   }
 
-  /** @type {(place: {position: Point, stretch: number}) => boolean} */
-  #isAt({ position, stretch }) {
-    return stretch === this.tracker.stretch && distance(position, this.tracker.position) < SAME_PLACE;
+  /** @type {(place: {position: Point, stretch: number}, reach?: number) => boolean} */
+  #isAt({ position, stretch }, reach = SAME_PLACE) {
+    return stretch === this.tracker.stretch && distance(position, this.tracker.position) < reach;
+  }
+
+  /** @param {Place} place */
+  #remember(place) {
+    this.places = [...this.places.slice(1 - REMEMBERED), place];
+    this.#tail = this.#compared = undefined;
+    return place;
   }
 
   /** @type {(place: Place, view: View, time: number) => Decision} */
@@ -161,19 +177,20 @@ export class Picker {
   /** @type {(place: Place, view: View, time: number) => Decision} */
   #hold(place, { detail, focus }, time) {
     this.#held = Object.assign(place, { detail, focus, isDropped: false });
+    this.#tail = undefined;
+    this.#hasMoved = false;
     this.#at.held = time;
     return { hold: true };
   }
 
   /**
-   * Whether at least this share of the view is in no earlier place. Only matching pixels make a
+   * The share of the view that is in no earlier place. Only matching pixels make a
    * part old, so an error of tracking never costs a field. A match also corrects the position.
-   * @type {(view: View, least: number) => boolean}
+   * @type {(view: View) => number}
    */
-  #isNew({ pattern }, least) {
+  #newShare({ pattern }) {
     const { tracker, places } = this;
-    const refused = this.#lastRefused;
-    if (refused && refused.least <= least && this.#isAt(refused)) return false;
+    if (this.#compared && this.#isAt(this.#compared)) return this.#compared.share;
     const good = places.filter(({ isDropped }) => !isDropped);
     /** @param {Place} place */
     const away = ({ position }) => distance(position, tracker.position);
@@ -191,8 +208,7 @@ export class Picker {
     } else if (last && last.stretch !== tracker.stretch && away(last) < 1) {
       tracker.moveTo(add(last.position, tracker.heading, 1.2));
     }
-    if (newShare(pattern, matches) >= least) return true;
-    this.#lastRefused = { position: tracker.position, stretch: tracker.stretch, least };
-    return false;
+    this.#compared = { position: tracker.position, stretch: tracker.stretch, share: newShare(pattern, matches) };
+    return this.#compared.share;
   }
 }
