@@ -42,6 +42,7 @@ class ContinualConfig(AppConfig):
         )
         from diagnosis import signals
         from diagnosis.analysis.jobs import analysis_discarded
+        from diagnosis.capture import spare_frames
         from diagnosis.intake import retention
         from diagnosis.models import Result, Slide
         from labsite import audit, frame
@@ -56,6 +57,7 @@ class ContinualConfig(AppConfig):
         pre_save.connect(studies.enrol, sender=Slide)
         signals.result_stands.connect(studies.reveal)
         retention.KEEPERS.append(labels.photos_to_keep)
+        spare_frames.CHECKS.append(field_checks.drawn_fields)
         signals.demo_loaded.connect(demo.start)
         signals.field_analysed.connect(demo.on_analysis)
         signals.field_analysed.connect(drift.note_appearance)

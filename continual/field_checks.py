@@ -54,6 +54,10 @@ def offer(result: Result, **kwargs: Any) -> None:
         )
 
 
+def drawn_fields(site: Site) -> list[int]:
+    return list(FieldCheck.objects.filter(site=site, dropped=False).values_list("field", flat=True))
+
+
 def waiting(site: Site) -> QuerySet[FieldCheck]:
     return FieldCheck.objects.filter(
         site=site,

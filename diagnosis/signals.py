@@ -8,8 +8,6 @@ demo_loaded = Signal()
 field_analysed = Signal()
 # field, previous_slide
 field_moved = Signal()
-# fields, by id: a signed slide's spare frames, whose photos were deleted
-frames_cleared = Signal()
 # slides, locked, and actor. Their fields are deleted next. It may come twice.
 patient_erased = Signal()
 # reading, of any kind, with its `finding`

@@ -15,7 +15,6 @@ from django.db import transaction
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from diagnosis import signals
 from diagnosis.analysis import crops
 from diagnosis.intake import retention
 from diagnosis.models import Analysis, Field, Label, Reading, Slide
@@ -107,7 +106,6 @@ def _clear_slide(
             audit.record(
                 "slide.photos_deleted", slide, site=slide.site, actor=None, after={"fields": ids}
             )
-            signals.frames_cleared.send(Field, fields=ids)
             files.keep()
     for name in filter(None, names):
         default_storage.delete(name)

@@ -7,6 +7,7 @@ import cv2
 import pytest
 from django.utils import timezone
 
+from continual.models import FieldCheck
 from diagnosis.analysis import crops, frames, jobs
 from diagnosis.capture import spare_frames
 from diagnosis.intake import photos, retention
@@ -76,6 +77,7 @@ def scan(site, reviewer, monkeypatch):
     ids = [lab.analysed_field(site, reviewer, **drawing).pk for drawing in drawings]
     lab.read(Slide.objects.get(), reviewer, parasites=2)
     Field.objects.update(checked_in=None)
+    FieldCheck.objects.all().delete()
     Field.objects.filter(pk__in=ids[:3]).update(is_frame=True)
     return list(Field.objects.all())
 
@@ -126,7 +128,7 @@ def test_frames_wait_for_the_cross_checks_of_their_month(site, reviewer, scan, w
 
 
 @pytest.mark.parametrize("why", ["keeps all", "reopened", "cross-check", "checked", "drawn"])
-def test_frames_that_are_needed_stay(site, reviewer, scan, wait, monkeypatch, why):
+def test_frames_that_are_needed_stay(site, reviewer, scan, wait, why):
     slide = scan[0].slide
     if why == "keeps all":
         site.keep_scan_frames = True
@@ -138,7 +140,8 @@ def test_frames_that_are_needed_stay(site, reviewer, scan, wait, monkeypatch, wh
     elif why == "checked":
         Field.objects.update(checked_in=Reading.objects.get())
     else:
-        monkeypatch.setattr(spare_frames, "CHECKS", [lambda site: [each.pk for each in scan]])
+        for frame in scan:
+            FieldCheck.objects.get_or_create(site=site, field=frame)
     wait(6)
     assert spare_frames.clear_due() == 0
 
