@@ -9,7 +9,6 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from continual.models import SiteStatus
 from diagnosis.analysis import bundles
 from diagnosis.films import FILMS
 from diagnosis.models.bundles import THIN_FILM
@@ -47,12 +46,11 @@ def film_of(request: SiteRequest) -> str:
 
 
 def film_context(request: SiteRequest, site: Site) -> dict[str, Any]:
-    """Give the film, the query that keeps it in links, and the site's films if it has several."""
+    """Give the film, the query that keeps it in links, and the films to choose from."""
     film = film_of(request)
-    known = {THIN_FILM, film, *SiteStatus.objects.filter(site=site).values_list("film", flat=True)}
-    films = [(name, _(FILMS[name].title)) for name in bundles.films() if name in known]
+    films = [(name, _(FILMS[name].title)) for name in bundles.films()]
     query = "" if film == THIN_FILM else f"?film={film}"
-    return {"site": site, "film": film, "of_film": query, "films": films if len(films) > 1 else []}
+    return {"site": site, "film": film, "of_film": query, "films": films}
 
 
 def back_to(url_name: str, request: SiteRequest, site: Site) -> HttpResponse:

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -15,7 +15,7 @@ from continual.views import validation
 from continual.views.guard import back_to, film_context, film_of, is_admin, learning_view
 from diagnosis.analysis import bundles, deployments
 from diagnosis.films import FILMS
-from diagnosis.models import BlindStudy, BundleVersion
+from diagnosis.models import BlindStudy, BundleVersion, SlideCall
 from diagnosis.responses import refusal_as_message
 from labsite.access import SiteRequest
 from labsite.models import Role, Site
@@ -26,7 +26,13 @@ CHANGES_SHOWN = 20
 @learning_view(Role.REVIEWER, in_demo=True)
 @require_safe
 def page(request: SiteRequest, site: Site) -> HttpResponse:
-    film = film_of(request)
+    film, calls = film_of(request), SlideCall.objects.filter(site=site)
+    if (
+        "film" not in request.GET
+        and (newest := calls.last())
+        and not calls.filter(film=film).exists()
+    ):
+        return redirect(f"{request.path}?film={newest.film}")  # A lab that scans only thick films.
     progress, live = Progress(site, film), deployments.live(site.pk, film)
     proposal = Proposal.objects.filter(site=site, film=film).first()
     checked, next_steps = audits.current(site, film), wording.next_steps(site, progress)

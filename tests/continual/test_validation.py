@@ -116,6 +116,14 @@ def test_blind_pairs_are_counted_by_patient_and_apart_from_the_others(site, admi
     assert (rows["follow-up"][:2], rows["before"][:2]) == (["1", "0"], ["0", "1"])
 
 
+def test_a_lab_that_scans_only_thick_films_sees_those_first(site, admin, admin_client):
+    studies.start(site, admin)
+    read_by_eye(lab.thick_field(site, admin, suspects=40).slide, admin, 2000)
+    page = admin_client.get(LEARNING, follow=True).context
+    assert (page["film"], ratios(page["blind_tables"][0])) == ("thick", [(1, 1), (0, 0)])
+    assert not admin_client.get(f"{LEARNING}?film=thin").context["blind_tables"]
+
+
 def test_an_imported_list_is_a_reference_of_its_own(
     site, other_site, admin, outsider, admin_client, network_admin_client
 ):

@@ -2,23 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from diagnosis import codes
 from diagnosis.exceptions import Refused
 from diagnosis.films import FILMS, NONE_SEEN, POSITIVE, THIN
 from diagnosis.reporting.validation.figures import Pair, summarise
 from diagnosis.reporting.validation.reference_list import Reference
+from diagnosis.vision import shared_cells
 from diagnosis.vision.analysis import Analysis
+from diagnosis.vision.arrays import Array
 from diagnosis.vision.film_classification import observe_any
 from diagnosis.vision.folders import is_image, is_litter
 from diagnosis.vision.images import MAX_BYTES, ImageError
+from diagnosis.vision.landmarks import Landmarks
+from diagnosis.vision.photo_index import PhotoIndex
 from diagnosis.vision.slide_call import Counts, SlideRule, sound_or_all
 
 if TYPE_CHECKING:
     from diagnosis.vision.pipeline import Analyser
+
+
+class _Photo(NamedTuple):
+    film: str
+    flags: tuple[str, ...]
+    analysis: Analysis
+    landmarks: Landmarks
 
 
 @dataclass
@@ -39,7 +53,7 @@ class Evaluation:
             bundle = self.analysers(film).bundle
             rule = SlideRule.of(film, bundle.calibration.false_alarms, bundle.sensitivity)
             counted = [each for each in used if each.film == film]
-            counts = Counts.total(map(Counts.of, counted))
+            counts = Counts.total(map(Counts.of, _each_cell_once(counted)))
             outcome, per_ul = rule.call(counts)
             blood = counts.reference / FILMS[film].assumed_per_ul
             self.pairs[film].append(Pair(*reference[1:], outcome, per_ul, counts.suspects, blood))
@@ -68,7 +82,7 @@ class Evaluation:
             for film, bundle in bundles.items()
         }
 
-    def _analyse(self, photos: list[Path]) -> Iterator[Analysis]:
+    def _analyse(self, photos: list[Path]) -> Iterator[_Photo]:
         for path in photos:
             try:
                 with path.open("rb") as file:
@@ -77,7 +91,35 @@ class Evaluation:
             except (OSError, ImageError) as error:
                 self.errors[str(path)] = str(error)
             else:
-                yield analyser.decide(picture, seen)
+                found = analyser.decide(picture, seen)
+                yield _Photo(found.film, found.flags, found, Landmarks.of(picture))
+
+
+def _each_cell_once(photos: list[_Photo]) -> Iterator[Analysis]:
+    """Give each photo's analysis without the cells that an overlapping photo shows better."""
+    index = PhotoIndex[int]()
+    index.add(enumerate(photo.landmarks for photo in photos))
+    views = [_view(photo, number) for number, photo in enumerate(photos)]
+    shared = [np.zeros(len(view.boxes), bool) for view in views]
+    links: dict[int, dict[int, Array]] = defaultdict(dict)
+    for ours, photo in enumerate(photos):
+        found = index.overlaps(
+            photo.landmarks, range(ours), ours, lambda key: photos[key].landmarks, links.__getitem__
+        )
+        for theirs, matrix in found.items():
+            links[ours][theirs], links[theirs][ours] = matrix, np.linalg.inv(matrix)
+            left_out = shared_cells.left_out(views[ours], views[theirs], matrix)
+            shared[ours] |= left_out[0]
+            shared[theirs] |= left_out[1]
+    for photo, is_shared in zip(photos, shared, strict=True):
+        yield replace(photo.analysis, cells=tuple(compress(photo.analysis.cells, ~is_shared)))
+
+
+def _view(photo: _Photo, number: int) -> shared_cells.View:
+    found = photo.analysis
+    boxes = np.array([cell.box for cell in found.cells], np.float32).reshape(-1, 4)
+    rank = (found.width * found.height, -number)
+    return shared_cells.View(boxes, photo.landmarks.outline, int(bool(found.cells)), rank)
 
 
 def slide_folders(folder: Path) -> dict[str, list[Path]]:

@@ -1,4 +1,5 @@
 import json
+import shutil
 from io import StringIO
 
 import pytest
@@ -99,6 +100,12 @@ def test_the_command_judges_a_folder_of_slides(tmp_path):
     assert (well["call"], well["per_ul"]) == ("none_seen", 0)
     assert (report["without_photos"], report["without_reference"]) == (["lost"], ["unlisted"])
     assert "1 of 1 (100%)" in evaluate()
+
+    shutil.copy(tmp_path / "sick" / "1.jpg", tmp_path / "sick" / "again.jpg")
+    assert json.loads(evaluate(json=True))["slides"][0]["films"]["thin"] == {
+        **sick["films"]["thin"],
+        "photos": 2,
+    }
 
     (tmp_path / "well" / "2.jpg").write_bytes(b"cut off")
     with pytest.raises(CommandError, match="could not be used: 1"):
