@@ -211,6 +211,8 @@ def changed(slide: Slide, cause: Slide.AmendmentCause, actor: User | None) -> No
         slide.amendment_cause = cause  # It can no longer be called off.
         slide.save(update_fields=["amendment_cause"])
     rounds.recount(slide)
+    if cause != Cause.FIELD_ADDED:  # Nobody has counted anything in a new photo.
+        signals.slide_changed.send(Slide, slide=slide)
 
 
 def close_for_erasure(slide: Slide) -> None:

@@ -83,6 +83,8 @@ def latest_reading(slide: Slide) -> Reading:
     """The reading that a new round would go on from: the signed one, or else this round's first."""
     if slide.state == Slide.State.SIGNED and slide.result:
         return slide.result.reading
+    if slide.is_void:
+        return slide.results.latest("version").reading
     return first_reading(slide)
 
 

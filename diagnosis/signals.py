@@ -14,5 +14,7 @@ patient_erased = Signal()
 reading_finished = Signal()
 # reading and finding, about to be signed. A receiver returns what the signer must be told, or None.
 signing_shown = Signal()
+# slide, locked: its request, its blood counts or the photos that count have changed
+slide_changed = Signal()
 # result: final, amended or void. The slide is already in its new state.
 result_stands = Signal()

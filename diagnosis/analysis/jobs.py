@@ -243,6 +243,11 @@ def _require_changeable(field: Field, slide: Slide, user: User) -> None:
             "has_parasites",
             _("This photo has confirmed parasites. Clear those labels, then change its film."),
         )
+    if rounds.latest_reading(slide).marks.filter(field=field).exclude(author=user).exists():
+        raise Conflict(
+            "has_parasites",
+            _("A colleague marked cells in this photo. Decide them, then change its film."),
+        )
 
 
 def _queued() -> dict[str, Any]:

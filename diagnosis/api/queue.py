@@ -27,7 +27,7 @@ from diagnosis.models import Slide
 from diagnosis.models.slides import SlideQuerySet
 from diagnosis.review import queue
 
-STANDINGS = ["available", "with_others", "analysing", "for_others", "all_done"]
+AVAILABILITIES = ["available", "with_others", "analysing", "for_others", "all_done"]
 # A cursor follows one column, so the queue's two orderings are folded into one.
 PLACE = Case(
     When(rank=0, then=F("due_at") - timedelta(days=2 * 36_500)),
@@ -66,7 +66,7 @@ class Next(AtSite):
 
 class Turn(serializers.Serializer):
     review = Review(allow_null=True)
-    standing = serializers.ChoiceField(STANDINGS, help_text="With no review, this says why.")
+    standing = serializers.ChoiceField(AVAILABILITIES, help_text="With no review, this says why.")
 
 
 class QueueFilters(OneSiteFilters):

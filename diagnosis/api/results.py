@@ -97,7 +97,7 @@ class ResultSerializer(serializers.Serializer):
         default=dict,
         help_text="The stages seen of each species.",
     )
-    comment = serializers.CharField(source="comment.text", allow_null=True)
+    comment = serializers.SerializerMethodField(help_text="Those of all its readers.")
     cautions = serializers.SerializerMethodField(help_text="Show these with the finding.")
     method = serializers.ChoiceField(["photos", "manual", "rapid_test"], source="snapshot.method")
     bundles = serializers.ListField(child=serializers.CharField(), source="snapshot.bundles")
@@ -125,6 +125,9 @@ class ResultSerializer(serializers.Serializer):
     url = serializers.SerializerMethodField(help_text="The result's page.")
     pdf_url = serializers.SerializerMethodField()
     fhir_url = serializers.SerializerMethodField()
+
+    def get_comment(self, result: Result) -> str | None:
+        return result.comments or None
 
     def get_current(self, result: Result) -> bool:
         return result.slide.result_id == result.pk

@@ -13,7 +13,7 @@ from diagnosis.api.findings import FindingSerializer
 from diagnosis.models import Field, Label, Outcome, Reading, Slide, Species, Stage
 from diagnosis.results import snapshot, wording
 from diagnosis.review import blockers, gallery, readings, totals_cache
-from diagnosis.review.actions import ManualCount, ThickCount
+from diagnosis.review.actions import ThickTotals, ThinTotals
 from diagnosis.review.labelling import Applied
 from diagnosis.review.state import REMOVED, ReadCell, ReadField, ReviewState
 from diagnosis.review.totals import Totals
@@ -183,8 +183,8 @@ class Review(ReviewSummary, Progress):
     species_proposed_by = serializers.SerializerMethodField(
         help_text="The microscopist who named the species. Null if a reviewer did, or nobody."
     )
-    manual_count = ManualCount(allow_null=True)
-    thick_count = ThickCount(allow_null=True)
+    manual_count = ThinTotals(allow_null=True)
+    thick_count = ThickTotals(allow_null=True)
     comment = serializers.SerializerMethodField()
     finding = serializers.SerializerMethodField(help_text="The count so far: not a result.")
     cautions = serializers.SerializerMethodField(help_text="Show these before signing.")

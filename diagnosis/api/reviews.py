@@ -65,6 +65,9 @@ class Signature(AsSeen):
     told = serializers.CharField(
         max_length=Note.MAX_LENGTH, required=False, help_text="Who was told of an urgent result."
     )
+    overrule_readers = serializers.BooleanField(
+        required=False, help_text="For a third reader, after 409 `readers_differ`."
+    )
 
 
 class Preliminary(AsSeen):

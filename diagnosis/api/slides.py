@@ -156,7 +156,7 @@ class SlideMove(Reason):
 
 class CallOff(Body):
     discard_parasites = serializers.BooleanField(
-        required=False, help_text="Needed if the amendment has found parasites."
+        required=False, help_text="Needed if anything was counted, marked or written since."
     )
 
 

@@ -65,10 +65,10 @@ def adds_to(finding: Finding, other: Finding) -> bool:
 
 
 def seconded(first: Finding, second: Finding) -> Finding:
-    """The finding of two readers who agree: the first's, with whatever only the second saw."""
+    """The finding of two readers who agree: the one's, with whatever only the other saw."""
     if not adds_to(first, second):
         return first
-    counts = (replace(count, by_second_reader=True) for _film, count in second.films)
+    counts = (replace(count, by_second_reader=True) for count in second.counts)
     urgent = first.urgent or second.urgent
     return replace(first, urgent=urgent, other_counts=(*first.other_counts, *counts))
 

@@ -75,8 +75,8 @@ def conclude(
 
 def disputed(counts: Collection[FilmCount]) -> list[FilmCount]:
     """The densities between which the signer must choose. A count of none is never one of them."""
-    standing = [count for count in counts if count.per_ul and not count.overruled]
-    return [one for one in standing if any(_clash(one, two) for two in standing)]
+    densities = [count for count in counts if count.per_ul and not count.overruled]
+    return [one for one in densities if any(_clash(one, two) for two in densities)]
 
 
 def _clash(one: FilmCount, two: FilmCount) -> bool:
@@ -117,7 +117,7 @@ def _outcome(films: Films) -> tuple[str, str]:
         return POSITIVE, ""
     doubts = [count.inconclusive_because for _film, count in films if count.inconclusive_because]
     if serious := [doubt for doubt in doubts if doubt not in UNINFORMATIVE]:
-        return INCONCLUSIVE, serious[0]
+        return INCONCLUSIVE, max(serious, key=lambda doubt: doubt in OF_CELLS)
     if NONE_SEEN in outcomes:
         return NONE_SEEN, ""
     return INCONCLUSIVE, doubts[0] if doubts else "too_few_cells"

@@ -66,6 +66,11 @@ class Finding:
         return bool(self.per_ul and self.density_count and self.density_count.sample)
 
     @property
+    def chosen(self) -> str:
+        """The id of that count, by which `assess` makes the same choice again."""
+        return self.density_count.id if self.density_count else ""
+
+    @property
     def per_ul_low(self) -> int | None:
         return self.density_count.per_ul_low if self.density_count else None
 

@@ -8,10 +8,10 @@ from diagnosis.analysis import overlaps
 from diagnosis.exceptions import Conflict, Refused
 from diagnosis.intake.register import register_patient, register_slide
 from diagnosis.lifecycle import Operation
-from diagnosis.models import Field, Label, Note, Slide, Verdict
+from diagnosis.models import Field, Label, Note, Reading, Slide, Verdict
 from diagnosis.patients import consistency
 from diagnosis.results import voiding
-from diagnosis.review import labelling, sharing
+from diagnosis.review import changes, labelling, sharing
 from labsite import audit
 from labsite.access import require_role
 from labsite.models import Role, User
@@ -60,13 +60,13 @@ def move_slide(slide: Slide, user: User, *, patient: str, reason: str) -> None:
 def void_slide(slide: Slide, user: User, *, reason: str, patient: str = "") -> Slide | None:
     """Void the results of a slide that was signed under the wrong patient, and free its code.
 
-    Given the right patient's code, returns their slide, with this one's code, photos and counts.
+    Given the right patient's code, returns their slide, with this one's code, photos and reading.
     """
     slide = Slide.objects.locked(slide.pk)
     lifecycle.require(Operation.VOID, slide, user)
     note = notes.write(slide, Note.Kind.VOIDED, reason, user)
-    latest = rounds.latest_reading(slide)
-    voiding.void_result(slide, user, note)
+    was_urgent = slide.counted_urgent or bool(slide.result and slide.result.urgent)
+    latest = voiding.void_result(slide, user, note).reading
     # The code stays, since results print it. With the old key at its end, a search still finds it.
     slide.code_key = f"{Slide.VOID_KEY}{slide.pk}-{slide.code_key}"[: codes.MAX_KEY_LENGTH]
     slide.save(update_fields=["code_key"])
@@ -75,11 +75,11 @@ def void_slide(slide: Slide, user: User, *, reason: str, patient: str = "") -> S
         target = Slide.objects.locked(register_slide(slide.site, patient, slide.code, user).pk)
         if target.patient_id == slide.patient_id:
             raise Refused("patient", _("The slide is already this patient's."))
-        target.collected_at = slide.collected_at
-        target.save(update_fields=["collected_at"])
-        counts = {"thick_count": latest.thick_count, "manual_count": latest.manual_count}
-        labelling.set_counts(target, user, **{name: n for name, n in counts.items() if n})
+        _copy_answers(latest, target, user)
         _refile(list(slide.fields.order_by("number")), slide, target, note, user)
+        target.collected_at = slide.collected_at
+        target.counted_urgent |= was_urgent
+        target.save(update_fields=["collected_at", "counted_urgent"])
         after["slide"] = target.pk
     audit.record("slide.voided", slide, site=slide.site, actor=user, after=after)
     return target
@@ -100,8 +100,30 @@ def restore_slide(slide: Slide, user: User) -> None:
     lifecycle.perform(Operation.RESTORE, Slide.objects.locked(slide.pk), user)
 
 
+def _copy_answers(reading: Reading, target: Slide, user: User) -> None:
+    """Start a new slide's first reading from what was counted and written about the same glass."""
+    first = rounds.first_reading(target)
+    first.species, first.stages = reading.species, reading.stages
+    if (comment := reading.comment) and comment.text:
+        first.comment = notes.write(target, Note.Kind.COMMENT, comment.text, comment.author)
+    first.save(update_fields=["species", "stages", "comment"])
+    counts = {"thick_count": reading.thick_count, "manual_count": reading.manual_count}
+    labelling.set_counts(target, user, **{name: n for name, n in counts.items() if n})
+
+
+def _proposals(source: Slide, fields: list[Field]) -> dict[str, changes.Values | None]:
+    """The cells that were marked in these photos, for their new slide's reviewer to decide."""
+    proposal = {"source": Label.Source.MICROSCOPIST, "singly": False}
+    return {
+        f"{label.field_id}:{label.key}": {n: getattr(label, n) for n in changes.LABEL_COLUMNS}
+        | proposal
+        for label in rounds.latest_reading(source).marks.filter(field__in=fields)
+    }
+
+
 def _refile(fields: list[Field], source: Slide, target: Slide, note: Note, user: User) -> None:
     """Move fields between two locked slides. What was signed on either needs an amendment."""
+    proposals = _proposals(source, fields)
     for field in fields:
         target.last_field_number += 1
         if not Field.objects.filter(pk=field.pk, slide=source).update(
@@ -122,5 +144,7 @@ def _refile(fields: list[Field], source: Slide, target: Slide, note: Note, user:
         model.objects.filter(
             field__in=fields, reading__slide=source, reading__field_ids__isnull=True
         ).delete()
+    if proposals:
+        changes.write(rounds.first_reading(target), {"labels": proposals})
     for field in fields:
         signals.field_moved.send(Field, field=field, previous_slide=source)

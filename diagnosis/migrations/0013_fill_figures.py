@@ -31,6 +31,8 @@ def fill(apps: Any, schema_editor: Any) -> None:
     Slide.objects.filter(
         state__in=["second", "third"], readings__round=F("round"), readings__finding__urgent=True
     ).update(counted_urgent=True)
+    Slide.objects.filter(state="open", result__urgent=True).update(counted_urgent=True)
+    flag_urgent_tallies(Slide, Reading)
 
 
 def batches(rows: Any) -> Iterator[list[Any]]:
@@ -84,6 +86,39 @@ def move_entries(Slide: Any, Reading: Any) -> None:
                 reading.thick_count = (reading.thick_count or NOTHING_COUNTED) | stated
                 reading.save(update_fields=["thick_count"])
                 reading.edits.update(reversal=None)  # An undo would drop the entry.
+
+
+def flag_urgent_tallies(Slide: Any, Reading: Any) -> None:
+    """Put the open slides whose count is already urgent at the head of the queue."""
+    under_way = Reading.objects.filter(kind="first", slide__state="open", round=F("slide__round"))
+    for batch in batches(under_way.select_related("slide__site")):
+        urgent = [each.slide_id for each in batch if is_urgent(each, each.slide)]
+        Slide.objects.filter(pk__in=urgent).update(counted_urgent=True)
+
+
+def is_urgent(reading: Any, slide: Any) -> bool:
+    thick, thin = NOTHING_COUNTED | (reading.thick_count or {}), reading.manual_count or {}
+    # Each count as its film, asexual parasites and reference cells.
+    counts = [
+        ("thick", thick["asexual"], thick["white_cells"]),
+        ("thin", thin.get("asexual", 0), thin.get("red_cells", 0)),
+        *counts_in_photos(reading.cached_totals),
+    ]
+    red_cells, limit = slide.red_cells_per_ul or 5_000_000, slide.site.urgent_percent / 100
+    per_ul = {"thick": slide.white_cells_per_ul or 8000, "thin": min(red_cells, 5_000_000)}
+    densities = [asexual * per_ul[film] / cells for film, asexual, cells in counts if cells]
+    highest = max([thick.get("stated_per_ul") or 0, *densities])
+    is_knowlesi = "knowlesi" in reading.species
+    return bool(highest >= limit * per_ul["thin"] or (is_knowlesi and highest > 100_000))
+
+
+def counts_in_photos(cached_totals: Any) -> Iterator[tuple[str, int, int]]:
+    """From the totals that 0.3.0 kept for each photo, as rows under the names in their key."""
+    names = str(cached_totals.get("key", [""])[-1]).split()
+    photos = [dict(zip(names, row, strict=False)) for row in cached_totals.get("fields", [])]
+    for film in ("thick", "thin"):
+        own = [photo for photo in photos if photo.get("film") == film]
+        yield film, sum(p["asexual"] for p in own), sum(p["reference"] for p in own)
 
 
 class Migration(migrations.Migration):

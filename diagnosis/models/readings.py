@@ -129,6 +129,13 @@ class Reading(SiteScoped):
         return [*THICK.by_eye(self.thick_count or {}), *THIN.by_eye(self.manual_count or {})]
 
     @property
+    def marks(self) -> models.QuerySet["Label"]:
+        """The labels by which a person called a cell a parasite, or was unsure of it."""
+        return self.labels.filter(name__in=[Label.Name.INFECTED, Label.Name.UNSURE]).exclude(
+            source=Label.Source.MODEL
+        )
+
+    @property
     def opinion(self) -> Opinion:
         """What the reading was signed with."""
         if self.finding is None:

@@ -153,6 +153,13 @@ class Result(SiteScoped, AppendOnly):
         return "entered_by" in self.printed
 
     @property
+    def comments(self) -> str:
+        """The signer's comment, and then those of the other readers."""
+        ids = [each["comment"] for each in self.snapshot.get("other_readers", [])]
+        notes = [self.comment, *Note.objects.filter(pk__in=filter(None, ids)).order_by("pk")]
+        return " · ".join(dict.fromkeys(note.text for note in notes if note and note.text))
+
+    @property
     def opinion(self) -> Opinion:
         return Opinion(self.finding, self.species, self.signer_id)
 

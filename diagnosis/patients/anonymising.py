@@ -74,10 +74,13 @@ def _names_and_codes(patient: Patient) -> tuple[set[str], set[str]]:
 def _mixed_up_with(patient: Patient, slides: list[Slide]) -> set[int]:
     """The ids of other slides that were once this patient's, or swapped a photo with theirs."""
     own, found = {slide.pk for slide in slides}, set()
-    moves = AuditEntry.objects.filter(site=patient.site_id, action__in=MOVES).order_by()
-    for before, after, target in moves.values_list("before", "after", "target_id"):
+    moves = AuditEntry.objects.filter(site=patient.site_id, action__in=MOVES).order_by("pk")
+    for action, before, after, target in moves.values_list(
+        "action", "before", "after", "target_id"
+    ):
         ends = {before.get("slide", int(target)), after.get("slide", int(target))}
-        if before.get("patient") == patient.pk or ends & own:
+        has_copied_comment = action == "slide.voided" and int(target) in found
+        if before.get("patient") == patient.pk or ends & own or has_copied_comment:
             found |= ends
     return found - own
 

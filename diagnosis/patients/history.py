@@ -56,9 +56,7 @@ def entries(patient: Patient, user: User) -> list[Entry]:
 
 def call_if_persisting(result: Result, **kwargs: Any) -> None:
     """Have the ward told when a slide first shows that treatment may be failing."""
-    signed = result.slide.results.exclude(status=Result.Status.PRELIMINARY)
-    with_asexual = signed.filter(outcome=Outcome.POSITIVE).exclude(per_ul=0)
-    if list(with_asexual.values_list("pk", flat=True)) != [result.pk]:
+    if result.outcome != Outcome.POSITIVE:
         return
     for entry in entries(result.patient, result.signer):
         if entry.result == result and entry.progress and entry.progress.is_still_positive:

@@ -6,7 +6,7 @@ from django.db.models import CharField, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from diagnosis.films import PHOTOS, POSITIVE, Finding, Opinion, assess, conclude
+from diagnosis.films import PHOTOS, POSITIVE, Opinion, assess, conclude
 from diagnosis.models import Edit, Field, Label, Reading, Result
 from diagnosis.review import readings
 from diagnosis.review.state import ReadCell, ReviewState
@@ -79,17 +79,13 @@ def compared(result: Result, reread: Reading) -> tuple[Opinion, Opinion]:
     tallies = ReviewState(reread).totals.tallies
     if reread.field_ids:
         counts = [c for c in signed.counts if c.method == PHOTOS and not c.by_second_reader]
-        signed = conclude(counts, conditions, result.species, _chosen(signed))
+        signed = conclude(counts, conditions, result.species, signed.chosen)
         tallies = [each for each in tallies if each.film in {count.film for count in counts}]
-    again = assess(conditions, tallies, reread.species, _chosen(reread.opinion.finding))
+    again = assess(conditions, tallies, reread.species, reread.opinion.finding.chosen)
     return (
         Opinion(signed, result.species if signed.outcome == POSITIVE else [], result.signer_id),
         Opinion(again, reread.species, reread.finished_by_id),
     )
-
-
-def _chosen(finding: Finding) -> str:
-    return finding.density_count.id if finding.density_count else ""
 
 
 def differences(reread: Reading, result: Result) -> Differences:

@@ -49,8 +49,9 @@ def _call_reason(result: Result, earlier: Result | None, owed: set[str]) -> str:
 
 
 def ask_for_call(result: Result, reason: Delivery.CallReason) -> None:
-    """Put a result on the list of calls to make, unless it is there for another reason."""
-    Delivery.objects.filter(result=result, call_reason="").update(call_reason=reason)
+    """Put a result on the list of calls to make, unless its slide was there for this reason."""
+    if not Delivery.objects.filter(result__slide=result.slide_id, call_reason=reason).exists():
+        Delivery.objects.filter(result=result, call_reason="").update(call_reason=reason)
 
 
 @transaction.atomic
@@ -92,9 +93,11 @@ def mark_delivered(site: Site, user: User, result_ids: Collection[int]) -> int:
 
 
 def urgent_readings(site: Site, user: User) -> QuerySet[Reading]:
-    """Urgent readings that await another reader, and of which nobody has been told yet."""
+    """Urgent readings that await another reader, unless a preliminary result was urgent too."""
     waiting = Slide.objects.filter(site=site, state__in=[Slide.State.SECOND, Slide.State.THIRD])
-    reported = Result.objects.filter(slide=OuterRef("slide"), reading__round=OuterRef("round"))
+    reported = Result.objects.filter(
+        slide=OuterRef("slide"), reading__round=OuterRef("round"), urgent=True
+    )
     return Reading.objects.visible_to(user).filter(
         ~Exists(reported),
         slide__in=waiting,

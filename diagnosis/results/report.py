@@ -19,9 +19,9 @@ MAX_MODELS = 3
 
 
 def describe(result: Result) -> dict[str, Any]:
-    """Get the result with `for_printing`, so that this makes no query."""
+    """Get the result with `for_printing`, so that this queries only other readers' comments."""
     finding, printed = result.finding, result.printed
-    comment = result.comment.text if result.comment else ""
+    comment = result.comments
     tables = {
         "patient": _patient(result),
         "sample": _sample(result),

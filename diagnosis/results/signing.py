@@ -11,7 +11,7 @@ from diagnosis.exceptions import Conflict, Forbidden, Refused
 from diagnosis.films import EYEPIECE, PHOTOS, POSITIVE, Finding
 from diagnosis.lifecycle import Operation
 from diagnosis.models import Field, Label, Note, Reading, Result, Slide, Species, Stage
-from diagnosis.results import delivery, snapshot, versions
+from diagnosis.results import delivery, other_readers, snapshot, versions
 from diagnosis.review import blockers, labelling, readings
 from diagnosis.review.state import ReviewState
 from labsite import audit
@@ -31,12 +31,14 @@ def sign(
     count: str = "",
     reason: str = "",
     told: str = "",
+    overrule_readers: bool = False,
 ) -> Result | None:
     """Finish a reading of any kind, as the signer saw it at that `version` and `revision`.
 
     Returns the result, or None where another reader is needed or the reading is not diagnostic.
     `count` is the id of the count to go by, where two are far apart.
     `told` is who was told of it. While another reader is needed, that makes a preliminary result.
+    A third reader needs `overrule_readers` to drop parasites or urgency that both others found.
     """
     reading = readings.lock_for_writing(reading, user)
     state = _state_as_seen(reading, user, version, revision)
@@ -56,6 +58,8 @@ def sign(
     reading.field_ids = list(state.fields)
     reading.finding, reading.snapshot = finding.as_dict(), snapshot.take(state, finding)
     reading.finished_at, reading.finished_by = timezone.now(), user
+    if reading.kind == Kind.THIRD and not overrule_readers:
+        other_readers.refuse_to_overrule_both(slide, reading)
     reading.save()
     reading.edits.all().delete()
     _weigh_labels(state)
@@ -82,7 +86,8 @@ def send_preliminary(
     reading.slide = slide
     if reading.finished_at is None:
         reading = readings.lock_for_writing(reading, user)
-    if not reading.is_diagnostic or reading.round != slide.round or slide.state not in Slide.QUEUED:
+    lifecycle.require(Operation.READ, slide, user)
+    if not reading.is_diagnostic or reading.round != slide.round:
         raise Conflict("not_in_queue", _("This slide is no longer in the queue."))
     state = _state_as_seen(reading, user, version, revision)
     for blocker in blockers.unfounded_acceptance(state):
@@ -161,19 +166,14 @@ def _advance(slide: Slide, reading: Reading, user: User) -> Result | None:
         if not films.compare(first.opinion, opinion).agrees:
             lifecycle.perform(Operation.AWAIT_THIRD, slide, user)
             return None
-        finding = films.seconded(first.opinion.finding, opinion.finding)
-        return _issue(slide, first, finding, user, first.amendment_note, cosigner=user)
-    return _issue(slide, reading, opinion.finding, user, first.amendment_note)
+        return _issue(slide, first, user, first.amendment_note, cosigner=user)
+    return _issue(slide, reading, user, first.amendment_note)
 
 
 def _issue(
-    slide: Slide,
-    reading: Reading,
-    finding: Finding,
-    actor: User,
-    note: Note | None,
-    cosigner: User | None = None,
+    slide: Slide, reading: Reading, actor: User, note: Note | None, cosigner: User | None = None
 ) -> Result:
+    finding, others = other_readers.combine(slide, reading)
     _mark_fields(slide, reading)
     append = partial(
         versions.append,
@@ -182,7 +182,7 @@ def _issue(
         actor,
         status=Result.Status.AMENDED if slide.result_id else Result.Status.FINAL,
         finding=finding,
-        taken=reading.snapshot,
+        taken={**(reading.snapshot or {}), "other_readers": others},
         signer=reading.finished_by,
         cosigner=cosigner,
         note=note,

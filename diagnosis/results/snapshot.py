@@ -1,7 +1,7 @@
 """What a result says besides its figures, copied so that nothing later can change it."""
 
 from collections import Counter
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from django.utils import timezone
 
@@ -30,6 +30,16 @@ class ModelAgreement(TypedDict):
     dismissed: int
     # Parasites that the models had not suspected.
     missed: int
+
+
+class OtherReader(TypedDict):
+    reading: int
+    # The id of a note.
+    comment: int | None
+    # Their `Finding` as a dict, if it has parasites or a doubt and does not stand.
+    overruled: dict[str, Any] | None
+    # Given with an overruled finding, or where they name a species that the result does not.
+    species: list[str]
 
 
 class Snapshot(TypedDict):
@@ -73,6 +83,7 @@ class Snapshot(TypedDict):
     ward: NotRequired[str]
     order_number: NotRequired[str]
     pregnant: NotRequired[bool | None]
+    other_readers: NotRequired[list[OtherReader]]
 
 
 class Printed(TypedDict):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from diagnosis import films, lifecycle
+from diagnosis import films, lifecycle, rounds
 from diagnosis.models import Note, Result, Slide
 from diagnosis.results import versions
 from labsite.models import User
@@ -23,6 +23,7 @@ CLEARED = {
     "second_look": 0,
     "set_aside": 0,
     "rapid_test": "",
+    "other_readers": [],
 }
 
 
@@ -34,7 +35,7 @@ def void_result(slide: Slide, user: User, note: Note) -> Result:
         assert last
         return versions.append(
             slide,
-            last.reading,
+            rounds.latest_reading(slide),
             user,
             status=Result.Status.VOID,
             finding=NO_FINDING,

@@ -29,7 +29,7 @@ from diagnosis.films import (
 from diagnosis.films.thick import MAX_COUNTABLE_PER_UL
 from diagnosis.models import Label, Result, Slide, Species, Stage, StatedOutcome
 from diagnosis.models.results import RapidOutcome
-from diagnosis.results.snapshot import Example
+from diagnosis.results.snapshot import Example, OtherReader
 from labsite import formats as percentages
 
 TONES = {POSITIVE: "danger", NONE_SEEN: "success", INCONCLUSIVE: "warning"}
@@ -106,6 +106,11 @@ def brief(finding: Finding) -> str:
     ) % {"density": number(finding.missed_per_ul)}
 
 
+def in_one_line(finding: Finding, names: list[str]) -> str:
+    """Such as "Positive, P. vivax, 480 parasites per µL"."""
+    return ", ".join(filter(None, [headline(finding), species(names), brief(finding)])).rstrip(".")
+
+
 def details(finding: Finding) -> list[str]:
     """The sentences under the headline: `brief`, then each film's own count."""
     lines = [brief(finding)]
@@ -125,7 +130,7 @@ def count_title(count: FilmCount) -> str:
         ENTERED: _("reported without counts"),
     }
     parts = [_(FILMS[count.film].title), how[count.method]]
-    return ", ".join([*parts, _("by the second reader")] if count.by_second_reader else parts)
+    return ", ".join([*parts, _("by another reader")] if count.by_second_reader else parts)
 
 
 def count_line(count: FilmCount, finding: Finding) -> str:
@@ -186,6 +191,7 @@ def cautions(finding: Finding, snapshot: Any) -> list[str]:
     if finding.rapid_test:
         return []
     found, thin = [], finding.films.thin
+    found += filter(None, map(_other_reader, snapshot.get("other_readers", [])))
     if n := snapshot["undecided"]:
         text = ngettext(
             "%(n)d suspect cell was still undecided, so the count may rise.",
@@ -313,6 +319,17 @@ def _fill(text: str, count: FilmCount) -> str:
 
 def _per_ul(density: int) -> str:
     return _("%(density)s per µL") % {"density": number(density)}
+
+
+def _other_reader(reader: OtherReader) -> str:
+    if reader["overruled"]:
+        found = in_one_line(Finding.from_dict(reader["overruled"]), reader["species"])
+        return _("Another reader found this, and was overruled: %(found)s.") % {"found": found}
+    if reader["species"]:
+        return _("Another reader named the species: %(species)s.") % {
+            "species": species(reader["species"])
+        }
+    return ""
 
 
 def _rough_density(finding: Finding, minimum_cells: int) -> list[str]:

@@ -84,7 +84,7 @@ class Count(serializers.Serializer):
         return super().to_internal_value(data)
 
 
-class ThickCount(Count):
+class ThickTotals(Count):
     fields = serializers.IntegerField(  # type: ignore[assignment]
         min_value=0, max_value=MAX_THICK_FIELDS, help_text="High-power fields examined."
     )
@@ -106,17 +106,17 @@ class ThickCount(Count):
 
 
 class ThickCountAction(Action):
-    count = ThickCount(allow_null=True)
+    count = ThickTotals(allow_null=True)
 
 
-class ManualCount(Count):
+class ThinTotals(Count):
     red_cells = serializers.IntegerField(min_value=1, max_value=MAX_MANUAL_COUNT)
     asexual = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
     gametocytes = serializers.IntegerField(min_value=0, max_value=MAX_MANUAL_COUNT)
 
 
 class ManualCountAction(Action):
-    count = ManualCount(allow_null=True)
+    count = ThinTotals(allow_null=True)
 
 
 class UndoAction(Action):

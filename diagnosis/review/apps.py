@@ -23,11 +23,12 @@ class ReviewConfig(AppConfig):
 
     def ready(self) -> None:
         from diagnosis import signals
-        from diagnosis.review import leases, totals_cache
+        from diagnosis.review import leases, queue, totals_cache
         from labsite import audit, frame
         from labsite.signals import person_removed
 
         signals.reading_finished.connect(totals_cache.forget)
+        signals.slide_changed.connect(queue.follow_change)
         person_removed.connect(leases.release_at_site)
 
         audit.ACTION_NAMES.update(ACTION_NAMES)

@@ -1,6 +1,7 @@
 """Which slide comes next, and why."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import BooleanField, Case, ExpressionWrapper, F, Q, When
 from django.utils import formats, timezone
@@ -11,6 +12,7 @@ from diagnosis.exceptions import Conflict
 from diagnosis.models import Reading, Result, Slide
 from diagnosis.models.slides import SlideQuerySet, blinded
 from diagnosis.review import leases, readings
+from diagnosis.review.state import ReviewState
 from diagnosis.review.totals import Totals
 from labsite.access import has_role
 from labsite.models import Role, Site, User
@@ -48,9 +50,31 @@ def entries(site: Site, user: User) -> SlideQuerySet:
 def follow_count(totals: Totals) -> None:
     """Keep a slide at the head of the queue while a reader's count of it is urgent."""
     reading, slide, urgent = totals.reading, totals.slide, totals.finding.urgent
-    # A later reader's lower count does not take back the first reader's.
-    decides = reading.kind == Reading.Kind.FIRST or (reading.is_diagnostic and urgent)
-    if decides and slide.counted_urgent != urgent:
+    # One reader's lower count does not take back another's.
+    if reading.kind == Reading.Kind.FIRST:
+        _flag_urgent(slide, urgent or (slide.counted_urgent and _was_read_urgent_blind(slide)))
+    elif reading.is_diagnostic and urgent:
+        _flag_urgent(slide, True)
+
+
+def follow_change(slide: Slide, **kwargs: Any) -> None:
+    """Judge an open slide's counts again, as after its white cells were measured."""
+    if slide.state != Slide.State.OPEN:
+        return
+    if reading := slide.readings.filter(kind=Reading.Kind.FIRST, round=slide.round).first():
+        _flag_urgent(slide, ReviewState(reading).finding.urgent or _was_read_urgent_blind(slide))
+
+
+def _was_read_urgent_blind(slide: Slide) -> bool:
+    """Whether a later reader or a cross-check signed an urgent count since the last result."""
+    urgent = slide.readings.filter(kind__in=Reading.BLIND, finding__urgent=True)
+    if slide.result:
+        urgent = urgent.filter(finished_at__gt=slide.result.signed_at)
+    return urgent.exists()
+
+
+def _flag_urgent(slide: Slide, urgent: bool) -> None:
+    if slide.counted_urgent != urgent:
         slide.counted_urgent = urgent
         slide.save(update_fields=["counted_urgent"])
 

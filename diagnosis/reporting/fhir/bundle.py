@@ -111,6 +111,8 @@ def _conclusion(result: Result) -> list[str]:
     # Programs are told to look for this word at the start.
     if versions.standing(result.slide) != result and not notices[0].startswith("REPLACED"):
         notices.insert(0, "REPLACED")
+    comments, note = result.comments, result.note
+    is_reason = result.status != Result.Status.PRELIMINARY  # There, the note says who was told.
     return [
         *notices,
         _("Urgent") if finding.urgent else "",
@@ -118,11 +120,8 @@ def _conclusion(result: Result) -> list[str]:
         wording.species(result.species, result.snapshot.get("species_stages")),
         *wording.details(finding),
         *wording.cautions(finding, result.snapshot),
-        *(
-            f"{note.get_kind_display()}: {note.text}"
-            for note in (result.comment, result.note)
-            if note and note.text and note.kind != note.Kind.TOLD
-        ),
+        _("Comment: %(text)s") % {"text": comments} if comments else "",
+        f"{note.get_kind_display()}: {note.text}" if is_reason and note and note.text else "",
     ]
 
 

@@ -14,7 +14,7 @@ from labsite.access import SiteRequest, site_view
 from labsite.models import Site
 
 PAGE_SIZE = 50
-STANDINGS = {
+NOTHING_NEXT = {
     "available": "",
     "all_done": _("All done: no slide is waiting."),
     "with_others": _("Nothing for you now: others are on the rest."),
@@ -40,14 +40,14 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
         slides = slides.search(form.chosen("q"), request.user)
     slides = slides.prefetch_related("patient__identity", "lease_holder")
     shown = Paginator(slides, PAGE_SIZE).get_page(request.GET.get("page"))
-    standing = queue.availability(site, request.user)
+    availability = queue.availability(site, request.user)
     context = {
         "site": site,
         "form": form,
         "page": shown,
         "rows": [(slide, queue.reasons(slide, site)) for slide in shown],
-        "standing": standing,
-        "standing_text": STANDINGS[standing],
+        "availability": availability,
+        "availability_text": NOTHING_NEXT[availability],
         "is_analysing": any(slide.fields_waiting for slide in shown),
         "is_new": not Slide.objects.filter(site=site).exists(),
     }

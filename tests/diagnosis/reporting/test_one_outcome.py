@@ -86,7 +86,7 @@ def in_fhir(reply):
     presence, density = coded["51587-4"], coded.get("per-microlitre")
     return (
         SNOMED[presence["valueCodeableConcept"]["coding"][0]["code"]],
-        density and density["valueQuantity"]["value"],
+        density and density.get("valueQuantity", {}).get("value"),
         any(each["coding"][0]["code"] == "AA" for each in presence.get("interpretation", [])),
     )
 

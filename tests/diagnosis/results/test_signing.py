@@ -44,7 +44,7 @@ def test_false_alarms_do_not_make_a_slide_positive(site, reviewer):
 
 def test_an_undecided_suspect_blocks(site, reviewer):
     reading = readings.open_slide(lab.analysed_slide(site, reviewer, false_alarms=1), reviewer)
-    with pytest.raises(Conflict, match="1 suspect cell is undecided"):
+    with pytest.raises(Conflict, match="1 cell is undecided"):
         lab.sign(reading, reviewer)
 
 

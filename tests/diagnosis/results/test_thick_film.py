@@ -120,9 +120,9 @@ def test_an_amendment_starts_from_the_signed_count(slide, reviewer):
 
 def test_counts_that_are_far_apart_make_the_signer_choose(site, reviewer, reviewer_api):
     slide = lab.thick_field(site, reviewer, suspects=1, white_cells=4).slide
-    details.state_thick_film(slide, reviewer, stated="seen", stated_per_ul=300_000)
     reading = readings.open_slide(slide, reviewer)
     lab.decide(reading, reviewer, 1)
+    details.state_thick_film(slide, reviewer, stated="seen", stated_per_ul=300_000)
     review = reviewer_api.get(f"/api/v1/reviews/{reading.pk}/").json()
     assert (review["finding"]["per_ul"], review["finding"]["urgent"]) == (300_000, True)
     choices = {each["id"]: each["urgent"] for each in review["count_choices"]}
@@ -143,7 +143,7 @@ def test_a_second_reader_who_agrees_can_still_make_the_result_urgent(site, slide
     result = eyepiece.read(slide, admin, {"white_cells": 200, "asexual": 6500, "gametocytes": 1})
     assert (result.per_ul, result.urgent, result.has_gametocytes) == (240_000, True, True)
     title, lines = report.describe(result)["films"][-1]
-    assert ("second reader" in title, "260,000 per µL" in lines) == (True, True)
+    assert ("another reader" in title, "260,000 per µL" in lines) == (True, True)
 
 
 def test_the_admin_is_told_of_upgraded_results_until_they_have_seen_all(

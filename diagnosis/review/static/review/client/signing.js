@@ -24,6 +24,8 @@ let showBlocker;
 let claimed = null;
 let shown = "";
 let busy = false;
+/** This dialog has told a third reader that both others found more. */
+let sawOtherReaders = false;
 
 /** @param {typeof showBlocker} onBlocker */
 export function startSigning(onBlocker) {
@@ -101,7 +103,7 @@ export async function openSigning({ preliminary = false, fields = 0 } = {}) {
   if (!ok || preview?.ok === false) return toast(text.unreachable, "warning");
   if (document.querySelector("dialog[open]") || outbox.entries.length) return;
   if (store.review.finished_at && !preliminary) return;
-  claimed = preview?.body ?? null;
+  [claimed, sawOtherReaders] = [preview?.body ?? null, false];
   comment.value = store.reading.comment;
   fieldsRead.value = String(store.reading.thick_count?.fields ?? "");
   present(claimed ?? store.review);
@@ -261,6 +263,7 @@ async function sign(event) {
     count: chosenCount(),
     reason: typed("reason"),
     told: typed("told"),
+    overrule_readers: sawOtherReaders,
   });
   if (signed && event.submitter?.id === "sign-next") byId("next", HTMLFormElement).submit();
   else if (signed) location.assign(urls.done);
@@ -289,6 +292,7 @@ async function finish(endpoint, answers) {
   if (answer && answer.status !== 400) await reload();
   if (answer && endpoint === "sign" && store.review.finished_by === setup.user) return {};
   busy = false;
+  sawOtherReaders ||= answer?.body.code === "readers_differ";
   const why = answer && (isSignedOut(answer) ? text.signedOut : (answer.body.detail ?? text.unreachable));
   const message = why ?? outbox.trouble?.message ?? text.changed;
   if (!dialog.open) toast(message, "warning");
