@@ -10,6 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.core.files.storage import FileSystemStorage
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection, models, transaction
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from continual import buffer, runs
@@ -25,7 +26,7 @@ from diagnosis.quality import cross_checks, practice
 from diagnosis.quality.models import CrossCheck
 from diagnosis.results import amendments
 from diagnosis.review import readings
-from labsite.db import snapshots
+from labsite.db import secure_delete, snapshots
 from labsite.models import AuditEntry
 from tests import erasure_expectations as expectations
 from tests.continual import sites
@@ -171,6 +172,21 @@ def test_no_byte_of_them_is_left_in_sqlites_files_or_its_copies(zawadi, admin, s
     assert erasure.erase(zawadi, admin)
     assert files_naming_them() == []
     assert [*copy.parent.iterdir()] == [earlier]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.embedded
+def test_a_large_database_is_rewritten_once_the_lab_is_quiet(zawadi, admin, monkeypatch, settled):
+    monkeypatch.setattr(secure_delete, "LARGEST_REWRITTEN", 0)
+    with CaptureQueriesContext(connection) as queries:
+        assert not erasure.erase(zawadi, admin)
+        erasure.finish()
+        assert Erasure.objects.exists()
+        assert "VACUUM" not in [query["sql"] for query in queries]
+        monkeypatch.setattr(erasure, "QUIET_AFTER", timedelta(0))
+        erasure.finish()
+    assert [query["sql"] for query in queries].count("VACUUM") == 1
+    assert not Erasure.objects.exists()
 
 
 @pytest.mark.django_db(transaction=True)

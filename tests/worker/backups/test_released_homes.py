@@ -10,6 +10,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
+from diagnosis.films import Finding, disputed
 from labsite import audit
 from labsite.models import ApiToken
 from tests.worker.backups import released
@@ -76,6 +77,34 @@ def test_results_whose_thick_film_changes_their_figures_are_listed(installation)
         ["positive", 900, False, True],
         ["positive", 250_000, True, False],
     ]
+
+
+def test_stated_thick_films_and_urgent_counts_outlast_the_upgrade(installation):
+    released.unpack(released.HOMES / "0.3.0.tar.xz", installation)
+    tally = {"fields": 5, "white_cells": 200, "asexual": 7000, "gametocytes": 0}
+    with closing(sqlite3.connect(installation.home / "smearlab.sqlite3")) as database, database:
+        database.execute(
+            "INSERT INTO diagnosis_reading (site_id, slide_id, round, kind, version, species, "
+            "thick_count, created_at) SELECT site_id, id, round, 'first', 1, '[]', ?, created_at "
+            "FROM diagnosis_slide WHERE code = 'S-WAITS'",
+            [json.dumps(tally)],
+        )
+    installation.run("migrate")
+    rows = released.rows(installation.home)
+    slides = {row["code"]: row for row in rows["diagnosis_slide"]}
+    # Counted in photos, at the eyepiece, and stated.
+    urgent = {code for code, slide in slides.items() if slide["counted_urgent"]}
+    assert urgent == {"S-OPEN", "S-WAITS", "S-UNREAD"}
+
+    readings = {row["slide_id"]: row["thick_count"] for row in rows["diagnosis_reading"]}
+    for code, asexual in [("S-UNREAD", 0), ("S-STATED", 0), ("S-BOTH", 30)]:
+        count = readings[slides[code]["id"]]
+        assert (count["asexual"], count["stated_per_ul"]) == (asexual, 300_000)
+    results = {row["id"]: Finding.from_dict(row["figures"]) for row in rows["diagnosis_result"]}
+    stated, both = (results[slides[code]["result_id"]] for code in ("S-STATED", "S-BOTH"))
+    assert (stated.per_ul, stated.urgent, both.per_ul, both.urgent) == (300_000, True, 480, False)
+    # The entry that the tally outranked is still printed, and an amendment must choose.
+    assert [count.per_ul for count in disputed(both.counts)] == [480, 300_000]
 
 
 def test_an_upgrade_narrows_all_tokens_but_those_of_the_command_line(site, reviewer):
