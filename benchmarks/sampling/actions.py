@@ -3,21 +3,27 @@
 import io
 import secrets
 from pathlib import Path
+from unittest.mock import DEFAULT, patch
 
 from PIL import Image
-from playwright.sync_api import Locator, Page, expect
+from playwright.sync_api import Locator, Page
 
 from benchmarks.sampling import slides
 from diagnosis.analysis import crops, jobs
 from diagnosis.analysis.deployments import serving
 from diagnosis.intake import photos
 from diagnosis.models import Field, Result, Slide
+from diagnosis.review import totals_cache
 from labsite.models import User
 
 DOUBLE_TAP_MS = 400
 
 
-def store(slide: Slide, composed: list[slides.Photo], user: User) -> dict[str, bool]:
+# The repeats of a photo stand for different fields.
+@patch.multiple("diagnosis.analysis.overlaps", prepare=DEFAULT, note=DEFAULT)
+def store(
+    slide: Slide, composed: list[slides.Photo], user: User, **patched: object
+) -> dict[str, bool]:
     """File the photos as the worker would, and say of each cell whether the model is right."""
     truth, first = {}, {}
     for photo in composed:
@@ -65,17 +71,16 @@ class Reviewer:
     def request(self, url: str, name: str) -> Slide:
         """Typing the name counts as one action."""
         self.page.goto(f"{url}/requests/new/")
-        self.page.get_by_label("Name", exact=True).fill(name)
+        self.page.locator("[name=name]").fill(name)
         self.page.keyboard.press("Enter")
-        self.page.wait_for_load_state()
         self.actions += 2
-        expect(self.page.locator("main")).to_contain_text(name)
+        self.page.locator("#saved").wait_for()
         return Slide.objects.latest("pk")
 
     def review(self, url: str, slide: Slide, truth: dict[str, bool]) -> Result:
         self.page.goto(f"{url}/slides/{slide.pk}/")
         self.press(self.button("Review"))
-        while self._has_page():
+        while self._has_page(slide):
             self.look()
             for tile in self.page.evaluate(ON_SCREEN):
                 if tile["shown"] != truth[tile["ref"]]:
@@ -94,18 +99,20 @@ class Reviewer:
     def clear(self, url: str, slide: Slide) -> Result:
         self.page.goto(f"{url}/slides/{slide.pk}/")
         self.press(self.button("Read at the microscope"))
-        expect(self.page.locator("#save-state")).to_have_class("saved")
+        self.page.locator("#save-state.saved").wait_for()
         self.press(self.page.locator("#none-seen"))
-        expect(self.page.locator("#sign-confirm")).to_have_attribute("aria-disabled", "false")
+        self.page.locator("#sign-confirm[aria-disabled=false]").wait_for()
         self.look()
         self.press(self.page.locator("#sign-confirm"))
         return self._result(slide)
 
-    def _has_page(self) -> bool:
-        expect(self.page.locator("#save-state")).to_have_class("saved")
-        self.page.wait_for_load_state("networkidle")
+    def _has_page(self, slide: Slide) -> bool:
+        self.page.locator("#save-state.saved").wait_for()
         self.page.wait_for_timeout(2 * DOUBLE_TAP_MS)
-        return self.page.locator("#undecided").inner_text() != "All decided"
+        if not totals_cache.load(slide.readings.get(), save_count=False).undecided:
+            return False
+        self.page.locator(".guess-yes[data-drawn], .guess-no[data-drawn]").first.wait_for()
+        return True
 
     def _result(self, slide: Slide) -> Result:
         self.page.wait_for_url("**/results/*/")
