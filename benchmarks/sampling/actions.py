@@ -17,6 +17,7 @@ from diagnosis.review import totals_cache
 from labsite.models import User
 
 DOUBLE_TAP_MS = 400
+OPEN = ":is(.guess-yes, .guess-no, #suspect-cells .suspect)"
 
 
 # The repeats of a photo stand for different fields.
@@ -82,12 +83,12 @@ class Reviewer:
         self.press(self.button("Review"))
         while self._has_page(slide):
             self.look()
-            for tile in self.page.evaluate(ON_SCREEN):
+            for tile in self.page.evaluate(ON_SCREEN, OPEN):
                 if tile["shown"] != truth[tile["ref"]]:
                     self.press(self.page.locator(f'[data-ref="{tile["ref"]}"]'))
             self.page.wait_for_timeout(DOUBLE_TAP_MS)
-            confirm = self.button("Confirm the page")
-            if confirm.is_visible() and confirm.get_attribute("aria-disabled") == "false":
+            confirm = self.page.locator(".page-actions [aria-disabled=false]:visible")
+            if self.page.locator(OPEN).count() and confirm.count():
                 self.press(confirm)
         self.look()
         self.press(self.page.locator("#finish"))
@@ -111,7 +112,7 @@ class Reviewer:
         self.page.wait_for_timeout(2 * DOUBLE_TAP_MS)
         if not totals_cache.load(slide.readings.get(), save_count=False).undecided:
             return False
-        self.page.locator(".guess-yes[data-drawn], .guess-no[data-drawn]").first.wait_for()
+        self.page.locator(f"{OPEN}[data-drawn]").first.wait_for()
         return True
 
     def _result(self, slide: Slide) -> Result:
@@ -121,9 +122,9 @@ class Reviewer:
 
 
 # The tiles that confirming would decide, and whether each shows what the model called it.
-ON_SCREEN = """() => {
+ON_SCREEN = """(open) => {
   const view = document.getElementById("gallery").getBoundingClientRect();
-  return [...document.querySelectorAll(".tile.guess-yes, .tile.guess-no")].filter((tile) => {
+  return [...document.querySelectorAll(open)].filter((tile) => {
     const box = tile.getBoundingClientRect();
     return Math.min(box.bottom, view.bottom) - Math.max(box.top, view.top) >= 0.7 * box.height;
   }).map((tile) => ({

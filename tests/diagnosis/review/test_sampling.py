@@ -197,8 +197,12 @@ def test_in_a_browser_the_reviewer_taps_the_exceptions_and_confirms(sit, site, r
     slide, parasites = scanned(site, reviewer, 250, 20, white_cells=30)
     page.set_viewport_size({"width": 1920, "height": 1080})
     reading = sit(page, reviewer, slide)
-    confirm, guessed = button(page, "Confirm the page"), page.locator(".guess-yes, .guess-no")
-    expect(page.locator(".guess-no")).to_have_count(4)
+    confirm, guessed = (
+        page.locator("[data-command=confirmPage]"),
+        page.locator(".guess-yes, .guess-no"),
+    )
+    expect(page.locator("#suspect-cells .tile.suspect")).to_have_count(4)
+    expect(confirm).to_be_hidden()
     first = page.locator(".tile").first
     for kind in ("infected", "artefact"):  # A second tap turns it back.
         first.click()

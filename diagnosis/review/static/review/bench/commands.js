@@ -8,7 +8,6 @@ import { advanceFrom, choose, chosenCell, cursor, showField, shownField } from "
 import * as edits from "./edits.js";
 import { needAttention, stepField } from "./fields.js";
 import { page, scrollChosenToTop } from "./gallery.js";
-import { isOnPage } from "./paging.js";
 import { commitDraft } from "./gestures.js";
 import { forgetHistory, onceSaved } from "../client/outbox.js";
 import { confirms, text, urlOf, urls } from "../client/setup.js";
@@ -70,7 +69,7 @@ const editing = {
   label: ({ name, stage }) => edits.label(name, stage, { advance: pane === "gallery" }),
   dismiss: () => turnPage(edits.dismiss),
   accept: () => turnPage(edits.accept),
-  confirmPage: () => isOnPage() && turnPage(edits.confirmPage),
+  confirmPage: () => edits.hasGuesses() && turnPage(edits.confirmPage),
   judgeMore() {
     edits.judgeMore();
     scrollChosenToTop();

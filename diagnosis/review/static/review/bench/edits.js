@@ -67,6 +67,9 @@ export function accept(page) {
 /** @param {Cell} cell */
 export const guessFor = (cell) => guessOf(cell, mayAcceptMany());
 
+/** Whether the open tiles show answers that can be confirmed. The first few only ask. */
+export const hasGuesses = () => isOnPage() && groups().all.some((cell) => cell.open && guessFor(cell) !== null);
+
 /**
  * On a page, a tap gives a cell the other answer than it shows. False if it is not on the page.
  * @param {Cell} cell
@@ -87,7 +90,7 @@ export function flip(cell) {
  */
 export function confirmPage(page) {
   const yes = page.filter((cell) => !isWhiteCell(cell) && guessFor(cell));
-  const rest = dismissible(page.filter((cell) => !yes.includes(cell)));
+  const rest = dismissible(page.filter((cell) => !yes.includes(cell) && guessFor(cell) !== null));
   tapped.clear();
   if (yes.length) accept(yes);
   if (rest.length || !yes.length) dismiss(rest);

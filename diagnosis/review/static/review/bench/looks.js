@@ -39,11 +39,11 @@ export function lookOf(cell) {
 /**
  * On a page, a tile shows the answer that confirming would give it.
  * @param {import("../client/types").Cell} cell
- * @param {boolean} isSo Whether it is taken for what the model called it.
+ * @param {boolean | null} isSo Whether it is taken for what the model called it.
  */
 export function lookOfGuess(cell, isSo) {
   const look = lookOf(cell);
-  if (look.proposed) return look;
+  if (look.proposed || isSo === null) return look;
   if (groupOf(cell.ref) === "counted") return { ...look, kind: "guess-no", word: names.white_cell, suggestion: "" };
   const word = isSo ? setup.films[cell.field.film].parasite : text.notParasite;
   return { ...look, kind: isSo ? "guess-yes" : "guess-no", word };

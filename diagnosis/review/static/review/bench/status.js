@@ -3,7 +3,7 @@
 import { byId, fill, setText } from "../../diagnosis/dom.js";
 import { buttonsFor } from "../client/controls.js";
 import { cursor, shownField } from "./cursor.js";
-import { acceptable, dismissible, mayAcceptMany, nextInReserve } from "./edits.js";
+import { acceptable, dismissible, hasGuesses, mayAcceptMany, nextInReserve } from "./edits.js";
 import { rowFor } from "../client/counting.js";
 import { page } from "./gallery.js";
 import { isOnPage } from "./paging.js";
@@ -65,12 +65,14 @@ function renderButtons() {
     // It can still be pressed, so that it can say why it does nothing.
     button.setAttribute("aria-disabled", String(!count || (command === "accept" && !mayAcceptMany())));
   }
-  const isPaging = isOnPage();
+  const [isPaging, confirmsPage] = [isOnPage(), hasGuesses()];
   buttonsFor("accept")[0].hidden = !open || isPaging;
-  buttonsFor("dismiss")[0].hidden = isPaging;
-  buttonsFor("confirmPage")[0].hidden = !isPaging;
+  buttonsFor("dismiss")[0].hidden = confirmsPage;
+  buttonsFor("confirmPage")[0].hidden = !confirmsPage;
   buttonsFor("judgeMore")[0].hidden = open > 0 || !nextInReserve().length;
-  byId("page-hint").hidden = !isPaging;
+  // It keeps its line on a large slide, so that the tiles never move.
+  byId("page-hint").hidden = !store.review.paged;
+  setText(byId("page-hint"), confirmsPage ? text.tapWrong : isPaging ? text.tapParasites : text.enoughJudged);
   for (const button of buttonsFor("undo")) button.setAttribute("aria-disabled", String(!canUndo()));
   buttonsFor("selectMany")[0].setAttribute("aria-pressed", String(cursor.selecting));
 
