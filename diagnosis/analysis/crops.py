@@ -1,6 +1,6 @@
-"""Pictures of cells. The worker cuts the likely ones once, into one tiled image for each field."""
+"""Pictures of cells. The worker cuts the likely ones once, into one file of tiles for each field."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -17,13 +17,18 @@ from diagnosis.vision.images import Picture
 from labsite.outages import is_outage
 
 SIDE = 192
+# A tile is this many times as wide as its cell or, in a thick film, at least as a white cell.
 CONTEXT = 1.5
-COLUMNS = 8
-# Phones refuse much larger images. The bench cuts any further cells from the photo itself.
+# A file of tiles is their JPEGs, one after another, so that any can be sent without decoding.
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+# Up to release 0.3.0 it was one picture, with this many tiles in a row.
+SHEET_COLUMNS = 8
+# The bench cuts any further cells from the photo itself.
 MAX_TILES = 400
 # So that even a clean slide has cells to look at.
 RUNNERS_UP = 2
 PREVIEW_SIDE = 800
+THUMBNAIL_SIDE = 200
 
 
 class PictureUnavailable(Http404, FileNotFoundError):
@@ -39,12 +44,9 @@ def choose(cells: Sequence[Cell], doubt_threshold: float) -> list[int]:
     return (likely + runners_up + [i for i in rest if cells[i].label == WHITE_CELL])[:MAX_TILES]
 
 
-def tile(picture: Picture, boxes: Sequence[Sequence[int]]) -> bytes:
-    rows = -(-len(boxes) // COLUMNS)
-    pixels = np.zeros((rows * SIDE, min(len(boxes), COLUMNS) * SIDE, 3), np.uint8)
-    for place, box in enumerate(boxes):
-        pixels[_window(place)] = picture.crop(box, SIDE, CONTEXT)
-    return images.encode(pixels)
+def tile(picture: Picture, boxes: Iterable[Sequence[int]], white_cell_width: int) -> bytes:
+    """Make the file of tiles for these boxes."""
+    return b"".join(images.encode(_around(picture, box, white_cell_width)) for box in boxes)
 
 
 def preview(picture: Picture, long_side: int = PREVIEW_SIDE) -> bytes:
@@ -79,11 +81,46 @@ def tiled_boxes(analysis: Analysis) -> list[tuple[int, ...]]:
 
 def cut(field: Field, box: Sequence[int]) -> Pixels:
     """Return one cell: from the tiles where it is among them, which spares decoding the photo."""
-    if hasattr(field, "analysis") and tuple(box) in (boxes := tiled_boxes(field.analysis)):
-        with suppress(PictureUnavailable), _decoded(field.analysis.tiles.name) as tiles:
-            return tiles.pixels[_window(boxes.index(tuple(box)))].copy()
+    analysis = getattr(field, "analysis", None)
+    if analysis and tuple(box) in (boxes := tiled_boxes(analysis)):
+        with suppress(PictureUnavailable), _reading():
+            found = stored_tiles(analysis)[boxes.index(tuple(box))]
+            return images.decode(found).pixels if isinstance(found, bytes) else found
     with _photo_to_crop(field) as picture:
-        return np.ascontiguousarray(picture.crop(box, SIDE, CONTEXT))
+        return _around(picture, box, analysis.white_cell_width if analysis else 0)
+
+
+def tiles_of(analysis: Analysis, indices: Iterable[int]) -> dict[int, bytes]:
+    """Give the JPEG of each of these cells that has a tile. Lost tiles are cut again."""
+    wanted = [index for index in indices if index in analysis.tiled]
+    if not wanted:
+        return {}
+    try:
+        stored = dict(zip(analysis.tiled, stored_tiles(analysis), strict=True))
+    except PictureUnavailable:
+        with _photo_to_crop(analysis.field) as picture:
+            cells, width = analysis.model_cells, analysis.white_cell_width
+            stored = {index: _around(picture, cells[index].box, width) for index in wanted}
+    return {
+        index: found if isinstance(found := stored[index], bytes) else images.encode(found)
+        for index in wanted
+    }
+
+
+def stored_tiles(analysis: Analysis) -> Sequence[bytes | Pixels]:
+    """Read the tiles, in the order of `tiled`: as JPEGs, or as pixels from an older sheet."""
+    with _reading():
+        data, count = storage.read(analysis.tiles.name), len(analysis.tiled)
+        if not (data.startswith(JPEG_START) and data.endswith(JPEG_END)):
+            raise PictureUnavailable
+        parts = data[2:-2].split(JPEG_END + JPEG_START)
+        if len(parts) == count:
+            return [JPEG_START + part + JPEG_END for part in parts]
+        with images.decoded(data, to_crop=True) as sheet:
+            tiles = [sheet.pixels[_window(place)].copy() for place in range(count)]
+    if any(each.shape[:2] != (SIDE, SIDE) for each in tiles):
+        raise PictureUnavailable
+    return tiles
 
 
 def remake_preview(field: Field) -> bytes:
@@ -91,11 +128,12 @@ def remake_preview(field: Field) -> bytes:
         return preview(picture)
 
 
-def remake_tiles(analysis: Analysis) -> bytes:
-    if not analysis.tiled:
-        raise PictureUnavailable
-    with _photo_to_crop(analysis.field) as picture:
-        return tile(picture, tiled_boxes(analysis))
+def thumbnail(analysis: Analysis) -> bytes:
+    """Reduce the preview or, if that is lost, the photo."""
+    for name in (analysis.preview.name, analysis.field.image.name):
+        with suppress(PictureUnavailable), _decoded(name, THUMBNAIL_SIDE // 2, False) as picture:
+            return preview(picture, THUMBNAIL_SIDE)
+    raise PictureUnavailable
 
 
 def upright_photo(field: Field) -> bytes:
@@ -138,6 +176,12 @@ def _at_full_size(field: Field, picture: Picture) -> Picture:
     return replace(picture, width=field.width, height=field.height)
 
 
+def _around(picture: Picture, box: Sequence[int], white_cell_width: int) -> Pixels:
+    """Cut a tile. `squareAround` in the bench's pictures.js must give the same square."""
+    width = max(box[2] - box[0], box[3] - box[1], 1)
+    return np.ascontiguousarray(picture.crop(box, SIDE, CONTEXT * max(white_cell_width / width, 1)))
+
+
 def _window(place: int) -> tuple[slice, slice]:
-    row, column = divmod(place, COLUMNS)
+    row, column = divmod(place, SHEET_COLUMNS)
     return slice(row * SIDE, (row + 1) * SIDE), slice(column * SIDE, (column + 1) * SIDE)

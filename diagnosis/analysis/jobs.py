@@ -135,7 +135,7 @@ def store_analysis(
     """
     tiled = crops.choose(found.cells, bundle.doubt_threshold)
     boxes = [found.cells[index].box for index in tiled]
-    tiles = crops.tile(whole or picture, boxes) if boxes else b""
+    tiles = crops.tile(whole or picture, boxes, found.white_cell_width)
     landmarks = Landmarks.of(picture)
     overlaps.prepare(field.slide_id)
     with staging() as files, suppress(Field.DoesNotExist):
@@ -154,6 +154,7 @@ def store_analysis(
             preview=files.write(field.site_id, "previews", crops.preview(picture)),
             tiles=files.write(field.site_id, "tiles", tiles) if tiles else "",
             tiled=tiled,
+            white_cell_width=found.white_cell_width,
             seconds=seconds,
         )
         with transaction.atomic():

@@ -5,7 +5,8 @@ from diagnosis.analysis import views
 of_site = [
     path("slides/fields/<int:pk>/photo.jpg", views.photo, name="field-photo"),
     path("slides/fields/<int:pk>/preview.jpg", views.preview, name="field-preview"),
-    path("slides/fields/<int:pk>/tiles.jpg", views.tiles, name="field-tiles"),
+    path("slides/fields/<int:pk>/thumbnail.jpg", views.thumbnail, name="field-thumbnail"),
+    path("slides/tiles/", views.tiles, name="tiles"),
 ]
 
 urlpatterns = [path("sites/<str:code>/", include(of_site))]

@@ -62,7 +62,7 @@ class ReviewCell(serializers.Serializer):
         "The `reserve` has the cells that the sample leaves out.",
     )
     tile = serializers.IntegerField(
-        allow_null=True, help_text="Its place in the field's sheet of tiles, for the bench."
+        allow_null=True, help_text="Its place among the field's stored tiles, for the bench."
     )
 
 
@@ -112,6 +112,9 @@ class ReviewField(serializers.Serializer):
     failure = serializers.CharField(source="field.get_failure_display")
     width = serializers.IntegerField(source="field.width")
     height = serializers.IntegerField(source="field.height")
+    white_cell_width = serializers.IntegerField(
+        source="analysis.white_cell_width", default=0, help_text="In a thick film's pixels, or 0."
+    )
     photo_deleted_at = serializers.DateTimeField(source="field.photo_deleted_at", allow_null=True)
     counted = serializers.BooleanField(source="is_counted")
     warnings = serializers.SerializerMethodField()

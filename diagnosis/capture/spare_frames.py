@@ -29,7 +29,6 @@ from labsite.models import Site
 CHECKS: list[Callable[[Site], Iterable[int]]] = []
 # Learning keeps a slide's frames with the most labels, up to this size.
 BYTES_FOR_LEARNING = 6 * 2**20
-THUMBNAIL_SIDE = 200
 # Checks that nobody does, as in a lab with one reviewer, then hold back only their own slides.
 MONTHS_FOR_CHECKS = 3
 UNFINISHED = (CrossCheck.State.WAITING, CrossCheck.State.DISPUTED)
@@ -124,15 +123,16 @@ def _beyond_learning(due: QuerySet[Field], wanted: set[int], labels: Counter[int
 
 
 def _shrink(frame: Field, tiled: list[int] | None, files: Staging) -> dict[str, object]:
-    """Write a thumbnail and a sheet of just these tiles, and return the analysis's new columns.
+    """Write a thumbnail and a file of just these tiles, and return the analysis's new columns.
 
-    With None the sheet stays as it is, since a result prints its example cells from it.
+    With None the tiles stay as they are, since a result prints its example cells from them.
     """
     picture = crops.open_to_crop(frame)
-    thumbnail = crops.preview(picture, THUMBNAIL_SIDE)
+    thumbnail = crops.preview(picture, crops.THUMBNAIL_SIDE)
     columns: dict[str, object] = {"preview": files.write(frame.site_id, "previews", thumbnail)}
     if tiled is None:
         return columns
     boxes = [frame.analysis.model_cells[index].box for index in tiled]
-    sheet = files.write(frame.site_id, "tiles", crops.tile(picture, boxes)) if boxes else ""
-    return columns | {"tiled": tiled, "tiles": sheet}
+    tiles = crops.tile(picture, boxes, frame.analysis.white_cell_width)
+    name = files.write(frame.site_id, "tiles", tiles) if tiles else ""
+    return columns | {"tiled": tiled, "tiles": name}

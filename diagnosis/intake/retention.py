@@ -125,8 +125,10 @@ def can_do_without_photo(field: Field, examples: set[tuple[int, ...]]) -> bool:
     if not examples <= set(crops.tiled_boxes(analysis)):
         return False
     try:
-        for file in filter(None, (analysis.preview, analysis.tiles)):
-            images.decode(storage.read(file.name), images.MIN_SIDE)
+        images.decode(storage.read(analysis.preview.name), images.MIN_SIDE)
+        for tile in crops.stored_tiles(analysis) if analysis.tiles else ():
+            if isinstance(tile, bytes):
+                images.decode(tile)
     except (FileNotFoundError, images.ImageError):
         return False
     return True

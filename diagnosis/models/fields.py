@@ -144,7 +144,9 @@ class Analysis(SiteScoped):
     white_cells = models.PositiveIntegerField(default=0, db_default=0)
     suspects = models.PositiveIntegerField()
     doubtful = models.PositiveIntegerField()
-    # A small copy of the photo, and one image of the cells at the indices `tiled`: see `crops`.
+    # In a thick film, the scale of its tiles, in pixels. With 0 each is cut by its own box.
+    white_cell_width = models.PositiveIntegerField(default=0, db_default=0)
+    # A small copy of the photo, and pictures of the cells at the indices `tiled`: see `crops`.
     preview = models.FileField(max_length=200)
     tiles = models.FileField(max_length=200, blank=True)
     tiled = models.JSONField(default=list)
@@ -181,4 +183,6 @@ class Analysis(SiteScoped):
     def unpack(self) -> vision.Analysis:
         size = (self.field.width, self.field.height)
         bundle, flags = self.bundle, tuple(self.flags)
-        return vision.Analysis(*size, bundle.name, self.model_cells, flags, bundle.film)
+        return vision.Analysis(
+            *size, bundle.name, self.model_cells, flags, bundle.film, self.white_cell_width
+        )

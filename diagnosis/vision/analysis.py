@@ -52,6 +52,8 @@ class Analysis:
     cells: tuple[Cell, ...]
     flags: tuple[str, ...]
     film: str = THIN
+    # In a thick film, how many full-size pixels wide a typical white cell is.
+    white_cell_width: int = field(default=0, compare=False)
 
     @property
     def red_cells(self) -> int:

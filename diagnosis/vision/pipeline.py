@@ -206,8 +206,9 @@ class Analyser:
         order = np.lexsort(seen.boxes.T[:2])
         rows = zip(*(column[order[kept[order]]].tolist() for column in columns), strict=True)
         cells = tuple(Cell(tuple(box), *rest) for box, *rest in rows)
-        bundle = self.bundle
-        return Analysis(picture.width, picture.height, bundle.name, cells, seen.flags, bundle.film)
+        bundle, size, quality = self.bundle, (picture.width, picture.height), seen.quality
+        white = round(quality.cell_size / picture.scale) if isinstance(quality, ThickQuality) else 0
+        return Analysis(*size, bundle.name, cells, seen.flags, bundle.film, white)
 
     def _observe_thick(self, picture: Picture, evidence: FilmEvidence) -> Observation:
         design = self.bundle.design

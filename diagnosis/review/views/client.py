@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from diagnosis import films
 from diagnosis.analysis import crops
+from diagnosis.analysis.views import TILES_AT_ONCE
 from diagnosis.films.thick import MAX_COUNTABLE_PER_UL
 from diagnosis.models import Reading, Slide, Species, Stage
 from diagnosis.review import actions, label_actions, readings, sampling
@@ -24,7 +25,7 @@ LIMITS = {
     "cells": actions.MAX_MANUAL_COUNT,
     "tileSide": crops.SIDE,
     "tileContext": crops.CONTEXT,
-    "tileColumns": crops.COLUMNS,
+    "tilesAtOnce": TILES_AT_ONCE,
 }
 
 
@@ -106,8 +107,9 @@ def _urls(code: str, reading: Reading) -> dict[str, str]:
         "field": reverse("api-field-detail", args=[0]),
         "bench": reverse("bench", args=[code, 0]),
         "result": reverse("result", args=[code, 0]),
+        "tiles": reverse("tiles", args=[code]),
     }
-    for name in ("photo", "preview", "tiles"):
+    for name in ("photo", "preview"):
         urls[name] = reverse(f"field-{name}", args=[code, 0])
     if reading.kind == Reading.Kind.FIRST:
         urls["slide"] = reverse("api-slide-detail", args=[reading.slide_id])

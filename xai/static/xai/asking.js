@@ -5,7 +5,7 @@
 import { announce, fieldIdOf, store } from "../review/client/store.js";
 import { text as benchText } from "../review/client/setup.js";
 import { call, isSignedOut } from "../diagnosis/server.js";
-import { AGREEMENT, DISAGREEMENT, HEAT, colour } from "./painting.js";
+import { AGREEMENT, DISAGREEMENT, HEAT, colour, outline } from "./painting.js";
 import { mostCells, text, url } from "./setup.js";
 
 const QUICKEST_MS = 250;
@@ -112,7 +112,10 @@ async function take(ref, methods, cell, asked) {
     const found = cell ? cell.explanations.find((e) => e.method === method) : { error: text.gone };
     queued.delete(key);
     if (!found || settled.has(key)) continue;
-    if (found.map) found.map.picture = await colour(found.map.png, HEAT, found.map.reliable);
+    if (found.map) {
+      found.map.picture = await colour(found.map.png, HEAT, found.map.reliable);
+      found.map.outline = await outline(found.map.png, found.map.reliable);
+    }
     if (asked !== generation) return;
     if (found.map || found.error) {
       settled.set(key, found);

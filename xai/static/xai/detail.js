@@ -1,4 +1,4 @@
-// The dialog with one cell's four maps, and where they agree.
+// The dialog with one cell's four maps beside the plain cell, and where they agree.
 
 /** @import { Cell } from "../review/client/types" */
 
@@ -23,6 +23,10 @@ export const cellInDetail = () => (dialog.open ? cell : null);
 export function startDetail() {
   dialog.addEventListener("change", announce);
   dialog.addEventListener("close", announce);
+  const slider = byId("map-opacity", HTMLInputElement);
+  const setOpacity = () => dialog.style.setProperty("--map-opacity", `${slider.value}%`);
+  slider.addEventListener("input", setOpacity);
+  setOpacity();
 }
 
 export async function openDetail() {

@@ -1,4 +1,4 @@
-// One method's maps, over the gallery's tiles and over the chosen cell in its field.
+// One method's maps on the gallery's tiles and in the field. Cells are judged there, so only outlines.
 
 /** @import { Cell } from "../review/client/types" */
 
@@ -12,7 +12,7 @@ import { layOver } from "./painting.js";
 import { method, text } from "./setup.js";
 import { show, verdictOn, wasSeenByModels } from "./verdicts.js";
 
-export const overlays = { on: false, opacity: 1 };
+export const overlays = { on: false };
 const toggles = document.querySelectorAll("[data-command=maps]");
 const covers = new WeakMap();
 
@@ -43,10 +43,9 @@ export function drawInField(context, toScreen) {
   const [x0, y0, x1, y1] = map.square;
   const [[left, top], [right, bottom]] = [toScreen(x0, y0), toScreen(x1, y1)];
   context.save();
-  context.globalAlpha = overlays.opacity;
-  context.drawImage(map.picture, left, top, right - left, bottom - top);
+  context.drawImage(map.outline, left, top, right - left, bottom - top);
   if (!map.reliable) {
-    Object.assign(context, { globalAlpha: 1, font: "bold 13px system-ui", textAlign: "center" });
+    Object.assign(context, { font: "bold 13px system-ui", textAlign: "center" });
     const [middle, width] = [(left + right) / 2, context.measureText(text.unreliable).width + 12];
     context.fillStyle = "#fff3d9";
     context.fillRect(middle - width / 2, bottom, width, 19);
@@ -71,7 +70,7 @@ function cover(node, cell) {
   const signature = [explanation?.status, explanation?.error, cell.box].join();
   if (signature === made.signature) return;
   made.signature = signature;
-  layOver(made.canvas, cell, explanation?.map?.picture, explanation?.map?.square);
+  layOver(made.canvas, cell, explanation?.map?.outline, explanation?.map?.square);
   const { badge = "…", tone = "" } = verdictOn(explanation);
   made.mark.className = `heat-mark badge ${tone}`;
   made.mark.textContent = badge;

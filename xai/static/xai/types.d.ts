@@ -7,8 +7,9 @@ export interface HeatMap {
   stability: number;
   classifier_score: number;
   doubts: { text: string }[];
-  /** In colour, once the page has painted it. */
+  /** In colour and as an outline, once the page has painted it. */
   picture: HTMLCanvasElement;
+  outline: HTMLCanvasElement;
 }
 
 export interface Explanation {

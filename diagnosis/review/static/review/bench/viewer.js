@@ -14,6 +14,9 @@ import { toast } from "../client/toast.js";
 
 // The chosen cell is shown with this many cell widths across the shorter side.
 const CELLS_ACROSS = 4.5;
+// In a thick film it is this many white cells, of which about 20 span a photo.
+const WHITE_CELLS_ACROSS = 6;
+const WHITE_CELLS_IN_PHOTO = 20;
 const MAX_SCALE = 12;
 // Passing through a field on the way to another does not fetch its full photo.
 const LINGER_MS = 250;
@@ -159,13 +162,16 @@ function visit(cell) {
   if (!cell) return fit();
   const [x0, y0, x1, y1] = cell.box;
   const room = Math.min(canvas.clientWidth, canvas.clientHeight);
-  const scale = Math.min(MAX_SCALE, room / (CELLS_ACROSS * Math.max(x1 - x0, y1 - y0)));
+  const { film, white_cell_width, width, height } = cell.field;
+  const whiteCell = white_cell_width || Math.min(width, height) / WHITE_CELLS_IN_PHOTO;
+  const across = film === "thick" ? WHITE_CELLS_ACROSS * whiteCell : CELLS_ACROSS * Math.max(x1 - x0, y1 - y0);
+  const scale = Math.min(MAX_SCALE, room / across);
   Object.assign(view, { x: (x0 + x1) / 2, y: (y0 + y1) / 2, scale: Math.max(scale, wholeScale(cell.field)) });
   fitted = false;
   // Until the photo is there, the cell's own tile keeps the middle sharp.
   const into = shown;
   if (!into.photo && cell.tile !== null) {
-    const square = squareAround(cell.box);
+    const square = squareAround(cell);
     cropOf(cell).then((crop) => (into.inset = { crop, square })).then(redraw, () => {});
   }
 }

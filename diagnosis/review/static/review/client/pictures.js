@@ -1,41 +1,33 @@
-// Loading photos and sheets of tiles, and cutting a cell out of them.
+// Loading photos, and drawing a cell from its tile or from its photo.
 
-/** @import { Box, Cell, Field } from "./types" */
+/** @import { Cell, Field } from "./types" */
 /** @typedef {[ImageBitmap, number, number, number, number]} Crop The first arguments of drawImage. */
 
 import { contextOf } from "../../diagnosis/dom.js";
 import { limits, urlOf } from "./setup.js";
+import { loadTile } from "./tiles.js";
+
+export { prefetchTiles } from "./tiles.js";
 
 // A phone photo takes 60 MB once decoded.
 const PHOTOS_KEPT = 2;
-const SMALL_KEPT = 80;
-const SHEETS_PREFETCHED = 200;
+const PREVIEWS_KEPT = 20;
+// The marks round a thick film's cell stand this many of the tile's pixels off its box.
+const MARK_GAP = 8;
+const MARK_LENGTH = 12;
 /** @type {Map<string, Promise<ImageBitmap>>} */
 const photos = new Map();
 /** @type {Map<string, Promise<ImageBitmap>>} */
-const small = new Map();
-/** @type {Map<string, Blob>} */
-const prefetched = new Map();
+const previews = new Map();
+/** @type {Set<Promise<ImageBitmap>>} */
+const tilesUnderWay = new Set();
 
-/** @param {Field} field The film makes a new address of it, once the field is analysed again. */
-const tilesUrl = (field) => `${urlOf("tiles", field.id)}?${field.film}`;
 /** @param {Field} field */
 export const loadPhoto = (field) => load(urlOf("photo", field.id), photos, PHOTOS_KEPT);
 /** @param {Field} field */
-export const loadPreview = (field) => load(urlOf("preview", field.id), small, SMALL_KEPT);
+export const loadPreview = (field) => load(urlOf("preview", field.id), previews, PREVIEWS_KEPT);
 /** Resolves once the tiles and previews that are on their way have come or failed. */
-export const smallPicturesSettled = () => Promise.allSettled(small.values());
-
-/**
- * Fetch these cells' tiles without decoding them, so that the gallery works if the connection drops.
- * @param {Cell[]} cells
- */
-export async function prefetchTiles(cells) {
-  const fields = new Set(cells.filter((cell) => cell.tile !== null).map((cell) => cell.field));
-  for (const url of [...fields].slice(0, SHEETS_PREFETCHED).map(tilesUrl)) {
-    await download(url).then((blob) => prefetched.set(url, blob), () => {});
-  }
-}
+export const smallPicturesSettled = () => Promise.allSettled([...tilesUnderWay, ...previews.values()]);
 
 /** @type {(url: string, kept: Map<string, Promise<ImageBitmap>>, limit: number) => Promise<ImageBitmap>} */
 function load(url, kept, limit) {
@@ -49,19 +41,17 @@ function load(url, kept, limit) {
 
 /** @param {string} url */
 async function download(url) {
-  const ready = prefetched.get(url);
-  if (ready) return ready;
   const response = await fetch(url, { headers: { "HX-Request": "true" } });
   if (!response.ok) throw new Error(`${response.status} for ${url}`);
   return response.blob();
 }
 
 /**
- * The square of the photo that a cell's picture shows, as [x, y, side].
- * @param {Box} box
+ * The square of the photo that a cell's picture shows, as [x, y, side]. The server cuts the same.
+ * @param {Cell} cell
  */
-export function squareAround([x0, y0, x1, y1]) {
-  const side = Math.max(x1 - x0, y1 - y0) * limits.tileContext;
+export function squareAround({ box: [x0, y0, x1, y1], field }) {
+  const side = Math.max(x1 - x0, y1 - y0, field.white_cell_width) * limits.tileContext;
   return [(x0 + x1 - side) / 2, (y0 + y1 - side) / 2, side];
 }
 
@@ -69,15 +59,15 @@ export function squareAround([x0, y0, x1, y1]) {
  * @param {Cell} cell
  * @returns {Promise<Crop>}
  */
-export async function cropOf({ field, tile, box }) {
-  if (tile !== null) {
-    const { tileColumns, tileSide } = limits;
-    const [row, column] = [Math.floor(tile / tileColumns), tile % tileColumns];
-    const sheet = await load(tilesUrl(field), small, SMALL_KEPT);
-    return [sheet, column * tileSide, row * tileSide, tileSide, tileSide];
+export async function cropOf(cell) {
+  if (cell.tile !== null) {
+    const loading = loadTile(cell).then((blob) => createImageBitmap(blob));
+    tilesUnderWay.add(loading);
+    const tile = await loading.finally(() => tilesUnderWay.delete(loading));
+    return [tile, 0, 0, tile.width, tile.height];
   }
-  const photo = await loadPhoto(field);
-  const [x, y, side] = squareAround(box).map((value) => (value * photo.width) / field.width);
+  const photo = await loadPhoto(cell.field);
+  const [x, y, side] = squareAround(cell).map((value) => (value * photo.width) / cell.field.width);
   return [photo, x, y, side, side];
 }
 
@@ -93,4 +83,26 @@ export async function drawCell(canvas, cell) {
   const context = contextOf(canvas);
   context.imageSmoothingQuality = "high";
   context.drawImage(...crop, 0, 0, limits.tileSide, limits.tileSide);
+  if (cell.field.white_cell_width) markCorners(context, cell);
+}
+
+/**
+ * A thick film's tile may show several objects, so mark the one that it asks about.
+ * @type {(context: CanvasRenderingContext2D, cell: Cell) => void}
+ */
+function markCorners(context, cell) {
+  const [x0, y0, x1, y1] = cell.box;
+  const middle = limits.tileSide / 2;
+  const reach = (middle * Math.max(x1 - x0, y1 - y0)) / squareAround(cell)[2] + MARK_GAP;
+  context.beginPath();
+  for (const [dx, dy] of [[-1, -1], [1, -1], [1, 1], [-1, 1]]) {
+    const [x, y] = [middle + dx * reach, middle + dy * reach];
+    context.moveTo(x - dx * MARK_LENGTH, y);
+    context.lineTo(x, y);
+    context.lineTo(x, y - dy * MARK_LENGTH);
+  }
+  Object.assign(context, { strokeStyle: "rgb(23 18 31 / 45%)", lineWidth: 4 });
+  context.stroke();
+  Object.assign(context, { strokeStyle: "#fff", lineWidth: 2 });
+  context.stroke();
 }

@@ -37,7 +37,9 @@ export interface Field {
   photo_deleted_at: string | null;
   width: number;
   height: number;
-  warnings: { name: string; advice: string }[];
+  /** In a thick film, the scale of its tiles. With 0 each is cut by its own box. */
+  white_cell_width: number;
+  warnings: { code: string; name: string; advice: string }[];
   verdict: string | null;
   reason: string | null;
   parasites: number;
