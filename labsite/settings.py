@@ -93,7 +93,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "labsite.static_files.VersionedFilesMiddleware",
     "labsite.https.middleware.require_https",
     "csp.middleware.CSPMiddleware",
     "labsite.disk_space.name_a_full_disk",

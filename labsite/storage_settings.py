@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-STATIC = {"staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}
+STATIC = {"staticfiles": {"BACKEND": "labsite.static_files.VersionedStorage"}}
 
 
 def storages(variables: Mapping[str, str]) -> dict[str, dict[str, Any]]:

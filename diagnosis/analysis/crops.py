@@ -1,4 +1,4 @@
-"""Pictures of cells. The worker cuts the likely ones once, into one file of tiles for each field."""
+"""Pictures of cells. The worker cuts the likely ones once, into a file of tiles for each field."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress

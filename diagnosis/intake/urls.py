@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from diagnosis.intake.paper import views as paper
-from diagnosis.intake.views import corrections, requests, slides, today
+from diagnosis.intake.views import corrections, photo, requests, slides, today
 
 of_site = [
     path("today/", today.page, name="today"),
@@ -17,6 +17,8 @@ of_site = [
     path("slides/<int:pk>/void/", corrections.void, name="slide-void"),
     path("slides/<int:pk>/withdraw/", corrections.withdraw, name="slide-withdraw"),
     path("slides/<int:pk>/restore/", corrections.restore, name="slide-restore"),
+    path("slides/fields/<int:pk>/", photo.page, name="field"),
+    path("slides/fields/<int:pk>/film/", photo.change_film, name="field-film"),
     path("slides/fields/<int:pk>/retry/", corrections.retry, name="field-retry"),
     path("slides/fields/<int:pk>/move/", corrections.move_field, name="field-move"),
 ]

@@ -173,12 +173,13 @@ def test_nothing_about_a_studys_slide_depends_on_its_suspects_until_it_is_signed
     rounds.recount(Slide.objects.get())
     assert SlideCall.objects.get().outcome == "positive"
     assert seen() == healthy
+    tiled = {"cells": f"{field.pk}:{field.analysis.tiled[0]}"}
+    assert admin_client.get(reverse("tiles", args=["kisumu"]), tiled).json() == {}
     for path in (
-        reverse("field-tiles", args=["kisumu", field.pk]),
         f"/api/v1/fields/{field.pk}/explanations/?cell=0",
         f"/api/v1/reviews/{reading.pk}/cells/?field_id={field.pk}",
     ):
-        assert (admin_api if "api" in path else admin_client).get(path).status_code == 404
+        assert admin_api.get(path).status_code == 404
 
     assert read_by_eye(slide, admin) is None
     second = make_member("second", site, "reviewer")

@@ -15,14 +15,17 @@ from tests.diagnosis.api.remote import Remote
 # The explainer loads torch at the lowest priority, which takes long beside other tests.
 LOADING_MS = 240_000
 
-# How green the photo is under the map's peak, against the middle of the tile as a whole.
-STAIN_UNDER_PEAK = """tile => {
-  const [photo, heat] = [...tile.querySelectorAll("canvas")].map(
-    canvas => canvas.getContext("2d").getImageData(32, 32, 128, 128).data);
-  const places = [...Array(128 * 128).keys()].map(n => 4 * n);
-  const strength = at => heat[at] * heat[at + 3];
-  const peak = places.reduce((best, at) => (strength(at) > strength(best) ? at : best));
-  return photo[peak + 1] * places.length / places.reduce((sum, at) => sum + photo[at + 1], 0);
+# Whether the line goes round the darkest spot in the middle of the tile, and leaves it unpainted.
+OUTLINES_THE_CHROMATIN = """tile => {
+  const [photo, line] = [...tile.querySelectorAll("canvas")].map(
+    canvas => canvas.getContext("2d").getImageData(0, 0, 192, 192).data);
+  const steps = [...Array(96).keys()];
+  const at = (x, y) => 4 * (192 * y + x);
+  const [x, y] = steps.flatMap(x => steps.map(y => [x + 48, y + 48])).reduce(
+    (best, place) => (photo[at(...place) + 1] < photo[at(...best) + 1] ? place : best));
+  const distances = [[1, 0], [-1, 0], [0, 1], [0, -1]].map(
+    ([dx, dy]) => steps.findIndex(n => line[at(x + n * dx, y + n * dy) + 3] > 0));
+  return distances.every(distance => distance > 4 && distance < 64);
 }"""
 
 
@@ -51,9 +54,7 @@ def test_maps_from_key_to_comparison(server, page, assert_accessible):
     expect(verdict).to_contain_text("The server does not answer")
     page.unroute("**/explanations/**")
     expect(verdict).to_contain_text("Steady", timeout=LOADING_MS)
-    assert good.evaluate(STAIN_UNDER_PEAK) < 0.8
-    page.get_by_label("Opacity").first.fill("30")
-    expect(good.locator(".heat")).to_have_css("filter", "opacity(0.3)")
+    assert good.evaluate(OUTLINES_THE_CHROMATIN)
     poor.click()
     expect(verdict).to_contain_text("Unreliable The photo is flagged: Blurred")
     expect(poor).to_contain_text("Unreliable")
@@ -67,6 +68,8 @@ def test_maps_from_key_to_comparison(server, page, assert_accessible):
         re.compile(r"^SHAP\s*(Steady|Unreliable) .*Stability: ")
     )
     agreement = page.locator("[data-kind=agreement] .heat").first
+    page.get_by_label("Opacity").fill("30")
+    expect(agreement).to_have_css("opacity", "0.3")
     loose = agreement.evaluate("canvas => canvas.toDataURL()")
     page.get_by_role("radio", name="2").check()
     assert agreement.evaluate("canvas => canvas.toDataURL()") != loose

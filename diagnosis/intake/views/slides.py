@@ -13,11 +13,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from diagnosis import lifecycle
-from diagnosis.analysis import flags
-from diagnosis.films import FILMS
-from diagnosis.intake import details, photo_counts, requests
+from diagnosis.intake import contact_sheet, details, photo_counts, requests
 from diagnosis.intake.forms import DetailsForm, SlideFilter
-from diagnosis.models import Field, Note, Outcome, Reading, Result, Slide, Verdict
+from diagnosis.models import Note, Outcome, Reading, Result, Slide
 from diagnosis.models.slides import blinded
 from diagnosis.patients import consistency
 from diagnosis.patients.details import update_patient
@@ -79,7 +77,7 @@ def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     slide, user = find_slide(request, pk), request.user
     is_blinded = slide.is_blinded_for(user)
     fields = list(slide.fields.select_related("analysis").defer("analysis__cells"))
-    rejections = {} if is_blinded else _rejections(slide, fields)
+    rejections = {} if is_blinded else contact_sheet.rejections(slide, fields)
     results = Result.objects.visible_to(user).filter(slide=slide)
     signed_readings = Reading.objects.visible_to(user).filter(
         slide=slide, round=slide.round, kind__in=Reading.DIAGNOSTIC, finding__isnull=False
@@ -89,7 +87,7 @@ def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "site": site,
         "slide": slide,
         "age": identity.age_on(timezone.localdate(slide.taken_at)) if identity else "",
-        "fields": [(field, *_described(field), rejections.get(field.pk)) for field in fields],
+        "sheet": contact_sheet.of(fields, rejections, show_all=request.GET.get("photos") == "all"),
         "totals": photo_counts.progress(site, [f for f in fields if f.pk not in rejections]),
         "results": [wording.summary(result) for result in results.order_by("-version")],
         "readings": signed_readings.select_related("finished_by").order_by("pk"),
@@ -136,21 +134,3 @@ def _save_details(slide: Slide, user: User, form: DetailsForm) -> None:
         consistency.check_slide(slide, slide.patient.identity)
     confirmed = [requests.OLD_SAMPLE] if form.cleaned_data["is_old"] else []
     requests.ask_if_old(of_slide.get("collected_at"), slide.created_at, confirmed)
-
-
-def _described(field: Field) -> tuple[str, list[dict[str, str]]]:
-    """A field's film and count, and its flags."""
-    if not hasattr(field, "analysis"):
-        return "", []
-    counted = f"{_(FILMS[field.film].title)} · {photo_counts.cells_in(field)}"
-    return counted, flags.describe(field.analysis.flags)
-
-
-def _rejections(slide: Slide, fields: list[Field]) -> dict[int, str]:
-    """Why each rejected field is left out: by the reading under way, or else by the signer."""
-    if slide.state != Slide.State.OPEN:
-        return {field.pk: field.get_rejection_display() for field in fields if field.rejection}
-    verdicts = Verdict.objects.filter(
-        reading__slide=slide, reading__round=slide.round, reading__kind=Reading.Kind.FIRST
-    )
-    return {each.field_id: each.get_reason_display() for each in verdicts.exclude(reason="")}

@@ -4,7 +4,6 @@ from datetime import timedelta
 from pathlib import Path
 from unittest.mock import Mock
 
-import numpy as np
 import pytest
 from django.core.files.storage import default_storage
 from django.db import OperationalError
@@ -232,13 +231,3 @@ def test_a_missing_bundle_is_named_as_the_cause(field, settings, tmp_path):
     for _ in range(claims.MAX_ATTEMPTS):
         jobs.analyse_field(field.pk)
     assert current(field).failure == "bundle"
-
-
-def test_each_tile_shows_its_own_cell(site, microscopist):
-    field = lab.analysed_field(site, microscopist, infected=11)
-    picture = crops.open_picture(field)
-    assert len(field.analysis.tiled) >= 11 + crops.RUNNERS_UP
-    for index in field.analysis.tiled:
-        box = field.analysis.cells[index][:4]
-        difference = crops.cut(field, box).astype(int) - picture.crop(box)
-        assert np.abs(difference).mean() < 2

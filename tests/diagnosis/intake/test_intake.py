@@ -118,11 +118,15 @@ def test_sending_a_photo_again_restores_its_file(microscopist_api, stored, how, 
 def test_lost_previews_and_tiles_are_drawn_again(site, microscopist, client, how):
     field = lab.analysed_field(site, microscopist, infected=2)
     client.force_login(microscopist)
-    urls = [reverse(f"field-{name}", args=[site.code, field.pk]) for name in ("preview", "tiles")]
+    cells = ",".join(f"{field.pk}:{index}" for index in field.analysis.tiled)
+    urls = [reverse("field-preview", args=[site.code, field.pk])]
+    urls += [reverse("tiles", args=[site.code], query={"cells": cells})]
     before = [client.get(url).getvalue() for url in urls]
+    assert min(map(len, before)) > 1000
     for file in (field.analysis.preview, field.analysis.tiles):
         lose(file, how)
     assert [client.get(url).getvalue() for url in urls] == before
+    assert client.get(reverse("field-thumbnail", args=[site.code, field.pk])).status_code == 200
     assert crops.cut(field, crops.tiled_boxes(field.analysis)[0]).any()
 
 

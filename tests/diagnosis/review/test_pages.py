@@ -168,8 +168,11 @@ def test_a_cross_check_names_no_patient_and_hides_the_result(site, reviewer, adm
     assert not admin_client.get(url("slides"), {"show": "positive"}).context["rows"]
 
 
-def test_images_are_authorised_again_on_each_use(site, reviewer, reviewer_client, outsider_client):
-    address = url("field-tiles", lab.analysed_field(site, reviewer, infected=1).pk)
+@pytest.mark.parametrize("name", ["field-preview", "field-thumbnail"])
+def test_images_are_authorised_again_on_each_use(
+    site, reviewer, reviewer_client, outsider_client, name
+):
+    address = url(name, lab.analysed_field(site, reviewer, infected=1).pk)
     first = reviewer_client.get(address)
     assert (first.getvalue()[:2], first["Cache-Control"]) == (b"\xff\xd8", "private, no-cache")
     known = {"If-None-Match": first["ETag"]}
