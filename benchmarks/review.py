@@ -139,9 +139,11 @@ def review(page: Page, truth: set[str], is_infected: bool) -> dict[str, object]:
     press("s")
     expect(page.locator("#sign-dialog")).to_be_visible()
     if flagged:
-        for key in ("Enter", *"k" * flagged, "s"):
-            page.wait_for_timeout(400)  # A quicker second K would count as a double press.
-            press(key)
+        press("Enter")
+        while page.locator("#faults-dialog").is_visible():
+            page.wait_for_timeout(600)  # A photo must be on screen for a moment.
+            has_others = page.locator("#keep-others .count").inner_text() != "0"
+            press("Shift+K" if has_others else "m")
         expect(page.locator("#sign-confirm")).to_be_visible()
     if singles:
         press("1")

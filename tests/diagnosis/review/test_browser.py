@@ -145,18 +145,6 @@ def test_a_first_reader_can_warn_the_ward_after_signing(sit, site, reviewer, pag
     assert Result.objects.get().status == "preliminary"
 
 
-def test_a_double_press_keeps_one_field(sit, site, reviewer, page):
-    for _ in range(2):
-        slide = lab.analysed_slide(site, reviewer, red_cells=12, flags=["blurred"])
-    reading = sit(page, reviewer, slide)
-    page.evaluate(
-        """() => [0, 1].forEach(() =>
-            document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "k", bubbles: true})))"""
-    )
-    saved(page)
-    assert reading.verdicts.count() == 1
-
-
 def test_a_large_gallery_draws_only_what_is_in_view(sit, site, reviewer, page):
     slide = lab.analysed_slide(site, reviewer, red_cells=300, false_alarms=290)
     sit(page, reviewer, slide)

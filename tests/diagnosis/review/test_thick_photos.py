@@ -88,9 +88,9 @@ def test_a_reviewer_overrules_the_film(sit, site, reviewer, page, sent_tasks):
     page.route("**/explanations/**", name_the_film)
     page.keyboard.press("e")
     expect(page.locator("#maps-verdict")).to_contain_text("Of the thick film")
-    for key in "ur":
-        page.keyboard.press(key)
-    button(page, "This is a thin film").click()
+    page.keyboard.press("u")
+    page.once("dialog", lambda question: question.accept())
+    button(page, "Analyse as a thin film").click()
     expect(page.locator("#field-notes")).to_contain_text("Being analysed")
     expect(page.locator(".tile")).to_have_count(0)
     field.refresh_from_db()

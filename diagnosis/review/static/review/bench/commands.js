@@ -1,24 +1,23 @@
 // Every command, by the name that buttons and keys share.
 
-import { byId, closestTo, setText } from "../../diagnosis/dom.js";
-import { call } from "../../diagnosis/server.js";
-import { reload } from "../client/api.js";
+import { byId, closestTo } from "../../diagnosis/dom.js";
 import { ask, buttonsFor } from "../client/controls.js";
 import { advanceFrom, choose, chosenCell, cursor, showField, shownField } from "./cursor.js";
 import * as edits from "./edits.js";
-import { needAttention, stepField } from "./fields.js";
+import { openFaults } from "./faults.js";
+import { analyseAgain, asksForFilm, changeFilm, stepField } from "./fields.js";
 import { page, scrollChosenToTop } from "./gallery.js";
 import { commitDraft } from "./gestures.js";
-import { forgetHistory, onceSaved } from "../client/outbox.js";
-import { confirms, text, urlOf, urls } from "../client/setup.js";
+import { onceSaved } from "../client/outbox.js";
+import { confirms, urls } from "../client/setup.js";
 import { handOver, openSigning } from "../client/signing.js";
 import { announce, groups, onChange, standingOf, store, verdictOf } from "../client/store.js";
 import { toast } from "../client/toast.js";
 import { canvas, fit, redraw, view, zoom } from "./viewer.js";
 
 const ZOOM_STEP = 1.5;
-// These move on to another cell or field, which a second tap so soon would judge unseen.
-const MOVING_ON = ["label", "dismiss", "accept", "confirmPage", "keep"];
+// These move on to other cells, which a second tap so soon would judge unseen.
+const MOVING_ON = ["label", "dismiss", "accept", "confirmPage"];
 const DOUBLE_TAP_MS = 350;
 /** @param {string} command */
 const button = (command) => buttonsFor(command)[0];
@@ -75,22 +74,21 @@ const editing = {
     scrollChosenToTop();
   },
   undo: edits.undo,
+  faults: () => openFaults(),
   keep: onField("keep", (field) => {
-    edits.setVerdict(field, standingOf(field) === "rejected" ? "" : "accepted");
-    showNextInNeed();
+    if (standingOf(field) === "rejected") edits.setVerdict(field, "");
+    else if (asksForFilm(field)) openFaults();
+    else edits.setVerdict(field, "accepted");
   }),
   check: onField("check", (field) => {
     edits.setVerdict(field, verdictOf(field) === "checked" ? "" : "checked");
   }),
   reject: onField("reject", async (field) => {
-    setText(byId("other-film"), field.film === "thin" ? text.becomesThick : text.becomesThin);
     const reason = await ask(byId("reject-dialog", HTMLDialogElement));
-    if (!reason) return;
-    if (reason === "other_film") return analyseAgain(field, "film", { film: field.film === "thin" ? "thick" : "thin" });
-    edits.setVerdict(field, "rejected", reason);
-    showNextInNeed();
+    if (reason) edits.setVerdict(field, "rejected", reason);
   }),
-  retry: onField("retry", (field) => analyseAgain(field, "retry", {})),
+  otherFilm: onField("otherFilm", (field) => changeFilm(field).then(warn)),
+  retry: onField("retry", (field) => analyseAgain(field, "retry", {}).then(warn)),
   eyepiece: () => urls.eyepiece && onceSaved(() => location.assign(`${urls.eyepiece}#thick`)),
   manual: () => urls.eyepiece && onceSaved(() => location.assign(`${urls.eyepiece}#thin`)),
 };
@@ -106,14 +104,14 @@ export function addCommand(name, act) {
 
 /**
  * Run a command that a key or a tap asked for, unless it is the second half of a double press.
- * Keys may label quickly, since the gallery shows the next cells; the next field is not on show.
+ * Keys may label quickly, since the gallery shows the next cells.
  * @param {UIEvent} event
  * @param {string} command
  * @param {DOMStringMap} [details]
  */
 export function press(event, command, details) {
   if (MOVING_ON.includes(command)) {
-    const isGuarded = event.type === "click" || command === "keep";
+    const isGuarded = event.type === "click";
     if (isGuarded && event.timeStamp - movedOnAt < DOUBLE_TAP_MS) return;
     if (isGuarded) movedOnAt = event.timeStamp;
   }
@@ -158,6 +156,7 @@ export function activePane() {
 
 /** @param {{code: string, field_id: number | null}} blocker */
 export function showBlocker({ code, field_id }) {
+  if (code === "flagged") return openFaults(openSigning);
   showPane(field_id ? "field" : "gallery");
   const field = field_id && store.fields.get(field_id);
   if (field) showField(field);
@@ -167,14 +166,9 @@ export function showBlocker({ code, field_id }) {
   scrollChosenToTop();
 }
 
-/** @type {(field: import("../client/types").Field, endpoint: string, data: object) => Promise<void>} */
-function analyseAgain(field, endpoint, data) {
-  return onceSaved(async () => {
-    const answer = await call(`${urlOf("field", field.id)}${endpoint}/`, data);
-    if (!answer.ok) return toast(answer.body.detail ?? text.unreachable, "warning");
-    forgetHistory();
-    await reload();
-  });
+/** @param {string} problem */
+function warn(problem) {
+  if (problem) toast(problem, "warning");
 }
 
 /** @param {string} name */
@@ -190,11 +184,6 @@ function turnPage(decide) {
   const cells = page();
   decide(cells);
   if (cells.length) scrollChosenToTop();
-}
-
-function showNextInNeed() {
-  const [next] = needAttention();
-  if (next) showField(next);
 }
 
 /**

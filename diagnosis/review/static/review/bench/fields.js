@@ -1,15 +1,19 @@
-// The strip of fields, and what is wrong with the one on show.
+// The strip of fields, what is wrong with the one on show, and having it analysed again.
 
 /** @import { Field } from "../client/types" */
 
 import { all, byId, closestTo, element, fill, flagItem, setText } from "../../diagnosis/dom.js";
+import { call } from "../../diagnosis/server.js";
+import { reload } from "../client/api.js";
 import { buttonsFor } from "../client/controls.js";
 import { showField, shownField } from "./cursor.js";
-import { confirms, names, text } from "../client/setup.js";
-import { onChange, standingOf, store } from "../client/store.js";
+import { forgetHistory, settle } from "../client/outbox.js";
+import { confirms, isFieldCheck, names, setup, text, urlOf } from "../client/setup.js";
+import { cellsOf, onChange, standingOf, store } from "../client/store.js";
 
 /** @type {Record<string, string>} */
 const SIGNS = { rejected: "×", checked: "✓", flagged: "!", failed: "!", waiting: "…" };
+const FILM_WARNINGS = ["unknown_film", "not_thin_smear", "not_thick_film"];
 const strip = byId("strip");
 /** @param {string} command */
 const button = (command) => buttonsFor(command)[0];
@@ -24,8 +28,34 @@ export function startFields() {
   onChange(render);
 }
 
-export function needAttention() {
-  return [...store.fields.values()].filter((f) => ["flagged", "failed"].includes(standingOf(f)));
+// A cross-check or practice reads photos as they were signed.
+export const mayChangeFilm = setup.diagnostic || isFieldCheck;
+
+/** @param {Field} field Such a photo is kept only by saying which film it shows. */
+export const asksForFilm = (field) => field.warnings.some(({ code }) => FILM_WARNINGS.includes(code));
+
+/**
+ * Have a photo analysed as the other film, after asking if that costs anyone's work.
+ * @param {Field} field
+ */
+export async function changeFilm(field) {
+  const isLabelled = cellsOf(field).some((cell) => cell.source !== "model");
+  const question = setup.kind === "first" ? isLabelled && text.labelsLost : text.signedAgain;
+  if (question && !confirm(question)) return "";
+  return analyseAgain(field, "film", { film: field.film === "thin" ? "thick" : "thin" });
+}
+
+/**
+ * Gives what went wrong, or "".
+ * @type {(field: Field, endpoint: string, data: object) => Promise<string>}
+ */
+export async function analyseAgain(field, endpoint, data) {
+  if (!(await settle())) return text.saveFirst;
+  const answer = await call(`${urlOf("field", field.id)}${endpoint}/`, data);
+  if (!answer.ok) return answer.body.detail ?? text.unreachable;
+  forgetHistory();
+  await reload();
+  return "";
 }
 
 /** @param {number} direction */
@@ -50,7 +80,7 @@ function render() {
 /** @param {Field[]} fields */
 function renderStrip(fields) {
   strip.replaceChildren(...fields.map(chip));
-  const attention = needAttention().length;
+  const attention = fields.filter((field) => ["flagged", "failed"].includes(standingOf(field))).length;
   setText(byId("fields-attention"), `! ${attention}`);
   byId("fields-attention").hidden = !attention;
 }
@@ -70,6 +100,8 @@ function renderField(field, standing, hadFocus) {
     if (hadFocus) current.focus();
   }
   byId("field-notes").replaceChildren(...(field ? notesOn(field, standing) : []));
+  button("otherFilm").hidden = !mayChangeFilm || field?.status !== "done" || Boolean(field.photo_deleted_at);
+  setText(button("otherFilm"), field?.film === "thin" ? text.becomesThick : text.becomesThin);
   button("retry").hidden = standing !== "failed";
   button("keep").hidden = standing !== "rejected" && !(confirms && standing === "flagged");
   button("reject").hidden = !field || standing === "rejected";

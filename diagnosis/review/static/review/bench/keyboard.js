@@ -34,6 +34,7 @@ const COMMANDS = {
   n: "nextField",
   k: "keep",
   r: "reject",
+  v: "faults",
   c: "check",
   "+": "zoomIn",
   "=": "zoomIn",
@@ -67,13 +68,12 @@ export function startKeyboard() {
  * @returns {(() => void) | null | undefined}
  */
 function meaningOf(event) {
-  const target = /** @type {HTMLInputElement} */ (event.target);
+  const target = /** @type {HTMLElement} */ (event.target);
   /** @type {(command: string, details?: Record<string, string>) => () => void} */
   const running = (command, details) => () => press(event, command, details);
   const key = event.key.toLowerCase();
   const inField = activePane() === "field";
   if (event.key in ARROWS) {
-    if (target.type === "range") return null;
     const [dx, dy] = ARROWS[event.key];
     if (!inField) return event.altKey ? null : () => step(dx, dy, event.shiftKey);
     return () => {

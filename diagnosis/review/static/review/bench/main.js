@@ -4,6 +4,7 @@ import { byId } from "../../diagnosis/dom.js";
 import { offerClashes } from "../client/clashes.js";
 import { run, showBlocker, startCommands } from "./commands.js";
 import { advanceFrom } from "./cursor.js";
+import { startFaults } from "./faults.js";
 import { startFields } from "./fields.js";
 import { startGallery } from "./gallery.js";
 import { startGestures } from "./gestures.js";
@@ -22,6 +23,7 @@ await startClient(() => {
   startGallery();
   startViewer();
   startFields();
+  startFaults();
   startStatus();
   offerClashes();
   startSigning(showBlocker);

@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("diagnosis", "0018_rapid_tests_alone"),
+        ("diagnosis", "0019_label_weight"),
     ]
 
     operations = [
