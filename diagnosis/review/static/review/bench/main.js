@@ -9,7 +9,7 @@ import { startFields } from "./fields.js";
 import { startGallery } from "./gallery.js";
 import { startGestures } from "./gestures.js";
 import { startKeyboard } from "./keyboard.js";
-import { prefetchTiles } from "../client/pictures.js";
+import { prefetchTiles } from "../client/tiles.js";
 import { startSigning } from "../client/signing.js";
 import { startStatus } from "./status.js";
 import { groups } from "../client/store.js";

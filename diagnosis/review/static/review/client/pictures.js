@@ -7,8 +7,6 @@ import { contextOf } from "../../diagnosis/dom.js";
 import { limits, urlOf } from "./setup.js";
 import { loadTile } from "./tiles.js";
 
-export { prefetchTiles } from "./tiles.js";
-
 // A phone photo takes 60 MB once decoded.
 const PHOTOS_KEPT = 2;
 const PREVIEWS_KEPT = 20;

@@ -7,7 +7,7 @@ import { limits, urls } from "./setup.js";
 
 // A tile takes about 12 kB until it is decoded.
 const KEPT = 2000;
-const PREFETCHED = 600;
+const PREFETCHED = 300;
 /** @type {Map<string, Promise<Blob>>} */
 const tiles = new Map();
 /** @type {{refs: string[], answer: Promise<Record<string, string>>} | null} The call that is not sent yet. */
