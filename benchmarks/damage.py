@@ -7,7 +7,6 @@ import numpy as np
 from PIL import Image
 
 from diagnosis.vision.arrays import Pixels
-from diagnosis.vision.images import decode
 
 
 def smeared(pixels: Pixels, length: float, degrees: float) -> Pixels:
@@ -19,13 +18,13 @@ def smeared(pixels: Pixels, length: float, degrees: float) -> Pixels:
     return cv2.filter2D(pixels, -1, rows @ columns.T / len(along))
 
 
-def recompressed(pixels: Pixels, quality: int) -> Pixels:
+def as_jpeg(pixels: Pixels, quality: int) -> bytes:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "JPEG", quality=quality)
-    return decode(file.getvalue()).pixels
+    return file.getvalue()
 
 
-def as_recorded(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+def as_recorded(pixels: Pixels, rng: np.random.Generator) -> bytes:
     """A camera adds its grain after any blur, and that can pass for detail."""
     grain = 1.5 * rng.standard_normal((*pixels.shape[:2], 1), np.float32)
-    return recompressed((pixels + grain).round().clip(0, 255).astype(np.uint8), 90)
+    return as_jpeg((pixels + grain).round().clip(0, 255).astype(np.uint8), 90)

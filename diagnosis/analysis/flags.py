@@ -30,6 +30,10 @@ FLAGS = {
     ),
     "few_cells": Flag(_("Few cells"), _("Move in from the feathered edge.")),
     "crowded": Flag(_("Crowded"), _("Move toward the feathered edge, where cells lie apart.")),
+    "moved": Flag(
+        _("Shaken"),
+        _("The picture moved while it was taken. Stop the stage, and hold the phone still."),
+    ),
     "blurred": Flag(_("Blurred"), _("Refocus, hold the phone still and take it again.")),
     "noisy": Flag(_("Noisy"), _("Turn the lamp up and take it again.")),
     "dark": Flag(_("Too dark"), _("Turn the lamp up or open the condenser.")),

@@ -9,7 +9,6 @@ import numpy as np
 
 from diagnosis.vision.arrays import Array
 from diagnosis.vision.images import Picture
-from diagnosis.vision.lit_area import find_lit_area
 
 # The lit area is brought to this many pixels, so a shrunk copy looks like its original.
 TEXTURE_PIXELS = 90_000
@@ -38,7 +37,7 @@ class Landmarks:
 
     @classmethod
     def of(cls, picture: Picture) -> "Landmarks":
-        (x0, y0, x1, y1), outline = find_lit_area(picture.pixels)
+        (x0, y0, x1, y1), outline = picture.lighting.window, picture.lighting.outline
         if outline is None:
             outline = np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
         scale = min(np.sqrt(TEXTURE_PIXELS / ((x1 - x0) * (y1 - y0))), 1)

@@ -23,7 +23,9 @@ MOST_DIFFERING_BITS = 26
 # How many photos are tried for their votes, and how many for being the latest.
 MOST_VOTED, LATEST = 5, 3
 # A photo is linked to at most this many others at any one place, however long the stage stood.
-MOST_LAYERS = 10
+MOST_LAYERS = 8
+# Once this many are placed, a neighbour is placed through them and not compared.
+MOST_COMPARED = 8
 _SAMPLED = (
     np.array([np.arange(BITS) * 37 + 16 * table + table // 2 for table in range(TABLES)]) % 128
 )
@@ -86,7 +88,8 @@ class PhotoIndex(Generic[Key]):
             guess = guesses.get(key)
             if guess is not None and (layers[covered(key, guess)] >= MOST_LAYERS).all():
                 continue
-            matrix = _register(ours, load(key), key in in_mirror, guess)
+            is_trusted = guess is not None and len(found) >= MOST_COMPARED
+            matrix = guess if is_trusted else _register(ours, load(key), key in in_mirror, guess)
             if matrix is None:
                 continue
             found[key] = matrix

@@ -8,12 +8,18 @@ import numpy as np
 
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.detection import FlatField
+from diagnosis.vision.images import Picture
 from diagnosis.vision.lighting import CELL_DENSITY, WHITE
+from diagnosis.vision.spectrum import Spectrum, measure_spectrum
 
 NO_RED_CELLS = "no_red_cells"
 NOT_THIN_SMEAR = "not_thin_smear"
 LOW_RESOLUTION = "low_resolution"
+MOVED = "moved"
 JPEG_BLOCK = 8
+# JPEG rounds the sum of each block to a step: 20 at quality 40, and 160 at quality 5.
+COARSE_JPEG_STEPS = (19.5, 170)
+MOST_BANDING = 0.6
 
 
 @dataclass(frozen=True)
@@ -30,9 +36,11 @@ class Quality:
     noise: float
     detail: float
     sharpness: float
+    spectrum: Spectrum
     # On the pixels as they were taken.
     specks: float
     blockiness: float
+    banding: float
     brightness: float
     # The share of the stained area in which a channel is at its limit.
     clipped: float
@@ -48,8 +56,10 @@ class Quality:
             "crowded": self.stained > 0.8,
             LOW_RESOLUTION: self.cell_size < 24,
             "noisy": self.noise > 4 or self.specks > 1e-4,
-            "blurred": self.detail < 2.2 or self.sharpness < 1.5,
-            "compressed": self.blockiness > 1.15,
+            # Slanted light, or cells drawn out one way, leave enough detail in every direction.
+            MOVED: self.spectrum.anisotropy > 0.75 and self.spectrum.fine < -0.75,
+            "blurred": self.detail < 2.2 or self.sharpness < 1.58,
+            "compressed": self.blockiness > 1.15 or self.banding > MOST_BANDING,
             "dark": self.brightness < 45,
             "overexposed": self.clipped > 0.1,
         }
@@ -67,7 +77,6 @@ def measure_quality(field: FlatField, red_crops: Pixels) -> Quality:
         boxed[y0 : y1 + 1, x0 : x1 + 1] = True
     x0, y0, x1, y1 = lighting.window
     taken = cv2.resize(pixels[y0:y1, x0:x1], stained.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    middle = _grey_middle(pixels[y0:y1, x0:x1])
     sample = red_crops[:: max(len(red_crops) // 16, 1), ..., 1].astype(np.float32)
     blurred = [[cv2.GaussianBlur(crop, (0, 0), sigma) for sigma in (0.7, 2.5)] for crop in sample]
     red, green, blue = flat[::step, ::step][stained].T
@@ -82,12 +91,36 @@ def measure_quality(field: FlatField, red_crops: Pixels) -> Quality:
         noise=float(np.median([_noise(crop) for crop in sample] or 0)),
         detail=float(np.median([_lost_to_blur(pair, _bends, 0.97) for pair in blurred] or 0)),
         sharpness=float(np.median([_lost_to_blur(pair, _slopes, 0.997) for pair in blurred] or 0)),
-        specks=_specks(middle, lighting.background.mean()),
+        spectrum=measure_spectrum(red_crops[:: max(len(red_crops) // 48, 1), ..., 1]),
+        specks=_specks(_grey_middle(field.picture), lighting.background.mean()),
         # Blocks do less harm where they are a small part of a cell.
-        blockiness=_blockiness(middle) * min(9 * JPEG_BLOCK / cell_size, 1),
+        blockiness=_blockiness(field.picture) * min(9 * JPEG_BLOCK / cell_size, 1),
+        banding=measure_banding(field.picture),
         brightness=float(lighting.background.max()),
         clipped=float((stained & (cv2.inRange(taken, (0,) * 3, (253,) * 3) == 0)).sum() / area),
     )
+
+
+def measure_banding(picture: Picture) -> float:
+    """How far the brightness of JPEG's blocks keeps to coarse steps, from 0 to 1.
+
+    It shows heavy compression whatever the film's texture, even in a copy that was saved again.
+    """
+    side = max(round(JPEG_BLOCK * picture.scale), 2)
+    grey = _grey_middle(picture, 40 * side)
+    if min(grey.shape) < 8 * side:
+        return 0.0
+    sums = (JPEG_BLOCK * cv2.blur(grey.astype(np.float32), (side, side))).round().astype(int)
+    length = 4096
+    counts = [
+        np.bincount(sums[row::side, column::side].ravel(), minlength=length)
+        for row, column in np.ndindex(side, side)
+    ]
+    combs = np.abs(np.fft.rfft(np.minimum(counts, 16)))  # Or the background's level would be all.
+    finest, coarsest = (round(length / step) for step in COARSE_JPEG_STEPS)
+    shares = combs[:, coarsest : finest + 1] / combs[:, :1]
+    # Only blocks on the file's own grid show it. A plain background shows as much on any grid.
+    return float((shares.max(0) - shares.min(0)).max())
 
 
 def _noise(green: Array) -> float:
@@ -114,7 +147,9 @@ def _bends(raster: Array) -> Array:
     return np.asarray(np.abs(cv2.Laplacian(raster, -1, ksize=3)))
 
 
-def _grey_middle(pixels: Pixels, side: int = 512) -> Pixels:
+def _grey_middle(picture: Picture, side: int = 512) -> Pixels:
+    x0, y0, x1, y1 = picture.lighting.window
+    pixels = picture.pixels[y0:y1, x0:x1]
     top, left = (max((length - side) // 2, 0) for length in pixels.shape[:2])
     return cv2.cvtColor(pixels[top : top + side, left : left + side], cv2.COLOR_RGB2GRAY)
 
@@ -128,12 +163,12 @@ def _specks(grey: Pixels, background: float) -> float:
     return float((cv2.max(darker, brighter) > background / 2).mean())
 
 
-def _blockiness(grey: Pixels) -> float:
+def _blockiness(picture: Picture) -> float:
     """How much larger the steps are at the seams of JPEG's blocks than inside them.
 
     It is read from the pixels, since a stored field has lost the tables of the file that was sent.
     """
-    ratios = []
+    grey, ratios = _grey_middle(picture), []
     for raster in (grey, grey.T):
         # Capped, so that cells' edges do not drown the seams.
         steps = np.abs(np.diff(raster.astype(np.int16), axis=0)).clip(max=12).mean(1)

@@ -1,15 +1,16 @@
-import io
-
 import cv2
 import numpy as np
 import pytest
 from matplotlib.cbook import get_sample_data
 from numpy.random import default_rng
-from PIL import Image
 
+from benchmarks.damage import as_jpeg, as_recorded, smeared
 from diagnosis.training.labels.reading import read_fields
+from diagnosis.vision.bundle import STARTER, Bundle
 from diagnosis.vision.images import decode, encode
+from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.synthetic import draw_field
+from diagnosis.vision.thick_synthetic import draw_thick_field
 from tests.diagnosis.smears import REAL_DATA, needs_real_images, starter
 from xai.corruptions import BLUR, GAUSSIAN_NOISE, SALT_AND_PEPPER, corrupt
 
@@ -22,9 +23,7 @@ def analyse(pixels):
 
 
 def recompressed(pixels, quality):
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=quality)
-    return decode(file.getvalue()).pixels
+    return decode(as_jpeg(pixels, quality)).pixels
 
 
 def grainy(pixels):
@@ -105,6 +104,45 @@ def test_white_cells_and_platelets_alone_are_never_a_clean_field():
 )
 def test_a_spoilt_field_says_what_is_wrong(flag, spoil):
     assert flag in analyse(spoil(FIELD.pixels).clip(0, 255).astype(np.uint8)).flags
+
+
+@pytest.fixture(scope="module", params=["thin", "thick"])
+def film(request):
+    """Gives a file's flags, with a clean drawing and the width of its cells."""
+    if request.param == "thin":
+        return lambda data: starter().analyse_file(data).flags, FIELD.pixels, 56
+    analyser = Analyser(Bundle.open(STARTER / "thick"))
+    return lambda data: analyser.analyse_file(data).flags, draw_thick_field(5).pixels, 48
+
+
+@pytest.mark.parametrize("degrees", [0, 38, 90])
+@pytest.mark.parametrize("share", [0.2, 0.5])
+def test_movement_is_flagged_in_any_direction(film, degrees, share):
+    flags, pixels, cell = film
+    assert "moved" in flags(as_recorded(smeared(pixels, share * cell, degrees), default_rng(0)))
+
+
+def test_a_tremor_that_hides_nothing_is_not_flagged(film):
+    flags, pixels, cell = film
+    assert flags(as_recorded(smeared(pixels, 0.03 * cell, 20), default_rng(0))) == ()
+
+
+def test_grain_does_not_pass_for_focus(film):
+    flags, pixels, cell = film
+    soft = cv2.GaussianBlur(pixels, (0, 0), 0.08 * cell)
+    assert "blurred" in flags(as_recorded(soft, default_rng(0)))
+
+
+def test_heavy_compression_shows_even_in_a_cropped_copy(film):
+    flags, pixels, _cell = film
+    assert "compressed" in flags(as_jpeg(pixels, 8))
+    assert "compressed" in flags(encode(recompressed(pixels, 30)[3:, 5:]))
+    assert flags(as_jpeg(pixels, 80)) == ()
+
+
+def test_slanted_light_is_not_movement():
+    relief = cv2.Sobel(FIELD.pixels.astype(np.float32), -1, 1, 0) / 4
+    assert analyse((FIELD.pixels * 0.9 + relief).clip(0, 255).astype(np.uint8)).flags == ()
 
 
 def test_a_reticle_is_not_noise():
