@@ -9,7 +9,6 @@ from pathlib import Path
 from tqdm import tqdm
 
 from diagnosis import codes
-from diagnosis.analysis import bundles
 from diagnosis.datasets.label_boxes import Cells, CellSizes, stored_cells
 from diagnosis.exceptions import Refused
 from diagnosis.films import THICK, THIN
@@ -192,9 +191,10 @@ class Survey:
 
 
 def _film_shown(jpeg: bytes) -> str:
-    from diagnosis.vision.film_classification import observe_any  # Slow to load.
+    from diagnosis.vision.film_classification import likelier_film  # Slow to load.
+    from diagnosis.vision.pipeline import Glance
 
-    return observe_any(jpeg, lambda film: bundles.analyser(bundles.configured(film)))[0].bundle.film
+    return likelier_film(Glance.at(jpeg).evidence)
 
 
 def _name_of(folder: Path) -> str:

@@ -22,6 +22,11 @@ def tell_film(evidence: FilmEvidence) -> str | None:
     return next((film for film in (THIN, THICK) if evidence.probabilities[film] >= SURE), None)
 
 
+def likelier_film(evidence: FilmEvidence) -> str:
+    chances = evidence.probabilities
+    return THICK if chances[THICK] > max(chances[THIN], POSSIBLY_THICK) else THIN
+
+
 def observe_any(
     data: bytes, analyser_for: Callable[[str], Analyser], film: str = ""
 ) -> tuple[Analyser, Picture, Observation]:
@@ -31,8 +36,7 @@ def observe_any(
     """
     glance = Glance.at(data)
     told, chances = film or tell_film(glance.evidence), glance.evidence.probabilities
-    likelier = THICK if chances[THICK] > max(chances[THIN], POSSIBLY_THICK) else THIN
-    analyser = analyser_for(told or likelier)
+    analyser = analyser_for(told or likelier_film(glance.evidence))
     picture, seen = analyser.observe_file(glance)
     # Red cells in which the thin film's models find no fault are evidence too.
     if not told and (chances[THIN] < LIKELY or seen.flags):

@@ -32,7 +32,8 @@ def grid(request: SiteRequest, site: Site) -> HttpResponse:
     data = request.POST.copy() if request.method == "POST" else None
     total = Rows(data, form_kwargs=shared).total_form_count()
     if data and "more" in data:
-        total = data["form-TOTAL_FORMS"] = min(total + ROWS_AT_FIRST, MOST_ROWS)
+        total = min(total + ROWS_AT_FIRST, MOST_ROWS)
+        data["form-TOTAL_FORMS"] = str(total)
     rows = Rows(data, form_kwargs=shared)
     key = request.POST.get("key") or secrets.token_hex(16)
     is_signing = data is not None and "more" not in data

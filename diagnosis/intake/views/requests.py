@@ -34,7 +34,7 @@ def new(request: SiteRequest, site: Site) -> HttpResponse:
     data = request.POST.copy()
     confirmed = set(data.getlist("confirmed")) & set(requests.QUESTIONS)
     if "use" in data:  # The answer to "which patient?". It is empty for a new one.
-        data["patient"] = data["picked"] = data["use"]
+        data["patient"] = data["picked"] = data.get("use", "")
         confirmed.add("other_details" if data["use"] else "likely_duplicate")
     # A card's bar code, scanned where the name goes, chooses its patient and saves nothing.
     if scanned := requests.patient_with_code(site, data.get("name", "")):

@@ -139,6 +139,7 @@ def _by_age_and_sex(section: case_table.Section) -> dict[str, Any]:
     """A row for each figure, and a column for each age band and sex, as ministries' forms have."""
     ages, sexes = _shown(section, section["age_and_sex"]), _shown(section, case_table.SEXES)
     columns: list[Any] = [section["age_and_sex"][age][sex] for age in ages for sex in sexes]
+    columns.append(section["groups"]["all"])
     tests = {
         "microscopy": _("Microscopy, with a thick film"),
         "thin_only": _("Thin film only"),
@@ -148,7 +149,7 @@ def _by_age_and_sex(section: case_table.Section) -> dict[str, Any]:
         "ages": [age_bands.label(age) for age in ages],
         "sexes": [case_table.SEXES[sex] for sex in sexes],
         "rows": [
-            (title, label, [each[test][figure] for each in (*columns, section["groups"]["all"])])
+            (title, label, [each[test][figure] for each in columns])
             for test, title in tests.items()
             for figure, label in (("tested", _("Tested")), ("positive", _("Positive")))
         ],

@@ -10,6 +10,7 @@ from diagnosis.intake import photos
 from diagnosis.models import Field, Label, Patient, Result, Slide
 from diagnosis.review import queue
 from diagnosis.review.state import checked_cells
+from diagnosis.vision import thick_synthetic
 from diagnosis.vision.analysis import Analysis, Cell
 from diagnosis.vision.synthetic import draw_field
 from labsite.models import AuditEntry
@@ -184,3 +185,13 @@ def test_counted_fields_and_demo_sites_are_refused(run, site, tmp_path):
     site.is_demo = True
     site.save()
     assert "demo site" in run("import-labels", site, files.coco(tmp_path / "a.json"), fails=True)
+
+
+def test_a_set_that_names_no_film_is_stored_as_its_pictures_show(run, site, tmp_path):
+    drawn = thick_synthetic.draw_thick_field(1).pixels
+    files.photo(tmp_path / "TF1_A" / "a.jpg", pixels=drawn)
+    rows = "1-1,Parasite,,Circle,2,50,40,53,44\n1-2,White_Blood_Cell,,Point,1,90,60"
+    files.write(tmp_path / "TF1_A" / "a.txt", f"2,{drawn.shape[1]},{drawn.shape[0]}\n{rows}")
+    run("import-labels", site, tmp_path)
+    assert Field.objects.get().film == "thick"
+    assert Label.objects.get(name="white_cell").box == [75, 45, 105, 75]

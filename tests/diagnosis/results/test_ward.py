@@ -1,6 +1,7 @@
 """The result reaches the ward: calls, delivery, printing many, and the clinician's look-up."""
 
 import io
+import re
 
 import pytest
 from django.db import connection
@@ -153,3 +154,9 @@ def test_lists_and_printing_make_no_query_for_each_result(sign, url, microscopis
     sign("S1", HEAVY)
     sign("S2", HEAVY, told="Ward 3")
     assert queries() == few
+
+
+def test_a_clinician_is_offered_only_filters_that_work(site, make_member, client_for):
+    client = client_for(make_member("nurse", site, "clinician"))
+    offered = re.findall(r'<option value="(\w*)"', client.get("/sites/kisumu/results/").text)
+    assert offered == ["", "urgent"]

@@ -43,7 +43,8 @@ addEventListener("beforeunload", (event) => {
 });
 
 showDays();
-const firstFault = form.querySelector(".row-errors")?.previousElementSibling;
-const firstEmpty = inputsOf("name").find((input, n) => !input.value && !inputsOf("patient")[n].value);
-const start = (firstFault ?? firstEmpty?.closest("tr") ?? form).querySelectorAll('[aria-invalid], td input');
-/** @type {HTMLElement} */ ([...start].find((each) => each.hasAttribute("aria-invalid")) ?? start[0]).focus();
+// Start at the first fault, where a question is about the patient, or else at the first empty row.
+const faulty = form.querySelector(".row-errors")?.previousElementSibling;
+const empty = inputsOf("name").findIndex((input, n) => !input.value && !inputsOf("patient")[n].value);
+const start = faulty?.querySelector("[aria-invalid]") ?? faulty?.querySelector('[name$="-patient"]');
+/** @type {HTMLElement} */ (start ?? inputsOf("day")[Math.max(empty, 0)]).focus();
