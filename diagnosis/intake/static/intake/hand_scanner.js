@@ -39,7 +39,7 @@ export function listenForLabels(form, onLabel, onEnter = () => form.querySelecto
     // Windows reports AltGr, which types a backslash on French keyboards, as Ctrl and Alt.
     const isShortcut = event.metaKey || (event.ctrlKey && !event.altKey) || (event.shiftKey && event.key === "Enter");
     const isEnter = event.key === "Enter" && !isShortcut;
-    const isCharacter = event.key.length === 1 && !isShortcut;
+    const isCharacter = event.key?.length === 1 && !isShortcut;
     if (!(isEnter || isCharacter) || (lines.length && target !== focused)) endRun();
     if (isEnter && !lines.length) {
       if (!target.matches("input, select")) return;
