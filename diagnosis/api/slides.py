@@ -227,7 +227,7 @@ class Slides(ReadOnlyModelViewSet):
             known = SlideFilters({"code": values["code"]}, Slide.objects.filter(site=site)).qs
             status = 200 if known.exists() else 201
             slide = register.register_slide(site, values.pop("patient"), values.pop("code"), user)
-            _update(slide, user, **values)
+            _update(slide, user, requests.QUESTIONS, **values)  # This call asks no questions.
             shown = get_object_or_404(self.get_queryset(), pk=slide.pk)
         return Response(SlideSerializer(shown).data, status)
 

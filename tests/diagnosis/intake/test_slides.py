@@ -57,10 +57,10 @@ def test_editing_a_withdrawn_slide_leaves_it_out_of_the_queue(site, reviewer):
     assert (edited.requester, Slide.objects.get().state) == ("Dr Sow", "withdrawn")
 
 
-def test_new_case_or_follow_up_is_corrected_without_an_amendment(site, reviewer):
+def test_only_the_priority_is_corrected_without_an_amendment(site, reviewer):
     slide = lab.signed_result(site, reviewer).slide
-    assert details.update_slide(slide, reviewer, case="follow_up").state == "signed"
-    assert details.update_slide(slide, reviewer, ward="Maternity").awaits_amendment
+    assert details.update_slide(slide, reviewer, priority="urgent").state == "signed"
+    assert details.update_slide(slide, reviewer, case="follow_up").awaits_amendment
 
 
 @pytest.fixture

@@ -144,6 +144,9 @@ def test_all_agree_on_outcome_density_and_urgency(site, admin, admin_client, fil
         transaction.set_rollback(True)
 
     expected = outcome, _per_ul, urgent = by_the_rules(*films, species, is_disputed)
+    # A receiver sees no wording, so a clear thin film alone is not coded as clear.
+    is_unproven = outcome == "none_seen" and result.thick_outcome != "none_seen"
+    assert shown.pop("FHIR") == (("inconclusive", None, False) if is_unproven else expected)
     assert shown == dict.fromkeys(shown, expected)
     counts = [*(each == outcome for each in OUTCOMES), urgent]
     assert [totals[name] for name in (*OUTCOMES, "urgent")] == dhis2 == counts
