@@ -89,6 +89,11 @@ for (const step of [520, 256, 51]) {
   });
 }
 
+test("a second row is kept, though each of its fields adds only a corner", () => {
+  const stops = [{ x: 0 }, { x: 60 }, { x: 60, y: 60 }, { x: 0, y: 60 }];
+  assert.deepEqual(scan(stops.flatMap((stop) => rest(stop))).kept, stops);
+});
+
 test("tremor, flicker and an eyepiece's rim change nothing", () => {
   const shaken = stopAndGo([20, 320, 620]).map((pose) => ({
     ...pose,

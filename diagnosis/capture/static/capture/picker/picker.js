@@ -22,7 +22,9 @@ const FASTEST_DRIFT = 1.2;
 const DRIFT_AFTER = 0.7;
 // Frames this far apart may miss a rest, so each is judged as if the stage were drifting.
 const SLOW_CAMERA = 0.22;
-const NEW_AT_REST = 0.07;
+// Nearer than this to an earlier place, the slivers that a tremor shows are not worth a frame.
+const LEAST_STEP = 0.06;
+const NEW_AT_REST = 0.009;
 const NEW_IN_DRIFT = 0.4;
 const TAIL_REACH = 0.15;
 const SETTLED_AFTER = 1.5;
@@ -208,7 +210,9 @@ export class Picker {
     } else if (last && last.stretch !== tracker.stretch && away(last) < 1) {
       tracker.moveTo(add(last.position, tracker.heading, 1.2));
     }
-    this.#compared = { position: tracker.position, stretch: tracker.stretch, share: newShare(pattern, matches) };
-    return this.#compared.share;
+    const isRepeat = matches.some(({ shift }) => Math.hypot(shift.x, shift.y) < LEAST_STEP);
+    const share = isRepeat ? 0 : newShare(pattern, matches);
+    this.#compared = { position: tracker.position, stretch: tracker.stretch, share };
+    return share;
   }
 }
