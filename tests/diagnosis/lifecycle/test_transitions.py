@@ -3,6 +3,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.utils import timezone
 
 from diagnosis import lifecycle
 from diagnosis.analysis import jobs
@@ -12,7 +13,7 @@ from diagnosis.lifecycle import Operation
 from diagnosis.models import Slide
 from diagnosis.patients import erasure
 from diagnosis.referrals import operations as referrals
-from diagnosis.results import amendments, signing
+from diagnosis.results import amendments, direct, signing
 from diagnosis.review import leases
 from tests.diagnosis import lab
 from tests.diagnosis.results import eyepiece
@@ -20,24 +21,26 @@ from tests.diagnosis.results.eyepiece import HEAVY, LIGHT
 
 # The state that each operation leads to. "=" changes none, "-" is refused, and "." has no photo.
 TABLE = """
-            empty     counted   second    third     signed amending withdrawn void imported erased
-sign        second    second    signed    signed    -      signed   -         -    -        -
-sign_other  second    second    third     signed    -      second   -         -    -        -
-preliminary =         =         =         =         -      =        -         -    -        -
-reopen      -         -         open      open      open   -        -         -    -        -
-call_off    -         -         -         -         -      signed   -         -    -        -
-edit        =         =         open      open      open   =        =         -    =        -
-state_thick =         =         open      open      open   =        -         -    -        -
-add_photo   =         =         open      open      open   =        open      -    -        .
-change_film .         =         open      open      open   =        .         -    -        .
-give_photo  .         =         open      open      open   =        .         =    -        .
-move        =         =         open      open      -      -        =         -    -        -
-refer       =         =         =         =         =      =        -         -    -        -
-withdraw    withdrawn -         -         -         -      -        -         -    -        -
-restore     -         -         -         -         -      -        open      -    -        -
-void        -         -         -         -         void   void     -         -    -        -
-erase       withdrawn withdrawn withdrawn withdrawn =      signed   =         =    =        =
-"""
+            empty     counted   second    third     signed amending withdrawn void imported erased rapid
+sign        second    second    signed    signed    -      signed   -         -    -        -      -
+sign_other  second    second    third     signed    -      second   -         -    -        -      -
+preliminary =         =         =         =         -      =        -         -    -        -      -
+reopen      -         -         open      open      open   -        -         -    -        -      -
+call_off    -         -         -         -         -      signed   -         -    -        -      -
+edit        =         =         open      open      open   =        =         -    =        -      =
+state_thick =         =         open      open      open   =        -         -    -        -      open
+add_photo   =         =         open      open      open   =        open      -    -        .      open
+change_film .         =         open      open      open   =        .         -    -        .      .
+give_photo  .         =         open      open      open   =        .         =    -        .      .
+move        =         =         open      open      -      -        =         -    -        -      -
+refer       =         =         =         =         =      =        -         -    -        -      -
+withdraw    withdrawn -         -         -         -      -        -         -    -        -      -
+restore     -         -         -         -         -      -        open      -    -        -      -
+void        -         -         -         -         void   void     -         -    -        -      void
+rapid_test  signed    -         -         -         -      -        -         -    -        -      =
+from_paper  signed    -         -         -         -      -        -         -    -        -      -
+erase       withdrawn withdrawn withdrawn withdrawn =      signed   =         =    =        =      =
+"""  # noqa: E501
 STATES, *ROWS = (line.split() for line in TABLE.strip().splitlines())
 # What a page asks before it offers each.
 OFFERED_AS = {
@@ -53,6 +56,7 @@ OFFERED_AS = {
     "void": Operation.VOID,
 }
 REVIEWERS_ONLY = {"sign", "sign_other", "preliminary", "reopen", "call_off", "refer", "void"}
+REVIEWERS_ONLY |= {"from_paper"}
 
 
 def slide_in(state, site, readers):
@@ -60,6 +64,9 @@ def slide_in(state, site, readers):
     slide = eyepiece.request(site, first)
     if state == "withdrawn":
         refiling.withdraw_slide(slide, first, reason="Never came")
+    elif state == "rapid":
+        details.update_slide(slide, first, rapid_test="falciparum")
+        return direct.issue_rapid_test(slide, first).slide
     elif state != "empty":
         lab.thick_field(site, first)
     if state == "imported":
@@ -88,13 +95,18 @@ def operations(slide, user, reader, expert):
         reading = eyepiece.count(slide, reader, LIGHT)
         signing.send_preliminary(reading, reader, told="Ward", **lab.as_seen(reading))
 
+    def rapid_test():
+        Slide.objects.update(rapid_test="other")
+        direct.issue_rapid_test(slide, user, **why)
+
+    paper = direct.OnPaper(reader, timezone.now())
     return {
         "sign": lambda: eyepiece.read(slide, reader, LIGHT, **why),
         "sign_other": lambda: eyepiece.read(slide, reader, HEAVY, **why),
         "preliminary": preliminary,
         "reopen": lambda: amendments.reopen(slide, user),
         "call_off": lambda: amendments.call_off(slide, user),
-        "edit": lambda: details.update_slide(slide, user, ward="Maternity"),
+        "edit": lambda: details.update_slide(slide, user, ward="Maternity", **why),
         "state_thick": lambda: details.state_thick_film(slide, user, stated="seen"),
         "add_photo": lambda: photos.receive(site, user, patient="P1", slide="S1", data=lab.photo()),
         "change_film": lambda: jobs.change_film(slide.fields.get(), user, "thin"),
@@ -108,6 +120,8 @@ def operations(slide, user, reader, expert):
         "withdraw": lambda: refiling.withdraw_slide(slide, user, **why),
         "restore": lambda: refiling.restore_slide(slide, user),
         "void": lambda: refiling.void_slide(slide, user, **why),
+        "rapid_test": rapid_test,
+        "from_paper": lambda: direct.enter_thick_film(slide, user, paper, "none_seen", [], None),
         "erase": lambda: erasure.erase(slide.patient, None),
     }
 
@@ -118,8 +132,9 @@ def outcome(operation, slide):
             operation()
         except (Refused, PermissionDenied):
             assert Slide.objects.get().state == slide.state
-            return "-"
-        state = Slide.objects.get(pk=slide.pk).state
+            state = "-"
+        else:
+            state = Slide.objects.get(pk=slide.pk).state
         transaction.set_rollback(True)
     return "=" if state == slide.state else state
 
