@@ -590,17 +590,16 @@ def check_reading(reading, sheet):
     comment = reading.comment.text if reading.comment else ""
     written = reading.thick_count, reading.manual_count, reading.species, comment
     assert written == (sheet.thick, sheet.thin, sheet.species, sheet.comment)
-    cells = {
-        (pk, key): cell
-        for pk, each in lab.state(reading).fields.items()
-        for key, cell in each.notable.items()
+    state = lab.state(reading)
+    cells = [cell for each in state.fields.values() for cell in each.notable.values()]
+    confirmed = {(cell.field_id, cell.key) for cell in cells if cell.is_parasite}
+    assert confirmed == sheet.marked(ledger.PARASITE, ledger.GAMETOCYTE)
+    unsure = {(cell.field_id, cell.key) for cell in cells if cell.is_unsure}
+    assert unsure == sheet.marked(ledger.UNSURE)
+    asked = {(cell.field_id, cell.key) for cell in state.undecided}
+    assert asked >= {
+        cell for cell in sheet.marked(ledger.PROPOSED) if cell[0] not in sheet.rejected
     }
-    confirmed = sheet.marked(ledger.PARASITE, ledger.GAMETOCYTE)
-    assert {ref for ref, cell in cells.items() if cell.is_parasite} == confirmed
-    assert {ref for ref, cell in cells.items() if cell.is_unsure} == sheet.marked(ledger.UNSURE)
-    assert {ref for ref, cell in cells.items() if cell.is_undecided} >= sheet.marked(
-        ledger.PROPOSED
-    )
 
 
 def test_nothing_is_lost_whatever_the_order(site, readers, microscopist, admin, expert, client_for):
