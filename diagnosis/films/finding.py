@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from diagnosis.films.film import NONE_SEEN, POSITIVE, Film, FilmCount, Sample
-from diagnosis.films.thick import THICK, ThickCount
+from diagnosis.films.thick import MAX_COUNTABLE_PER_UL, THICK, ThickCount
 from diagnosis.films.thin import THIN, ThinCount
 
 # In the order in which a lab reads them.
@@ -77,6 +77,16 @@ class Finding:
     @property
     def per_ul_high(self) -> int | None:
         return self.density_count.per_ul_high if self.density_count else None
+
+    @property
+    def parasitaemia(self) -> ThinCount | None:
+        """The thin count whose share of infected cells is given beside the density.
+
+        Not one that had too few cells to replace a crowded thick film's: it would understate.
+        """
+        thin = self.films.thin
+        is_crowded = self.density_from == THICK.name and (self.per_ul or 0) > MAX_COUNTABLE_PER_UL
+        return thin if thin and thin.asexual and not (thin.overruled or is_crowded) else None
 
     @property
     def has_gametocytes(self) -> bool:

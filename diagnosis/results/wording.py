@@ -82,7 +82,7 @@ def brief(finding: Finding) -> str:
     if finding.rapid_test:
         kind = [Slide.RapidTest(finding.rapid_test).label] if finding.outcome == REACTIVE else []
         return " · ".join([*map(str, kind), _("No film was read")])
-    thin, thick = finding.films.thin, finding.films.thick
+    thick = finding.films.thick
     if finding.outcome == INCONCLUSIVE:
         return _why_inconclusive(finding.inconclusive_because, finding)
     if finding.outcome == POSITIVE:
@@ -93,7 +93,7 @@ def brief(finding: Finding) -> str:
         text = _("%(density)s parasites per µL") % {"density": number(finding.per_ul)}
         if finding.is_estimate:
             text += " " + _("(estimated from a sample)")
-        if thin and thin.asexual and not thin.overruled and not _is_open_dispute(thin, finding):
+        if (thin := finding.parasitaemia) and not _is_open_dispute(thin, finding):
             text += " · " + _("Parasitaemia %(percent)s") % {"percent": percent(thin.percent)}
         return text
     if thick and finding.is_clear:

@@ -85,7 +85,7 @@ def _species(result: Result, name: str) -> Json:
 
 def _densities(result: Result, finding: Finding) -> Iterator[tuple[str, Json]]:
     """Leave out a density of zero, which would be read as "no malaria"."""
-    if (thin := finding.films.thin) and thin.asexual and not thin.overruled:
+    if thin := finding.parasitaemia:
         shares = (thin.percent, thin.percent_low, thin.percent_high)
         note = _("Asexual parasites only, per 1,000 red cells: not a percentage.")
         value, low, high = (round(10 * (each or 0), 4) for each in shares)

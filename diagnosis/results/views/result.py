@@ -5,6 +5,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from diagnosis import lifecycle
 from diagnosis.analysis import crops
 from diagnosis.exceptions import Refused
 from diagnosis.models import Field, Result, Slide
@@ -30,6 +31,7 @@ def detail(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "report": report.describe(result),
         "examples": [wording.example_caption(each) for each in result.snapshot["examples"]],
         "other_version": None if standing == result else standing,
+        "can": lifecycle.offered(result.slide, request.user),
         "is_staff": request.role in Role.MICROSCOPIST.and_above(),
         "is_reviewer": request.role in Role.REVIEWER.and_above(),
     }

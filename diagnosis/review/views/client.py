@@ -10,7 +10,7 @@ from diagnosis import films
 from diagnosis.analysis import crops
 from diagnosis.analysis.views import TILES_AT_ONCE
 from diagnosis.films.thick import MAX_COUNTABLE_PER_UL
-from diagnosis.models import Reading, Slide, Species, Stage
+from diagnosis.models import Reading, Species, Stage
 from diagnosis.review import actions, label_actions, readings, sampling
 from diagnosis.review.totals import Totals
 from diagnosis.review.views import client_text
@@ -65,7 +65,6 @@ def context(
             "outbox": _outbox_name(request, reading),
             "confirms": confirms,
             "diagnostic": reading.is_diagnostic,
-            "cancelledStates": Slide.CANCELLED,
             "showsPhotos": shows_photos,
             "urls": _urls(request.site.code, reading) | urls,
             "limits": LIMITS,

@@ -175,6 +175,7 @@ def test_a_thin_count_that_is_enough_is_precise_to_a_quarter(red_cells):
 def test_a_thin_film_needs_its_minimum_of_cells_to_replace_a_crowded_thick_one():
     found = finding(thick(10_000), ThinTally(31, 1))
     assert (found.per_ul, found.urgent, disputed(found.counts)) == (400_000, True, [])
+    assert found.parasitaemia is None
 
 
 def test_counts_far_apart_all_stand_until_one_is_chosen():

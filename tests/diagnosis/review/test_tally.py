@@ -147,6 +147,34 @@ def test_a_void_slide_offers_no_amendment(sit, slide, reviewer, admin, page):
     expect(page.locator("#carry-over")).to_be_hidden()
 
 
+def test_a_count_made_offline_brings_a_withdrawn_slide_back(sit, slide, microscopist, admin, page):
+    sit(page, microscopist, slide)
+    cut_off(page)
+    press(page, "1")
+    leases.release(slide, microscopist)
+    refiling.withdraw_slide(slide, admin, reason="Empty")
+    page.unroute_all(behavior="wait")
+    with page.expect_navigation():
+        button(page, "Bring it back with my changes").click()
+    expect(totals(page).first).to_have_text("1")
+    saved(page)
+    assert slide.readings.get(finished_at=None).thick_count["asexual"] == 1
+
+
+def test_a_third_reader_is_shown_both_others_first(sit, slide, reviewer, admin, make_member, page):
+    slide.site.second_reader = True
+    slide.site.save()
+    eyepiece.read(slide, admin, eyepiece.HEAVY)
+    eyepiece.read(slide, make_member("second", slide.site, "reviewer"), eyepiece.LIGHT)
+    sit(page, reviewer, slide)
+    press(page, "x")
+    page.locator("#sign-confirm").click()
+    expect(page.locator("#sign-error")).to_contain_text("320,000 parasites per µL")
+    assert not Result.objects.exists()
+    page.locator("#sign-confirm").click()
+    expect(page.locator(".report .finding")).to_contain_text("Another reader found this")
+
+
 def test_a_tally_that_was_walked_away_from_stops_renewing_its_lease(sit, slide, reviewer, page):
     page.clock.install()
     sit(page, reviewer, slide)

@@ -279,6 +279,5 @@ async function closed(trouble) {
   if (ok) reportVoidFindings();
   if (ok && Object.values(netEdits(outbox.entries)).every((edits) => !edits.size)) replaceWith([]);
   const slide = outbox.entries.length && urls.slide ? await call(urls.slide) : null;
-  const isCancelled = slide && setup.cancelledStates.includes(slide.body.state);
-  return isCancelled ? { ...trouble, message: text.cancelled, isCancelled } : trouble;
+  return { ...trouble, slideState: slide?.body.state };
 }

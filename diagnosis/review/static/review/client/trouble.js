@@ -24,6 +24,7 @@ export function startTrouble() {
 
 /** Open the slide's next first reading. Its page finds the unsaved changes, and merges them. */
 async function carryOver() {
+  if (outbox.trouble?.slideState === "withdrawn") await call(`${urls.slide}restore/`, {});
   let answer = confirms ? await call(`${urls.slide}reopen/`, {}) : null;
   if (!answer || answer.body.code === "not_signed") answer = await call(`${urls.slide}review/`, {});
   if (!answer.ok) return toast(answer.body.detail ?? text.unreachable, "warning");
@@ -64,15 +65,17 @@ function render() {
   const isStuck = entries.length > 0 && (kind === "closed" || kind === "leased");
   const missing = isStuck && kind === "closed" ? whatIsUnsaved() : [];
   const closure = finished_by ? fill(text.signedBy, { name: finished_by }) : text.closed;
+  const [isVoid, isWithdrawn] = ["void", "withdrawn"].map((each) => trouble?.slideState === each);
+  const mayCarryOver = setup.kind === "first" && (confirms || !finished_by) && !isVoid;
   const lines = [
-    finished_at && !trouble?.isCancelled ? closure : trouble?.message,
+    isVoid ? text.void : isWithdrawn ? text.withdrawn : finished_at ? closure : trouble?.message,
     ...missing,
-    missing.length && !confirms && !trouble?.isCancelled && text.tellReviewer,
+    missing.length && !confirms && !mayCarryOver && !isVoid && text.tellReviewer,
     isStuck && !missing.length && text.kept,
   ].filter(Boolean);
   byId("trouble").hidden = !lines.length;
   setText(byId("trouble-text"), lines.join(" "));
-  const mayCarryOver = setup.kind === "first" && (confirms || !finished_by) && !trouble?.isCancelled;
+  setText(byId("carry-over"), isWithdrawn ? text.bringBack : finished_by ? text.amend : text.carryOn);
   byId("carry-over").hidden = !(isStuck && trouble?.kind === "closed" && mayCarryOver);
   byId("compare").hidden = kind !== "clash";
   byId("discard").hidden = !isStuck;

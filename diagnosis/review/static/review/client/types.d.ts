@@ -170,8 +170,8 @@ export interface Clash {
 export interface Trouble {
   kind: "offline" | "signedOut" | "leased" | "closed" | "clash";
   message: string;
-  /** The slide is void or withdrawn, so there is nothing to amend. */
-  isCancelled?: boolean;
+  /** Once the reading is closed: the state that its slide is in. */
+  slideState?: string;
 }
 
 /** From this many asexual parasites on, counting is enough once `count` reaches `target`. */
@@ -198,7 +198,6 @@ export interface Setup {
   outbox: string;
   confirms: boolean;
   diagnostic: boolean;
-  cancelledStates: string[];
   patient: string | null;
   /** The page shows the photos, and so follows them as they come. */
   showsPhotos: boolean;
