@@ -5,7 +5,9 @@ services:
     build:
       context: ..
       dockerfile: docker/Dockerfile
-      args: {TORCH: cu130}
+      args:
+        PYTHON_IMAGE: ${PYTHON_IMAGE:-python:3.11-slim-bookworm}
+        TORCH: cu130
     deploy:
       resources:
         reservations:

@@ -13,6 +13,16 @@ x-smearlab: &smearlab
   pull_policy: never  # It is built here. A registry's image of that name would be a stranger's.
   init: true
   cap_drop: [ALL]
+  depends_on:
+    postgres: {condition: service_healthy}
+    redis: {condition: service_healthy}
+  # All share one home, so that an erasure finds every copy and all see a restore that is under way.
+  # With SMEARLAB_S3_URL, `media` stays empty and `bundles` is only a cache.
+  volumes:
+    - home:/data
+    - media:/data/media
+    - bundles:/data/bundles
+    - ${BACKUP_FOLDER:-backups}:/backups
   env_file:
     - path: .env
       required: false
@@ -25,23 +35,21 @@ x-smearlab: &smearlab
     SMEARLAB_PROXY: "*"
     SMEARLAB_THREADS: ${SMEARLAB_THREADS:-1}
     SMEARLAB_BACKUP_DIR: /backups
+    SMEARLAB_ALIVE_FILE: /tmp/alive
 
+# A worker first runs `migrate`, which waits for an upgrade and refuses a half-restored home.
 x-worker: &worker
   <<: *smearlab
-  depends_on:
-    web: {condition: service_healthy}  # It migrates the database.
-  # With SMEARLAB_S3_URL, the first stays empty and the second is only a cache.
-  volumes: ["media:/data/media", "bundles:/data/bundles"]
   stop_grace_period: 30s
   healthcheck:
-    test: [CMD-SHELL, 'test -n "$$(find "$$SMEARLAB_HOME/alive" -mmin -2)"']
+    test: [CMD-SHELL, 'test -n "$$(find "$$SMEARLAB_ALIVE_FILE" -mmin -2)"']
     interval: 20s
-    start_period: 2m
+    start_period: 1h  # It waits for an upgrade to end.
 
 services:
   proxy:
     <<: *service
-    image: caddy:2-alpine
+    image: ${CADDY_IMAGE:-caddy:2-alpine}
     environment:
       SMEARLAB_DOMAIN: ${SMEARLAB_DOMAIN}
       SMEARLAB_TLS: ${SMEARLAB_TLS:-internal}
@@ -53,52 +61,44 @@ services:
 
   web:
     <<: *smearlab
-    build: {context: .., dockerfile: docker/Dockerfile}
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+      args:
+        PYTHON_IMAGE: ${PYTHON_IMAGE:-python:3.11-slim-bookworm}
     command: [smearlab, serve, --all-interfaces]
-    depends_on:
-      postgres: {condition: service_healthy}
-      redis: {condition: service_healthy}
-    volumes: ["web:/data", "media:/data/media", "bundles:/data/bundles"]
     healthcheck:
       test:
-        - CMD
-        - python
-        - -c
-        - import urllib.request as r; r.urlopen("http://127.0.0.1:8000/healthz", timeout=8)
+        - CMD-SHELL
+        - python -c 'import urllib.request as r; r.urlopen("http://127.0.0.1:8000/healthz", timeout=8)'
       interval: 10s
       timeout: 10s
       start_period: 1h  # An upgrade first copies the database, and then migrates it.
 
   analysis:
     <<: *worker
-    command: [python, -m, worker, worker, --queues, analysis]
+    command: [sh, -c, smearlab migrate -v0 && exec python -m worker worker --queues analysis]
     scale: ${ANALYSIS_WORKERS:-2}
 
   explanation:
     <<: *worker
-    command: [python, -m, worker, worker, --queues, explanation, --concurrency, "1"]
+    command: [sh, -c, smearlab migrate -v0 && exec python -m worker worker --queues explanation -c1]
     cpu_shares: 128  # Against 1024: on a busy machine, analysis comes first.
 
   # It also makes the scheduled backups.
   training:
     <<: *worker
-    command: [python, -m, worker, worker, --queues, training, --concurrency, "1"]
+    command: [sh, -c, smearlab migrate -v0 && exec python -m worker worker --queues training -c1]
     cpu_shares: 2
-    volumes:
-      - training:/data
-      - media:/data/media
-      - bundles:/data/bundles
-      - ${BACKUP_FOLDER:-backups}:/backups
 
   beat:
     <<: *worker
     container_name: smearlab-beat  # A named container cannot be scaled.
     command: [python, -m, worker, beat]
-    volumes: []
 
   postgres:
     <<: *service
-    image: postgres:15-bookworm
+    image: ${POSTGRES_IMAGE:-postgres:15-bookworm}
     # By default, an error is logged with its statement and row, which can name a patient.
     command: [postgres, -c, log_error_verbosity=terse, -c, log_min_error_statement=panic]
     environment:
@@ -116,7 +116,7 @@ services:
   # It saves nothing: the database holds the work, and the sweep sends lost jobs again.
   redis:
     <<: *service
-    image: redis:7-alpine
+    image: ${REDIS_IMAGE:-redis:7-alpine}
     user: redis
     command: [sh, -c, 'exec redis-server --save "" --requirepass "$$REDISCLI_AUTH"']
     environment:
@@ -128,8 +128,7 @@ services:
 volumes:
   backups:
   bundles:
+  home:
   media:
   postgres:
   proxy:
-  training:
-  web:

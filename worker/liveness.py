@@ -1,24 +1,23 @@
-"""Keeps the file `alive` in the home fresh, for the health check of a worker or the scheduler."""
+"""Keeps the file SMEARLAB_ALIVE_FILE fresh, for a container's health check."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from celery import bootsteps, signals
 from django.conf import settings
 
-from labsite import home
-
 SECONDS = 15
 
 
 def show_life(**kwargs: Any) -> None:
-    with suppress(OSError):  # A full disk is for the check to find, and no reason to stop.
-        home.create(settings.SMEARLAB_HOME)
-        (settings.SMEARLAB_HOME / "alive").touch()
+    if settings.SMEARLAB_ALIVE_FILE:
+        with suppress(OSError):  # A full disk is for the check to find, and no reason to stop.
+            Path(settings.SMEARLAB_ALIVE_FILE).touch()
 
 
 class WhileConsuming(bootsteps.StartStopStep):
-    """Touches `alive` on a timer, since an idle worker can go a long time without a job."""
+    """Touches the file on a timer, since an idle worker can go a long time without a job."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
     timer: Any = None

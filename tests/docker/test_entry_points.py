@@ -40,6 +40,7 @@ class Stack(ExitStack):
             **{variable: own[variable] for variable in ("DATABASE_URL", "REDIS_URL")},
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{own['PATH']}",
             "SMEARLAB_HOME": str(self.folder / name),
+            "SMEARLAB_ALIVE_FILE": str(self.folder / f"{name}.alive"),
             "SMEARLAB_BACKUP_DIR": str(self.folder / "backups"),
             "XDG_DATA_HOME": str(self.folder / name),
             "XDG_CONFIG_HOME": str(self.folder / name),
