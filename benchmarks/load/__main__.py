@@ -2,6 +2,7 @@
 
     python -m benchmarks.load backlog [--set-up servers]
     python -m benchmarks.load phones|workers|slide PHOTOS [--set-up servers]
+    python -m benchmarks.load memory PHOTOS [--count 5000]
 
 PHOTOS is a folder of phone photos.
 """
@@ -16,9 +17,10 @@ from benchmarks.harness.rig import SET_UPS, rigged
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.load")
-    parser.add_argument("what", choices=["phones", "backlog", "workers", "slide"])
+    parser.add_argument("what", choices=["phones", "backlog", "workers", "slide", "memory"])
     parser.add_argument("photos", type=Path, nargs="?")
     parser.add_argument("--set-up", choices=SET_UPS, default="embedded")
+    parser.add_argument("--count", type=int, default=5000, help="photos for `memory`")
     options = parser.parse_args()
     paths = sorted(options.photos.glob("*.jp*g")) if options.photos else []
     if not paths and options.what != "backlog":
@@ -34,7 +36,8 @@ def main() -> None:
             figures = measurements.backlog(rig)
         else:
             photos = [path.read_bytes() for path in paths]
-            figures = getattr(measurements, options.what)(rig, photos)
+            more = [options.count] if options.what == "memory" else []
+            figures = getattr(measurements, options.what)(rig, photos, *more)
         for name, value in figures:
             print(f"{name}: {value}", flush=True)
 

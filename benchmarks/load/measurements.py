@@ -136,6 +136,23 @@ def slide(rig: Rig, photos: list[bytes]) -> Figures:
     yield "Files for a photo (MB)", f"{stored / Field.objects.count() / 10**6:.1f}"
 
 
+def memory(rig: Rig, photos: list[bytes], count: int) -> Figures:
+    """One phone sends photo after photo, and maps are drawn ahead as they are by default."""
+    rig.start(SMEARLAB_EXPLAIN_AHEAD="24")
+    clients: dict[str, Client] = {}
+    for sent, upload in enumerate(_spread("memory", photos, count), 1):
+        if upload.site not in clients:
+            clients[upload.site] = _client(rig, upload.site)
+        clients[upload.site].upload(upload)
+        _await_analyses()
+        if sent % max(1, count // 10) == 0:
+            sizes = [each.memory_full_info().pss // 10**6 for each in rig.installation.processes()]
+            yield (
+                f"Memory after {sent} photos (MB)",
+                f"{sum(sizes)}, of which {sorted(sizes)[::-1]}",
+            )
+
+
 def _spread(name: str, photos: list[bytes], count: int) -> Iterator[Upload]:
     """A site counts a photo once, so each time through the photos is at another site."""
     for index, data in zip(range(count), itertools.cycle(photos)):

@@ -1,6 +1,7 @@
 """How quickly pages and API lists answer in a network of 100 sites, and at a tenth of its size.
 
     python -m benchmarks.scale
+    python -m benchmarks.scale --sqlite --slides 200000 --sites 1
 
 It starts a PostgreSQL of its own and generates a database of each size. Each gets a real web
 server, and the two take turns to answer.
@@ -26,23 +27,30 @@ from psycopg2.errors import DuplicateDatabase
 from benchmarks.harness.cpu import cpu_ms
 from benchmarks.harness.installation import Installation
 from benchmarks.harness.servers import Postgres
-from benchmarks.scale import visits
+from benchmarks.scale import sqlite, visits
 from benchmarks.tables import print_heading, print_row
 
-SITES = 100
 WARM_UP = 2
 
 
-def network(postgres: str, slides: int, folder: Path) -> Installation:
+def network(postgres: str, slides: int, sites: int, folder: Path) -> Installation:
     """With a database of that size, which is generated unless the server already has it."""
-    name = f"smearlab_scale_{slides}"
+    name = f"smearlab_scale_{slides}_{sites}"
     with closing(psycopg2.connect(postgres)) as admin, suppress(DuplicateDatabase):
         admin.autocommit = True
         admin.cursor().execute(f"CREATE DATABASE {name}")
     server = Installation(folder / name, embedded=True)
     server.environment["DATABASE_URL"] = urlsplit(postgres)._replace(path=name).geturl()
-    _in_shell(server, "rows", f"fill({slides}, {SITES}, {server.password!r})")
+    _in_shell(server, "rows", f"fill({slides}, {sites}, {server.password!r})")
     return server
+
+
+def move_to_sqlite(server: Installation) -> None:
+    generated = server.environment.pop("DATABASE_URL")
+    server.run("migrate")
+    sqlite.copy(generated, server.home / "smearlab.sqlite3")
+    script = "from labsite.db import planner; planner.refresh_statistics()"  # As the worker does.
+    server.run("shell", "--no-imports", "--command", script)
 
 
 @contextmanager
@@ -107,6 +115,8 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--slides", type=int, default=100_000, help="default: %(default)s")
+    parser.add_argument("--sites", type=int, default=100, help="default: %(default)s")
+    parser.add_argument("--sqlite", action="store_true", help="copy the rows into SQLite")
     parser.add_argument("--rounds", type=int, default=40, help="default: %(default)s")
     parser.add_argument("--only", nargs="+", default=[""], help="how the requests' names start")
     parser.add_argument(
@@ -118,10 +128,12 @@ def main() -> None:
     with ExitStack() as stack:
         postgres = options.postgres or stack.enter_context(Postgres()).url
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        servers = [network(postgres, options.slides // part, folder) for part in (10, 1)]
+        servers = [network(postgres, options.slides // n, options.sites, folder) for n in (10, 1)]
+        for server in servers if options.sqlite else []:
+            move_to_sqlite(server)
         _, web = (stack.enter_context(web_server(server)) for server in servers)
-        processes = [web, postmaster(postgres)]
-        tenth, full = map(visits.prepare, servers)
+        processes = [web] if options.sqlite else [web, postmaster(postgres)]
+        tenth, full = (visits.prepare(server, options.sites) for server in servers)
         print_heading(["Request", "A tenth, ms", "Full size, ms", "Times as long", "CPU, ms"])
         for name in full:
             if name.startswith(tuple(options.only)):
@@ -129,7 +141,8 @@ def main() -> None:
                 cpu = processor_milliseconds(full[name], processes, options.rounds)
                 print_row([name, *times, cpu])
         print(f"\nMedian, 95th percentile. {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
-        _in_shell(servers[1], "storage", "report()")
+        if not options.sqlite:
+            _in_shell(servers[1], "storage", "report()")
 
 
 if __name__ == "__main__":

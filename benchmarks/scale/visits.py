@@ -14,7 +14,7 @@ from benchmarks.harness.installation import Installation
 
 Visit = Callable[[], requests.Response]
 
-LARGEST, SMALLEST = 1, 100
+LARGEST = 1
 TODAY = datetime.now(UTC).date()
 MONTH, YEAR = (f"start={TODAY - timedelta(days)}&end={TODAY}" for days in (29, 364))
 LAST_MONTH = f"month={TODAY.replace(day=1) - timedelta(1):%Y-%m}"
@@ -51,7 +51,7 @@ ADMINS_PAGES = {
 }
 NETWORK_PAGES = {
     "Network, all sites": "network/",
-    "District, 100 sites": f"network/district/?{LAST_MONTH}",
+    "District": f"network/district/?{LAST_MONTH}",
     "Network, status": "network/status/",
     "Network, learning": "network/learning/",
 }
@@ -66,7 +66,7 @@ API_LISTS = {
 }
 
 
-def prepare(server: Installation) -> dict[str, Visit]:
+def prepare(server: Installation, smallest: int) -> dict[str, Visit]:
     """At the largest site, unless the name says otherwise."""
     site, api = f"{server.url}/sites/site-{LARGEST}/", f"{server.url}/api/v1/"
     reviewer = _signed_in(server, f"reviewer-2-site-{LARGEST}")
@@ -75,7 +75,7 @@ def prepare(server: Installation) -> dict[str, Visit]:
         (_signed_in(server, f"admin-1-site-{LARGEST}"), site, ADMINS_PAGES),
         (_signed_in(server, "network"), f"{server.url}/", NETWORK_PAGES),
         (_device(server, LARGEST), api, API_LISTS),
-        (_device(server, SMALLEST), api, {"API fields, smallest site": "fields/"}),
+        (_device(server, smallest), api, {"API fields, smallest site": "fields/"}),
     ]
     return _bench(reviewer, site) | {
         name: partial(session.get, base + path, allow_redirects=False)
