@@ -8,7 +8,8 @@ PYTEST := $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=4 --dist
   --no-loadscope-reorder
 WITH_TOOLS := PATH="$(PATH):$(CURDIR)/build/tools/bin"
 
-.PHONY: run test test-servers test-plain lint lint-js messages lock
+.PHONY: run test test-servers test-plain test-browsers test-containers test-windows windows
+.PHONY: lint lint-js messages lock
 
 # Extra options go in ARGS, as in: make run ARGS="--lan"
 run: .venv/.product
@@ -25,6 +26,21 @@ test-servers: .venv/.dev node_modules/.package-lock.json
 # The main job on a wheel without extras, installed outside the checkout.
 test-plain: .venv/.dev
 	$(BIN)/python -m pytest --plain-install tests/test_plain_install.py $(ARGS)
+
+# The main job in Firefox and WebKit, in containers, and under Wine. Each needs .ci/install-tools,
+# and the last two need root.
+test-browsers: .venv/.dev
+	$(BIN)/python -m pytest tests/platforms/test_browsers.py $(ARGS)
+
+test-containers: .venv/.dev build/debian.tar
+	$(WITH_TOOLS) $(BIN)/python -m pytest --exitfirst tests/platforms/test_containers.py $(ARGS)
+
+test-windows: .venv/.dev build/wine/.ready
+	$(BIN)/python -m pytest --exitfirst tests/platforms/test_windows.py $(ARGS)
+
+# The offline package for Windows, in dist/. Needs micromamba.
+windows: .venv/.dev
+	$(BIN)/python -m windows dist
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -49,6 +65,22 @@ lock:
 	$(PYTHON) -m venv --clear build/lock
 	build/lock/bin/pip install --editable ".[learn,dev]"
 	build/lock/bin/pip freeze --all --exclude-editable --exclude pip > requirements.lock
+
+# What the stand-ins for the stack's four base images are made from.
+build/debian.tar:
+	.ci/debian-root bookworm $@.partial --format=tar --variant=essential \
+	  --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' \
+	  --include=caddy,passwd,postgresql,python-is-python3,python3-pip,redis-server,wget
+	mv $@.partial $@
+
+# The packages are only unpacked. All that Wine needs of their set-up is zlib, marked as its own.
+build/wine/.ready: ZLIB = build/wine/usr/lib/x86_64-linux-gnu/wine/x86_64-windows/zlib1.dll
+build/wine/.ready:
+	rm -rf build/wine
+	.ci/debian-root trixie build/wine --variant=extract --include=base-files,dash,libc-bin,wine64
+	cp build/wine/usr/x86_64-w64-mingw32/lib/zlib1.dll $(ZLIB)
+	printf 'Wine builtin DLL\0' | dd of=$(ZLIB) bs=1 seek=64 conv=notrunc status=none
+	touch $@
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --no-audit --no-fund --loglevel=error

@@ -72,11 +72,11 @@ class Installation:
         else:
             shutil.copytree(other.home, self.home)
 
-    def run(self, *arguments, check=True):
+    def run(self, *arguments, check=True, stdin=""):
         done = subprocess.run(
             [*self.command, *arguments],
             env=self.environment,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
             timeout=300,

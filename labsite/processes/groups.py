@@ -1,7 +1,9 @@
 """A module in a process that ends, with all that it started, when its starter does."""
 
+import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -28,18 +30,26 @@ if sys.platform == "win32":
                 win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
             )
             win32job.SetInformationJobObject(self.job, kind, limits)
-            for handle in sockets:
-                os.set_handle_inheritable(handle, True)
+            # A venv's python.exe only starts the real one, which would get neither job nor sockets.
             self.process = subprocess.Popen(
-                [*PYTHON, *module],
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": [*sockets]}),
+                [*PYTHON, "labsite.processes.socket_receiver", *module],
+                executable=sys._base_executable,
+                env={**environment, "__PYVENV_LAUNCHER__": sys.executable},
+                stdin=subprocess.PIPE,
                 creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,  # Ctrl-C is for the starter.
             )
             rights = win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE
             member = win32api.OpenProcess(rights, False, self.process.pid)
             win32job.AssignProcessToJobObject(self.job, member)
+            with self.process.stdin as pipe:
+                pipe.write(json.dumps({each: self._share(each) for each in sockets}).encode())
+
+        def _share(self, descriptor: int) -> str:
+            borrowed = socket.socket(fileno=descriptor)
+            try:
+                return borrowed.share(self.process.pid).hex()
+            finally:
+                borrowed.detach()
 
         def kill(self) -> None:
             win32job.TerminateJobObject(self.job, 1)

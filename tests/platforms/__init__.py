@@ -1,0 +1,1 @@
+"""The main job where labs run it. Only `make test-windows` and its like collect these."""

@@ -1,0 +1,87 @@
+"""Firefox and WebKit through WebDriver, with waits that find controls by their words."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from selenium import webdriver
+from selenium.common import WebDriverException
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
+
+from benchmarks.harness.installation import MANAGE
+from benchmarks.harness.servers import program
+
+FIREFOX = MANAGE.parent / "build/firefox/bin"
+NO_BACKGROUND_NETWORKING = {
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.dns.forceResolve": "127.0.0.1",
+}
+
+
+@contextmanager
+def firefox():
+    options = webdriver.FirefoxOptions()
+    options.binary_location = str(FIREFOX / "FirefoxApp/firefox")
+    options.add_argument("--headless")
+    for name, value in NO_BACKGROUND_NETWORKING.items():
+        options.set_preference(name, value)
+    service = webdriver.FirefoxService(str(FIREFOX / "geckodriver"))
+    with webdriver.Firefox(options, service) as driver:
+        yield driver
+
+
+@contextmanager
+def webkit():
+    """It has no headless mode, so it gets a virtual screen."""
+    command = [program("Xvfb"), "-displayfd", "1", "-screen", "0", "1400x1000x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
+        try:
+            variables = {"DISPLAY": f":{screen.stdout.readline().strip()}", "LANGUAGE": "en"}
+            options = webdriver.WebKitGTKOptions()
+            options.binary_location = str(next(Path("/usr/lib").glob("*/webkit2gtk-*/MiniBrowser")))
+            options.add_argument("--automation")
+            service = webdriver.WebKitGTKService(
+                program("WebKitWebDriver"), env={**os.environ, **variables}
+            )
+            with webdriver.WebKitGTK(options, service) as driver:
+                yield driver
+        finally:
+            screen.terminate()
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def until(self, condition, what):
+        """Pages redraw themselves, so an element may go between finding it and using it."""
+        waiting = WebDriverWait(self.driver, 120, 0.2, [WebDriverException])
+        return waiting.until(lambda _: condition(), f"Gave up waiting for {what}")
+
+    def shown(self, selector, by=By.CSS_SELECTOR):
+        return [each for each in self.driver.find_elements(by, selector) if each.is_displayed()]
+
+    def click(self, selector, by=By.CSS_SELECTOR):
+        def clicked():
+            usable = [each for each in self.shown(selector, by) if each.is_enabled()]
+            return usable and usable[-1].click() is None
+
+        self.until(clicked, selector)
+
+    def press(self, words):
+        """Click the button, link or label with these words, in the dialog if one is open."""
+        scope = "//dialog[@open]" if self.shown("dialog[open]") else ""
+        kinds = "self::button or self::a or self::label"
+        self.click(f'{scope}//*[{kinds}][contains(normalize-space(), "{words}")]', By.XPATH)
+
+    def fill(self, name, text):
+        self.until(lambda: self.shown(f"[name={name}]"), name)[0].send_keys(text)
+
+    def keys(self, text):
+        webdriver.ActionChains(self.driver).send_keys(text).perform()
+
+    def expect(self, words, selector="body"):
+        self.until(lambda: any(words in each.text for each in self.shown(selector)), repr(words))
