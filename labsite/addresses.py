@@ -34,10 +34,14 @@ class PhoneAddress(BaseModel):
 
 def on_lan() -> list[str]:
     """List the addresses. First comes the one that phones have, or else the likeliest for them."""
-    connected = {name for name, stats in psutil.net_if_stats().items() if stats.isup}
+    try:
+        interfaces, stats = psutil.net_if_addrs(), psutil.net_if_stats()
+    except (OSError, RuntimeError):  # An interface went away while they were being read.
+        return []
+    connected = {name for name, each in stats.items() if each.isup}
     found = [
         IPv4Address(each.address)
-        for name, addresses in psutil.net_if_addrs().items()
+        for name, addresses in interfaces.items()
         for each in addresses
         if each.family == socket.AF_INET and name in connected
     ]
@@ -45,7 +49,11 @@ def on_lan() -> list[str]:
     preferred = urlsplit(given.url).hostname if given else None
     return sorted(
         (str(each) for each in found if not each.is_loopback and not each.is_link_local),
-        key=lambda each: (each != preferred, [not each.startswith(start) for start in LIKELIEST]),
+        key=lambda each: (
+            each != preferred,
+            each.endswith(".1"),  # The computer is then the router, as of a virtual network.
+            [not each.startswith(start) for start in LIKELIEST],
+        ),
     )
 
 

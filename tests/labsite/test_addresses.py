@@ -39,6 +39,14 @@ def test_phones_get_the_routers_network_and_then_keep_their_address(network):
     assert addresses.on_lan()[0] == "10.0.0.7"
 
 
+def test_an_interface_that_goes_while_it_is_read_stops_nothing(network, monkeypatch):
+    def fail():
+        raise RuntimeError("GetAdaptersAddresses() syscall failed.")
+
+    monkeypatch.setattr(psutil, "net_if_stats", fail)
+    assert addresses.on_lan() == []
+
+
 def test_up_serves_an_address_that_comes_late_and_the_pages_tell_of_a_change(
     network, admin_client, monkeypatch
 ):
