@@ -20,12 +20,12 @@ PASSWORD = "giemsa stains purple"
 PLAIN_HOST = "lab.test"
 
 
-def wait_for(condition, what, seconds=180):
+def wait_for(condition, what, seconds=180, every=0.1):
     """Poll until `condition()` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}"
-        time.sleep(0.1)
+        time.sleep(every)
     return value
 
 

@@ -149,7 +149,7 @@ def memory(rig: Rig, photos: list[bytes], count: int) -> Figures:
             sizes = [each.memory_full_info().pss // 10**6 for each in rig.installation.processes()]
             yield (
                 f"Memory after {sent} photos (MB)",
-                f"{sum(sizes)}, of which {sorted(sizes)[::-1]}",
+                f"{sum(sizes)} = {sorted(sizes)[::-1]}",
             )
 
 

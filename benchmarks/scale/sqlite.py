@@ -21,10 +21,10 @@ WHERE table_schema = 'public' AND table_name = %s AND is_generated = 'NEVER'
 OWN = "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite%'"
 
 
-def copy(postgres_url: str, path: Path) -> None:
+def copy(url: str, path: Path) -> None:
     """Into a migrated database. Its indexes and triggers are made again at the end."""
     with (
-        closing(psycopg2.connect(postgres_url)) as source,
+        closing(psycopg2.connect(url)) as source,
         closing(sqlite3.connect(path)) as target,
     ):
         target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")

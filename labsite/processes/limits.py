@@ -12,7 +12,10 @@ STANDARD_ERROR = 2
 
 def lower_priority() -> None:
     """Run only when nothing else wants the processor. Threads that start later inherit this."""
-    psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS if sys.platform == "win32" else 19)
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS)
+    else:
+        psutil.Process().nice(19)
 
 
 @contextmanager

@@ -77,8 +77,24 @@ class Page:
         kinds = "self::button or self::a or self::label"
         self.click(f'{scope}//*[{kinds}][contains(normalize-space(), "{words}")]', By.XPATH)
 
-    def fill(self, name, text):
-        self.until(lambda: self.shown(f"[name={name}]"), name)[0].send_keys(text)
+    def fill(self, **texts):
+        """Type again if need be, since a page that is still loading may move the focus."""
+
+        def filled():
+            inputs = {name: self.driver.find_element(By.NAME, name) for name in texts}
+            for name, element in inputs.items():
+                element.clear()
+                element.send_keys(texts[name])
+            return {name: each.get_property("value") for name, each in inputs.items()} == texts
+
+        self.until(filled, "the form")
+
+    def open(self, url):
+        """Return once it is drawn, so that no click is aimed at a control that then moves."""
+        self.driver.get(url)
+        is_loaded = "return document.readyState == 'complete'"
+        self.until(lambda: self.driver.execute_script(is_loaded), url)
+        self.driver.execute_async_script("requestAnimationFrame(arguments[0])")
 
     def keys(self, text):
         webdriver.ActionChains(self.driver).send_keys(text).perform()

@@ -62,7 +62,8 @@ class Engine(ExitStack):
 
     def start(self):
         serve = ["podman", "system", "service", "--time=0", self.environment["DOCKER_HOST"]]
-        service = self.enter_context(subprocess.Popen(serve, env=self.environment))
+        log = self.enter_context((self.folder / "service.log").open("w"))
+        service = self.enter_context(subprocess.Popen(serve, env=self.environment, stderr=log))
         self.callback(service.terminate)
         self.callback(self, "rmi", "--all", "--force")
         self.callback(self, "network", "prune", "--force")

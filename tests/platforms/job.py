@@ -8,6 +8,10 @@ from tests.diagnosis.api.remote import Remote
 SITE, PERSON = "lab", "amina"
 
 
+def patiently(condition, what):
+    return wait_for(condition, what, seconds=600, every=1)
+
+
 def photo(seed):
     return encode(draw_field(seed, infected=3).pixels)
 
@@ -24,8 +28,9 @@ def upload(api, seed):
 
 
 def analysed(api, field_id):
-    wait_for(lambda: api.get(f"fields/{field_id}")["status"] in ("done", "failed"), "analysis", 400)
-    field = api.get(f"fields/{field_id}")
+    path = f"fields/{field_id}"
+    patiently(lambda: api.get(path)["status"] in ("done", "failed"), "the analysis")
+    field = api.get(path)
     assert field["status"] == "done", field
     return field
 

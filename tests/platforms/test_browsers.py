@@ -34,10 +34,9 @@ def api(server, site):
 def page(server, site, api):
     with getattr(browsers, site)() as driver:
         driver.set_window_size(1280, 900)
-        driver.get(f"{server.url}/sign-in/")
         page = browsers.Page(driver)
-        page.fill("username", site)
-        page.fill("password", server.password)
+        page.open(f"{server.url}/sign-in/")
+        page.fill(username=site, password=server.password)
         page.click("main form button")
         page.until(lambda: "/sign-in/" not in driver.current_url, "signing in")
         yield page
@@ -59,17 +58,16 @@ def printed(page):
 
 
 def test_a_request_its_label_a_tally_and_the_result(server, site, api, page):
-    page.driver.get(f"{server.url}/sites/{site}/requests/new/")
+    page.open(f"{server.url}/sites/{site}/requests/new/")
     assert not page.shown("#old-browser")
-    page.fill("name", "Amina Diop")
-    page.fill("patient", "P-TALLY")
+    page.fill(name="Amina Diop", patient="P-TALLY")
     page.press("Save and next")
     page.expect("Amina Diop", "#saved")
     (slide,) = api.list("slides", patient="P-TALLY")
     (label,) = printed(page)
     assert (slide["code"] in label, "New request" in label) == (True, False)
 
-    page.driver.get(f"{server.url}/sites/{site}/queue/")
+    page.open(f"{server.url}/sites/{site}/queue/")
     page.click("#next-slide")
     page.expect("Saved", "#save-state")
     for step in ("parasite", "parasite", "field"):
@@ -83,7 +81,7 @@ def test_a_request_its_label_a_tally_and_the_result(server, site, api, page):
     (result,) = page.until(lambda: api.list("results", patient="P-TALLY"), "the result")
     assert result["finding"]["per_ul"] == 400
 
-    page.driver.get(f"{server.url}/sites/{site}/results/{result['id']}/")
+    page.open(f"{server.url}/sites/{site}/slides/results/{result['id']}/")
     sheet = printed(page)[0]
     assert ("Amina Diop" in sheet, "400" in sheet, "Sign out" in sheet) == (True, True, False)
 
@@ -91,14 +89,14 @@ def test_a_request_its_label_a_tally_and_the_result(server, site, api, page):
 def test_a_photo_is_uploaded_reviewed_and_signed(server, site, api, page, tmp_path):
     slide = api.post("requests", site=site, patient="P-PHOTO")
     (photo := tmp_path / "field.jpg").write_bytes(job.photo(1))
-    page.driver.get(f"{server.url}/slides/{slide['id']}/scan/")
+    page.open(f"{server.url}/slides/{slide['id']}/scan/")
     page.expect(slide["code"], "h1")
     page.driver.find_element("css selector", "input[type=file][multiple]").send_keys(str(photo))
     (field,) = page.until(lambda: api.list("fields", slide=slide["code"]), "the upload")
     job.analysed(api, field["id"])
     page.expect("Red cells")
 
-    page.driver.get(f"{server.url}/sites/{site}/queue/")
+    page.open(f"{server.url}/sites/{site}/queue/")
     page.click("#next-slide")
     page.until(lambda: page.shown(".tile"), "the gallery")
     page.keys("i")

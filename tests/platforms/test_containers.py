@@ -68,11 +68,12 @@ def test_a_killed_worker_comes_back_and_loses_nothing(stack, work):
 def test_a_backup_is_restored_and_an_erasure_finds_the_copy_that_this_leaves(stack, work):
     expected = job.records(work.api, work.field, work.result)
     assert "with this container" in stack.run("backup", "/tmp/backups", check=False).stderr
-    wait_for(lambda: "Backed up" in stack.run("backup", check=False).stdout, "a turn to back up")
+    printed = wait_for(lambda: stack.run("backup", check=False).stdout, "a turn to back up")
+    backup = printed.splitlines()[0].removeprefix("Backed up to ")  # A scheduled one may follow.
     since = job.upload(work.api, 4)
 
     stack.compose("stop", *OWN)
-    stack.compose("run", "--rm", "-T", "training", "smearlab", "restore", "/backups", "--replace")
+    stack.compose("run", "--rm", "-T", "training", "smearlab", "restore", backup, "--replace")
     assert stack.running().isdisjoint(OWN)
     stack.start()
     assert job.records(work.api, work.field, work.result) == expected

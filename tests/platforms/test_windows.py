@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from benchmarks.harness.installation import Installation, wait_for
+from benchmarks.harness.installation import Installation
 from tests.diagnosis.api.remote import Remote
 from tests.platforms import job
 from tests.platforms.wine import Windows
@@ -41,6 +41,8 @@ def test_a_double_click_opens_the_page_that_creates_the_first_admin(windows):
     assert windows.first_page.startswith(f"{windows.url}/setup/")
     assert requests.get(windows.first_page.strip()).status_code == 200
     assert (windows.home / "smearlab.sqlite3").exists()
+    secure = f"https://localhost:{windows.https_port}/healthz"
+    assert requests.get(secure, verify=windows.home / "https/smearlab.crt").ok
     assert windows.double_click().startswith(windows.url)
     assert len(windows.pythons("labsite.processes.web")) == 1
 
@@ -60,7 +62,7 @@ def test_it_makes_the_same_calls_as_linux_and_draws_a_map(windows, work, install
         return found["status"] == "done"
 
     work.api.post(f"fields/{work.field['id']}/explanations", cell=0, methods=["score_cam"])
-    wait_for(drawn, "a map", 600)
+    job.patiently(drawn, "a map")
 
 
 @pytest.mark.starter
@@ -75,7 +77,7 @@ def test_the_worker_fits_an_adapter_and_serves_it(windows, work):
         results = session.get(f"{windows.url}/api/v1/results/").json()["results"]
         return any(each["adapters"] for each in results)
 
-    wait_for(is_served, "a slide of the demo to be analysed with an adapter", 600)
+    job.patiently(is_served, "a slide of the demo to be analysed with an adapter")
 
 
 def test_a_killed_worker_is_replaced_and_a_power_cut_loses_no_upload(windows, work):

@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 
 from benchmarks.harness.installation import MANAGE, Installation, wait_for
+from benchmarks.harness.servers import free_port
 
 # Debian 13's, since the Wine 8 of Debian 12 loads neither pydantic nor typst.
 ROOT = MANAGE.parent / "build/wine"
@@ -20,6 +21,7 @@ class Windows(Installation):
 
     def __init__(self, folder):
         super().__init__(folder, embedded=True)
+        self.https_port = free_port()
         self.folder, self.prefix = folder, folder / "prefix"
         self.profile = self.prefix / "drive_c/users" / USER
         self.home, self.opened = self.profile / ".smearlab", folder / "opened"
@@ -39,6 +41,7 @@ class Windows(Installation):
             "XDG_RUNTIME_DIR": str(folder),
             "SMEARLAB_THREADS": "1",
         }
+        self.ports = ["--port", str(self.port), "--https-port", str(self.https_port)]
         self.sandbox = ["bwrap", "--bind", ROOT, "/", "--dev", "/dev", "--proc", "/proc"]
         self.sandbox += ["--ro-bind", "/sys", "/sys", "--ro-bind", "/etc/hosts", "/etc/hosts"]
         self.sandbox += ["--bind", folder / "tmp", "/tmp", "--bind", folder, folder]
@@ -73,14 +76,14 @@ class Windows(Installation):
         self.opened.unlink(missing_ok=True)
         with self.log.open("a") as log:
             process = subprocess.Popen(
-                [*self.script("Start Smearlab.cmd"), "--port", str(self.port)],
+                [*self.script("Start Smearlab.cmd"), *self.ports],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
             )
         self.process = self.process if self.process and self.process.poll() is None else process
-        wait_for(self._is_ready, "the package to start", 600)
+        wait_for(self._is_ready, "the package to start", 600, every=1)
         return wait_for(lambda: self.opened.exists() and self.opened.read_text(), "a browser")
 
     def processes(self):
