@@ -6,7 +6,7 @@ from typing import Any
 
 from diagnosis.analysis import crops
 from diagnosis.films import PHOTOS, Conditions, ThickTally, ThinTally, assess
-from diagnosis.models import Analysis, BundleVersion, Result
+from diagnosis.models import Analysis, BundleVersion, Result, Slide
 from diagnosis.reporting.summaries import summarise
 from diagnosis.results.snapshot import MAX_EXAMPLES, Example, ModelAgreement, Snapshot
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, Cell
@@ -76,7 +76,12 @@ class Case:
             "figures": Result.columns(finding),
             "snapshot": snapshot,
             "summary": summarise(
-                Result(species=self.species, snapshot=snapshot, **Result.columns(finding))
+                Result(
+                    slide=Slide(),
+                    species=self.species,
+                    snapshot=snapshot,
+                    **Result.columns(finding),
+                )
             ),
         }
 
