@@ -62,7 +62,9 @@ class Page:
         return waiting.until(lambda _: condition(), f"Gave up waiting for {what}")
 
     def shown(self, selector, by=By.CSS_SELECTOR):
-        return [each for each in self.driver.find_elements(by, selector) if each.is_displayed()]
+        """Asks the page, since WebKit's driver takes all that is in a dialog for hidden."""
+        with_a_box = "return arguments[0].filter((each) => each.getClientRects().length)"
+        return self.driver.execute_script(with_a_box, self.driver.find_elements(by, selector))
 
     def click(self, selector, by=By.CSS_SELECTOR):
         def clicked():
@@ -100,4 +102,7 @@ class Page:
         webdriver.ActionChains(self.driver).send_keys(text).perform()
 
     def expect(self, words, selector="body"):
-        self.until(lambda: any(words in each.text for each in self.shown(selector)), repr(words))
+        def is_there():
+            return any(words in each.get_property("innerText") for each in self.shown(selector))
+
+        self.until(is_there, repr(words))
