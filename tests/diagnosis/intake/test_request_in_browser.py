@@ -57,9 +57,9 @@ def test_requests_by_keyboard_alone_and_a_label_that_the_phone_reads(
     phone.get_by_role("button", name="Pair", exact=True).tap()
     expect(phone.get_by_role("heading", name="Which slide?")).to_be_visible()
     photo = {"name": "label.png", "mimeType": "image/png", "buffer": label}
-    phone.locator("#scan-label").set_input_files(photo)
+    phone.locator("#read-label").set_input_files(photo)
     expect(phone.locator("#slide-code")).to_have_text(slide["code"])
-    expect(phone.locator("#about")).to_have_text("Aïssa Diop")
+    expect(phone.locator("#about")).to_have_text("Aïssa Diop · É-1")
 
 
 def test_a_scanned_label_chooses_its_patient_wherever_the_focus_is(server, api, page):
