@@ -109,7 +109,7 @@ class ReviewField(serializers.Serializer):
     number = serializers.IntegerField(source="field.number")
     status = serializers.ChoiceField(Field.Status.choices, source="field.status")
     film = serializers.CharField(source="field.film")
-    failure = serializers.CharField(source="field.get_failure_display")
+    failure = serializers.SerializerMethodField()
     width = serializers.IntegerField(source="field.width")
     height = serializers.IntegerField(source="field.height")
     white_cell_width = serializers.IntegerField(
@@ -127,6 +127,9 @@ class ReviewField(serializers.Serializer):
     @extend_schema_field(Flag(many=True))
     def get_warnings(self, each: ReadField) -> list[dict[str, str]]:
         return flags.describe(each.flags)
+
+    def get_failure(self, each: ReadField) -> str:
+        return each.field.get_failure_display() if each.field.failure else ""
 
     def get_parasites(self, each: ReadField) -> int:
         return sum(cell.is_parasite for cell in each.notable.values())

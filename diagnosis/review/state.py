@@ -72,11 +72,11 @@ class ReadField:
     kind: str
     left_out: sharing.LeftOut = sharing.NOTHING
 
-    @property
+    @cached_property
     def film(self) -> films.Film:
         return films.FILMS[self.field.film]
 
-    @property
+    @cached_property
     def proposed(self) -> tuple[Cell, ...]:
         # Imported labels are the whole truth, whatever the models later made of the field.
         if self.analysis is None or self.kind == Reading.Kind.IMPORT:
@@ -93,10 +93,11 @@ class ReadField:
         if self.analysis is None:
             return self.cells
         doubt, tiled = self.analysis.bundle.doubt_threshold, set(self.analysis.tiled)
+        proposed = self.proposed
         cells = self._cells_at(
             index
-            for index in unset_in(self.left_out.mask, len(self.proposed))
-            if (cell := self.proposed[index]).label != UNINFECTED
+            for index in unset_in(self.left_out.mask, len(proposed))
+            if (cell := proposed[index]).label != UNINFECTED
             or index in tiled
             or cell.is_doubtful(doubt)
         )
@@ -108,7 +109,6 @@ class ReadField:
         return {key: self._cell(key) for key in keys}
 
     def _cell(self, key: str) -> ReadCell:
-        cell = ReadCell(self.field.pk, key, [], "", "", None)
         if key.isdecimal() and int(key) < len(self.proposed):
             model = self.proposed[int(key)]
             name = model.label
@@ -116,6 +116,8 @@ class ReadField:
             if self.kind == Reading.Kind.PRACTICE:  # The trainee gets the boxes, but no opinion.
                 name, score = self._without_opinion(name), None
             cell = ReadCell(self.field.pk, key, list(model.box), name, name, score)
+        else:
+            cell = ReadCell(self.field.pk, key, [], "", "", None)
         if key in self.left_out:
             cell = cell._replace(is_shared=True)
         if (label := self.labels.get(key)) is None:

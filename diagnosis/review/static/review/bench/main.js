@@ -6,6 +6,7 @@ import { run, showBlocker, startCommands } from "./commands.js";
 import { advanceFrom } from "./cursor.js";
 import { startFaults } from "./faults.js";
 import { startFields } from "./fields.js";
+import { firstCall } from "./first-call.js";
 import { startGallery } from "./gallery.js";
 import { startGestures } from "./gestures.js";
 import { startKeyboard } from "./keyboard.js";
@@ -30,7 +31,7 @@ await startClient(() => {
   startGestures();
   startCommands();
   startKeyboard();
-});
+}, firstCall);
 
 advanceFrom(null);
 run(byId("panes").dataset.shown === "field" ? "showField" : "showGallery");

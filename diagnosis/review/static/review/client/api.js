@@ -9,9 +9,9 @@ import { loadCells, loadReview } from "./store.js";
 /** @type {Map<number, Promise<boolean>>} */
 const fetchedFields = new Map();
 
-/** Fetch the whole review into the store. */
-export async function reload() {
-  const answer = await call(urls.review);
+/** Fetch the whole review into the store, or take it from a call that is under way. */
+export async function reload(calling = call(urls.review)) {
+  const answer = await calling;
   if (answer.ok) {
     fetchedFields.clear();
     loadReview(answer.body);

@@ -14,9 +14,10 @@ let patient = setup.patient;
 /**
  * Load the review, for as long as that takes, and keep it saved from then on.
  * @param {() => void} startPage Runs once the review is in the store.
+ * @param {Parameters<typeof reload>[0]} [firstCall] If the page has asked for the review already.
  */
-export async function startClient(startPage) {
-  for (let answer = await reload(); !answer.ok; answer = await reload()) {
+export async function startClient(startPage, firstCall) {
+  for (let answer = await reload(firstCall); !answer.ok; answer = await reload()) {
     const trouble = troubleOf(answer);
     byId("trouble").hidden = false;
     setText(byId("trouble-text"), trouble && trouble.kind !== "offline" ? trouble.message : text.unreachable);
