@@ -27,7 +27,7 @@ from labsite.models import Site
 
 # Higher layers add functions that give the ids of a site's fields that were drawn for a check.
 CHECKS: list[Callable[[Site], Iterable[int]]] = []
-# Learning keeps a slide's frames with the most labels, up to this size.
+# Learning keeps a slide's frames with the most labels, up to this size with their tiles.
 BYTES_FOR_LEARNING = 6 * 2**20
 # Checks that nobody does, as in a lab with one reviewer, then hold back only their own slides.
 MONTHS_FOR_CHECKS = 3
@@ -85,10 +85,12 @@ def _clear_slide(
     smaller = {}
     with staging() as files:
         for frame in due.filter(pk__in=spare).select_related("analysis"):
-            if retention.can_do_without_photo(frame, examples.get(frame.pk, set())):
-                judged = [i for i in frame.analysis.tiled if (frame.pk, str(i)) in labels]
+            shown = examples.get(frame.pk, set())
+            if retention.can_do_without_photo(frame, shown):
+                tiled = zip(frame.analysis.tiled, crops.tiled_boxes(frame.analysis), strict=True)
+                kept = [i for i, box in tiled if (frame.pk, str(i)) in labels or box in shown]
                 with suppress(FileNotFoundError, ImageError):  # `smearlab verify` reports these.
-                    smaller[frame] = _shrink(frame, None if frame.pk in examples else judged, files)
+                    smaller[frame] = _shrink(frame, kept, files)
         if not smaller:
             return 0
         with transaction.atomic():
@@ -100,8 +102,7 @@ def _clear_slide(
             names = [frame.image.name for frame in smaller]
             for frame, columns in smaller.items():
                 Analysis.objects.filter(field=frame).update(**columns)
-                stored = {"preview": frame.analysis.preview, "tiles": frame.analysis.tiles}
-                names += [file.name for column, file in stored.items() if column in columns]
+                names += [frame.analysis.preview.name, frame.analysis.tiles.name]
             audit.record(
                 "slide.photos_deleted", slide, site=slide.site, actor=None, after={"fields": ids}
             )
@@ -113,26 +114,26 @@ def _clear_slide(
 
 def _beyond_learning(due: QuerySet[Field], wanted: set[int], labels: Counter[int]) -> list[int]:
     spare, room = [], BYTES_FOR_LEARNING
-    for pk, name in sorted(due.values_list("pk", "image"), key=lambda row: -labels[row[0]]):
-        if pk in wanted and labels[pk] and room >= 0 and default_storage.exists(name):
-            room -= default_storage.size(name)
+    frames = due.values_list("pk", "image", "analysis__preview", "analysis__tiles")
+    for pk, photo, *others in sorted(frames, key=lambda row: -labels[row[0]]):
+        if pk in wanted and labels[pk] and room >= 0 and default_storage.exists(photo):
+            stored = [photo, *(name for name in others if name and default_storage.exists(name))]
+            room -= sum(map(default_storage.size, stored))
             if room >= 0:
                 continue
         spare.append(pk)
     return spare
 
 
-def _shrink(frame: Field, tiled: list[int] | None, files: Staging) -> dict[str, object]:
+def _shrink(frame: Field, tiled: list[int], files: Staging) -> dict[str, object]:
     """Write a thumbnail and a file of just these tiles, and return the analysis's new columns.
 
-    With None the tiles stay as they are, since a result prints its example cells from them.
+    The tiles keep their bytes, since a result prints its example cells from them.
     """
-    picture = crops.open_to_crop(frame)
-    thumbnail = crops.preview(picture, crops.THUMBNAIL_SIDE)
-    columns: dict[str, object] = {"preview": files.write(frame.site_id, "previews", thumbnail)}
-    if tiled is None:
-        return columns
-    boxes = [frame.analysis.model_cells[index].box for index in tiled]
-    tiles = crops.tile(picture, boxes, frame.analysis.white_cell_width)
-    name = files.write(frame.site_id, "tiles", tiles) if tiles else ""
-    return columns | {"tiled": tiled, "tiles": name}
+    thumbnail = crops.preview(crops.open_to_crop(frame), crops.THUMBNAIL_SIDE)
+    tiles = b"".join(crops.tiles_of(frame.analysis, tiled).values())
+    return {
+        "preview": files.write(frame.site_id, "previews", thumbnail),
+        "tiles": files.write(frame.site_id, "tiles", tiles) if tiles else "",
+        "tiled": tiled,
+    }

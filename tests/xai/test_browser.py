@@ -25,7 +25,7 @@ OUTLINES_THE_CHROMATIN = """tile => {
     (best, place) => (photo[at(...place) + 1] < photo[at(...best) + 1] ? place : best));
   const distances = [[1, 0], [-1, 0], [0, 1], [0, -1]].map(
     ([dx, dy]) => steps.findIndex(n => line[at(x + n * dx, y + n * dy) + 3] > 0));
-  return distances.every(distance => distance > 4 && distance < 64);
+  return distances.every(distance => distance > 10 && distance < 80);
 }"""
 
 

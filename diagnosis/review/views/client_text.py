@@ -52,6 +52,9 @@ def _signing() -> dict[str, str]:
         "handOver": _("Hand over to a reviewer"),
         "subject": _("Slide %(slide)s, patient %(patient)s"),
         "moved": _("This slide now belongs to patient %(now)s. It was under %(before)s."),
+        "rejectedFields": _(
+            "Fields %(number)s are rejected (%(reason)s). In them: %(undecided)s undecided."
+        ),
         "rejectedField": _(
             "Field %(number)s is rejected (%(reason)s). In it: %(parasites)s confirmed, "
             "%(unsure)s unsure, %(undecided)s undecided."

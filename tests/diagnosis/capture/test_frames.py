@@ -109,11 +109,12 @@ def test_spare_frames_go_after_their_month_and_the_result_stays_whole(scan, wait
     positive, dismissed, clear, photo = Field.objects.all()
     assert len(examples) == 2
     assert [crops.cut(positive, box).tobytes() for box in examples] == shown
+    assert sorted(map(list, crops.tiled_boxes(positive.analysis))) == sorted(examples)
     assert (dismissed.analysis.tiled, clear.analysis.tiled) == (judged, [])
     files = [photo.image, positive.analysis.tiles, dismissed.analysis.tiles, photo.analysis.tiles]
     files += [field.analysis.preview for field in (positive, dismissed, clear, photo)]
     assert stored_files(settings) == {Path(file.path) for file in files}
-    assert max(cv2.imread(clear.analysis.preview.path).shape) == spare_frames.THUMBNAIL_SIDE
+    assert max(cv2.imread(clear.analysis.preview.path).shape) == crops.THUMBNAIL_SIDE
 
 
 def test_frames_wait_for_the_cross_checks_of_their_month(site, reviewer, scan, wait):
@@ -148,7 +149,9 @@ def test_frames_that_are_needed_stay(site, reviewer, scan, wait, why):
 
 def test_learning_keeps_the_frames_with_most_labels_up_to_its_limit(scan, wait, monkeypatch):
     retention.KEEPERS.append(lambda site: [each.pk for each in scan])
-    monkeypatch.setattr(spare_frames, "BYTES_FOR_LEARNING", scan[0].image.size)
+    size = scan[0].image.size + scan[0].analysis.preview.size + scan[0].analysis.tiles.size
     wait(1)
-    spare_frames.clear_due()
-    assert whole() == [scan[0], scan[3]]
+    for limit, kept in ((size, [scan[0], scan[3]]), (size - 1, [scan[3]])):
+        monkeypatch.setattr(spare_frames, "BYTES_FOR_LEARNING", limit)
+        spare_frames.clear_due()
+        assert whole() == kept

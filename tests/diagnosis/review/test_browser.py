@@ -46,11 +46,10 @@ def test_from_suspects_to_signature_by_keyboard(sit, site, reviewer, page, asser
 
     press("s")
     expect(button(page, "Show")).to_be_focused()
-    for key in ("Enter", "r", "Enter"):
-        press(key)
-    expect(page.locator("#field-notes")).to_contain_text("Out of focus")
-    press("s")
-    expect(page.locator("#sign-cautions")).to_contain_text("Field 2 is rejected")
+    press("Enter")
+    expect(page.locator("#reject-others .count")).to_have_text("1")
+    press("r")
+    expect(page.locator("#sign-cautions")).to_contain_text("Field 2 is rejected (Out of focus)")
     button(page, "No gametocytes: sign").click()
     expect(page.locator("#sign-error")).to_contain_text("Choose the species")
     for key in "12":

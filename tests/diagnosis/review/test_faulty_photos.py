@@ -62,6 +62,9 @@ def test_rejecting_the_others_spares_unseen_photos_and_confirmed_parasites(
     button(page, "Reject the others").click()
     saved(page)
     assert set(verdicts(reading)) == {2, 3, 4}
+    for key in ("Escape", "s"):
+        page.keyboard.press(key)
+    expect(page.locator("#sign-cautions")).to_contain_text("Fields 2, 3, 4 are rejected (Out of")
 
 
 def test_naming_the_other_film_has_the_photo_analysed_again(sit, site, reviewer, page):

@@ -12,20 +12,18 @@ export const HEAT = (level) => [255 * level ** 2, 170 + 75 * level, 70 - 70 * le
 export const AGREEMENT = (level) => [0, 230, 110, 255 * level];
 /** @type {Scale} */
 export const DISAGREEMENT = (level) => [255, 130, 0, 255 * level];
-/** @type {Scale} The places that count at least half as much as the strongest. */
-const STRONGEST = (level) => [0, 200, 60, level >= 0.5 ? 255 : 0];
 
-// These are in pixels of the enlarged map.
+// An outline goes round the places that count at least this share of the strongest.
+const STRONG = 0.5;
+// These are in pixels of the enlarged map. The gap is about a ring's radius, so the line clears a ring.
 const ENLARGED = 192;
 const STRIPE = 8;
-const OUTLINE_GAP = 6;
+const OUTLINE_GAP = 24;
 const OUTLINE_WIDTH = 3;
 
 /** @type {(base64: string, scale: Scale, reliable: boolean) => Promise<HTMLCanvasElement>} */
 export async function colour(base64, scale, reliable) {
-  const context = blank();
-  context.drawImage(await createImageBitmap(blobOf(base64)), 0, 0, ENLARGED, ENLARGED);
-  const image = context.getImageData(0, 0, ENLARGED, ENLARGED);
+  const [image, context] = [await enlarged(base64), blank()];
   for (let at = 0; at < image.data.length; at += 4) image.data.set(scale(image.data[at] / 255), at);
   context.putImageData(image, 0, 0);
   if (!reliable) stripe(context);
@@ -37,10 +35,21 @@ export async function colour(base64, scale, reliable) {
  * @type {(base64: string, reliable: boolean) => Promise<HTMLCanvasElement>}
  */
 export async function outline(base64, reliable) {
-  const [strongest, context] = [await colour(base64, STRONGEST, true), blank()];
-  drawGrown(context, strongest, OUTLINE_GAP + OUTLINE_WIDTH);
-  context.globalCompositeOperation = "destination-out";
-  drawGrown(context, strongest, OUTLINE_GAP);
+  const [{ data }, context] = [await enlarged(base64), blank()];
+  const isStrong = (/** @type {number} */ x, /** @type {number} */ y) => data[4 * (y * ENLARGED + x)] >= 255 * STRONG;
+  // A wide pen goes along each row's strong places, and a narrower one then rubs out the inside.
+  for (let y = 0; y < ENLARGED; y += 2) {
+    for (let x = 0; x < ENLARGED; x += 1) {
+      if (!isStrong(x, y)) continue;
+      context.moveTo(x, y);
+      while (x < ENLARGED && isStrong(x, y)) x += 1;
+      context.lineTo(x, y);
+    }
+  }
+  Object.assign(context, { strokeStyle: "#00c83c", lineCap: "round", lineWidth: 2 * (OUTLINE_GAP + OUTLINE_WIDTH) });
+  context.stroke();
+  Object.assign(context, { globalCompositeOperation: "destination-out", lineWidth: 2 * OUTLINE_GAP });
+  context.stroke();
   if (!reliable) stripe(context);
   return context.canvas;
 }
@@ -49,13 +58,11 @@ function blank() {
   return contextOf(element("canvas", { width: ENLARGED, height: ENLARGED }), { willReadFrequently: true });
 }
 
-/** @type {(context: CanvasRenderingContext2D, shape: HTMLCanvasElement, by: number) => void} */
-function drawGrown(context, shape, by) {
-  context.drawImage(shape, 0, 0);
-  for (let step = 0; step < 16; step += 1) {
-    const angle = (step * Math.PI) / 8;
-    context.drawImage(shape, by * Math.cos(angle), by * Math.sin(angle));
-  }
+/** @param {string} base64 A grey PNG. */
+async function enlarged(base64) {
+  const context = blank();
+  context.drawImage(await createImageBitmap(blobOf(base64)), 0, 0, ENLARGED, ENLARGED);
+  return context.getImageData(0, 0, ENLARGED, ENLARGED);
 }
 
 /**

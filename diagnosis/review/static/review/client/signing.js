@@ -1,6 +1,6 @@
 // The dialog that ends a reading: its signature or hand-over, and a preliminary result.
 
-/** @import { ApiReview, Blocker } from "./types" */
+/** @import { ApiReview, Blocker, Field } from "./types" */
 
 import { byId, element, fill, setText } from "../../diagnosis/dom.js";
 import { call, isSignedOut } from "../../diagnosis/server.js";
@@ -143,12 +143,22 @@ function onStoreChange() {
 /** @param {string[]} lines */
 const items = (lines) => lines.map((line) => element("li", {}, line));
 
+/** @param {ApiReview} review Each reason is said once, but a photo with a finding has a line of its own. */
+function rejections(review) {
+  const rejected = review.field_verdicts.filter((field) => field.verdict === "rejected");
+  const kindOf = (/** @type {Field} */ field) => (field.parasites || field.unsure ? field.id : field.reason);
+  return [...new Set(rejected.map(kindOf))].map((kind) => {
+    const alike = rejected.filter((field) => kindOf(field) === kind);
+    const number = alike.map((field) => field.number).join(", ");
+    const undecided = alike.reduce((sum, field) => sum + field.undecided, 0);
+    const reason = names[alike[0].reason ?? ""];
+    return fill(alike.length > 1 ? text.rejectedFields : text.rejectedField, { ...alike[0], number, undecided, reason });
+  });
+}
+
 /** @param {ApiReview} review */
 function renderLists(review) {
-  const rejections = review.field_verdicts
-    .filter((field) => field.verdict === "rejected")
-    .map((field) => fill(text.rejectedField, { ...field, reason: names[field.reason ?? ""] }));
-  const cautions = isFieldCheck ? [] : [...outbox.notices, ...review.cautions, ...rejections];
+  const cautions = isFieldCheck ? [] : [...outbox.notices, ...review.cautions, ...rejections(review)];
   const patient = byId("patient")?.textContent ?? review.patient;
   setText(byId("sign-subject"), review.patient ? fill(text.subject, { ...review, patient }) : "");
   byId("sign-cautions").replaceChildren(...items(cautions), ...reminders());
