@@ -12,7 +12,7 @@ from django.contrib.staticfiles import finders
 from django.contrib.staticfiles.storage import StaticFilesStorage
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
-from whitenoise.middleware import WhiteNoiseMiddleware
+from whitenoise.middleware import WhiteNoiseMiddleware  # type: ignore[import-untyped]
 
 # Not under STATIC_URL, all of which Django's development server answers itself.
 VERSIONED = re.compile(r"/static-(?P<version>[0-9a-f]{12})/(?P<name>.+)")

@@ -27,7 +27,7 @@ class Photo(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    count: int
+    total: int
     shown: list[Photo]
     # Each kind, with the fields that have it.
     troubles: list[tuple[Trouble, list[Field]]]

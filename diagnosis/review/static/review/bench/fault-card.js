@@ -30,9 +30,10 @@ export class FaultCard {
     this.film = field.film;
     this.asksForFilm = asksForFilm(field);
     this.onSeen = onSeen;
-    [this.node] = all("li", HTMLElement, copy);
-    [this.frame, ...this.buttons] = all("button", HTMLButtonElement, copy);
-    [this.image] = all("img", HTMLImageElement, copy);
+    this.node = all("li", HTMLElement, copy)[0];
+    this.frame = all(".fault-photo", HTMLButtonElement, copy)[0];
+    this.image = all("img", HTMLImageElement, copy)[0];
+    this.buttons = all("button[value]", HTMLButtonElement, copy);
     for (const button of this.buttons) button.hidden = !this.offers(button.value);
     this.image.alt = fill(text.field, field);
     this.image.src = urlOf("preview", field.id);

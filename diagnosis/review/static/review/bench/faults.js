@@ -147,6 +147,7 @@ function render() {
 function build(fields) {
   const known = new Map(cards.map((card) => [`${card.field.id} ${card.film}`, card]));
   const kinds = [...new Map(fields.map(({ warnings: [first] }) => [first.code, first])).values()];
+  const focused = cardAt(document.activeElement);
   cards = [];
   const sections = kinds.map(({ code, name, advice }) => {
     const alike = fields.filter((field) => field.warnings[0].code === code);
@@ -156,4 +157,6 @@ function build(fields) {
     return element("section", {}, title, element("ul", {}, ...made.map((card) => card.node)));
   });
   list.replaceChildren(...sections);
+  // A photo that leaves or comes back must not take the keys away.
+  if (focused) (cards.includes(focused) ? focused : (cards.find((card) => card.isOpen) ?? cards[0]))?.focus();
 }
