@@ -22,7 +22,8 @@ from labsite import audit
 from labsite.access import has_role, require_role
 from labsite.models import Role, User
 
-State, Cause = Slide.State, Slide.AmendmentCause
+State = Slide.State
+Cause = Slide.AmendmentCause
 OPEN, SECOND, THIRD, SIGNED = State.OPEN, State.SECOND, State.THIRD, State.SIGNED
 WITHDRAWN, VOID, IMPORTED = State.WITHDRAWN, State.VOID, State.IMPORTED
 QUEUED = Slide.QUEUED

@@ -121,7 +121,8 @@ class Finding:
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         films = Films.of(_count(name, **count) for name, count in stored["films"].items() if count)
         others = tuple(_count(**count) for count in stored["other_counts"])
-        return cls(**stored | {"films": films, "other_counts": others})
+        values: dict[str, Any] = {"films": films, "other_counts": others}
+        return cls(**stored | values)
 
 
 def _count(film: str, sample: dict[str, Any] | None = None, **figures: Any) -> FilmCount:

@@ -190,8 +190,8 @@ def cautions(finding: Finding, snapshot: Any) -> list[str]:
     """What a clinician must know beside the finding. `snapshot` is a `Snapshot`."""
     if finding.rapid_test:
         return []
-    found, thin = [], finding.films.thin
-    found += filter(None, map(_other_reader, snapshot.get("other_readers", [])))
+    found = [text for text in map(_other_reader, snapshot.get("other_readers", [])) if text]
+    thin = finding.films.thin
     if n := snapshot["undecided"]:
         text = ngettext(
             "%(n)d suspect cell was still undecided, so the count may rise.",
