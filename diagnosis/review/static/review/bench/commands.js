@@ -11,7 +11,7 @@ import { commitDraft } from "./gestures.js";
 import { onceSaved } from "../client/outbox.js";
 import { confirms, urls } from "../client/setup.js";
 import { handOver, openSigning } from "../client/signing.js";
-import { announce, groups, onChange, standingOf, store, verdictOf } from "../client/store.js";
+import { announce, groups, onChange, statusOf, store, verdictOf } from "../client/store.js";
 import { toast } from "../client/toast.js";
 import { canvas, fit, redraw, view, zoom } from "./viewer.js";
 
@@ -76,7 +76,7 @@ const editing = {
   undo: edits.undo,
   faults: () => openFaults(),
   keep: onField("keep", (field) => {
-    if (standingOf(field) === "rejected") edits.setVerdict(field, "");
+    if (statusOf(field) === "rejected") edits.setVerdict(field, "");
     else if (asksForFilm(field)) openFaults();
     else edits.setVerdict(field, "accepted");
   }),

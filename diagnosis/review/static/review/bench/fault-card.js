@@ -7,7 +7,7 @@ import { loadField } from "../client/api.js";
 import { asksForFilm, mayChangeFilm } from "./fields.js";
 import { drawCell } from "../client/pictures.js";
 import { text, urlOf } from "../client/setup.js";
-import { cellsOf, standingOf, store } from "../client/store.js";
+import { cellsOf, statusOf, store } from "../client/store.js";
 
 const CELLS_SHOWN = 4;
 const MOSTLY = 0.6;
@@ -51,7 +51,7 @@ export class FaultCard {
   }
 
   get isOpen() {
-    return standingOf(this.field) === "flagged";
+    return statusOf(this.field) === "flagged";
   }
 
   /** How many of its cells a person called infected or unsure. */
@@ -72,9 +72,9 @@ export class FaultCard {
 
   update() {
     const { field, findings } = this;
-    const standing = standingOf(field);
-    const chosen = standing === "rejected" ? ["reject"] : this.isOpen ? [] : ["keep", this.film];
-    this.node.dataset.standing = standing;
+    const status = statusOf(field);
+    const chosen = status === "rejected" ? ["reject"] : this.isOpen ? [] : ["keep", this.film];
+    this.node.dataset.status = status;
     for (const button of this.buttons) button.setAttribute("aria-pressed", String(chosen.includes(button.value)));
     const notes = [...field.warnings.slice(1).map(({ name }) => name), findings && fill(text.findingsInPhoto, { n: findings })];
     setText(this.node.querySelector("p"), [this.image.alt, ...notes].filter(Boolean).join(" · "));

@@ -8,7 +8,7 @@ import { buttonsFor } from "../client/controls.js";
 import { setVerdict, undo } from "./edits.js";
 import { changeFilm } from "./fields.js";
 import { confirms, text } from "../client/setup.js";
-import { announce, onChange, standingOf, store } from "../client/store.js";
+import { announce, onChange, statusOf, store } from "../client/store.js";
 
 /** @type {Record<string, string>} Why a photo is rejected, by its first warning. */
 const REASONS = {
@@ -59,7 +59,7 @@ export function openFaults(then) {
 }
 
 const faulty = () => [...store.fields.values()].filter((field) => field.status === "done" && field.warnings.length);
-const countOpen = () => faulty().filter((field) => standingOf(field) === "flagged").length;
+const countOpen = () => faulty().filter((field) => statusOf(field) === "flagged").length;
 /** @param {HTMLElement} button */
 const countIn = (button) => all(".count", HTMLElement, button)[0];
 /** @param {EventTarget | null} target */
@@ -72,10 +72,10 @@ function others(choice) {
 
 /** @type {(field: Field, choice: string) => void} */
 function decide(field, choice) {
-  const standing = standingOf(field);
+  const status = statusOf(field);
   if (choice !== "reject") {
-    if (["flagged", "rejected"].includes(standing)) setVerdict(field, "accepted");
-  } else if (standing !== "rejected") setVerdict(field, "rejected", REASONS[field.warnings[0].code] ?? "other");
+    if (["flagged", "rejected"].includes(status)) setVerdict(field, "accepted");
+  } else if (status !== "rejected") setVerdict(field, "rejected", REASONS[field.warnings[0].code] ?? "other");
 }
 
 /** @type {(card: FaultCard, choice: string) => Promise<void>} */

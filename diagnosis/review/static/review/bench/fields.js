@@ -9,7 +9,7 @@ import { buttonsFor } from "../client/controls.js";
 import { showField, shownField } from "./cursor.js";
 import { forgetHistory, settle } from "../client/outbox.js";
 import { confirms, isFieldCheck, names, setup, text, urlOf } from "../client/setup.js";
-import { cellsOf, onChange, standingOf, store } from "../client/store.js";
+import { cellsOf, onChange, statusOf, store } from "../client/store.js";
 
 /** @type {Record<string, string>} */
 const SIGNS = { rejected: "×", checked: "✓", flagged: "!", failed: "!", waiting: "…" };
@@ -68,25 +68,25 @@ export function stepField(direction) {
 function render() {
   const fields = [...store.fields.values()];
   const field = shownField();
-  const standing = field ? standingOf(field) : "";
+  const status = field ? statusOf(field) : "";
   const hadFocus = strip.contains(document.activeElement);
-  const chips = fields.map((each) => `${each.id}${each.film}${standingOf(each)}`).join();
+  const chips = fields.map((each) => `${each.id}${each.film}${statusOf(each)}`).join();
   const shown = JSON.stringify([chips, field?.id, field && store.verdicts[field.id]]);
   if (chips !== stripSignature) renderStrip(fields);
-  if (shown !== fieldSignature) renderField(field, standing, hadFocus);
+  if (shown !== fieldSignature) renderField(field, status, hadFocus);
   [stripSignature, fieldSignature] = [chips, shown];
 }
 
 /** @param {Field[]} fields */
 function renderStrip(fields) {
   strip.replaceChildren(...fields.map(chip));
-  const attention = fields.filter((field) => ["flagged", "failed"].includes(standingOf(field))).length;
+  const attention = fields.filter((field) => ["flagged", "failed"].includes(statusOf(field))).length;
   setText(byId("fields-attention"), `! ${attention}`);
   byId("fields-attention").hidden = !attention;
 }
 
-/** @type {(field: Field | null, standing: string, hadFocus: boolean) => void} */
-function renderField(field, standing, hadFocus) {
+/** @type {(field: Field | null, status: string, hadFocus: boolean) => void} */
+function renderField(field, status, hadFocus) {
   // The strip is one stop for Tab; B and N reach the other fields.
   for (const before of all("[aria-current]", HTMLElement, strip)) {
     before.tabIndex = -1;
@@ -99,34 +99,34 @@ function renderField(field, standing, hadFocus) {
     strip.scrollLeft = current.offsetLeft - strip.clientWidth / 2;
     if (hadFocus) current.focus();
   }
-  byId("field-notes").replaceChildren(...(field ? notesOn(field, standing) : []));
+  byId("field-notes").replaceChildren(...(field ? notesOn(field, status) : []));
   button("otherFilm").hidden = !mayChangeFilm || field?.status !== "done" || Boolean(field.photo_deleted_at);
   setText(button("otherFilm"), field?.film === "thin" ? text.becomesThick : text.becomesThin);
-  button("retry").hidden = standing !== "failed";
-  button("keep").hidden = standing !== "rejected" && !(confirms && standing === "flagged");
-  button("reject").hidden = !field || standing === "rejected";
-  button("check").hidden = !confirms || field?.status !== "done" || standing === "rejected";
-  button("check").setAttribute("aria-pressed", String(standing === "checked"));
+  button("retry").hidden = status !== "failed";
+  button("keep").hidden = status !== "rejected" && !(confirms && status === "flagged");
+  button("reject").hidden = !field || status === "rejected";
+  button("check").hidden = !confirms || field?.status !== "done" || status === "rejected";
+  button("check").setAttribute("aria-pressed", String(status === "checked"));
 }
 
 /** @param {Field} field */
 function chip(field) {
-  const standing = standingOf(field);
-  const name = [fill(text.field, field), names[field.film], names[standing], ...field.warnings.map((each) => each.name)].filter(Boolean);
-  const made = element("button", { className: standing, tabIndex: -1 }, `${field.number}${SIGNS[standing] ?? ""}`);
+  const status = statusOf(field);
+  const name = [fill(text.field, field), names[field.film], names[status], ...field.warnings.map((each) => each.name)].filter(Boolean);
+  const made = element("button", { className: status, tabIndex: -1 }, `${field.number}${SIGNS[status] ?? ""}`);
   made.dataset.id = String(field.id);
   made.title = name.join(", ");
   made.setAttribute("aria-label", made.title);
   return made;
 }
 
-/** @type {(field: Field, standing: string) => HTMLElement[]} */
-function notesOn(field, standing) {
+/** @type {(field: Field, status: string) => HTMLElement[]} */
+function notesOn(field, status) {
   const notes = field.warnings.map((warning) => flagItem(warning));
   if (field.failure) notes.push(flagItem({ name: names.failed, advice: field.failure }, "danger"));
   if (field.photo_deleted_at) notes.push(element("li", {}, text.photoDeleted));
-  if (standing === "waiting") notes.push(flagItem({ name: names.waiting, advice: "" }, "info"));
-  if (standing === "rejected") {
+  if (status === "waiting") notes.push(flagItem({ name: names.waiting, advice: "" }, "info"));
+  if (status === "rejected") {
     const advice = names[store.verdicts[field.id]?.reason ?? ""];
     notes.unshift(flagItem({ name: names.rejected, advice }, "danger"));
   }

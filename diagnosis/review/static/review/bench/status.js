@@ -9,7 +9,7 @@ import { page } from "./gallery.js";
 import { isOnPage } from "./paging.js";
 import { canUndo, outbox } from "../client/outbox.js";
 import { confirms, isFieldCheck, setup, text } from "../client/setup.js";
-import { countCells, onChange, standingOf, store } from "../client/store.js";
+import { countCells, onChange, statusOf, store } from "../client/store.js";
 
 const number = new Intl.NumberFormat(document.documentElement.lang);
 
@@ -20,10 +20,10 @@ export function startStatus() {
 
 /** Whether every suspect and field is decided. The server has the last word, at signing. */
 export function isComplete() {
-  const standings = [...store.fields.values()].map(standingOf);
-  if (isFieldCheck && !standings.every((each) => ["checked", "rejected"].includes(each))) return false;
+  const statuses = [...store.fields.values()].map(statusOf);
+  if (isFieldCheck && !statuses.every((each) => ["checked", "rejected"].includes(each))) return false;
   const pending = store.review.second_look ? ["waiting"] : ["waiting", "failed", "flagged"];
-  const isPending = standings.some((each) => pending.includes(each));
+  const isPending = statuses.some((each) => pending.includes(each));
   return !isPending && !countCells((cell) => cell.undecided);
 }
 

@@ -12,7 +12,7 @@ import { onceSaved, outbox, settle, submit, submitSoon } from "./outbox.js";
 import { dismissSecondLook, secondLook, showSecondLook } from "./second-look.js";
 import { confirms, isFieldCheck, names, setup, text, urlOf, urls } from "./setup.js";
 import { renderSpecies, speciesBoxes, startSpecies } from "./species.js";
-import { countCells, countOf, groups, onChange, standingOf, store } from "./store.js";
+import { countCells, countOf, groups, onChange, statusOf, store } from "./store.js";
 import { toast } from "./toast.js";
 
 const dialog = byId("sign-dialog", HTMLDialogElement);
@@ -239,7 +239,7 @@ function blockerItem(blocker) {
     dialog.close();
     showBlocker(blocker);
   });
-  const flagged = [...store.fields.values()].filter((field) => blocker.code === "flagged" && standingOf(field) === "flagged");
+  const flagged = [...store.fields.values()].filter((field) => blocker.code === "flagged" && statusOf(field) === "flagged");
   const warnings = new Set(flagged.flatMap((field) => field.warnings.map((warning) => warning.name)));
   const badges = [...warnings].flatMap((name) => [element("span", { className: "badge warning" }, name), " "]);
   return element("li", {}, blocker.message, " ", ...badges, button);

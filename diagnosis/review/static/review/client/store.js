@@ -249,7 +249,7 @@ export const cellsOf = (field) => [...(cellsByField.get(field.id)?.values() ?? [
 export const verdictOf = (field) => store.verdicts[field.id]?.name ?? "";
 
 /** @param {Field} field */
-export function standingOf(field) {
+export function statusOf(field) {
   const verdict = verdictOf(field);
   if (verdict) return verdict;
   if (field.status !== "done") return field.status === "failed" ? "failed" : "waiting";
