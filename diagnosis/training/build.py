@@ -28,6 +28,7 @@ from diagnosis.training.metrics.evaluation import (
 )
 from diagnosis.training.models.export import export_model
 from diagnosis.training.recipe import Recipe, RecipeError
+from diagnosis.training.slide_rule import calibrate_slides
 from diagnosis.training.stages import Stages
 from diagnosis.training.synthesis.sprites import gather_supplies
 from diagnosis.vision.bundle import CARD, Bundle
@@ -71,6 +72,9 @@ class Build:
         observed = self._observe_validation(analyser)
         calibration = self._calibrate(analyser, observed)
         analyser.bundle = replace(analyser.bundle, calibration=calibration)
+        real = (row for name, rows in observed.items() if name != COMPOSED for row in rows)
+        analysed = [(field, analyser.decide(picture, seen)) for field, picture, seen in real]
+        calibration = calibrate_slides(calibration, analysed)
         (draft / CARD).write_text(self._card(analyser, observed), "utf-8")
         Bundle.seal(draft, recipe.name, recipe.design, calibration)
         # Copied without the owner-only mode that safetensors gives its files.
@@ -104,7 +108,10 @@ class Build:
 
     def _calibrate(self, analyser: Analyser, observed: Observed) -> Calibration:
         """Each source counts as one lab, however many sets it has."""
-        labs = {name: source.name for source in self.recipe.sources for name in source.fields}
+        sources = self.recipe.sources
+        labs = {
+            name: source.name for source in sources for name in (*source.fields, *source.photos)
+        }
         by_lab: dict[str, list[tuple[LabelledField, Observation]]] = {}
         for name, rows in observed.items():
             by_lab.setdefault(labs.get(name, name), []).extend((row[0], row[2]) for row in rows)

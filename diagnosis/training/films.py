@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from diagnosis.training.data.corpus import Corpus, read_corpus
-from diagnosis.training.data.scenes import DRAWN, Scene, balance
+from diagnosis.training.data.scenes import DRAWN, balance
 from diagnosis.training.labels.fields import LabelledCell
 from diagnosis.training.loop import fit
 from diagnosis.training.metrics.tables import markdown_table
@@ -25,7 +25,7 @@ from diagnosis.training.models.export import export_graph
 from diagnosis.training.recipe import RECIPES, read_recipe
 from diagnosis.training.sampling.augment import beyond_rim, clutter, rephotograph, restain
 from diagnosis.training.schedule import Schedule
-from diagnosis.training.thick.scenes import make_thick_scene
+from diagnosis.training.thick.scenes import evenly_lit_scene
 from diagnosis.training.thick.seeding import ThickSupplies, crowd_scene, seed_thick_scene
 from diagnosis.vision.analysis import INFECTED, THICK, THIN, WHITE_CELL
 from diagnosis.vision.arrays import Array, Pixels
@@ -127,11 +127,11 @@ def film_loss(model: nn.Module, batch: tuple[Pixels, Array, Array]) -> Tensor:
 
 def make_examples(rng: np.random.Generator, sides: dict[str, Corpus]) -> list[Example]:
     examples = [
-        Example.of(THIN, name, even_light(picture, THIN_SIDE / _lit_side(picture)))
+        Example.of(THIN, name, even_light(picture, THIN_SIDE / picture.lighting.longer_side))
         for name, picture in _thin_pictures(rng, sides[THIN])
     ]
     real = [
-        _thick_scene(decode(field.image.read_bytes()), field.cells, name)
+        evenly_lit_scene(decode(field.image.read_bytes()), field.cells, name)
         for name, fields in sides[THICK].fields.items()
         for field in tqdm(fields, name, leave=False, mininterval=2)
     ]
@@ -140,7 +140,7 @@ def make_examples(rng: np.random.Generator, sides: dict[str, Corpus]) -> list[Ex
         parasites, white_cells = rng.integers((60, 16)).tolist()
         drawn = draw_thick_field(seed, parasites=parasites, white_cells=white_cells)
         cells = tuple(LabelledCell(cell.box, cell.label) for cell in drawn.cells)
-        scenes.append(_thick_scene(Picture.of(drawn.pixels), cells, DRAWN))
+        scenes.append(evenly_lit_scene(Picture.of(drawn.pixels), cells, DRAWN))
     for compose in (crowd_scene, seed_thick_scene):
         for index in rng.integers(len(real), size=COMPOSED_FIELDS):
             scenes.append(replace(compose(rng, real[index], supplies), source=compose.__name__))
@@ -191,16 +191,6 @@ def _thin_pictures(rng: np.random.Generator, corpus: Corpus) -> Iterator[tuple[s
         count = int(np.exp(rng.uniform(1, 5.5)))
         drawn = draw_field(seed, red_cells=count, infected=int(count * rng.random() ** 3))
         yield DRAWN, Picture.of(drawn.pixels)
-
-
-def _lit_side(picture: Picture) -> int:
-    x0, y0, x1, y1 = picture.lighting.window
-    return max(x1 - x0, y1 - y0)
-
-
-def _thick_scene(picture: Picture, cells: tuple[LabelledCell, ...], source: str) -> Scene:
-    scene = make_thick_scene(picture, cells, source)
-    return replace(scene, pixels=even_light(picture, max(scene.pixels.shape) / _lit_side(picture)))
 
 
 def _cut(example: Example, middle: Array, extent: float, angle: float, side: int) -> Pixels:

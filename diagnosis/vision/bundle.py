@@ -16,8 +16,9 @@ MODEL_NAMES = ("cells", "infected", "classifier")
 FILES = (CARD, *(f"{name}.{kind}" for name in MODEL_NAMES for kind in ("onnx", "safetensors")))
 STARTER = Path(__file__).parent.parent / "starter"
 STARTERS = {THIN: STARTER, THICK: STARTER / "thick"}
-# The least share of parasites that a released starter has found in a lab that it never saw.
-UNSEEN_LAB_SENSITIVITY = 0.58
+# The least share of parasites that these networks have found in a lab that they never saw, of
+# either film: see docs/developer/performance.md.
+UNSEEN_LAB_SENSITIVITY = 0.71
 
 
 class BundleError(ValueError):

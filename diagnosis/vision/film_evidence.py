@@ -43,8 +43,7 @@ class FilmEvidence:
 
 
 def weigh_films(picture: Picture, graph: Graph | None = None) -> FilmEvidence:
-    x0, y0, x1, y1 = picture.lighting.window
-    views = cut_views(even_light(picture, VIEW * ZOOM / max(x1 - x0, y1 - y0)))
+    views = cut_views(even_light(picture, VIEW * ZOOM / picture.lighting.longer_side))
     return FilmEvidence.of((graph or _shipped_graph())(np.stack(views)[None])[0])
 
 

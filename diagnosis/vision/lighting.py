@@ -35,6 +35,11 @@ class Lighting:
     shading: Array | None = None
 
     @property
+    def longer_side(self) -> int:
+        x0, y0, x1, y1 = self.window
+        return max(x1 - x0, y1 - y0)
+
+    @property
     def gain(self) -> float:
         return stain_gain(self.density)
 

@@ -48,8 +48,7 @@ def find_white_cells(
 
 def guess_cell_size(lighting: Lighting, evidence: FilmEvidence | None = None) -> float:
     """A white cell's likely width, from the lit area's size, unless the photo looks enlarged."""
-    x0, y0, x1, y1 = lighting.window
-    across = max(x1 - x0, y1 - y0)
+    across = lighting.longer_side
     # A disc lights 79% of its square. The more of it the frame cuts off, the more is lit.
     cells = np.interp(lighting.lit_share, (0.82, 0.97), (CELLS_ACROSS_DISC, CELLS_ACROSS_FRAME))
     if evidence and evidence.cells_across * evidence.spread < ENLARGED * cells:

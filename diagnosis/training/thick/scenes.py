@@ -1,6 +1,7 @@
 """Prepares a labelled thick-film field for training."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from diagnosis.vision.analysis import ARTEFACT, INFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, contain, sizes
 from diagnosis.vision.crops import CELL
+from diagnosis.vision.film_evidence import even_light
 from diagnosis.vision.images import Picture, decode
 from diagnosis.vision.lighting import WHITE
 from diagnosis.vision.pipeline import QUICK_SIDE
@@ -57,6 +59,13 @@ def make_thick_scene(picture: Picture, cells: tuple[LabelledCell, ...], source: 
     unboxed = np.zeros(pixels.shape[:2], np.uint8)
     stages = np.full(len(labels), "", "U12")
     return Scene(REAL, pixels, np.vstack([boxes, nuclei, specks]), labels, stages, unboxed, source)
+
+
+def evenly_lit_scene(picture: Picture, cells: tuple[LabelledCell, ...], source: str = "") -> Scene:
+    """The same scene with its clouds and its stain as photographed, to compose whole photos."""
+    scene = make_thick_scene(picture, cells, source)
+    scale = max(scene.pixels.shape) / picture.lighting.longer_side
+    return replace(scene, pixels=even_light(picture, scale))
 
 
 def parasite_boxes(boxes: Boxes) -> Boxes:

@@ -38,7 +38,7 @@ def test_a_drawn_crescent_is_long_and_whole():
 
 
 def test_only_altered_cells_change_and_each_infected_one_is_darkened():
-    scene, supplies = healthy_scene(), Supplies([[DOT]], [], [], [], [], [])
+    scene, supplies = healthy_scene(), Supplies([[DOT]], [], [], [], [], [], [DOT[4:-4, 4:-4]])
     labels, stages = set(), set()
     for seed in range(8):
         seeded = seed_scene(np.random.default_rng(seed), scene, supplies)

@@ -1,5 +1,9 @@
+import json
+import os
 import subprocess
 import sys
+
+import pytest
 
 MANY_SIZES = """
 import itertools, numpy, psutil
@@ -18,3 +22,30 @@ def test_memory_does_not_grow_with_every_new_size_of_field():
     printed = subprocess.check_output([sys.executable, "-c", MANY_SIZES], text=True)
     megabytes = list(map(int, printed.split()))
     assert megabytes[-1] - megabytes[32] < 40
+
+
+ANALYSE = """
+import json
+from diagnosis.vision.bundle import STARTERS, Bundle
+from diagnosis.vision.images import Picture
+from diagnosis.vision.pipeline import Analyser
+from diagnosis.vision.synthetic import draw_field
+from diagnosis.vision.thick_synthetic import draw_thick_field
+
+fields = draw_field(4, red_cells=40, infected=8), draw_thick_field(4, parasites=12)
+for folder, field in zip(STARTERS.values(), fields):
+    analysis = Analyser(Bundle.open(folder), 1).analyse(Picture.of(field.pixels))
+    print(json.dumps([[cell.label, cell.p_infected] for cell in analysis.cells]))
+"""
+
+
+@pytest.mark.starter
+def test_an_older_processor_makes_the_same_calls():
+    def calls(instructions):
+        settings = os.environ | {"ONEDNN_MAX_CPU_ISA": instructions}
+        printed = subprocess.check_output([sys.executable, "-c", ANALYSE], text=True, env=settings)
+        return [cell for line in printed.splitlines() for cell in json.loads(line)]
+
+    newest = calls("ALL")
+    assert sum(label == "infected" for label, _ in newest) >= 18
+    assert calls("AVX") == [[label, pytest.approx(p, abs=0.001)] for label, p in newest]
