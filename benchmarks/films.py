@@ -17,7 +17,7 @@ from benchmarks.tables import print_heading, print_row
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.vision.analysis import THICK, THIN
 from diagnosis.vision.bundle import STARTERS, Bundle
-from diagnosis.vision.film_classification import observe_any
+from diagnosis.vision.film_classification import UNKNOWN_FILM, observe_any
 from diagnosis.vision.images import decode, encode
 from diagnosis.vision.pipeline import Analyser
 
@@ -28,16 +28,17 @@ def starter(film: str) -> Analyser:
 
 
 def told(data: bytes) -> str:
-    return observe_any(data, starter)[0].bundle.film
+    analyser, _, seen = observe_any(data, starter)
+    return UNKNOWN_FILM if UNKNOWN_FILM in seen.flags else analyser.bundle.film
 
 
 def seconds(path: Path) -> float:
     pixels = decode(path.read_bytes()).pixels
     zoom = (12e6 / pixels[..., 0].size) ** 0.5
     data = encode(cv2.resize(pixels, None, fx=zoom, fy=zoom))
-    started = time.perf_counter()
+    started = time.process_time()
     told(data)
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def main(data: Path) -> None:
@@ -46,13 +47,14 @@ def main(data: Path) -> None:
         for labels in sorted(data.rglob("test.json"))
     }
     sets["thick/unlabelled"] = sorted((data / "thick/unlabelled").glob("*.jpg"))
-    print_heading(["Set", "Photos", "Told rightly"])
+    print_heading(["Set", "Photos", "Told rightly", "Not told"])
     for name, photos in sets.items():
         film = THICK if name.startswith("thick/") else THIN
-        print_row([name, len(photos), sum(told(path.read_bytes()) == film for path in photos)])
+        calls = [told(path.read_bytes()) for path in photos]
+        print_row([name, len(photos), calls.count(film), calls.count(UNKNOWN_FILM)])
     timed = {THIN: sets["phone"][:9], THICK: sorted(data.glob("thick/unlabelled/nlm-*.jpg"))}
     for film, photos in timed.items():
-        print(f"{film}: median {statistics.median(map(seconds, photos)):.2f} s")
+        print(f"{film}: median {statistics.median(map(seconds, photos)):.2f} s of processor time")
 
 
 if __name__ == "__main__":

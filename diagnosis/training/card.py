@@ -59,7 +59,7 @@ def write_card(
 def _start(recipe: Recipe, parent: Bundle | None) -> str:
     if parent:
         return (
-            f"All three were fine-tuned from `{parent.name}`, so the terms on its card apply too."
+            f"The models were fine-tuned from `{parent.name}`, so the terms on its card apply too."
         )
     classifier = "ImageNet" if recipe.pretrained else "random"
     return f"The detectors began with random weights, and the classifier with {classifier} ones."

@@ -71,6 +71,17 @@ class Recipe:
             raise RecipeError(f"No source of the recipe lists {name}.")
         return replace(self, sources=kept)
 
+    def skipping(self, stages: list[str]) -> "Recipe":
+        """The recipe with no steps for these stages, so that they leave their model as it is."""
+        schedules, fine_tuning = (
+            {
+                name: replace(each, steps=0) if name in stages else each
+                for name, each in table.items()
+            }
+            for table in (self.schedules, self.fine_tuning)
+        )
+        return replace(self, schedules=schedules, fine_tuning=fine_tuning)
+
     def for_parent(self, parent: Bundle) -> "Recipe":
         networks = attrgetter("detector", "backbone", "names_stages")
         if networks(parent.design) != networks(self.design):

@@ -12,9 +12,8 @@ from torch import nn
 from tqdm import tqdm
 
 from diagnosis.training.data.corpus import Corpus, training_scenes
-from diagnosis.training.data.missed_labels import doubt_unmarked
 from diagnosis.training.data.model_boxes import CellBoxer
-from diagnosis.training.data.scenes import NEGATIVE_PHOTO, REAL, UNBOXED, Scene
+from diagnosis.training.data.scenes import REAL, UNBOXED, Scene
 from diagnosis.training.loop import Batch, fit
 from diagnosis.training.models.classifier import Classifier
 from diagnosis.training.models.networks import (
@@ -29,9 +28,8 @@ from diagnosis.training.sampling.crop_pools import CropSampler
 from diagnosis.training.sampling.tiles import ALL_CELLS, INFECTED_CELLS, TileSampler
 from diagnosis.vision.analysis import CLASSES, INFECTED, UNINFECTED
 from diagnosis.vision.bundle import Bundle
-from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.prefilter import stain
-from diagnosis.vision.runtime import Graph
+from diagnosis.vision.runtime import Graph, load_graphs
 
 # How many times likelier a sure mistake is to be drawn than a cell that gave no trouble.
 HARD_NEGATIVE_WEIGHT = 30
@@ -91,21 +89,13 @@ class Stages:
 
     @cached_property
     def _scenes(self) -> list[Scene]:
-        if self._analyser:
-            return self._make_scenes(self._analyser.graphs.cells)
+        if self.parent:
+            return self._make_scenes(load_graphs(self.parent, torch.get_num_threads()).cells)
         return self._make_scenes(eager_graph(self.cells()) if self.corpus.needs_boxer() else None)
 
     def _make_scenes(self, detector: Graph | None) -> list[Scene]:
         boxer = CellBoxer(detector, self.recipe.design) if detector else None
-        real = self.corpus.real_scenes(boxer)
-        if self._analyser:
-            real = [doubt_unmarked(scene, self._analyser.look) for scene in real]
-        return training_scenes(self.corpus, self.recipe, self.seed, real)
-
-    @cached_property
-    def _analyser(self) -> Analyser | None:
-        """The parent's."""
-        return self.parent and Analyser(self.parent, torch.get_num_threads())
+        return training_scenes(self.corpus, self.recipe, self.seed, boxer)
 
     def _tiles(self, model: str, scenes: list[Scene]) -> Callable[[np.random.Generator, int], Any]:
         design = self.recipe.design
@@ -163,7 +153,6 @@ def favour_mistakes(model: nn.Module, sampler: CropSampler) -> None:
             weights = 1 + HARD_POSITIVE_WEIGHT * (1 - infected)
         else:
             # The very surest "mistakes" are often the labeller's, so they weigh no more.
-            trusted = (infected < 0.97) | (pool.kind == NEGATIVE_PHOTO)
-            mistakes = np.minimum(4 * infected, 1) * trusted
+            mistakes = np.minimum(4 * infected, 1) * (infected < 0.97)
             weights = 1 + HARD_NEGATIVE_WEIGHT * mistakes + 2 * scored
         pool.weights = pool.weights * weights / (pool.weights * weights).sum()

@@ -66,6 +66,8 @@ LEAST_CELL_SIZES = {THIN: 0.9 * CELL, THICK: 0.8 * CELL}
 # A cell whose log-odds of infection lie between these gets test-time augmentation (TTA): its
 # logits are averaged over four turned and mirrored views.
 TTA_LOG_ODDS = (-2.5, 3.5)
+# In a thick film the detector has most say, and TTA makes no suspect of a speck that scores less.
+LEAST_TTA_SCORE = 0.1
 # At most this many stained objects are raised to doubtful, so that dirt cannot fill the gallery.
 MOST_UNEXPLAINED = 3
 # What a photo is flagged when it is read as a film that it is less likely than this to show.
@@ -218,7 +220,9 @@ class Analyser:
         )
         boxes, extents = found.boxes, thick_crop_extents(found.boxes)
         crops = cut_cells(field.pixels, boxes, extents)
-        probabilities, _, features = self._classify(crops, np.ones(len(boxes), bool))
+        probabilities, _, features = self._classify(
+            crops, np.ones(len(boxes), bool), found.scores >= LEAST_TTA_SCORE
+        )
         quality = measure_thick_quality(field)
         after_white = np.arange(len(boxes)) - found.white_cells
         return Observation(
@@ -276,11 +280,13 @@ class Analyser:
             quality=quality,
         )
 
-    def _classify(self, crops: Pixels, wanted: Array) -> tuple[Array, Array, Array]:
+    def _classify(
+        self, crops: Pixels, wanted: Array, with_tta: Array | bool = True
+    ) -> tuple[Array, Array, Array]:
         """Classify the `wanted` crops. The others are taken as uninfected."""
         probabilities = np.eye(len(CLASSES))[np.full(len(crops), CLASSES.index(UNINFECTED))]
         guesses = np.full(len(crops), UNINFECTED, object)
-        logits, pooled = self._outputs(crops[wanted])
+        logits, pooled = self._outputs(crops[wanted], (wanted & with_tta)[wanted])
         classes, stages = np.split(logits, [len(CLASSES)], axis=1)
         probabilities[wanted] = _softmax(classes)
         guesses[wanted] = best_guesses(probabilities[wanted], _softmax(stages))
@@ -288,10 +294,10 @@ class Analyser:
         features[wanted] = pooled
         return probabilities, guesses, features
 
-    def _outputs(self, crops: Pixels) -> tuple[Array, Array]:
+    def _outputs(self, crops: Pixels, with_tta: Array | bool = True) -> tuple[Array, Array]:
         """Give the logits and the features, averaged over four views for an uncertain cell."""
         logits, features = (each.astype(float) for each in self.graphs.classifier(crops))
-        again = needs_tta(infected_log_odds(_softmax(logits[:, : len(CLASSES)])))
+        again = with_tta & needs_tta(infected_log_odds(_softmax(logits[:, : len(CLASSES)])))
         chosen = crops[again]
         views = [chosen[:, ::-1, ::-1], chosen.swapaxes(1, 2), chosen.swapaxes(1, 2)[:, ::-1, ::-1]]
         others = self.graphs.classifier(np.concatenate(views))

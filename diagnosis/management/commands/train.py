@@ -27,6 +27,13 @@ class Command(BaseCommand):
         parser.add_argument(
             "--leave-out", metavar="SET", help="train without the source that lists this set"
         )
+        parser.add_argument(
+            "--skip",
+            action="append",
+            default=[],
+            choices=STAGES,
+            help="leave this stage's model as it is; may be given more than once",
+        )
         parser.add_argument("--seed", type=int, default=0)
         parser.add_argument("--work", type=Path, help="where checkpoints go (default: OUT.work)")
         parser.add_argument(
@@ -70,7 +77,7 @@ class Command(BaseCommand):
 
 def recipe(options: dict[str, Any]) -> Recipe:
     path = Path(options["recipe"])
-    whole = read_recipe(path if path.suffix else RECIPES / f"{path}.toml")
+    whole = read_recipe(path if path.suffix else RECIPES / f"{path}.toml").skipping(options["skip"])
     return whole.without(options["leave_out"]) if options["leave_out"] else whole
 
 

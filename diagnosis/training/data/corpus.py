@@ -13,7 +13,6 @@ from diagnosis.training.data.model_boxes import CellBoxer
 from diagnosis.training.data.photos import label_photo
 from diagnosis.training.data.scenes import (
     NEGATIVE,
-    NEGATIVE_PHOTO,
     PHOTO,
     REAL,
     Scene,
@@ -66,10 +65,8 @@ class Corpus:
                 scenes += [replace(scene, source=name) for scene in _boxed_scenes(progress)]
             elif boxer:
                 kind = REAL if any(labelled.cells for labelled in fields) else NEGATIVE
-                positive = {labelled.patient for labelled in fields if labelled.cells}
+                kind = PHOTO if name in self.photo_sets else kind
                 for labelled in progress:
-                    if name in self.photo_sets:
-                        kind = PHOTO if labelled.patient in positive else NEGATIVE_PHOTO
                     picture = decode(labelled.image.read_bytes())
                     if found := boxer(picture, labelled.cells):
                         scenes.append(replace(make_scene(kind, picture, *found), source=name))
@@ -150,9 +147,11 @@ def composed_scenes(
     ]
 
 
-def training_scenes(corpus: Corpus, recipe: Recipe, seed: int, real: list[Scene]) -> list[Scene]:
-    """The `real` scenes, and those that are made up from them and from the single cells."""
-    rng, donors = np.random.default_rng(seed), corpus.donors()
+def training_scenes(
+    corpus: Corpus, recipe: Recipe, seed: int, boxer: CellBoxer | None
+) -> list[Scene]:
+    rng = np.random.default_rng(seed)
+    real, donors = corpus.real_scenes(boxer), corpus.donors()
     supplies = gather_supplies(real, donors, corpus.cells)
     composed = composed_scenes(rng, supplies, donors, recipe.composed_scenes)
     drawn = [drawn_scene(rng) for _ in range(max(recipe.composed_scenes // 20, 2))]

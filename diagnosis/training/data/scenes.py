@@ -18,8 +18,6 @@ from diagnosis.vision.stained_objects import cell_colour
 # Where a scene comes from.
 REAL = "real"
 PHOTO = "photo"
-# Of a patient with no parasite in any photo, so that a false alarm there is surely false.
-NEGATIVE_PHOTO = "negative photo"
 # From a set that marks nothing, and so is taken to hold no parasite.
 NEGATIVE = "negative"
 COMPOSED = "composed"

@@ -9,7 +9,6 @@ from diagnosis.training.data.scenes import (
     COMPOSED,
     DRAWN,
     NEGATIVE,
-    NEGATIVE_PHOTO,
     PHOTO,
     REAL,
     SEEDED,
@@ -43,10 +42,8 @@ SHARES = {
     (NEGATIVE, UNINFECTED): 0.09,
     (NEGATIVE, UNBOXED): 0.035,
     (PHOTO, INFECTED): 0.13,
-    (PHOTO, UNINFECTED): 0.1,
-    (PHOTO, UNBOXED): 0.015,
-    (NEGATIVE_PHOTO, UNINFECTED): 0.13,
-    (NEGATIVE_PHOTO, UNBOXED): 0.02,
+    (PHOTO, UNINFECTED): 0.22,
+    (PHOTO, UNBOXED): 0.03,
     (COMPOSED, INFECTED): 0.05,
     (COMPOSED, UNINFECTED): 0.05,
     (COMPOSED, WHITE_CELL): 0.004,
@@ -95,9 +92,9 @@ def label_likelihood(kind: str, label: str, stage: str = "") -> Array:
     if label == UNBOXED:
         # Some public fields leave their doubtful parasites unboxed.
         probabilities |= {UNINFECTED: 1.0, WHITE_CELL: 1.0, ARTEFACT: 1.0}
-        probabilities[INFECTED] = 0.08 if kind in (REAL, PHOTO) else 0.005
-    elif label == UNINFECTED and kind not in (DRAWN, NEGATIVE_PHOTO):
-        probabilities[INFECTED] = 0.03 if kind == PHOTO else 0.005
+        probabilities[INFECTED] = 0.08 if kind == REAL else 0.005
+    elif label == UNINFECTED and kind != DRAWN:
+        probabilities[INFECTED] = 0.005
     elif label == INFECTED and not stage and kind in (SINGLE, COMPOSED, SEEDED):
         probabilities[UNINFECTED] = 0.02 if kind == SINGLE else 0.008
     stages = np.ones(len(STAGES))
@@ -156,7 +153,7 @@ def _augmented(rng: np.random.Generator, pool: Pool, index: int) -> Pixels:
     shift = rng.normal(0, 2, 2)
     place = np.array([x + shift[0], y + shift[1], extent * np.exp(rng.normal(0, 0.11))])
     crop = cut_turned(pool.rasters[index], place, rng.uniform(0, 360))
-    if pool.kind not in (SINGLE, PHOTO, NEGATIVE_PHOTO):
+    if pool.kind != SINGLE:
         crop = stipple(rng, crop, CELL)
     crop = recolour(rng, crop, pool.cell_colours[index])
     crop = rephotograph(rng, restain(rng, cv2.flip(crop, 1) if rng.random() < 0.5 else crop))

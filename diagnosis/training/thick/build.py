@@ -80,9 +80,9 @@ class ThickBuild(Build):
             for name, rows in observed.items()
         }
         tests: dict[str, Report] = {}
-        for names in recipe.reports.values():
+        for group, names in recipe.reports.items():
             reports = evaluate_thick(analyser, [self.data / name for name in names])
-            tests |= dict(zip([*names, "pooled"], reports.values(), strict=False))
+            tests |= dict(zip([*names, f"{group}, pooled"], reports.values(), strict=False))
         card = CARD.read_text("utf-8").format(
             recipe=recipe,
             seed=self.seed,

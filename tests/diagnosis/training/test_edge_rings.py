@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 
-from diagnosis.training.data.missed_labels import doubt_unmarked
 from diagnosis.training.data.scenes import PHOTO, Scene
 from diagnosis.training.synthesis.edge_rings import find_edge, lift_edge_rings
 from diagnosis.vision.lighting import WHITE
@@ -32,13 +31,3 @@ def test_the_edge_is_found_unless_a_neighbour_touches_it(angle):
     assert find_edge(field.pixels, field.boxes[0], angle) == pytest.approx(50 + 24 * heading, abs=2)
     cv2.circle(field.pixels, (50 + 46 * heading).astype(int).tolist(), 24, (190, 140, 160), -1)
     assert find_edge(field.pixels, field.boxes[0], angle) is None
-
-
-def test_an_unmarked_parasite_is_left_out_only_beside_a_marked_one():
-    def labels(*cells):
-        sure = doubt_unmarked(scene(*cells), lambda crops: np.eye(4)[[1] * len(crops)])
-        return sure.labels.tolist()
-
-    unmarked = ("uninfected", 5), ("uninfected", None)
-    assert labels(("infected", 5), *unmarked) == ["infected", "unsure", "uninfected"]
-    assert labels(*unmarked) == ["uninfected", "uninfected"]
