@@ -134,7 +134,7 @@ def register(
     if version.reference != reference and (reference or not version.reference.startswith(LEARNT)):
         version.reference, version.commit = reference, ""
         version.save(update_fields=["reference", "commit"])
-    if version.unseen_sensitivity is None:
+    if version.unseen_sensitivity != bundle.unseen_sensitivity:
         version.unseen_sensitivity = bundle.unseen_sensitivity
         version.save(update_fields=["unseen_sensitivity"])
     return version

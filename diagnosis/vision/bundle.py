@@ -16,9 +16,8 @@ MODEL_NAMES = ("cells", "infected", "classifier")
 FILES = (CARD, *(f"{name}.{kind}" for name in MODEL_NAMES for kind in ("onnx", "safetensors")))
 STARTER = Path(__file__).parent.parent / "starter"
 STARTERS = {THIN: STARTER, THICK: STARTER / "thick"}
-# The least share of parasites that these networks have found in a lab that they never saw, of
-# either film: see docs/developer/performance.md.
-UNSEEN_LAB_SENSITIVITY = 0.71
+# The share of parasites that these networks found in a lab that they never saw: see the README.
+UNSEEN_LAB_SENSITIVITY = {THIN: 0.76, THICK: 0.71}
 
 
 class BundleError(ValueError):
@@ -102,7 +101,7 @@ class Bundle:
     @property
     def unseen_sensitivity(self) -> float:
         """The sensitivity to expect in a lab that the models never saw."""
-        return min(self.calibration.sensitivity, UNSEEN_LAB_SENSITIVITY)
+        return min(self.calibration.sensitivity, UNSEEN_LAB_SENSITIVITY[self.film])
 
     @property
     def card(self) -> str:
