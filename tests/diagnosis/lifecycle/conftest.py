@@ -25,3 +25,9 @@ def expert(make_member, other_site):
     user = make_member("expert", other_site, Role.REVIEWER)
     user.memberships.update(takes_referrals=True)
     return user
+
+
+@pytest.fixture(autouse=True)
+def _stay_signed_in(settings):
+    """A long run rolls back each renewal of a sign-in, which would end after half an hour."""
+    settings.SESSION_COOKIE_AGE = 24 * 3600
