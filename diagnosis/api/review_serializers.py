@@ -10,8 +10,8 @@ from rest_framework import serializers
 from diagnosis import films, signals
 from diagnosis.analysis import flags
 from diagnosis.api.findings import FindingSerializer
-from diagnosis.models import Field, Label, Outcome, Reading, Slide, Species, Stage
-from diagnosis.results import snapshot, wording
+from diagnosis.models import Field, Label, Outcome, Reading, Species, Stage
+from diagnosis.results import direct, snapshot, wording
 from diagnosis.review import blockers, gallery, readings, totals_cache
 from diagnosis.review.actions import ThickTotals, ThinTotals
 from diagnosis.review.labelling import Applied
@@ -247,7 +247,8 @@ class Review(ReviewSummary, Progress):
         if not reading.is_diagnostic:  # Another test would give the answer away.
             taken |= {"rapid_test": ""}
         found = wording.cautions(finding, taken)
-        if taken["rapid_test"] in Slide.REACTIVE and finding.outcome == Outcome.NONE_SEEN:
+        is_clear = finding.outcome == Outcome.NONE_SEEN
+        if reading.is_diagnostic and is_clear and direct.has_reactive_test(reading.slide):
             found.append(_("The film and the rapid test disagree. Look again before you sign."))
         answers = signals.signing_shown.send(Reading, reading=reading, finding=finding)
         return found + [text for _receiver, text in answers if text]

@@ -66,6 +66,7 @@ def void_slide(slide: Slide, user: User, *, reason: str, patient: str = "") -> S
     lifecycle.require(Operation.VOID, slide, user)
     note = notes.write(slide, Note.Kind.VOIDED, reason, user)
     was_urgent = slide.counted_urgent or bool(slide.result and slide.result.urgent)
+    signed = slide.result
     latest = voiding.void_result(slide, user, note).reading
     # The code stays, since results print it. With the old key at its end, a search still finds it.
     slide.code_key = f"{Slide.VOID_KEY}{slide.pk}-{slide.code_key}"[: codes.MAX_KEY_LENGTH]
@@ -79,7 +80,11 @@ def void_slide(slide: Slide, user: User, *, reason: str, patient: str = "") -> S
         _refile(list(slide.fields.order_by("number")), slide, target, note, user)
         target.collected_at = slide.collected_at
         target.counted_urgent |= was_urgent
-        target.save(update_fields=["collected_at", "counted_urgent"])
+        if signed and signed.is_rapid_test:
+            target.rapid_test = slide.rapid_test
+        if signed and signed.is_from_paper:  # Or a past day's test would pass for today's.
+            target.collected_at = slide.taken_at
+        target.save(update_fields=["collected_at", "counted_urgent", "rapid_test"])
         after["slide"] = target.pk
     audit.record("slide.voided", slide, site=slide.site, actor=user, after=after)
     return target

@@ -23,7 +23,11 @@ from labsite.models import Role, Site, User
 
 OF_PATIENT = ("name", "sex", "born_on", "age", "age_unit")
 OLD_SAMPLE = "old_sample"
-QUESTIONS = ("likely_duplicate", "other_details", "second_request", "order_number_used", OLD_SAMPLE)
+SECOND_RAPID_TEST = "second_rapid_test"
+QUESTIONS = (
+    *("likely_duplicate", "other_details", "second_request", "order_number_used"),
+    *(OLD_SAMPLE, SECOND_RAPID_TEST),
+)
 # A sample that was collected this long before it was received probably has the wrong year.
 OLDEST_SAMPLE = timedelta(days=180)
 SECOND_REQUEST_WITHIN = timedelta(hours=4)
@@ -58,8 +62,7 @@ def create(
     require_role(user, site, Role.MICROSCOPIST)
     today = timezone.localdate(received_at, site.zone)
     counter = _locked_counter(site, today.year)
-    entered = json.dumps([site.pk, user.pk, key, values], sort_keys=True, default=str)
-    digest = salted_hmac(__name__, entered, algorithm="sha256").hexdigest()
+    digest = digest_of(site, user, key, values)
     if key and (earlier := RequestKey.objects.filter(digest=digest).first()):
         return earlier.slide, False
 
@@ -78,7 +81,7 @@ def create(
     identity = known.identity if known else None
     for new_code in (code, "" if known else patient_code):
         codes.refuse_misscanned(new_code)
-    for question in _questions(site, user, identity, person, values.get("order_number", ""), today):
+    for question in _questions(site, user, identity, person, values, today):
         if question.code not in confirmed:
             raise question
 
@@ -101,6 +104,12 @@ def create(
     if key:
         RequestKey.objects.create(site=site, slide=slide, digest=digest)
     return slide, True
+
+
+def digest_of(site: Site, user: User, key: str, values: dict[str, Any]) -> str:
+    """What a `RequestKey` holds."""
+    entered = json.dumps([site.pk, user.pk, key, values], sort_keys=True, default=str)
+    return salted_hmac(__name__, entered, algorithm="sha256").hexdigest()
 
 
 def add_to_record(
@@ -182,7 +191,7 @@ def _questions(
     user: User,
     identity: PatientIdentity | None,
     person: dict[str, Any],
-    order_number: str,
+    values: dict[str, Any],
     today: date,
 ) -> Iterator[NeedsConfirmation]:
     name, sex, born_on = person["name"], person.get("sex", ""), _birth(person, today)
@@ -199,7 +208,13 @@ def _questions(
         if waiting := recent.filter(patient=identity.patient_id).first():
             message = _("This patient’s slide %(code)s is already waiting to be read.")
             yield NeedsConfirmation("second_request", message % {"code": waiting.code})
-    if order_number := clean_text(order_number, "order_number"):
+        if values.get("rapid_test") and (issued := direct.rapid_test_near(identity.patient, now)):
+            message = _(
+                "This patient’s rapid test is already issued, as %(code)s. Unless another was "
+                "done, leave it out here, or it counts twice."
+            )
+            yield NeedsConfirmation(SECOND_RAPID_TEST, message % {"code": issued.code})
+    if order_number := clean_text(values.get("order_number", ""), "order_number"):
         recent = slides.filter(created_at__gte=now - ORDER_NUMBERS_KEPT)
         if used := recent.filter(order_number__iexact=order_number).first():
             message = _("Slide %(code)s already has this order number.")

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from diagnosis.films import Finding
 from diagnosis.models import Delivery, Outcome, Patient, Result, Slide
 from diagnosis.models.slides import blinded
-from diagnosis.patients import clearance, illness
+from diagnosis.patients import clearance, illness, series
 from diagnosis.results import delivery, wording
 from labsite.formats import percent
 from labsite.models import User
@@ -72,6 +72,14 @@ def latest_in_illness(history: list[Entry]) -> Entry | None:
     """The newest smear that has a result, if it belongs to an illness."""
     read = [e for e in history if e.result and e.result.outcome in CONCLUSIVE]
     return read[-1] if read and read[-1].progress else None
+
+
+def may_be_failing(latest: Entry | None, day: date) -> bool:
+    """Whether parasites persist in `latest_in_illness`, and that is still news on `day`."""
+    if not (latest and latest.result and latest.progress and latest.progress.is_still_positive):
+        return False
+    is_recent = day - timezone.localdate(latest.result.signed_at) <= series.LAPSES_AFTER
+    return is_recent or illness.is_open(latest.began, day)
 
 
 def points(history: list[Entry]) -> list[dict[str, Any]]:

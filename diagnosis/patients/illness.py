@@ -63,7 +63,7 @@ def places(tests: Iterable[Test]) -> list[Place]:
             kinds = set()
         if test.stated == NEW:
             is_follow_up = False
-        elif kinds and test.is_rapid not in kinds:
+        elif kinds and test.is_rapid not in kinds and (began or not test.is_positive):
             # A slide that confirms the day's rapid test counts as that test did.
             pass
         elif began:

@@ -34,6 +34,10 @@ RELATIONS = _meanings(
     junior="jr jnr junior",
     senior="sr snr senior",
 )
+SEX_OF_RELATION = _meanings(
+    male="son fils boy garcon father pere papa baba husband",
+    female="daughter fille girl mother mere maman mama wife",
+)
 NUMBERS = {
     word: str(number)
     for number, words in enumerate(
@@ -41,7 +45,12 @@ NUMBERS = {
     )
     for word in words.split()
 }
-ABBREVIATED = {r"\b[bsdc]/o\b": "baby", r"\bw/o\b": "wife", r"\bnouveau[ -]n[eé]e?\b": "baby"}
+ABBREVIATED = {
+    r"\b[bc]/o\b|\bnouveau[ -]n[eé]e?\b": "baby",
+    r"\bs/o\b": "son",
+    r"\bd/o\b": "daughter",
+    r"\bw/o\b": "wife",
+}
 LINKS = {"of", "de", "du", "wa"}
 
 
@@ -63,7 +72,9 @@ class Name:
         text = re.sub(r"(?:\b[tj])?(\d+)(?:(?:st|nd|rd|th|er|e)\b)?", r" \1 ", text, flags=re.I)
         written = name_search.words(text)
         relations = {RELATIONS[word] for word in written if word in RELATIONS}
-        sexes = {TITLES[word] for word in written if word in TITLES} - {"either"}
+        # In "Baby of Mrs Akello", the title is not the patient's.
+        implied = SEX_OF_RELATION if relations - {"junior", "senior"} else TITLES
+        sexes = {implied[word] for word in written if word in implied} - {"either"}
         words, numbers = [], set()
         for word in written:
             if word in NUMBERS or word.isdecimal() or (relations and len(word) == 1):
@@ -76,7 +87,9 @@ class Name:
 def is_same(one: str, other: str) -> bool:
     """True despite word order, accents, spacing, a title, small misspellings and a middle name."""
     a, b = Name.parse(one), Name.parse(other)
-    if (a.relations, a.numbers) != (b.relations, b.numbers) or len(a.sexes | b.sexes) > 1:
+    if (a.relations, a.numbers) != (b.relations, b.numbers):
+        return False
+    if a.sexes and b.sexes and a.sexes != b.sexes:
         return False
     spare = _spare_words(a.words, b.words)
     return spare == 0 or (spare == 1 and min(len(a.words), len(b.words)) > 1)

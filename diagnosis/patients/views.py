@@ -61,6 +61,7 @@ def patient(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
         "site": site,
         "patient": found,
         "latest": latest,
+        "may_be_failing": history.may_be_failing(latest, timezone.localdate()),
         "is_follow_up": history.is_ill(entries, timezone.localdate()),
         "urgent_per_ul": round(site.urgent_percent / 100 * THIN.assumed_per_ul),
         "age": "" if found.is_erased else found.identity.age_on(timezone.localdate()),

@@ -1,19 +1,21 @@
 """Results that pass through no review: a rapid test alone, and a result copied from paper."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
 from diagnosis import lifecycle, notes, rounds
-from diagnosis.films import REACTIVE, Films, Finding
+from diagnosis.films import NOT_REACTIVE, REACTIVE, Films, Finding
 from diagnosis.films.thick import NOTHING_COUNTED
 from diagnosis.lifecycle import Operation
-from diagnosis.models import Note, Reading, Result, Slide
+from diagnosis.models import Note, Patient, Reading, Result, Slide
 from diagnosis.results import snapshot, versions
 from diagnosis.review.state import ReviewState
 from labsite.models import User
+
+ONE_VISIT = timedelta(hours=12)
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,19 @@ class OnPaper:
 
     reader: User
     read_at: datetime
+
+
+def rapid_test_near(patient: Patient, moment: datetime) -> Slide | None:
+    """The patient's latest valid rapid test that was issued alone during the same visit."""
+    visit = (moment - ONE_VISIT, moment + ONE_VISIT)
+    valid = patient.slides.filter(result__outcome__in=[REACTIVE, NOT_REACTIVE])
+    return valid.filter(created_at__range=visit).order_by("created_at").last()
+
+
+def has_reactive_test(slide: Slide) -> bool:
+    """Whether its own rapid test was reactive, or one that was issued alone during the visit."""
+    tests = (slide, rapid_test_near(slide.patient, slide.created_at))
+    return any(each and each.rapid_test in Slide.REACTIVE for each in tests)
 
 
 @transaction.atomic

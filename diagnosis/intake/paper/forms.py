@@ -19,7 +19,10 @@ from labsite.models import User
 ROWS_AT_FIRST, MOST_ROWS = 20, 60
 # Without its year, a day that is further back than this is more likely a slip.
 RECENT, OLDEST = timedelta(days=90), timedelta(days=2 * 365)
-DAY = re.compile(r"([0-9]{1,2})[/. -]([0-9]{1,2})(?:[/. -]([0-9]{4}))?")
+DAY = re.compile(r"([0-9]{1,2})[/. -]([0-9]{1,2})(?:[/. -](?:20)?([0-9]{2}))?")
+THOUSANDS = re.compile(r"[0-9]{1,3}(?:[\s.,][0-9]{3})+")
+# As a patient code, this stands for the patient of that row, who may have no code yet.
+ROW_ABOVE = re.compile(r"= ?([0-9]{1,3})")
 MAX_PER_UL = 5_000_000
 SEEN = "seen:"
 
@@ -35,6 +38,18 @@ def thick_films() -> list[tuple[str, Any]]:
         (SEEN + Species.UNDETERMINED, _("Positive, species not determined")),
         (StatedOutcome.UNREADABLE, StatedOutcome.UNREADABLE.label),
     ]
+
+
+class DensityField(forms.IntegerField):
+    """Reads 120.000 as thousands, where Django would read 120."""
+
+    def to_python(self, value: Any) -> int | None:
+        text = (value or "").strip()
+        if THOUSANDS.fullmatch(text):
+            text = re.sub(r"\D", "", text)
+        if "." in text:
+            raise forms.ValidationError(self.error_messages["invalid"])
+        return super().to_python(text)
 
 
 class RowForm(forms.Form):
@@ -54,9 +69,7 @@ class RowForm(forms.Form):
         label=_("Rapid test"), required=False, choices=[("", ""), *Slide.RapidTest.choices]
     )
     thick_film = forms.ChoiceField(label=_("Thick film"), required=False, choices=thick_films)
-    per_ul = forms.IntegerField(
-        label=_("Per µL"), required=False, min_value=1, max_value=MAX_PER_UL
-    )
+    per_ul = DensityField(label=_("Per µL"), required=False, min_value=1, max_value=MAX_PER_UL)
     confirmed = forms.MultipleChoiceField(
         required=False,
         choices=[(code, code) for code in entry.QUESTIONS],
@@ -85,7 +98,7 @@ class RowForm(forms.Form):
             return None
         if match := DAY.fullmatch(text):
             day, month, year = (int(part or 0) for part in match.groups())
-            for each in [year] if year else [self.today.year, self.today.year - 1]:
+            for each in [2000 + year] if year else [self.today.year, self.today.year - 1]:
                 with suppress(ValueError):
                     found = date(each, month, day)
                     if self.today - (OLDEST if year else RECENT) <= found <= self.today:
@@ -101,13 +114,17 @@ class RowForm(forms.Form):
         if given.get("per_ul") and not given.get("thick_film", "").startswith(SEEN):
             self.add_error("per_ul", _("A thick film has a density only when parasites were seen."))
 
-    def row(self, day: date | None, reader: User | None) -> entry.Row:
-        """Raises `Refused`."""
+    def row(self, day: date | None, reader: User | None, above: dict[int, str]) -> entry.Row:
+        """`above` has the patient code of each row so far, by its number. Raises `Refused`."""
         given = self.cleaned_data
         if not (day and reader):
             raise Refused("reader" if day else "day", str(_("The first row needs this.")))
         names = ("code", "patient", "name", "sex", "pregnant", "rapid_test")
         request = {name: given[name] for name in names if given[name]}
+        if match := ROW_ABOVE.fullmatch(given["patient"]):
+            if int(match[1]) not in above:
+                raise Refused("patient", str(_("That row is not above, or is not right yet.")))
+            request["patient"] = above[int(match[1])]
         if given["age"]:
             birth = read_age(given["age"], "years").birth(day)
             request |= {"age": ages.age_in(birth.unit, birth.on, day), "age_unit": birth.unit}

@@ -1,6 +1,7 @@
 """The grid's page."""
 
 import secrets
+from datetime import date
 from typing import Any
 
 from django.contrib import messages
@@ -12,10 +13,12 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from diagnosis.exceptions import Refused
 from diagnosis.forms import cells
 from diagnosis.intake.paper import entry
 from diagnosis.intake.paper.forms import MOST_ROWS, ROWS_AT_FIRST, RowForm, Rows
 from diagnosis.intake.requests import NeedsConfirmation
+from diagnosis.models import PatientIdentity
 from diagnosis.responses import refusal_on_form
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site, User
@@ -61,7 +64,8 @@ def _enter_all(
     site, user = request.site, request.user
     day: Any = None
     reader = None
-    for number, form in enumerate(forms):
+    above: dict[int, str] = {}
+    for number, form in enumerate(forms, 1):
         is_valid, given = form.is_valid(), form.cleaned_data
         day, reader = given.get("day") or day, readers.get(given.get("reader", 0)) or reader
         if not (is_valid and form.is_filled):
@@ -69,16 +73,34 @@ def _enter_all(
         with refusal_on_form(form):
             try:
                 with transaction.atomic():
-                    row = form.row(day, reader)
-                    entry.enter(site, user, row, f"{key}/{number}", given["confirmed"])
+                    row = form.row(day, reader, above)
+                    slide = entry.enter(site, user, row, f"{key}/{number}", given["confirmed"])
                 entered.append(row)
+                above[number] = slide.patient.code
             except NeedsConfirmation as question:
                 form.question = question.code
-                raise
+                raise Refused(question.code, _in_words(question, day, above)) from question
     if any(form.errors for form in forms):
         transaction.set_rollback(True)
         return []
     return entered
+
+
+def _in_words(question: NeedsConfirmation, day: date, above: dict[int, str]) -> str:
+    """Name a patient from a row above by that row: an unsaved code may yet go to someone else."""
+    rows = {code: f"={number}" for number, code in reversed(above.items())}
+    people = "; ".join(
+        f"{rows.get(each.code, each.code)} ({_described(each, day)})" for each in question.patients
+    )
+    words = {
+        "likely_duplicate": _("If this is the same person, type their patient code: %(people)s."),
+        "other_details": _("The record has another name, age or sex: %(people)s."),
+    }
+    return words[question.code] % {"people": people} if people else question.message
+
+
+def _described(person: PatientIdentity, day: date) -> str:
+    return ", ".join(filter(None, [person.name, person.age_on(day), person.get_sex_display()]))
 
 
 def _done(request: SiteRequest, entered: list[entry.Row]) -> HttpResponse:

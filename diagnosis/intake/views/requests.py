@@ -135,4 +135,5 @@ def _confirmation(question: str) -> str:
     return {
         "likely_duplicate": _("No, this is a new patient"),
         "other_details": _("It is the same person: keep the record"),
+        requests.SECOND_RAPID_TEST: _("Another test was done"),
     }.get(question, _("Register another slide"))

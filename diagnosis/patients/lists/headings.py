@@ -87,6 +87,11 @@ QUALIFIER = re.compile(r"\b(age|dob|birth\w*|naissance|calend\w+|estim\w+|approx
 UNRELATED = re.compile(
     r"group|band|range|categor|tranche|class|place|lieu|weight|poids|gestation|mother|mere|certif"
 )
+# A form's group of questions about someone other than the patient.
+SOMEONE_ELSE = re.compile(
+    r"mother|mere|father|pere|parent|guardian|tuteur|care ?(giver|taker)|accompagn|spouse|husband"
+    r"|\b(kin|head|chef)\b|respondent|repondant|enumerator|enqueteur|interviewer"
+)
 # When a Kobo or ODK form was sent, which may or may not be when its ages were true.
 SENT_ON = ("submission time", "submissiondate")
 IDENTIFIER = re.compile(r"\b(no|n|nr|num|number|numero|id|code)\b")
@@ -98,7 +103,10 @@ def _without_groups(heading: str) -> str:
         return heading
     *groups, name = heading.split("/")
     is_pair = MEANINGS.get(plain(groups[-1]), VAGUE_CODE) != VAGUE_CODE
-    return heading if is_pair or UNRELATED.search(groups[-1].replace("group", "")) else name
+    is_unrelated = UNRELATED.search(groups[-1].replace("group", ""))
+    return (
+        heading if is_pair or is_unrelated or SOMEONE_ELSE.search(plain(" ".join(groups))) else name
+    )
 
 
 def meaning_of(heading: Cell) -> str:

@@ -117,8 +117,12 @@ def from_file(data: bytes) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     try:
         file = json.loads(data if len(data) <= MAX_FILE_BYTES else b"")
         shared, rows = {name: file[name] for name in SHARED}, file["rows"]
-        texts = [shared["data_set"], *(value for row in rows for value in row.values())]
+        *texts, is_whole = shared.values()
+        texts += [value for row in rows for value in row.values()]
         is_known = file["smearlab_dhis2_mapping"] == FORMAT and all(type(t) is str for t in texts)
+        # A misspelt column would count everyone, and any text would tick the box.
+        is_known &= type(is_whole) is bool
+        is_known &= all(row.keys() <= set(ElementForm.Meta.fields) for row in rows)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         is_known = False
     if not is_known or len(rows) > MAX_ELEMENTS:

@@ -23,7 +23,7 @@ from labsite.models import Site, User
 MEDIA_TYPE = "application/fhir+json"
 # A batch is for Medplum with atomic transactions, which allows those only 8 conditional entries.
 TYPES = ("collection", "transaction", "batch")
-COLLECTION = TYPES[0]
+COLLECTION, TRANSACTION = TYPES[:2]
 RETRACTED = "entered-in-error"
 
 
@@ -89,7 +89,8 @@ def of_result(result: Result, bundle_type: str = COLLECTION) -> Json:
         report["conclusionCode"] = [terms.outcome(result.finding), *species]
     patient = _patient(result.patient, subject.patient_code if subject else "", subject)
     resources = [report, *observed, *retracted, _specimen(slide, report), patient]
-    return _bundle(slide.site, resources, bundle_type)
+    by_id = bundle_type == TRANSACTION and _may_be_held_by_id(slide)
+    return _bundle(slide.site, resources, bundle_type, by_id=by_id)
 
 
 def response(bundle: Json, name: str) -> JsonResponse:
@@ -99,6 +100,12 @@ def response(bundle: Json, name: str) -> JsonResponse:
         content_type=MEDIA_TYPE,
         headers={"Content-Disposition": f'attachment; filename="{name}.fhir.json"'},
     )
+
+
+def _may_be_held_by_id(slide: Slide) -> bool:
+    """Release 0.3.0 sent results under their ids, and a search by identifier misses those."""
+    later_keys = {"second_look", "other_readers"}
+    return any(not later_keys & result.snapshot.keys() for result in slide.results.all())
 
 
 def _ever_sent(slide: Slide) -> dict[str, Json]:
@@ -174,12 +181,14 @@ def _patient(patient: Patient, code: str, person: PatientIdentity | ResultSubjec
     }
 
 
-def _bundle(site: Site, resources: list[Json], bundle_type: str) -> Json:
+def _bundle(site: Site, resources: list[Json], bundle_type: str, *, by_id: bool = False) -> Json:
     label = {"meta": {"security": [terms.TEST_DATA]}} if site.is_demo else {}
     entries = []
     for each in resources:
         entry = {"fullUrl": f"urn:uuid:{each['id']}", "resource": each | label}
-        if bundle_type != COLLECTION:
+        if by_id and each["resourceType"] != "Patient":
+            entry["request"] = {"method": "PUT", "url": f"{each['resourceType']}/{each['id']}"}
+        elif bundle_type != COLLECTION:
             entry |= _conditional(site, each | label)
         entries.append(entry)
     bundle = {"resourceType": "Bundle", **label, "type": bundle_type, "timestamp": timezone.now()}

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
+
 from diagnosis.reporting.site_report.figures import SiteReport
 from diagnosis.reporting.spreadsheet import Cell
+from labsite.formats import NO_FIGURE
 
 HEADER = (
     "site",
@@ -19,9 +22,16 @@ HEADER = (
     "whole",
     "low",
     "high",
+    "reason",
 )
-# An empty cell would be added up and charted as zero.
-UNDEFINED = "undefined"
+# Why a figure has no value, by a part of its name.
+REASONS = {
+    "turnaround": _("No slide was timed"),
+    "backlog": _("This day has not come yet"),
+    "oldest": _("No slide is waiting"),
+    "kappa": _("No slide, or all had one outcome"),
+    "percent": _("Nothing to divide by"),
+}
 
 
 def rows(report: SiteReport) -> Iterator[list[Cell]]:
@@ -58,12 +68,15 @@ def _figures(figures: Mapping[str, Any], prefix: str = "") -> Iterator[list[Any]
     for name, value in figures.items():
         if isinstance(value, dict) and "percent" in value:
             rest = [value[key] for key in ("part", "whole", "low", "high")]
-            yield [f"{name}_percent", _defined(value["percent"]), *rest]
+            yield _row(f"{name}_percent", value["percent"], rest)
         elif isinstance(value, dict):
             yield from _figures(value, f"{name}_")
         elif name not in ("start", "end", "readers"):
-            yield [prefix + name, _defined(value), None, None, None, None]
+            yield _row(prefix + name, value, [None] * 4)
 
 
-def _defined(value: float | datetime | None) -> Cell:
-    return UNDEFINED if value is None else value
+def _row(figure: str, value: float | datetime | None, basis: list[Any]) -> list[Any]:
+    if value is not None:
+        return [figure, value, *basis, None]
+    # An empty cell would be added up and charted as zero.
+    return [figure, NO_FIGURE, *basis, next((REASONS[n] for n in REASONS if n in figure), None)]

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from diagnosis.intake import requests, today
+from diagnosis.intake import refiling, requests, today
 from diagnosis.models import Patient, Result, Slide
 from diagnosis.models.results import Delivery
 from diagnosis.patients import reminders
@@ -80,6 +80,14 @@ def test_past_results_raise_no_alarm(site, reviewer, reviewer_client, first):
     assert (reminders.pending(site, reviewer), Delivery.objects.count()) == ([], 0)
 
 
+def test_an_illness_that_is_over_warns_of_no_failing_treatment(site, admin_client, first):
+    row = first | {"patient": "P1", "thick_film": "seen:falciparum"}
+    send(admin_client, *(row | {"day": f"{ago(site, n):%d/%m}"} for n in (40, 37)))
+    page = admin_client.get(f"/sites/kisumu/patients/{Patient.objects.get().pk}/").text
+    assert "Still positive on day 3" in page
+    assert "Tell the clinician" not in page
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [
@@ -89,6 +97,9 @@ def test_past_results_raise_no_alarm(site, reviewer, reviewer_client, first):
         ({"age": "old"}, "is not an age"),
         ({"age": "3", "pregnant": "on"}, "cannot be pregnant"),
         ({"per_ul": "80"}, "only when parasites were seen"),
+        ({"thick_film": "seen:vivax", "per_ul": "4.0"}, "Enter a whole number"),
+        ({"thick_film": "none_seen"}, "reactive, and the film is clear"),
+        ({"patient": "=2"}, "That row is not above"),
         ({"name": ""}, "Give the patient’s name or code"),
         ({"reader": "999"}, "Select a valid choice"),
     ],
@@ -104,7 +115,7 @@ def test_one_bad_row_saves_nothing_and_loses_nothing(reviewer_client, first, row
 def test_a_row_that_was_entered_before_is_asked_about(reviewer_client, first):
     row = first | {"name": "Awa Sow", "rapid_test": "other"}
     send(reviewer_client, row)
-    assert "may be registered already" in send(reviewer_client, row, key="2").text
+    assert "-00001 (Awa Sow)" in send(reviewer_client, row, key="2").text
     row["patient"] = Patient.objects.get().code
     assert 'value="same_day"' in send(reviewer_client, row, key="2").text
     send(reviewer_client, row | {"confirmed": "same_day"}, key="2")
@@ -114,13 +125,50 @@ def test_a_row_that_was_entered_before_is_asked_about(reviewer_client, first):
 def test_a_request_from_before_the_power_cut_gets_its_result(site, admin, admin_client, first):
     slide, _ = requests.create(site, admin, name="Awa Sow", code="S1")
     row = first | {"code": "s1", "thick_film": "seen:vivax", "age": "7"}
+    assert "Give the patient’s name or code" in send(admin_client, row).text
+    row["name"] = "Awa Sow"
     assert "received after this day" in send(admin_client, row).text
     row["day"] = f"{ago(site, 0):%d/%m}"
     assert "another name" in send(admin_client, row | {"name": "Kofi Boateng"}).text
-    send(admin_client, row)
+    for _twice in range(2):
+        assert "1 result is entered" in send(admin_client, row).text
     result = Slide.objects.get().result
     assert (result.species, result.subject.age()) == (["vivax"], "7 years")
     assert result.signed_at >= slide.created_at
+
+
+def test_a_waiting_request_loses_neither_its_test_nor_its_film_unasked(site, admin, admin_client):
+    requests.create(site, admin, patient="P1", code="S1", rapid_test="falciparum")
+    row = {"day": f"{ago(site, 0):%d/%m/%y}", "reader": admin.pk, "code": "S1", "patient": "P1"}
+    row |= {"rapid_test": "not_reactive", "confirmed": []}
+    for question in ("other_test", "no_film"):
+        assert f'value="{question}"' in send(admin_client, row).text
+        assert not Result.objects.exists()
+        row["confirmed"].append(question)
+    send(admin_client, row)
+    assert Result.objects.get().outcome == "not_reactive"
+
+
+@pytest.mark.parametrize("typed", ["120.000", "120,000", "120\N{NO-BREAK SPACE}000"])
+def test_a_density_may_have_its_thousands_marked(reviewer_client, first, typed):
+    send(reviewer_client, first | {"patient": "P1", "thick_film": "seen:vivax", "per_ul": typed})
+    assert Result.objects.get().per_ul == 120_000
+
+
+def test_a_new_patient_in_two_rows_is_named_by_the_row(site, admin, admin_client, first):
+    awa = {"name": "Awa Sow", "age": "3", "thick_film": "seen:vivax"}
+    rows = [first | awa | {"day": f"{ago(site, 3):%d/%m}"}, first | awa]
+    assert "=1 (Awa Sow, 3 years)" in send(admin_client, *rows).text
+    requests.create(site, admin, name="Kofi Boateng")  # He takes the code that she would have had.
+    send(admin_client, rows[0], rows[1] | {"patient": "=1"})
+    assert len({result.patient for result in Result.objects.all()}) == 1
+    assert [result.subject.name for result in Result.objects.all()] == ["Awa Sow"] * 2
+
+
+def test_a_row_under_the_wrong_patient_keeps_its_day(site, admin, admin_client, first):
+    send(admin_client, first | {"patient": "P1", "thick_film": "seen:vivax"})
+    right = refiling.void_slide(Slide.objects.get(), admin, reason="Wrong line", patient="P2")
+    assert timezone.localdate(right.taken_at, site.zone) == ago(site, 1)
 
 
 def test_a_microscopist_enters_rapid_tests_and_no_film(microscopist_client, first):
@@ -146,6 +194,12 @@ def test_twenty_rows_need_no_mouse_and_one_signature(server, page, assert_access
     for n in range(20):
         type_keys(page, f"\tH{n}\t\t{n + 1}\tf\t\t" + ("n\n" if n % 2 else "\tv\t800\n"))
     assert_accessible(page)
+    page.context.set_offline(True)
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("The rows were not sent")).to_be_visible()
+    page.context.set_offline(False)
+    page.context.clear_cookies()
+    server.sign_in(page.context.new_page(), "odile")
     page.keyboard.press("Enter")
     expect(page.get_by_text("20 results are entered")).to_be_visible()
     results = api.list("results")

@@ -122,3 +122,20 @@ def test_a_reactive_test_beside_a_clear_film_is_pointed_out(site, reviewer, revi
         lab.act(reading, reviewer, "thick_count", count=count)
         cautions = reviewer_api.get(f"/api/v1/reviews/{reading.pk}/").json()["cautions"]
         assert any("Look again before you sign" in line for line in cautions) is is_told
+
+
+def test_the_film_that_follows_one_is_held_against_it_and_counts_no_second(site, admin, admin_api):
+    alone(site, admin, "invalid")
+    alone(site, admin, "falciparum")
+    with pytest.raises(requests.NeedsConfirmation, match="counts twice"):
+        requests.create(site, admin, patient="P1", rapid_test="falciparum")
+    reading = readings.open_slide(requests.create(site, admin, patient="P1")[0], admin)
+    lab.act(reading, admin, "thick_count", count=signed.CLEAR_THICK)
+    assert "Look again before you sign" in admin_api.get(f"/api/v1/reviews/{reading.pk}/").text
+
+
+def test_one_under_the_wrong_patient_goes_to_the_right_one(site, admin):
+    wrong = alone(site, admin, "falciparum").slide
+    right = refiling.void_slide(wrong, admin, reason="Wrong card", patient="P2")
+    assert direct.issue_rapid_test(right, admin).outcome == "reactive"
+    assert month(site) == [(0, 0), (0, 0), (1, 1)]

@@ -23,6 +23,8 @@ START = date(2026, 3, 1)
         # The slide that confirms a rapid test is no follow-up of it, but a second slide is.
         ("0+r 0+ 0+ 3+", [0, 0, 0, 3], [0, 1]),
         ("0-r 1-", [None, None], [0, 1]),
+        # The test that first finds malaria is the case, though the day's other test was a repeat.
+        ("0- 1- 1+r 2+", [None, None, 0, 1], [0, 2]),
     ],
 )
 def test_days_and_new_cases(tests, days, new):

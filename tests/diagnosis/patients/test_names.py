@@ -52,3 +52,12 @@ def test_two_people(one, other):
 def test_a_relative_is_asked_about_under_a_known_code_and_without_one(other):
     assert not is_same("Mr John Okello", other)
     assert may_be("Mr John Okello", other)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("Baby boy of", "Baby girl of"), ("S/O", "D/O"), ("Mama", "Baba"), ("Wife of", "Husband of")],
+)
+def test_relatives_of_one_person_differ_by_their_sex(one, other):
+    assert not is_same(f"{one} Mrs Grace Akello", f"{other} Mrs Grace Akello")
+    assert is_same(f"{one} Mrs Grace Akello", f"{one} Grace Akello")

@@ -167,6 +167,8 @@ def test_a_mapping_goes_to_another_site_without_its_organisation_unit(
 
     for bad in (b"", b"[]", b"\xff", exported[:-9], exported.replace(b'"male"', b"[]")):
         assert "not a mapping that Smearlab exported" in upload(bad).text
+    for mistyped in ((b'"ages"', b'"age"'), (b"false", b'"false"')):
+        assert "not a mapping that Smearlab exported" in upload(exported.replace(*mistyped)).text
     assert "Row 1, Ages" in upload(exported.replace(b"29d_to_4", b"young")).text
     page = upload(b"\xef\xbb\xbf" + exported)
     assert '<option selected value="29d_to_4">29 days to 4 years' in page.text

@@ -9,7 +9,7 @@ import pytest
 from diagnosis.intake import register, requests
 from diagnosis.models import Slide
 from diagnosis.patients.details import update_patient
-from diagnosis.results import signing
+from diagnosis.results import signing, versions
 from diagnosis.review import readings
 from tests.diagnosis import lab
 from tests.diagnosis.reporting import signed
@@ -270,3 +270,32 @@ def test_an_independent_r4_validator_finds_no_fault(site, reviewer, microscopist
     }
     assert told <= {("warning", 'Invalid reference: got "urn:uuid:')}
     assert "valueCount" in str(of_faulty)
+
+
+@pytest.mark.needs("node")
+@pytest.mark.skipif(not CAN_VALIDATE, reason="Needs `npm ci`")
+def test_a_report_that_0_3_0_sent_is_amended_in_place(site, reviewer, reviewer_api, monkeypatch):
+    def bundle(kind):
+        return Report(reviewer_api, f"/api/v1/slides/{first.slide_id}/fhir/?type={kind}").bundle
+
+    def append_as_then(*args, taken, **values):
+        older = {k: v for k, v in taken.items() if k not in ("second_look", "other_readers")}
+        return append(*args, taken=older, **values)
+
+    append = versions.append
+    with monkeypatch.context() as patch:
+        patch.setattr(versions, "append", append_as_then)
+        first = signed.result(site, reviewer, asexual=50)
+    sent = bundle("collection") | {"type": "transaction"}
+    for entry in sent["entry"]:
+        entry["request"] = {
+            "method": "PUT",
+            "url": "{resourceType}/{id}".format(**entry["resource"]),
+        }
+    signed.amended(first, reviewer, thick=signed.CLEAR_THICK, asexual=0)
+    steps = json.dumps([sent, bundle("transaction")])
+    ran = subprocess.run(["node", SERVER], input=steps, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    held = json.loads(ran.stdout)[-1]
+    assert [len(held[kind]) for kind in ("DiagnosticReport", "Patient", "Specimen")] == [1, 1, 1]
+    assert {each["status"] for each in held["Observation"]} == {"amended", "entered-in-error"}

@@ -211,7 +211,9 @@ def test_undefined_figures_say_so_on_the_page_and_in_the_csv(site, admin_client)
     values = {row["figure"]: row["value"] for row in rows}
     assert values["signed"] == "0"
     for figure in ("positivity_percent", "turnaround_median_minutes", "backlog"):
-        assert values[figure] == "undefined"
+        assert values[figure] == "–"
+    every = csv.DictReader(text[1:].splitlines())
+    assert all((row["value"] == "–") == bool(row["reason"]) for row in every)
 
 
 @pytest.mark.parametrize("name", ["report", "report-csv"])

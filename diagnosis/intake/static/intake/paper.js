@@ -2,10 +2,14 @@
 
 import { all, byId } from "../diagnosis/dom.js";
 
+const STAY_SIGNED_IN_MS = 60_000;
+
 const form = byId("paper", HTMLFormElement);
 /** @param {string} column */
 const inputsOf = (column) => all(`[name$="-${column}"]`, HTMLElement, form).map((each) => /** @type {HTMLInputElement} */ (each));
 let isUnsaved = form.hasAttribute("data-unsaved");
+let isChecked = false;
+let askedAt = Date.now();
 
 // An empty day shows the one that it stands for.
 function showDays() {
@@ -31,11 +35,39 @@ form.addEventListener("keydown", (event) => {
   }
 });
 
+/** Whether the rows can be sent. Asking keeps the person signed in, and renews the form's token. */
+async function isConnected() {
+  askedAt = Date.now();
+  try {
+    const answer = await fetch(form.action, { redirect: "manual" });
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    const [own, fresh] = [form, page].map((each) => each.querySelector('[name="csrfmiddlewaretoken"]'));
+    if (answer.ok && fresh) own.setAttribute("value", fresh.getAttribute("value"));
+    return answer.ok;
+  } catch {
+    return false;
+  }
+}
+
 form.addEventListener("input", () => {
   isUnsaved = true;
   showDays();
+  if (Date.now() - askedAt > STAY_SIGNED_IN_MS) isConnected();
 });
-form.addEventListener("submit", () => (isUnsaved = false));
+
+// The rows exist only on this page, so it is not left for an error or the sign-in page.
+form.addEventListener("submit", async (event) => {
+  if (isChecked) {
+    isChecked = isUnsaved = false;
+    return;
+  }
+  event.preventDefault();
+  const button = event.submitter ?? byId("sign");
+  isChecked = await isConnected();
+  byId("unsent").hidden = isChecked;
+  if (isChecked) button.click();
+  else byId("unsent").scrollIntoView({ block: "nearest" });
+});
 addEventListener("beforeunload", (event) => {
   if (!isUnsaved) return;
   event.preventDefault();

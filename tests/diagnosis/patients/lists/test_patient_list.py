@@ -362,3 +362,9 @@ def test_a_kobo_form_is_read_without_its_groups_and_as_of_its_day():
     undated = text.replace("today", "start")
     assert "_submission_time" in read(undated).problems[0]
     assert rows(read(undated, columns={"_submission_time": "age-date"}))[0][3] == date(2020, 9, 9)
+
+
+@pytest.mark.parametrize("group", ["guardian", "Father", "next_of_kin/details", "hh_head"])
+def test_a_group_about_someone_else_is_not_the_patient(group):
+    listed = read(f"reg/patient_id;{group}/name;reg/sex\nK-1;John Okello;female")
+    assert rows(listed) == [("K-1", "", "female", None)]
