@@ -27,7 +27,7 @@ from benchmarks.scan import films
 
 FRAMES, A_SECOND, WINDOW = 200, 2, 10
 POLL_SECONDS = 0.7
-JPEG_QUALITY = 92
+JPEG_QUALITY = 95
 
 
 def compose(kind: str, path: Path) -> list[bytes]:

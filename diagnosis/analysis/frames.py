@@ -1,6 +1,8 @@
 """Dropping a scan's frame that is poor, or that a sharper one replaces. No reviewer sees it."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
@@ -8,8 +10,22 @@ from django.db import transaction
 from diagnosis import rounds, storage
 from diagnosis.analysis import claims, overlaps
 from diagnosis.models import Field, Label, Slide, Verdict
+from diagnosis.vision.analysis import Analysis
 from labsite import audit
 from labsite.models import AuditEntry, Site
+
+# A photo loses its grain when it is shrunk for the models, and a frame does not. At a photo's
+# limit, some frames with no more than a camera's ordinary grain would be dropped.
+GRAIN_ALLOWANCE = 1.5
+
+
+def allowing_for_grain(found: Analysis, quality: Any) -> Analysis:
+    """Take back the flag `noisy` from a frame that is within the limit for video."""
+    if "noisy" not in found.flags:
+        return found
+    if "noisy" in replace(quality, noise=quality.noise / GRAIN_ALLOWANCE).flags():
+        return found
+    return replace(found, flags=tuple(flag for flag in found.flags if flag != "noisy"))
 
 
 @transaction.atomic

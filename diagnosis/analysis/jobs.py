@@ -94,8 +94,10 @@ def analyse_field(field_id: int) -> None:
             adapted = Adapter.from_json(stored) if stored else None
             found, candidates = decide_adapted(analyser, adapted, picture, seen)
             seconds = time.perf_counter() - started
-            if field.is_frame and found.flags and frames.drop(field, found.flags):
-                return
+            if field.is_frame:
+                found = frames.allowing_for_grain(found, seen.quality)
+                if found.flags and frames.drop(field, found.flags):
+                    return
             whole = decoding.result() if decoding else None
             store_analysis(field, picture, found, bundle, seconds, adapter, candidates, whole)
         except BundleError as error:

@@ -4,6 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 from django.utils import timezone
 
@@ -18,6 +19,8 @@ from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
 from labsite import clock
 from tests.diagnosis import lab
+
+GRAIN = 6
 
 
 def send(site, user, data, slide="S1", **options):
@@ -46,6 +49,20 @@ def test_a_blurred_frame_is_dropped_and_a_blurred_photo_is_not(site, reviewer, s
     assert frames.why_dropped(site, [sharp.pk, poor.pk]) == {poor.pk: ["blurred"]}
     slide = Slide.objects.get()
     assert (slide.fields_total, slide.fields_waiting) == (2, 0)
+
+
+@pytest.mark.starter
+def test_a_frame_may_have_more_grain_than_a_photo_but_not_any_amount(site, reviewer):
+    def flags(grain, seed, is_frame):
+        pixels = draw_field(4, red_cells=40).pixels
+        noise = np.random.default_rng(seed).normal(0, grain, (*pixels.shape[:2], 1))
+        data = encode((pixels + noise).clip(0, 255).astype(np.uint8))
+        field = send(site, reviewer, data, is_frame=is_frame)
+        jobs.analyse_field(field.pk)
+        return Field.objects.filter(pk=field.pk).values_list("analysis__flags", flat=True).first()
+
+    assert [flags(GRAIN, 1, False), flags(GRAIN, 2, True)] == [["noisy"], []]
+    assert flags(3 * GRAIN, 3, True) is None
 
 
 def test_a_sharper_frame_replaces_only_a_frame_of_its_slide_that_nobody_judged(site, reviewer):

@@ -8,7 +8,8 @@ import { newId } from "./store.js";
 /** @import { Source } from "./types.js" */
 
 const FRAME_MS = 70;
-const JPEG_QUALITY = 0.92;
+// At 0.92 the models find fewer parasites in a frame with grain.
+const JPEG_QUALITY = 0.95;
 const REMEMBERED = 300;
 
 /**

@@ -58,6 +58,8 @@ export class Scanning {
     element("map-box").hidden = true;
     this.#advise("");
     this.show("");
+    // Until the server has said whether the slide was scanned before.
+    element("start-scan").hidden = true;
   }
 
   /**
