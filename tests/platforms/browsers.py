@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from benchmarks.harness.installation import MANAGE
 from benchmarks.harness.servers import program
 
 FIREFOX = MANAGE.parent / "build/firefox/bin"
+# Pages ignore a click that follows another this closely.
+DOUBLE_TAP_SECONDS = 0.5
 NO_BACKGROUND_NETWORKING = {
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
@@ -62,15 +65,20 @@ class Page:
         return waiting.until(lambda _: condition(), f"Gave up waiting for {what}")
 
     def shown(self, selector, by=By.CSS_SELECTOR):
-        """Asks the page, since WebKit's driver takes all that is in a dialog for hidden."""
-        with_a_box = "return arguments[0].filter((each) => each.getClientRects().length)"
-        return self.driver.execute_script(with_a_box, self.driver.find_elements(by, selector))
+        """Goes by size, since WebKit's driver takes all that is in a dialog for hidden."""
+        found = self.driver.find_elements(by, selector)
+        return [each for each in found if each.get_property("offsetWidth")]
 
     def click(self, selector, by=By.CSS_SELECTOR):
         def clicked():
             usable = [each for each in self.shown(selector, by) if each.is_enabled()]
-            return usable and usable[-1].click() is None
+            if usable and self.driver.name == "firefox":
+                usable[-1].click()
+            elif usable:  # WebKit's driver loses a click now and then, or fails after one.
+                self.driver.execute_script("setTimeout(() => arguments[0].click())", usable[-1])
+            return usable
 
+        time.sleep(DOUBLE_TAP_SECONDS)
         self.until(clicked, selector)
 
     def press(self, words):

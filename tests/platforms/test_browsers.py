@@ -70,9 +70,7 @@ def test_a_request_its_label_a_tally_and_the_result(server, site, api, page):
     page.open(f"{server.url}/sites/{site}/queue/")
     page.click("#next-slide")
     page.expect("Saved", "#save-state")
-    for step in ("parasite", "parasite", "field"):
-        page.click(f".pad [data-step={step}]")
-    page.keys("2" * 40)
+    page.keys("11 " + "2" * 40)
     page.expect("40", ".pad [data-total=white_cells]")
     page.click("#finish")
     page.expect("P. falciparum", "dialog[open]")
