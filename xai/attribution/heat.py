@@ -13,6 +13,7 @@ from diagnosis.vision.pipeline import Analyser, Observation
 from xai.attribution import maps
 from xai.attribution.methods import INTEGRATED_GRADIENTS, NEED_GRADIENTS, SHAP, TARGET, Cost
 from xai.attribution.served import ServedClassifier
+from xai.attribution.views import TURNS
 
 if TYPE_CHECKING:
     from xai.attribution.classifier_adapter import ClassifierAdapter
@@ -49,11 +50,12 @@ class Heatmaps:
     def draw(self, method: str, crop: Pixels, healthy: Pixels) -> Heatmap:
         noise = np.random.default_rng(0).normal(0, SLIGHT_NOISE, crop.shape)
         crops = np.stack([crop, (crop + noise).clip(0, 255).round().astype(np.uint8)])
-        views = self.served.view_count(crop)
         if method in NEED_GRADIENTS:
+            views = self.served.view_count(crop)
             drawn = self.trainable.attribute(method, crops, views, healthy, COST)
         else:
-            drawn = self.served.score_cam(crops, views, COST)
+            # In one view alone, the peak often falls beside the ring.
+            drawn = self.served.score_cam(crops, len(TURNS), COST)
         clean, noisy = (_as_shown(method, values) for values in drawn)
         score = float(self.analyser.look(crop[None])[0, TARGET])
         return Heatmap(clean, maps.stability(clean, noisy), score)
