@@ -5,6 +5,7 @@ Nothing is copied, so a field that is amended, rejected, moved or erased changes
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from pathlib import PosixPath
 from typing import Any, NamedTuple
 
@@ -97,13 +98,19 @@ def window(
     site: Site, film: str = THIN_FILM, splits: Collection[str] = NOT_TEST, size: int | None = None
 ) -> list[int]:
     """List the ids of the fields that the site learns from."""
-    positive = Exists(_decisions().filter(name=Label.Name.INFECTED))
+    positive = _has_parasite()
     newest = signed_fields(splits).filter(site=site, film=film).order_by("-created_at", "-pk")
     return sorted(
         pk
         for kind in (positive, ~positive)
         for pk in newest.filter(kind).values_list("pk", flat=True)[: size or WINDOW]
     )
+
+
+def positive_patients(site: Site, film: str, since: datetime) -> int:
+    """Count the patients with a confirmed parasite in a photo that came after `since`."""
+    fields = signed_fields(NOT_TEST).filter(site=site, film=film, created_at__gt=since)
+    return fields.filter(_has_parasite()).order_by().values("slide__patient").distinct().count()
 
 
 def for_training(site: Site, film: str = THIN_FILM) -> QuerySet[Field]:
@@ -192,6 +199,10 @@ def labelled(field: ReviewedField, *, trust_models: bool = False) -> LabelledFie
     return (LabelledField if known else PartlyLabelledField)(
         path, str(field.patient_id), tuple(scaled)
     )
+
+
+def _has_parasite() -> Exists:
+    return Exists(_decisions().filter(name=Label.Name.INFECTED))
 
 
 def _decisions() -> QuerySet[Label]:

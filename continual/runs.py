@@ -36,6 +36,8 @@ MAX_ATTEMPTS = 5
 NIGHT = time(2)
 # So that a run which fails or is cancelled is not started again at once.
 LEAST_PAUSE = timedelta(hours=1)
+# The gate needs about a dozen patients with parasites to be sure of a gain.
+TRIAL_PATIENTS = 15
 
 
 def in_progress() -> QuerySet[Run]:
@@ -131,11 +133,22 @@ def cancel_all(runs: QuerySet[Run], user: User | None) -> bool:
     return bool(found)
 
 
+def trial_needs(site: Site, film: str) -> int:
+    """Count the patients with parasites that a trial still gets before the schedule goes on.
+
+    A new run ends the trial and trains on its patients, so nightly runs would never prove a gain.
+    """
+    run = Run.objects.filter(site=site, parent__film=film, state=Run.State.HELD).first()
+    if run is None:
+        return 0
+    return max(TRIAL_PATIENTS - labels.positive_patients(site, film, run.created_at), 0)
+
+
 def is_due(site: Site, now: datetime, film: str = THIN_FILM) -> bool:
     """Whether enough fields were signed before the latest slot. This makes up a missed night."""
     policy = SitePolicy.of(site)
     slot = latest_slot(policy.schedule, now.astimezone(site.zone))
-    if slot is None:
+    if slot is None or trial_needs(site, film):
         return False
     if Run.objects.filter(
         site=site, parent__film=film, created_at__gte=min(slot, now - LEAST_PAUSE)

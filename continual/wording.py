@@ -8,7 +8,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, ngettext
 
 from continual import labels, runs, trials
 from continual.method import samples
@@ -200,6 +200,14 @@ def next_run(site: Site, progress: Progress) -> str:
     slot = runs.latest_slot(policy.schedule, timezone.now().astimezone(site.zone))
     if slot is None:
         return _("A full retraining happens only when an admin asks for one.")
+    if needed := runs.trial_needs(site, progress.film):
+        return ngettext(
+            "The next full retraining waits for this trial, for up to %(n)d more patient with "
+            "parasites.",
+            "The next full retraining waits for this trial, for up to %(n)d more patients with "
+            "parasites.",
+            needed,
+        ) % {"n": needed}
     if not SiteStatus.objects.filter(
         site=site, film=progress.film, parasites__gte=runs.LEAST_PARASITES
     ).exists():

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from django.utils import timezone
 
 from continual import features, lineage, promotion, runs, schedule
 from continual.method.tallies import Tally
@@ -61,6 +62,19 @@ def test_a_run_waits_for_patients_and_then_goes_live_by_itself(run, site, admin,
     assert run.state == "promoted"
     # An adapter that would find all 24 was never approved, so it is not what is served.
     assert [Tally(*run.own_finding[side]).found for side in ("active", "candidate")] == [6, 21]
+
+
+def test_the_schedule_lets_a_trial_gather_its_patients(run, site, admin, admin_client, monkeypatch):
+    monkeypatch.setattr(runs, "TRIAL_PATIENTS", 2)
+    SitePolicy.objects.create(site=site, schedule="at_once", fields_needed=1)
+    later = timezone.now() + 2 * runs.LEAST_PAUSE
+    sites.teach(site, admin)
+    sites.teach(site, admin, "test")
+    sites.checked(site, admin)
+    assert not runs.is_due(site, later)
+    assert "up to 1 more patient with" in admin_client.get("/sites/kisumu/learning/").text
+    sites.teach(site, admin)
+    assert runs.is_due(site, later)
 
 
 def test_no_site_waits_for_the_runs_own_site(

@@ -71,6 +71,9 @@ class Command(SiteCommand):
         if (has := runs.new_fields(site, needed, film)) < needed and not forced:
             self.stdout.write(f"Retraining: not due, with {has} of {needed} new signed photos.")
             return None
+        if runs.trial_needs(site, film) and not forced:
+            self.stdout.write("Retraining: not due, since the last run is still on trial.")
+            return None
         try:
             return runs.start(site, None, film)
         except Refused as refusal:
