@@ -56,6 +56,7 @@ class ContinualConfig(AppConfig):
         frame.add_fragment("today-notices", "continual/study_notice.html")
         pre_save.connect(studies.enrol, sender=Slide)
         signals.result_stands.connect(studies.reveal)
+        signals.field_moved.connect(studies.on_field_moved)
         retention.KEEPERS.append(labels.photos_to_keep)
         spare_frames.CHECKS.append(field_checks.drawn_fields)
         signals.demo_loaded.connect(demo.start)

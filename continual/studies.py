@@ -11,7 +11,7 @@ from continual.models import NetworkPolicy, RefitRequest
 from diagnosis import rounds
 from diagnosis.analysis import bundles, deployments
 from diagnosis.exceptions import Conflict
-from diagnosis.models import BlindStudy, Result, Slide
+from diagnosis.models import BlindStudy, Field, Result, Slide
 from labsite import audit
 from labsite.models import Site, User
 
@@ -43,10 +43,7 @@ def end(site: Site, user: User) -> None:
         slide = Slide.objects.locked(pk)
         # One that awaits another reader was read blind, and ends so.
         if slide.result_id is None and slide.state not in (Slide.State.SECOND, Slide.State.THIRD):
-            slide.study = None
-            slide.save(update_fields=["study"])
-            slide.readings.filter(finished_at=None).update(field_ids=None)
-            rounds.recount(slide)
+            _leave(slide)
     audit.record("study.ended", study, site=site, actor=user)
     # Any patient that an adapter knows may have been amended meanwhile.
     adapters = (deployments.serving(site.pk, film).adapter for film in bundles.films())
@@ -62,6 +59,25 @@ def enrol(instance: Slide, raw: bool, **kwargs: Any) -> None:
 
 
 def reveal(result: Result, **kwargs: Any) -> None:
-    """Show a signed slide's count of suspects."""
+    """Show a signed slide's count of suspects. A rapid test or a paper result is no blind read."""
     if result.slide.study_id and result.status == Result.Status.FINAL:
-        rounds.recount(Slide.objects.get(pk=result.slide_id))
+        slide = Slide.objects.get(pk=result.slide_id)
+        if result.is_rapid_test or result.is_from_paper:
+            _leave(slide)
+        else:
+            rounds.recount(slide)
+
+
+def on_field_moved(field: Field, previous_slide: Slide, **kwargs: Any) -> None:
+    """A photo whose suspects were shown ends the blindness, and brings marks that must be seen."""
+    slide = Slide.objects.get(pk=field.slide_id)
+    was_shown = not previous_slide.study_id or previous_slide.results.exists()
+    if slide.hides_model and was_shown:
+        _leave(slide)
+
+
+def _leave(slide: Slide) -> None:
+    slide.study = None
+    slide.save(update_fields=["study"])
+    slide.readings.filter(finished_at=None).update(field_ids=None)
+    rounds.recount(slide)

@@ -3,6 +3,7 @@
 Only a slide of a blind study validates the models. On any other, the reader saw their suspects.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,6 +49,8 @@ class Row(NamedTuple):
     signed_per_ul: int | None
     listed: str | None
     listed_per_ul: int | None
+    # The patient's count of the film's reference cells, if it was measured.
+    cells_per_ul: int | None
 
 
 COLUMNS = (
@@ -90,7 +93,11 @@ def groups(site: Site, film: str, user: User) -> list[Group]:
     """List the blind groups and then the others, each with the newest first."""
     members: dict[Any, list[tuple[Row, Pair]]] = defaultdict(list)
     for row in _rows(site, film, user):
-        blood = row.cells / FILMS[film].assumed_per_ul
+        # A call assumes the usual count of cells, and a result uses the patient's own.
+        assumed = FILMS[film].assumed_per_ul
+        cells_per_ul = row.cells_per_ul or assumed
+        blood = row.cells / cells_per_ul
+        density = row.per_ul and math.ceil(row.per_ul * cells_per_ul / assumed)
         # Outside a study the adapter changes with most slides, so those count as one version.
         version = (row.bundle, bool(row.adapter), row.adapter if row.study else None)
         for kind, outcome, per_ul in (
@@ -98,7 +105,7 @@ def groups(site: Site, film: str, user: User) -> list[Group]:
             (LISTED, row.listed, row.listed_per_ul),
         ):
             if outcome in (POSITIVE, NONE_SEEN):
-                pair = Pair(outcome, per_ul, row.call, row.per_ul, row.suspects, blood)
+                pair = Pair(outcome, per_ul, row.call, density, row.suspects, blood)
                 members[bool(row.study), kind, *version].append((row, pair))
     known = BundleVersion.objects.defer("card").in_bulk({key[2] for key in members})
     found = [
@@ -144,7 +151,7 @@ def _rows(site: Site, film: str, user: User) -> list[Row]:
         return chosen.annotate(
             signed=Subquery(results.values("outcome")[:1]),
             signed_per_ul=Subquery(results.values("per_ul")[:1]),
-        ).values_list(*COLUMNS)
+        ).values_list(*COLUMNS, f"slide__{FILMS[film].reference}_per_ul")
 
     first = Result.objects.filter(slide=OuterRef("slide"), status=Result.Status.FINAL)
     standing = Result.objects.filter(pk=OuterRef("slide__result"))

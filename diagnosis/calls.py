@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from diagnosis.films import FILMS, NONE_SEEN, POSITIVE
-from diagnosis.models import Analysis, BundleVersion, Outcome, Patient, Slide, SlideCall
+from diagnosis.models import Analysis, BundleVersion, Patient, Slide, SlideCall
 from diagnosis.models.overlaps import to_mask
 from diagnosis.vision.slide_call import Counts, SlideRule, is_strong, sound_or_all
 
@@ -51,7 +51,7 @@ def update(slide: Slide) -> bool:
     analyses = Analysis.objects.filter(field__slide=slide).order_by("pk")
     photos = [_Photo(*row) for row in analyses.values_list(*COLUMNS, *COLUMNS_SHARED)]
     calls = {call.film: call for call in slide.calls.all()}
-    if slide.result and slide.result.outcome in Outcome.values:  # Not a rapid test alone.
+    if _is_settled(slide):
         present = {str(photo.pk) for photo in photos}
         kept = [call for call in calls.values() if call.strong_cells.keys() <= present]
     else:
@@ -64,6 +64,15 @@ def update(slide: Slide) -> bool:
         if call not in kept:
             call.delete()
     return any(call.outcome == POSITIVE for call in kept)
+
+
+def _is_settled(slide: Slide) -> bool:
+    """A blind reading does not wait for the photos' analysis, so the call may be made after it."""
+    result = slide.result
+    if result is None or result.is_rapid_test:
+        return False
+    is_as_first_signed = slide.state == Slide.State.SIGNED and result.status == result.Status.FINAL
+    return not (slide.study_id and is_as_first_signed)
 
 
 def _call(

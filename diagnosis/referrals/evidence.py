@@ -38,7 +38,7 @@ class Evidence:
 def gather(referral: Referral) -> Evidence:
     slide = referral.slide
     identity, state = slide.patient.identity, _state(slide)
-    cells = sorted(filter(_is_of_interest, state.notable), key=_rank)
+    cells = [] if slide.hides_model else sorted(filter(_is_of_interest, state.notable), key=_rank)
     return Evidence(
         age=identity.age_on(timezone.localdate(slide.taken_at, slide.site.zone)),
         sex=identity.get_sex_display(),

@@ -3,20 +3,22 @@
 import csv
 import io
 import re
+from dataclasses import replace
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import HttpResponse
 from django.urls import reverse
 
-from continual import changes, runs, schedule, studies
+from continual import changes, runs, schedule, studies, validation
 from diagnosis import rounds
 from diagnosis.analysis import bundles, crops, deployments, jobs
 from diagnosis.capture import progress
 from diagnosis.exceptions import Conflict
 from diagnosis.intake import photos, refiling
+from diagnosis.intake.register import register_slide
 from diagnosis.models import Analysis, Slide, SlideCall
-from diagnosis.results import amendments
+from diagnosis.results import amendments, direct
 from diagnosis.review import queue, readings
 from diagnosis.vision.images import decode, encode
 from labsite.models import Site
@@ -114,6 +116,42 @@ def test_blind_pairs_are_counted_by_patient_and_apart_from_the_others(site, admi
     assert rows.keys() == {*cases, "before", "follow-up"}
     assert rows["missed"] == ["1", "1", "positive", "80", "none_seen"]
     assert (rows["follow-up"][:2], rows["before"][:2]) == (["1", "0"], ["0", "1"])
+
+
+def test_a_blind_slide_that_is_signed_before_its_photos_are_analysed_still_counts(site, admin):
+    studies.start(site, admin)
+    first = lab.analysed_field(site, admin, infected=3)
+    late, cells = sites.upload(site, admin, "train", slide="S1", patient="P1", infected=2)
+    read_by_eye(first.slide, admin, 50)
+    found = replace(first.analysis.unpack(), cells=tuple(cells))
+    jobs.store_analysis(late, crops.open_picture(late), found, lab.bundle())
+    assert SlideCall.objects.get().suspects == 5
+    lab.analysed_field(site, admin, infected=7)
+    assert SlideCall.objects.get().suspects == 5
+
+
+def test_a_slide_whose_suspects_can_be_seen_before_it_is_read_leaves_the_study(site, admin):
+    misfiled = lab.signed_result(site, admin, "misfiled", "P0", infected=3).slide
+    studies.start(site, admin)
+    refiled = refiling.void_slide(misfiled, admin, reason="Another patient", patient="P1")
+    assert len(lab.undecided(readings.open_slide(refiled, admin))) == 3
+
+    rapid = register_slide(site, "P2", "rapid", admin)
+    Slide.objects.filter(pk=rapid.pk).update(rapid_test="not_reactive")
+    direct.issue_rapid_test(rapid, admin)
+    hidden = lab.analysed_field(site, admin, "wrong", "P3")
+    refiling.move_field(hidden, admin, patient="P4", slide="right", reason="Misfiled")
+    assert {slide.code for slide in Slide.objects.exclude(study=None)} == {"wrong", "right"}
+
+
+def test_the_models_density_uses_a_measured_cell_count_as_the_result_does(site, admin):
+    studies.start(site, admin)
+    slide = lab.thick_field(site, admin, suspects=40).slide
+    Slide.objects.update(white_cells_per_ul=16_000)
+    read_by_eye(slide, admin, 2000)
+    [(row, pair)] = validation.groups(site, "thick", admin)[0].slides
+    assert (pair.reference_per_ul, pair.per_ul) == (64_000, 2 * row.per_ul)
+    assert pair.microlitres == 4 / 16_000
 
 
 def test_a_lab_that_scans_only_thick_films_sees_those_first(site, admin, admin_client):

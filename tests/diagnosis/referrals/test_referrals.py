@@ -3,9 +3,9 @@ import re
 import pytest
 
 from diagnosis.exceptions import Refused
-from diagnosis.models import Note, PatientIdentity
+from diagnosis.models import BlindStudy, Note, PatientIdentity, Slide
 from diagnosis.patients import erasure
-from diagnosis.referrals import operations
+from diagnosis.referrals import evidence, operations
 from diagnosis.referrals.models import Referral
 from diagnosis.review import readings
 from labsite import access
@@ -38,6 +38,12 @@ def referral(slide, reviewer, expert):
 
 def page_of(referral):
     return f"/sites/thies/referrals/received/{referral.pk}/"
+
+
+def test_a_blind_study_hides_the_suspects_from_the_recipient_too(site, slide, referral):
+    assert len(evidence.gather(referral).cells) == 2
+    Slide.objects.update(study=BlindStudy.objects.create(site=site))
+    assert not evidence.gather(Referral.objects.get()).cells
 
 
 def test_a_slide_goes_to_the_reviewer_and_the_opinion_comes_back(
