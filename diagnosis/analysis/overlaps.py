@@ -91,7 +91,8 @@ def follow_move(field_ids: Collection[int], target: Slide) -> None:
     left = Overlap.objects.filter(photo__in=field_ids).values_list("other", flat=True)
     _update_footprints({*field_ids, *left})
     # Photos that move together keep their overlaps, which spares matching a whole slide again.
-    if target.fields.filter(status=Field.Status.DONE).exclude(pk__in=field_ids).exists():
+    analysed = target.fields.filter(status=Field.Status.DONE)
+    if analysed.exclude(pk__in=field_ids, footprint__outline__isnull=False).exists():
         Footprint.objects.filter(pk__in=field_ids).update(outline=None)
         _match_new(target.pk)
 

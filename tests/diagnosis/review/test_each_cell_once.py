@@ -155,9 +155,14 @@ def test_a_photo_is_matched_on_the_slide_that_it_moves_to(site, reviewer):
     assert queued() == stage.truth(FIRST, SECOND)
 
 
-def test_a_voided_slides_photos_still_count_once_under_the_right_patient(pair, reading, reviewer):
+@pytest.mark.parametrize("is_of_an_earlier_release", [False, True])
+def test_a_voided_slides_photos_count_once_under_the_right_patient(
+    pair, reading, reviewer, is_of_an_earlier_release
+):
     lab.decide(reading, reviewer)
     lab.sign(reading, reviewer)
+    if is_of_an_earlier_release:
+        Footprint.objects.all().delete()
     target = refiling.void_slide(pair[0].slide, reviewer, reason="Wrong patient", patient="P2")
     assert counted(readings.open_slide(target, reviewer)) == stage.truth(FIRST, SECOND)
 
