@@ -57,7 +57,7 @@ class Quality:
             LOW_RESOLUTION: self.cell_size < 24,
             "noisy": self.noise > 4 or self.specks > 1e-4,
             # Slanted light, or cells drawn out one way, leave enough detail in every direction.
-            MOVED: self.spectrum.anisotropy > 0.75 and self.spectrum.fine < -0.75,
+            MOVED: self.spectrum.anisotropy > 0.88 and self.spectrum.fine < -0.75,
             "blurred": self.detail < 2.2 or self.sharpness < 1.58,
             "compressed": self.blockiness > 1.15 or self.banding > MOST_BANDING,
             "dark": self.brightness < 45,

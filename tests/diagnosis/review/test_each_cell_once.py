@@ -52,7 +52,7 @@ def reject(reading, user, field):
 
 def confirmed(reading):
     totals = lab.state(reading).totals
-    return totals.parasites, totals.sum("set_aside"), totals.sum("undecided")
+    return totals.parasites, totals.sum("set_aside"), len(totals.undecided)
 
 
 def test_the_shared_part_counts_once_and_the_reviewer_is_asked_nothing(pair, reading, reviewer):
