@@ -123,12 +123,15 @@ def _false_alarms(
     rates, freedom = [each.suspects / each.microlitres for each in seen], len(seen) - 1
     mean, spread = fmean(rates), stdev(rates)
     error = float(stdtrit(freedom, 0.975)) * spread / math.sqrt(len(seen))
-    # Where no false alarm was seen, all the blood together could still have held a few.
-    high = max(mean + error, PARASITES_TO_SEE_ONE / sum(each.microlitres for each in seen))
-    spreads = [spread, *(spread * math.sqrt(freedom / chdtri(freedom, q)) for q in (0.025, 0.975))]
-    sparsest = PARASITES_TO_SEE_ONE / median(each.microlitres for each in seen)
+    # A few patients may be alike by luck, so no interval is narrower than counting alone allows.
+    alarms, blood = sum(each.suspects for each in seen), [each.microlitres for each in seen]
+    low = min(mean - error, chdtri(2 * alarms, 0.975) / 2 / sum(blood)) if alarms else 0
+    high = max(mean + error, chdtri(2 * alarms + 2, 0.025) / 2 / sum(blood))
+    least, most = (spread * math.sqrt(freedom / chdtri(freedom, q)) for q in (0.025, 0.975))
+    spreads = [spread, least, max(most, math.sqrt(mean / median(blood)))]
+    sparsest = PARASITES_TO_SEE_ONE / median(blood)
     limits = [max(DEVIATIONS_TO_DETECT * s, sparsest) / max(cell_sensitivity, 0.1) for s in spreads]
-    return _estimate(mean, max(mean - error, 0), high), _estimate(*spreads), _estimate(*limits)
+    return _estimate(mean, max(float(low), 0), float(high)), _estimate(*spreads), _estimate(*limits)
 
 
 def _estimate(value: float, low: float, high: float) -> Estimate:

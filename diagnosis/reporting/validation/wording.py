@@ -56,7 +56,8 @@ def _share(share: Share) -> tuple[str, str]:
 def _estimate(estimate: Estimate | None) -> tuple[str, str]:
     if estimate is None:
         return _("Too few negative slides"), ""
-    return _number(estimate["value"]), f"{_number(estimate['low'])} – {_number(estimate['high'])}"
+    low, high = _number(estimate["low"]), _number(estimate["high"])
+    return _number(estimate["value"]), f"{low} – {high}" if low != high else ""
 
 
 def _band(band: Band) -> str:

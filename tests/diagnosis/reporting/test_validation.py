@@ -38,6 +38,13 @@ def test_every_figure_against_a_count_by_hand():
     assert (found["detection_level"], found["counting_level"]) == (2, None)
 
 
+def test_three_alike_patients_give_no_narrower_interval_than_their_three_false_alarms():
+    found = summarise([Pair("none_seen", 0, "none_seen", 0, 1, 0.01)] * 3, 1)
+    # A Poisson count of 3 has the limits 0.619 and 8.767.
+    assert found["false_alarms_per_ul"] == {"value": 100, "low": 20.6, "high": 292.2}
+    assert found["false_alarms_spread"]["high"] == 100
+
+
 def test_no_false_alarm_is_not_taken_for_perfect_detection():
     found = summarise([Pair("none_seen", 0, "none_seen", 0, 0, 0.001)] * 12, 1)
     assert found["detection_limit_per_ul"]["value"] == 3000
