@@ -10,22 +10,23 @@ from django.db import transaction
 from diagnosis import rounds, storage
 from diagnosis.analysis import claims, overlaps
 from diagnosis.models import Field, Label, Slide, Verdict
-from diagnosis.vision.analysis import Analysis
+from diagnosis.vision.analysis import THIN, Analysis
 from labsite import audit
 from labsite.models import AuditEntry, Site
 
-# A photo loses its grain when it is shrunk for the models, and a frame does not. At a photo's
-# limit, some frames with no more than a camera's ordinary grain would be dropped.
-GRAIN_ALLOWANCE = 1.5
+# A photo loses grain and gains sharpness when it is shrunk for the models, and a frame does not.
+# At a photo's limits, sound frames would be dropped, and their fields lost.
+GRAIN_ALLOWANCE, BLUR_ALLOWANCE = 1.5, 1.05
 
 
-def allowing_for_grain(found: Analysis, quality: Any) -> Analysis:
-    """Take back the flag `noisy` from a frame that is within the limit for video."""
-    if "noisy" not in found.flags:
+def within_limits_for_video(found: Analysis, quality: Any) -> Analysis:
+    """Take back the flags of a thin film's frame that only just earned them for grain or blur."""
+    doubtful = {"noisy", "blurred"} & set(found.flags)
+    if found.film != THIN or not doubtful:
         return found
-    if "noisy" in replace(quality, noise=quality.noise / GRAIN_ALLOWANCE).flags():
-        return found
-    return replace(found, flags=tuple(flag for flag in found.flags if flag != "noisy"))
+    noise, sharpness = quality.noise / GRAIN_ALLOWANCE, quality.sharpness * BLUR_ALLOWANCE
+    excused = doubtful - set(replace(quality, noise=noise, sharpness=sharpness).flags())
+    return replace(found, flags=tuple(flag for flag in found.flags if flag not in excused))
 
 
 @transaction.atomic

@@ -95,7 +95,7 @@ def analyse_field(field_id: int) -> None:
             found, candidates = decide_adapted(analyser, adapted, picture, seen)
             seconds = time.perf_counter() - started
             if field.is_frame:
-                found = frames.allowing_for_grain(found, seen.quality)
+                found = frames.within_limits_for_video(found, seen.quality)
                 if found.flags and frames.drop(field, found.flags):
                     return
             whole = decoding.result() if decoding else None
