@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from math import exp, hypot, log
+from math import asinh, exp, hypot, log
 from typing import Any, ClassVar, Self, TypedDict
 
 POSITIVE = "positive"
@@ -54,7 +54,9 @@ class Sample:
         """Add the sampling's error to a 95% interval that allows only for the counts' size."""
         if not low:
             return low, high
-        below, above = (hypot(log(end / value), 1.96 * self.error) for end in (low, high))
+        # The error on a log scale. With a parasite or two, it can be many times the count.
+        margin = asinh(1.96 * self.error)
+        below, above = (hypot(log(end / value), margin) for end in (low, high))
         return value * exp(-below), value * exp(above)
 
 

@@ -154,7 +154,7 @@ def take(state: ReviewState, finding: Finding) -> Snapshot:
             film: _agreement(state, film)
             for film in {each.field.film for each in state.counted_fields}
         },
-        undecided=len(state.undecided),
+        undecided=state.totals.left_open,
         set_aside=state.totals.sum("set_aside"),
         minimum_cells=site.minimum_cells,
         target_cells=site.target_cells,

@@ -289,9 +289,11 @@ def checked_cells(field: Field) -> list[ReadCell] | None:
     labels = {label.key: label for label in reading.labels.filter(field=field)}
     left_out = sharing.left_out(reading).get(field.pk, sharing.NOTHING)
     read = ReadField(field, getattr(field, "analysis", None), None, labels, reading.kind, left_out)
-    # What another photo counts was not theirs to check here.
+    # What another photo counts was not theirs to check here, and a sample leaves suspects unjudged.
     return [
-        cell._replace(name=UNSURE) if cell.is_shared and not cell.is_confirmed else cell
+        cell._replace(name=UNSURE, stage="")
+        if cell.is_unjudged or (cell.is_shared and not cell.is_confirmed)
+        else cell
         for cell in read.cells.values()
         if cell.name != REMOVED
     ]

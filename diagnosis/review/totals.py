@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from diagnosis import films
-from diagnosis.films import FILMS, NONE_SEEN, POSITIVE, THICK, THIN
+from diagnosis.films import ENTERED, FILMS, NONE_SEEN, POSITIVE, THICK, THIN
 from diagnosis.models import Reading
 from diagnosis.review.questions import OPEN, Candidate, Questions
 from diagnosis.review.sampling import PAGE
@@ -90,12 +90,17 @@ class Totals:
 
     @cached_property
     def _finished_by_eye(self) -> dict[films.Film, str]:
-        """The outcome of each film whose count at the eyepiece has met its stopping rule."""
+        """The outcome of each film whose count at the eyepiece has met its stopping rule.
+
+        Parasites that were only reported as seen leave the density to the photos.
+        """
         counts = films.assess(self.conditions, self.reading.tallies).films
         return {
             film: count.outcome
             for film, count in counts
-            if count.outcome in (POSITIVE, NONE_SEEN) and film.is_enough(count, self.conditions)
+            if count.outcome in (POSITIVE, NONE_SEEN)
+            and film.is_enough(count, self.conditions)
+            and (count.method != ENTERED or count.per_ul is not None)
         }
 
     @cached_property
@@ -143,6 +148,13 @@ class Totals:
         """The cells that a reviewer must decide now. Deciding them may bring more."""
         proposed = {ref for each in self.fields.values() for ref in each.proposals}
         return proposed | {ref for ref, each in self.asked.items() if each.answer <= OPEN}
+
+    @property
+    def left_open(self) -> int:
+        """How many cells may yet raise the count: while a film has pages to come, all unjudged."""
+        needed = (self.questions[film] for film in self.counted_in_photos)
+        suspects = (cell for each in needed if not each.is_answered for cell in each.suspects)
+        return len(self.undecided | {cell.ref for cell in suspects if cell.answer <= OPEN})
 
     @property
     def is_paged(self) -> bool:
