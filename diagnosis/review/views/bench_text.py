@@ -29,6 +29,7 @@ def _cells() -> dict[str, str]:
         "tapParasites": _("Tap each parasite, then press “None infected”."),
         "tapWrong": _("Tap each cell whose caption is wrong, then confirm."),
         "enoughJudged": _("The result needs no more cells."),
+        "pageMayFollow": _("Another page may follow once this is saved."),
         "notParasite": _("Not a parasite"),
         "pageConfirmed": _("Confirmed: %(n)s"),
         "undone": _("Undone"),

@@ -12,13 +12,15 @@ from diagnosis.analysis import crops, jobs
 from diagnosis.exceptions import Conflict
 from diagnosis.intake import photos
 from diagnosis.models import Field, Label, Result
-from diagnosis.results import amendments, report
+from diagnosis.results import amendments, report, signing
 from diagnosis.review import readings, sampling
+from diagnosis.review.state import checked_cells
 from diagnosis.vision.analysis import INFECTED, WHITE_CELL, Analysis, Cell
 from tests.diagnosis import lab
-from tests.diagnosis.review.bench import button, saved
+from tests.diagnosis.review.bench import button, cut_off, saved, tap
 
 CLEAR = {"fields": 100, "white_cells": 0, "asexual": 0, "gametocytes": 0}
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True}
 
 
 def scanned(site, user, parasites, false_alarms, white_cells=200, flags=(), late=0):
@@ -177,6 +179,42 @@ def test_a_finished_positive_count_by_eye_asks_nothing_of_its_photos(site, revie
     assert (finding.per_ul, finding.other_counts) == (24_000, ())
 
 
+def test_parasites_that_were_only_reported_as_seen_are_counted_in_the_photos(site, reviewer):
+    slide, parasites = scanned(site, reviewer, 500, 200)
+    reading = readings.open_slide(slide, reviewer)
+    lab.act(reading, reviewer, "thick_count", count=CLEAR | {"fields": 0, "stated": "seen"})
+    answer(reading, reviewer, parasites)
+    assert sign_positive(reading, reviewer).per_ul == pytest.approx(20_000, rel=0.25)
+
+
+def test_one_parasite_among_many_suspects_has_an_interval_that_they_could_fill(site, reviewer):
+    slide, _none = scanned(site, reviewer, 0, 700)
+    reading = readings.open_slide(slide, reviewer)
+    answer(reading, reviewer, {lab.undecided(reading)[0]})
+    finding = sign_positive(reading, reviewer).finding
+    # Were every suspect a parasite, that would be 28,000 per µL.
+    assert finding.per_ul < finding.per_ul_high < 5_000
+
+
+def test_a_preliminary_result_before_any_estimate_tells_of_all_unjudged_suspects(site, reviewer):
+    slide, _parasites = scanned(site, reviewer, 500, 200)
+    reading = readings.open_slide(slide, reviewer)
+    lab.act(reading, reviewer, "label", cells=lab.undecided(reading)[:1], name="infected")
+    result = signing.send_preliminary(reading, reviewer, **lab.as_seen(reading), told="Ward 3")
+    assert "699 suspect cells were still undecided" in report.describe(result)["cautions"][0]
+
+
+def test_a_suspect_outside_the_sample_is_no_label_even_in_a_checked_photo(site, reviewer):
+    slide, _none = scanned(site, reviewer, 0, 100)
+    reading = readings.open_slide(slide, reviewer)
+    lab.act(reading, reviewer, "thick_count", count=CLEAR)
+    answer(reading, reviewer, set())
+    lab.act(reading, reviewer, "verdict", field=slide.fields.get().pk, name="checked")
+    lab.sign(reading, reviewer)
+    names = [cell.name for cell in checked_cells(slide.fields.get())]
+    assert (names.count("infected"), names.count("unsure")) == (0, 76)
+
+
 @pytest.mark.parametrize("parasites", [0, 5, 60, 300, 1500])
 def test_every_review_ends_and_its_estimate_stays_possible(parasites):
     draw = np.random.default_rng(parasites)
@@ -235,3 +273,64 @@ def test_in_a_browser_none_of_these_signs_a_clear_slide(sit, site, reviewer, pag
     page.locator("#sign-confirm", has_text="None of these").click()
     page.wait_for_url("**/results/*/")
     assert (Result.objects.get().finding.is_clear, Label.objects.count()) == (True, 24)
+
+
+def test_on_a_phone_a_page_confirms_only_captions_that_were_shown(sit, site, reviewer, new_page):
+    slide, _parasites = scanned(site, reviewer, 250, 20, white_cells=30)
+    reading, phone = readings.open_slide(slide, reviewer), new_page(**PHONE)
+    for ref in asked(reading):
+        lab.act(reading, reviewer, "label", cells=[ref], name="infected")
+    # Of two rows of four, the second then has its pictures on screen, and not its captions.
+    phone.set_viewport_size({"width": 360, "height": 590})
+    sit(phone, reviewer, slide)
+    confirm = phone.locator("[data-command=confirmPage]")
+    expect(confirm).to_be_enabled()
+    tap(phone, "Confirm the page")
+    expect(phone.locator("#undecided")).to_have_text("Undecided: 16")
+    expect(confirm).to_be_enabled()
+    phone.wait_for_timeout(500)
+    assert confirm.locator(".count").inner_text() == "4"
+
+    cut_off(phone)
+    while confirm.is_visible():
+        expect(confirm).to_be_enabled()
+        tap(phone, "Confirm the page")
+    expect(phone.locator("#page-hint")).to_contain_text("Another page may follow")
+
+
+def test_a_tap_in_the_second_look_confirms_no_parasite(sit, site, reviewer, new_page):
+    slide, _none = scanned(site, reviewer, 0, 100)
+    reading, phone = readings.open_slide(slide, reviewer), new_page(**PHONE)
+    lab.act(reading, reviewer, "thick_count", count=CLEAR)
+    sit(phone, reviewer, slide)
+    tile = phone.locator("#suspect-cells .tile").nth(1)
+    tile.tap()
+    expect(tile).to_contain_class("current")
+    saved(phone)
+    assert not Label.objects.exists()
+
+    # Tiles below the screen's edge are not signed away.
+    phone.set_viewport_size({"width": 360, "height": 480})
+    phone.locator("#finish").tap()
+    expect(phone.locator("#second-look canvas").last).not_to_have_attribute("width", "1")
+    phone.wait_for_timeout(1500)
+    expect(phone.locator("#sign-confirm")).to_be_disabled()
+    phone.locator("#sign-confirm").press("Enter")
+    expect(phone.locator("#sign-confirm")).to_be_enabled()
+    assert not Label.objects.exists()
+
+
+def test_fields_typed_after_a_sample_show_what_the_second_look_adds(sit, site, reviewer, page):
+    slide, _none = scanned(site, reviewer, 0, 300, late=3)
+    reading = readings.open_slide(slide, reviewer)
+    answer(reading, reviewer, set())
+    sit(page, reviewer, slide)
+    page.keyboard.press("s")
+    page.locator("#fields-read").fill("100")
+    page.keyboard.press("Enter")
+    # The sample's page gave three places to late stages.
+    expect(page.locator("#second-look canvas")).to_have_count(3)
+    expect(page.locator("#sign-error")).to_be_hidden()
+    page.locator("#sign-confirm").click()
+    page.wait_for_url("**/results/*/")
+    assert Result.objects.get().finding.is_clear

@@ -5,7 +5,8 @@
 import { byId, closestTo } from "../../diagnosis/dom.js";
 import { choose, chosenCell, cursor, extendTo, placeInGallery, toggle } from "./cursor.js";
 import { announce, cellAt, groups, onChange } from "../client/store.js";
-import { flip } from "./edits.js";
+import { flip, hasGuesses } from "./edits.js";
+import { hasPages } from "./paging.js";
 import { Tile } from "./tile.js";
 
 /**
@@ -152,6 +153,7 @@ function measure() {
   const named = groups();
   measured = named;
   gallery.hidden = !named.all.length;
+  gallery.classList.toggle("paged", hasPages());
   byId("no-cells").hidden = named.all.length > 0;
   grids = [];
   for (const name of GROUPS) {
@@ -191,6 +193,7 @@ function mount(grid, before, top, bottom, chosen) {
     const row = Math.floor(index / columns);
     const y = grid.top + row * pitch;
     tile.shown = Math.max(0, Math.min(bottom, y + height) - Math.max(top, y)) / Math.min(height, bottom - top);
+    tile.showsCaption = y + height - CAPTION_HEIGHT / 4 <= bottom;
     tile.node.style.gridArea = `${row + 1} / ${(index % columns) + 1}`;
     tile.update();
     tiles.set(cell.ref, tile);
@@ -203,7 +206,10 @@ function mount(grid, before, top, bottom, chosen) {
 
 function timeGlances() {
   const isDue = dueTest();
-  const inView = (/** @type {Tile | undefined} */ tile) => tile && tile.shown >= MOSTLY && tile.isDrawn && isDue(tile.cell);
+  // Confirming a page gives each cell the answer in its caption, so that must be seen too.
+  const needsCaption = hasGuesses();
+  const inView = (/** @type {Tile | undefined} */ tile) =>
+    tile && tile.shown >= MOSTLY && (tile.showsCaption || !needsCaption) && tile.isDrawn && isDue(tile.cell);
   for (const [ref, timer] of glances) {
     if (inView(tiles.get(ref))) continue;
     clearTimeout(timer);

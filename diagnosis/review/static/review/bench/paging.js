@@ -10,8 +10,11 @@ const guesses = new Map();
 /** @type {Set<string>} Cells tapped on this page, which a second tap turns back. */
 export const tapped = new Set();
 
+/** Not in a second look, where a tap to look closer must not make a clear slide positive. */
+export const hasPages = () => store.review.paged && !store.review.second_look;
+
 /** Whether a page is waiting. Otherwise the gallery works as on a small slide. */
-export const isOnPage = () => !store.locked && store.review.paged && groups().all.some((cell) => cell.open);
+export const isOnPage = () => !store.locked && hasPages() && groups().all.some((cell) => cell.open);
 
 /** @param {Cell} cell */
 export const isWhiteCell = (cell) => groupOf(cell.ref) === "counted";
@@ -30,5 +33,5 @@ export function guessOf(cell, mayAccept) {
     const cut = bestCut(judged.map(({ p, name }) => ({ score: p ?? 1, isParasite: name === "infected" })));
     guesses.set(cell.ref, mayAccept ? (cell.p ?? 0) >= cut : null);
   }
-  return guesses.get(cell.ref) ?? null;
+  return mayAccept ? (guesses.get(cell.ref) ?? null) : null;
 }

@@ -6,7 +6,7 @@ import { cursor, shownField } from "./cursor.js";
 import { acceptable, dismissible, hasGuesses, mayAcceptMany, nextInReserve } from "./edits.js";
 import { rowFor } from "../client/counting.js";
 import { page } from "./gallery.js";
-import { isOnPage } from "./paging.js";
+import { hasPages, isOnPage } from "./paging.js";
 import { canUndo, outbox } from "../client/outbox.js";
 import { confirms, isFieldCheck, setup, text } from "../client/setup.js";
 import { countCells, onChange, statusOf, store } from "../client/store.js";
@@ -69,10 +69,13 @@ function renderButtons() {
   buttonsFor("accept")[0].hidden = !open || isPaging;
   buttonsFor("dismiss")[0].hidden = confirmsPage;
   buttonsFor("confirmPage")[0].hidden = !confirmsPage;
-  buttonsFor("judgeMore")[0].hidden = open > 0 || !nextInReserve().length;
+  // Only the server knows whether another page follows.
+  const mayFollow = hasPages() && outbox.entries.some(({ change }) => change.labels);
+  buttonsFor("judgeMore")[0].hidden = open > 0 || mayFollow || !nextInReserve().length;
   // It keeps its line on a large slide, so that the tiles never move.
-  byId("page-hint").hidden = !store.review.paged;
-  setText(byId("page-hint"), confirmsPage ? text.tapWrong : isPaging ? text.tapParasites : text.enoughJudged);
+  byId("page-hint").hidden = !hasPages();
+  const between = mayFollow ? text.pageMayFollow : text.enoughJudged;
+  setText(byId("page-hint"), confirmsPage ? text.tapWrong : isPaging ? text.tapParasites : between);
   for (const button of buttonsFor("undo")) button.setAttribute("aria-disabled", String(!canUndo()));
   buttonsFor("selectMany")[0].setAttribute("aria-pressed", String(cursor.selecting));
 

@@ -13,6 +13,7 @@ const RETRY_MS = 3000;
 export class Tile {
   // The share of its height that is on screen.
   shown = 0;
+  showsCaption = false;
   #signature = "";
   #drawnBox = "";
 

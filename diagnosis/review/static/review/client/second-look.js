@@ -11,6 +11,9 @@ import { cellsAt } from "./store.js";
 // The tiles must have been there this long, so that a double press signs nothing unseen.
 const GLANCE_MS = 1000;
 const RETRY_MS = 2000;
+const MOSTLY = 0.7;
+/** @type {Set<Element>} The tiles that have not been on screen with their pictures. */
+let unseen = new Set();
 
 export const secondLook = {
   /** @type {Cell[]} Signing says that none of these is a parasite. */
@@ -30,6 +33,7 @@ export function showSecondLook(review, onSeen) {
   const cells = confirms && review.second_look && isPlain ? asked : [];
   Object.assign(secondLook, { cells, isSeen: !cells.length });
   const canvases = cells.map(() => element("canvas", { width: 1, height: 1 }));
+  unseen = new Set(canvases);
   byId("second-look-tiles").replaceChildren(...canvases);
   byId("second-look").hidden = !cells.length;
   if (!cells.length) return;
@@ -39,12 +43,32 @@ export function showSecondLook(review, onSeen) {
     secondLook.isSeen = true;
     onSeen();
   };
+  const watcher = new IntersectionObserver(
+    (entries) => {
+      for (const { target, intersectionRatio } of entries) if (intersectionRatio >= MOSTLY) unseen.delete(target);
+      if (unseen.size && !isStale()) return;
+      watcher.disconnect();
+      glanced.then(markSeen);
+    },
+    { threshold: MOSTLY },
+  );
+  let glanced = Promise.resolve();
+  const watch = () => {
+    glanced = new Promise((resolve) => setTimeout(resolve, GLANCE_MS));
+    for (const canvas of canvases) watcher.observe(canvas);
+  };
   const draw = () =>
     Promise.all(cells.map((cell, n) => drawCell(canvases[n], cell))).then(
-      () => setTimeout(markSeen, GLANCE_MS),
+      watch,
       () => isStale() || setTimeout(draw, RETRY_MS),
     );
   draw();
+}
+
+/** Whether signing may go on. If not, this scrolls to the tiles that are still to be seen. */
+export function requireSecondLook() {
+  if (!secondLook.isSeen) [...unseen][0]?.scrollIntoView({ block: "start" });
+  return secondLook.isSeen;
 }
 
 export function dismissSecondLook() {

@@ -9,7 +9,7 @@ import { decideClashes } from "./clashes.js";
 import { choice, inputsIn } from "./controls.js";
 import { commentStep, countStep } from "./merge.js";
 import { onceSaved, outbox, settle, submit, submitSoon } from "./outbox.js";
-import { dismissSecondLook, secondLook, showSecondLook } from "./second-look.js";
+import { dismissSecondLook, requireSecondLook, secondLook, showSecondLook } from "./second-look.js";
 import { confirms, isFieldCheck, names, setup, text, urlOf, urls } from "./setup.js";
 import { renderSpecies, speciesBoxes, startSpecies } from "./species.js";
 import { countCells, countOf, groups, onChange, statusOf, store } from "./store.js";
@@ -24,6 +24,7 @@ let showBlocker;
 let claimed = null;
 let shown = "";
 let busy = false;
+let changingFields = Promise.resolve();
 /** This dialog has told a third reader that both others found more. */
 let sawOtherReaders = false;
 
@@ -32,7 +33,9 @@ export function startSigning(onBlocker) {
   showBlocker = onBlocker;
   startSpecies();
   comment.addEventListener("input", () => submitSoon(commentStep(comment.value)));
-  fieldsRead.addEventListener("change", () => fieldsRead.validity.valid && changeFields(fieldsRead.valueAsNumber));
+  fieldsRead.addEventListener("change", () => {
+    if (fieldsRead.validity.valid) changingFields = changeFields(fieldsRead.valueAsNumber);
+  });
   byId("second-look-open").addEventListener("click", lookCloser);
   byId("count-choices").addEventListener("change", render);
   byId("sign-form").addEventListener("submit", sign);
@@ -51,9 +54,12 @@ const saveFields = (fields) => submit(countStep("thick_count", { ...countOf("thi
 
 /** @param {number} fields Enough of them turn the review into a second look. */
 async function changeFields(fields) {
+  const asks = () => JSON.stringify([store.review.blockers, store.review.second_look]);
+  const before = asks();
   saveFields(fields);
-  const wasBlocked = store.review.blockers.length > 0;
-  if (wasBlocked && (await settle()) && (await reload()).ok && dialog.open) present(store.review);
+  if (!((await settle()) && (await reload()).ok && dialog.open) || asks() === before) return;
+  present(store.review);
+  dialog.scrollTop = 0;
 }
 
 function saveClaim() {
@@ -264,7 +270,9 @@ function typed(id) {
 /** @param {SubmitEvent} event */
 async function sign(event) {
   event.preventDefault();
-  if (!secondLook.isSeen) return;
+  // Fields that were typed just now may bring a second look.
+  await changingFields;
+  if (!dialog.open || !requireSecondLook()) return;
   saveClaim();
   if (!confirms) return handOver();
   dismissSecondLook();
