@@ -1,15 +1,17 @@
 """Dropping a scan's frame that is poor, or that a sharper one replaces. No reviewer sees it."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from diagnosis import rounds, storage
 from diagnosis.analysis import claims, overlaps
-from diagnosis.models import Field, Label, Slide, Verdict
+from diagnosis.models import Field, Label, Reading, Slide, Verdict
 from diagnosis.vision.analysis import THIN, Analysis
 from labsite import audit
 from labsite.models import AuditEntry, Site
@@ -17,6 +19,8 @@ from labsite.models import AuditEntry, Site
 # A photo loses grain and gains sharpness when it is shrunk for the models, and a frame does not.
 # At a photo's limits, sound frames would be dropped, and their fields lost.
 GRAIN_ALLOWANCE, BLUR_ALLOWANCE = 1.5, 1.05
+# A dropped frame or two is no reason to doubt a scan.
+LEAST_TO_WARN = 3
 
 
 def within_limits_for_video(found: Analysis, quality: Any) -> Analysis:
@@ -42,11 +46,40 @@ def drop(field: Field, flags: Sequence[str] = ()) -> bool:
     audit.record("field.dropped", field, site=slide.site, actor=None, after=after)
     overlaps.forget(field.pk)
     names = storage.delete_rows(this)
+    if flags:
+        slide.frames_dropped += 1
+        slide.save(update_fields=["frames_dropped"])
     rounds.recount(slide)
     # Before the commit, so that a crash leaves no picture that erasure would not find.
     for name in names:
         default_storage.delete(name)
     return True
+
+
+def drop_replaced(sharper: Field) -> None:
+    """Drop the softer frames of a place, now that a frame with no fault stands for it."""
+    with suppress(Field.DoesNotExist):  # Another worker dropped it, or its patient was erased.
+        softer = Field.objects.get(pk=sharper.replaces or 0, slide=sharper.slide_id)
+        if drop(softer):
+            drop_replaced(softer)
+
+
+def warning(slide: Slide) -> str:
+    """Say so if most frames were dropped, as all are when a film is unusual or a camera poor."""
+    dropped = slide.frames_dropped
+    if dropped < LEAST_TO_WARN:
+        return ""
+    kept = slide.fields.filter(is_frame=True, status=Field.Status.DONE).count()
+    if dropped <= kept:
+        return ""
+    return _(
+        "Most frames of the scan were dropped (%(dropped)d of %(all)d), and any parasites in them "
+        "are not shown. Read the slide by eye, or take photos: they are kept even with a fault."
+    ) % {"dropped": dropped, "all": dropped + kept}
+
+
+def warn_signer(reading: Reading, **kwargs: Any) -> str:
+    return warning(reading.slide) if reading.is_diagnostic else ""
 
 
 def why_dropped(site: Site, field_ids: Collection[int]) -> dict[int, list[str]]:

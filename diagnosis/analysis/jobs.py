@@ -100,6 +100,8 @@ def analyse_field(field_id: int) -> None:
                     return
             whole = decoding.result() if decoding else None
             store_analysis(field, picture, found, bundle, seconds, adapter, candidates, whole)
+            if field.replaces and not found.flags:
+                frames.drop_replaced(field)
         except BundleError as error:
             _release(field, Field.Failure.BUNDLE, error)
         except (ImageError, FileNotFoundError) as error:

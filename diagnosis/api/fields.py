@@ -66,7 +66,7 @@ class Upload(serializers.Serializer):
     replaces = serializers.CharField(
         max_length=UploadKey.MAX_LENGTH,
         required=False,
-        help_text="The Idempotency-Key of a softer frame of the same place, which is dropped.",
+        help_text="The Idempotency-Key of a softer frame, which is dropped if this one is sound.",
     )
     slide_id = serializers.IntegerField(
         min_value=1, required=False, help_text="Answer 409 unless the code still names this slide."

@@ -83,6 +83,8 @@ def _frames(slide: Slide, kept: list[Field], awaited: Collection[int]) -> dict[s
     }
     return {
         "kept": len(kept),
+        "lost": slide.frames_dropped,
+        "warning": frames.warning(slide),
         "waiting": [frame.pk for frame in kept if frame.is_waiting],
         "dropped": [
             {"id": pk, "flags": faults, "advice": _advice(faults, for_video)}

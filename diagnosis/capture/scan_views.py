@@ -34,6 +34,8 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     setup = {
         "sender": pairing.sender(site, request.user),
         "slide": {"serverId": slide.pk, "slide": slide.code},
+        # The queue chose this slide, so the last one is most likely still on the stage.
+        "asksFirst": "next" in request.GET,
         "drawnFilm": reverse("drawn-film", args=[site.code, pk]) if site.is_demo else "",
         "startsDrawn": site.is_demo and "drawn" in request.GET,
     }
@@ -41,7 +43,7 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     context = {"site": site, "slide": slide, "scan_setup": setup, "can_open": can_open}
     if can_open and request.session.get(TALLY):
         with refusal_as_message(request):
-            context |= pad_context(request, readings.open_slide(slide, request.user))
+            context |= pad_context(request, readings.open_slide(slide, request.user), is_scan=True)
     return render(request, "capture/scan.html", context | words.context())
 
 

@@ -14,7 +14,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from diagnosis import codes, lifecycle, storage
-from diagnosis.analysis import claims, frames, jobs
+from diagnosis.analysis import claims, jobs
 from diagnosis.exceptions import Conflict, Refused, TooLarge
 from diagnosis.films import FILMS
 from diagnosis.intake.register import Expected, find_patient, register_slide
@@ -168,6 +168,7 @@ def _add_field(slide: Slide, photo: Photo, name: str, upload: _Upload) -> Field:
         height=photo.height,
         uploaded_by=upload.user,
         is_frame=upload.is_frame,
+        replaces=_replaced(upload, slide) if upload.replaces else None,
         **film_columns(upload.film),
     )
 
@@ -187,8 +188,6 @@ def _file(upload: _Upload, photo: Photo, name: str) -> Receipt:
                     "field.uploaded", field, site=site, actor=user, after={"slide": slide.pk}
                 )
                 lifecycle.changed(slide, Slide.AmendmentCause.FIELD_ADDED, user)
-                if upload.replaces:
-                    _drop_replaced(upload, slide)
                 jobs.wake()
                 return Receipt(field, created=True)
             transaction.set_rollback(True)
@@ -200,10 +199,9 @@ def _file(upload: _Upload, photo: Photo, name: str) -> Receipt:
     return Receipt(known, created=False)
 
 
-def _drop_replaced(upload: _Upload, slide: Slide) -> None:
+def _replaced(upload: _Upload, slide: Slide) -> int | None:
     keys = UploadKey.objects.filter(site=upload.site, user=upload.user, key=upload.replaces)
-    if softer := keys.filter(field__slide=slide).first():
-        frames.drop(softer.field)
+    return keys.filter(field__slide=slide).values_list("field", flat=True).first()
 
 
 def _filed_elsewhere(field: Field, user: User) -> str:

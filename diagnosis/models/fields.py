@@ -51,6 +51,8 @@ class Field(SiteScoped):
     film_is_given = models.BooleanField(default=False, db_default=False)
     # Picked by a scan, and not taken by a person: dropped if it is poor, and deleted once spare.
     is_frame = models.BooleanField(default=False, db_default=False)
+    # The id of a softer frame of the same place, which is dropped once this one proves sound.
+    replaces = models.PositiveBigIntegerField(null=True)
     image = models.FileField(max_length=200)
     # Set when the whole photo was deleted to free disk space. Its preview and crops stay.
     photo_deleted_at = models.DateTimeField(null=True)

@@ -186,6 +186,9 @@ class Slide(SiteScoped):
     lease_holder = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     lease_expires_at = models.DateTimeField(null=True)
 
+    # How many frames of its scans were deleted for a fault.
+    frames_dropped = models.PositiveIntegerField(default=0, db_default=0)
+
     # The models' view of the slide, kept by `rounds.recount` so the queue reads one table.
     last_field_number = models.PositiveIntegerField(default=0)
     fields_total = models.PositiveIntegerField(default=0)

@@ -177,3 +177,11 @@ test("a scan waits for its first field, and ends after a long pause or a time un
   scan(rest({}), { picker });
   assert.deepEqual(scan(rest({ x: 900 }), { picker, from: 10 }), { kept: [], sent: 0, cues: [], end: "slideLeft" });
 });
+
+test("a scan does not begin on the slide that the last one left on the stage", () => {
+  const earlier = new Picker();
+  scan(stopAndGo([0, 400]), { picker: earlier });
+  const next = (x) => scan(rest({ x }), { picker: new Picker(earlier.lastSeen) });
+  assert.deepEqual(next(450), { kept: [], sent: 0, cues: [], end: "earlierSlide" });
+  assert.deepEqual([next(1400).end, placesOf(next(1400))], [undefined, [1400]]);
+});

@@ -40,12 +40,12 @@ def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     return render(request, "results/eyepiece/page.html", context)
 
 
-def pad_context(request: SiteRequest, reading: Reading) -> dict[str, Any]:
+def pad_context(request: SiteRequest, reading: Reading, is_scan: bool = False) -> dict[str, Any]:
     """The context of results/eyepiece/pad.html, which any page of a reading can include."""
     where = [request.site.code, reading.pk]
     urls = {"photos": reverse("bench", args=where) + "?photos"}
     if reading.is_diagnostic:
-        urls["next"] = reverse("eyepiece-next", args=where)
+        urls["next"] = reverse("eyepiece-next", args=where) + ("?scan" if is_scan else "")
     context = client.context(request, reading, text=_text(), urls=urls)
     return context | {"has_photos": client.has_photos(reading), "pads": _pads()}
 
@@ -58,6 +58,9 @@ def next_slide(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     if reading.finished_by == request.user and reading.is_diagnostic:
         _announce(request, reading.slide)
     if following := queue.take_next(site, request.user):
+        is_new = following.kind == Kind.FIRST and not following.slide.fields_total
+        if is_new and "scan" in request.GET:
+            return redirect(reverse("slide-scan", args=[site.code, following.slide_id]) + "?next")
         return redirect("bench", site.code, following.pk)
     return redirect("queue", site.code)
 

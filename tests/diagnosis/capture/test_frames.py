@@ -6,12 +6,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from continual.models import FieldCheck
 from diagnosis.analysis import crops, frames, jobs
 from diagnosis.capture import spare_frames
 from diagnosis.intake import photos, retention
+from diagnosis.intake.register import register_slide
 from diagnosis.models import Field, Reading, Slide
 from diagnosis.quality.models import CrossCheck, MonthlySample
 from diagnosis.review import readings
@@ -31,13 +33,18 @@ def stored_files(settings):
     return {path for path in Path(settings.MEDIA_ROOT).rglob("*") if path.is_file()}
 
 
+def sound(seed):
+    return encode(draw_field(seed, red_cells=40).pixels)
+
+
+def blurred(seed):
+    return encode(cv2.GaussianBlur(draw_field(seed, red_cells=40).pixels, (0, 0), 4))
+
+
 @pytest.mark.starter
 def test_a_blurred_frame_is_dropped_and_a_blurred_photo_is_not(site, reviewer, settings):
-    def blurred(seed):
-        return encode(cv2.GaussianBlur(draw_field(seed, red_cells=40).pixels, (0, 0), 4))
-
     photo = send(site, reviewer, blurred(1))
-    sharp = send(site, reviewer, encode(draw_field(2, red_cells=40).pixels), is_frame=True)
+    sharp = send(site, reviewer, sound(2), is_frame=True)
     for field in (photo, sharp):
         jobs.analyse_field(field.pk)
     before = stored_files(settings)
@@ -79,9 +86,55 @@ def test_a_sharper_frame_replaces_only_a_frame_of_its_slide_that_nobody_judged(s
         reason="focus",
     )
     for key in ("softer", "photo", "elsewhere", "judged", "unknown"):
-        send(site, reviewer, lab.photo(), is_frame=True, replaces=key)
+        frames.drop_replaced(send(site, reviewer, lab.photo(), is_frame=True, replaces=key))
     earlier = [softer.pk, photo.pk, elsewhere.pk, judged.pk]
     assert set(Field.objects.filter(pk__in=earlier)) == {photo, elsewhere, judged}
+
+
+@pytest.mark.starter
+def test_a_frame_is_replaced_only_by_one_that_has_no_fault(site, reviewer):
+    softer = send(site, reviewer, sound(2), key="softer", is_frame=True)
+    jobs.analyse_field(send(site, reviewer, blurred(3), is_frame=True, replaces="softer").pk)
+    assert list(Field.objects.all()) == [softer]
+    send(site, reviewer, sound(4), key="sharper", is_frame=True, replaces="softer")
+    sharpest = send(site, reviewer, sound(5), is_frame=True, replaces="sharper")
+    jobs.analyse_field(sharpest.pk)
+    assert list(Field.objects.all()) == [sharpest]
+    assert Slide.objects.get().frames_dropped == 1
+
+
+def test_the_reader_and_the_signer_are_told_when_most_frames_were_dropped(
+    site, reviewer, reviewer_client
+):
+    slide = lab.analysed_slide(site, reviewer)
+    Field.objects.update(is_frame=True)
+    reading = readings.open_slide(slide, reviewer)
+
+    def told():
+        asked = {"site": site.code, "slides": [{"id": slide.pk, "shown": True}]}
+        answers = (
+            reviewer_client.post(reverse("capture-check"), asked, content_type="application/json"),
+            reviewer_client.get(reverse("slide", args=[site.code, slide.pk])),
+            reviewer_client.get(f"/api/v1/reviews/{reading.pk}/"),
+        )
+        return [b"Most frames of the scan were dropped (3 of 4)" in a.content for a in answers]
+
+    for _ in range(3):
+        assert told() == [False] * 3
+        frames.drop(send(site, reviewer, lab.photo(), is_frame=True), ["crowded"])
+    assert told() == [True] * 3
+
+
+def test_the_next_slide_after_a_scan_is_scanned_once_it_is_on_the_stage(
+    site, reviewer, reviewer_client
+):
+    signed = lab.signed_result(site, reviewer, infected=1)
+    following = register_slide(site, "P2", "S2", reviewer)
+    url = reverse("eyepiece-next", args=[site.code, signed.reading_id])
+    page = reviewer_client.post(f"{url}?scan", follow=True)
+    setup = page.context["scan_setup"]
+    assert (setup["slide"]["serverId"], setup["asksFirst"]) == (following.pk, True)
+    assert "/scan/" not in reviewer_client.post(url).url
 
 
 @pytest.fixture

@@ -194,6 +194,15 @@ def test_the_tally_counts_beside_a_scan_which_ends_when_the_reader_finishes(
     page.keyboard.press("Enter")
     expect_status(page, "signing")
     assert page.evaluate("stream.getTracks()[0].readyState") == "ended"
+    expect(page.locator("#scan-status")).to_contain_text(f"Is slide {slide['code']} on the stage?")
+
+    following = api.post("slides", site=SITE, patient="following", code="following")
+    page.goto(f"{server.url}/slides/{following['id']}/scan/")
+    page.evaluate("showFrame", jpeg(thin(9)))
+    expect_status(page, "earlierSlide")
+    assert api.list("fields", slide_id=following["id"]) == []
+    page.get_by_role("button", name="Yes, start the scan").click()
+    expect_status(page, "scanning")
 
 
 @pytest.mark.starter

@@ -84,8 +84,9 @@ export function on(target, type, handler) {
  * Shows a slide, or none. Its scan starts by itself, unless it has been scanned before.
  * @param {string} id
  * @param {() => Promise<Source>} source
+ * @param {boolean} asksFirst
  */
-export async function openSlide(id, source = sources.camera) {
+export async function openSlide(id, source = sources.camera, asksFirst = false) {
   scanning.reset();
   Object.assign(page, { slideId: id, correctingId: "" });
   input("film").value = input("search").value = "";
@@ -97,8 +98,10 @@ export async function openSlide(id, source = sources.camera) {
   await (page.kept.sender?.token ? Promise.race([checked, patience]) : checked);
   const { slide } = page;
   if (slide?.id !== id || element("scan").dataset.status) return;
+  const frames = shownCheck()?.frames;
   if (!["ready", "unchecked"].includes(slide.state)) scanning.show("");
-  else if (slide.isScanned || shownCheck()?.frames?.kept) scanning.askBeforeAdding(slide);
+  else if (slide.isScanned || frames?.kept || frames?.lost) scanning.askBeforeAdding(slide);
+  else if (asksFirst) scanning.show("nextSlide", slide);
   else scanning.start(slide, source);
 }
 

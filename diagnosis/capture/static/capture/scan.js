@@ -1,10 +1,9 @@
 // One scan: shows a source's frames to the picker, and hands on those that it keeps as JPEGs.
 
-import { Picker } from "./picker/picker.js";
 import { SIDE } from "./picker/view.js";
 import { newId } from "./store.js";
 
-/** @import { Decision, Place } from "./picker/picker.js" */
+/** @import { Decision, Picker, Place } from "./picker/picker.js" */
 /** @import { Source } from "./types.js" */
 
 const FRAME_MS = 70;
@@ -26,7 +25,7 @@ const newContext = (isRead) =>
   );
 
 export class Scan {
-  picker = new Picker();
+  picker;
   isRunning = true;
   #listener;
   #timer = 0;
@@ -40,9 +39,11 @@ export class Scan {
 
   /**
    * @param {Source} source
+   * @param {Picker} picker
    * @param {Listener} listener
    */
-  constructor(source, listener) {
+  constructor(source, picker, listener) {
+    this.picker = picker;
     this.source = source;
     this.#listener = listener;
     Object.assign(this.#middle.canvas, { width: SIDE, height: SIDE });

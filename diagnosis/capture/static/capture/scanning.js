@@ -1,7 +1,9 @@
 // The scan's part of the page: when a scan starts and ends, and what the reader hears and sees.
 
 import { play } from "../diagnosis/sounds.js";
+import * as lastView from "./last-view.js";
 import { drawMap } from "./map.js";
+import { Picker } from "./picker/picker.js";
 import { Scan } from "./scan.js";
 import * as sources from "./sources.js";
 import * as store from "./store.js";
@@ -12,8 +14,9 @@ import { element, say, setText } from "./view.js";
 const MAP_EVERY_MS = 250;
 const ADVICE_STAYS_MS = 6000;
 // After these, the slide on the stage may be another one.
-const DOUBTFUL = ["slideLeft", "longPause", "hidden", "unplugged", "scannedBefore"];
-const HARMLESS = ["stopped", "videoEnded", "signing", "signed", "askingCamera", "scanning"];
+const DOUBTFUL = ["slideLeft", "longPause", "hidden", "unplugged", "scannedBefore", "earlierSlide", "nextSlide"];
+const ACTIVE = ["askingCamera", "scanning"];
+const HARMLESS = ["stopped", "videoEnded", "signing", "signed", "nextSlide", ...ACTIVE];
 /** @type {Record<string, string>} */
 const SOUND_OF_A_FLAG = { blurred: "refocus", moved: "slower" };
 
@@ -27,6 +30,10 @@ export class Scanning {
   /** Counts the starts and stops, so that a camera that opens late is closed again. */
   #turn = 0;
   #status = "";
+  /** Whether this slide has had a frame, so that more are added only after a question. */
+  #hasFrames = false;
+  /** Whether a person has said that the slide on the stage is this one. */
+  #isConfirmed = false;
   #mappedAt = 0;
   #adviceTimer = 0;
   /** @type {number | undefined} How many of the films have enough cells. */
@@ -41,7 +48,7 @@ export class Scanning {
     document.addEventListener("smearlab:signing", () => this.stop("signing", false));
     element("camera").addEventListener("change", ({ target }) => {
       sources.chooseCamera(/** @type {HTMLSelectElement} */ (target).value);
-      if (this.#slide) this.start(this.#slide, sources.camera);
+      if (this.#slide && this.isRunning) this.start(this.#slide, sources.camera);
     });
   }
 
@@ -54,6 +61,7 @@ export class Scanning {
     this.stop("stopped");
     this.#scan?.source.close?.();
     this.#scan = this.#slide = this.#enough = undefined;
+    this.#hasFrames = this.#isConfirmed = false;
     element("viewfinder").replaceChildren();
     element("map-box").hidden = true;
     this.#advise("");
@@ -75,7 +83,7 @@ export class Scanning {
       const source = await open();
       if (turn !== this.#turn) return source.stop();
       if (source !== this.#scan?.source) this.#scan?.source.close?.();
-      this.#run(slide, source);
+      this.#run(slide, source, open === sources.camera);
       element("camera").hidden = true;
       if (open === sources.camera) await listCameras(source.id);
       this.#wakeLock = await navigator.wakeLock?.request().catch(() => undefined);
@@ -90,6 +98,7 @@ export class Scanning {
    * @param {Slide} slide
    */
   goOn(slide) {
+    this.#isConfirmed ||= this.#asks(this.#status);
     const source = this.#scan?.source;
     const resume = DOUBTFUL.includes(this.#status) || this.#status === "stopped" ? source?.resume : undefined;
     return this.start(slide, source && resume ? () => resume().then(() => source) : sources.camera);
@@ -125,33 +134,46 @@ export class Scanning {
     if (this.isRunning) play(flags.map((flag) => SOUND_OF_A_FLAG[flag]).find(Boolean) ?? "trouble");
   }
 
-  /** @param {string} status The name of its words. */
-  show(status) {
-    this.#status = status;
-    const isActive = ["scanning", "askingCamera"].includes(status);
+  /**
+   * @param {string} status The name of its words.
+   * @param {Slide} [slide]
+   */
+  show(status, slide = this.#slide) {
+    [this.#status, this.#slide] = [status, slide];
+    const isActive = ACTIVE.includes(status);
+    const asks = this.#asks(status);
     const tone = status === "scanning" ? "success" : HARMLESS.includes(status) ? "info" : "warning";
-    const words = status ? [say(status), ...(DOUBTFUL.includes(status) ? [say("sameSlide", { ...this.#slide })] : [])] : [];
+    const words = status ? [say(status), ...(asks ? [say("sameSlide", { ...this.#slide })] : [])] : [];
     setText("scan-status", words.join(" "));
     element("scan-status").className = `notice ${tone}`;
     element("scan").dataset.status = status;
     element("stop-scan").hidden = !isActive;
     element("start-scan").hidden = isActive || status === "needsHttps";
-    setText("start-scan", say(DOUBTFUL.includes(status) ? "addToScan" : "startScan"));
+    setText("start-scan", say(!asks ? "startScan" : this.#hasFrames ? "addToScan" : "confirmSlide"));
+  }
+
+  /** @param {string} status */
+  #asks(status) {
+    const canGoOn = ![...ACTIVE, "", "signed", "needsHttps"].includes(status);
+    return DOUBTFUL.includes(status) || (this.#hasFrames && canGoOn);
   }
 
   /** @param {Slide} slide */
   askBeforeAdding(slide) {
-    this.#slide = slide;
-    this.show("scannedBefore");
+    this.#hasFrames = true;
+    this.show("scannedBefore", slide);
   }
 
-  /** @type {(slide: Slide, source: Source) => void} */
-  #run(slide, source) {
+  /** @type {(slide: Slide, source: Source, isLive: boolean) => void} */
+  #run(slide, source, isLive) {
     element("viewfinder").replaceChildren(source.picture);
     element("map-box").hidden = false;
     let isScanned = slide.isScanned;
-    this.#scan = new Scan(source, {
+    // A page starts its scan by itself, maybe before the last patient's slide has left the stage.
+    const picker = new Picker(isLive && !this.#isConfirmed && !this.#hasFrames ? lastView.recall() : undefined);
+    this.#scan = new Scan(source, picker, {
       keep: async (frame, jpeg) => {
+        this.#hasFrames = true;
         await store.addFrame(slide, frame, jpeg);
         if (!isScanned) await store.updateSlide(slide.id, { isScanned: (isScanned = true) }).catch(() => {});
         this.#wake();
@@ -163,6 +185,8 @@ export class Scanning {
       },
       ended: (reason) => {
         this.#wakeLock?.release();
+        const staysOnStage = isLive && picker.places.length && reason !== "slideLeft";
+        if (staysOnStage && picker.lastSeen) lastView.remember(picker.lastSeen);
         if (reason !== "stopped") play("ended");
         this.#drawMap();
         this.show(reason);

@@ -5,7 +5,7 @@ import { simulatedStage } from "./sources.js";
 import * as store from "./store.js";
 import { element, say, showProblem } from "./view.js";
 
-const { sender, slide, drawnFilm, startsDrawn } = JSON.parse(element("slide-page").textContent ?? "");
+const { sender, slide, asksFirst, drawnFilm, startsDrawn } = JSON.parse(element("slide-page").textContent ?? "");
 const drawnStage = () => simulatedStage(drawnFilm);
 
 store.useSignIn(sender);
@@ -31,7 +31,7 @@ element("slide-head").addEventListener("submit", async (event) => {
 try {
   // A computer is shared, so it keeps nothing of the slides that are done with.
   await store.forgetSlides(({ owner, serverId }) => owner === sender.owner && serverId !== slide.serverId);
-  await openSlide(await store.addSlide(sender, slide), startsDrawn ? drawnStage : undefined);
+  await openSlide(await store.addSlide(sender, slide), startsDrawn ? drawnStage : undefined, asksFirst);
 } catch {
   showProblem(say("noStorage"));
 }

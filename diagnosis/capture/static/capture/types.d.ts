@@ -47,6 +47,9 @@ export interface Total {
 
 export interface Frames {
   kept: number;
+  /** How many were ever dropped for a fault, and the words to show if most were. */
+  lost: number;
+  warning: string;
   /** Of the frames that were asked about, those still to analyse, and those that were dropped. */
   waiting: number[];
   dropped: { id: number; flags: string[]; advice: string }[];

@@ -174,6 +174,8 @@ function drawSlide(slide, all, uploader, check) {
   const photos = all.filter(({ isFrame }) => !isFrame);
   const frames = (check?.frames?.kept ?? 0) + all.length - photos.length;
   setText("frames", frames ? say("frames", { n: frames }) : "");
+  setText("lost", check?.frames?.warning || (check?.frames?.lost ? say("lost", { n: check.frames.lost }) : ""));
+  element("lost").className = check?.frames?.warning ? "notice warning" : "muted small";
 
   const totals = (check?.totals ?? []).map(({ counted, target, text, note }) => {
     const total = stamp("film-total", {}, { text, note, bar: { max: target, value: counted } });

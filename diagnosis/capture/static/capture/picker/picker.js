@@ -62,13 +62,16 @@ const REMEMBERED = 300;
  * @property {Place} [send] Send the held frame. It replaces any that was sent of this place.
  * @property {boolean} [hold] Hold this frame.
  * @property {"kept" | "slower" | "refocus"} [cue]
- * @property {"slideLeft" | "longPause"} [end]
+ * @property {"slideLeft" | "longPause" | "earlierSlide"} [end]
  */
 
 export class Picker {
   /** @type {Place[]} The latest ones. */
   places = [];
   tracker = new Tracker();
+  /** @type {Int8Array | undefined} The pattern of the latest frame that showed cells. */
+  lastSeen;
+  #ofEarlierSlide;
   /** @type {Place | undefined} */
   #held;
   /** @type {Place | undefined} A drift's latest frame, which is sent only if no other follows. */
@@ -79,6 +82,11 @@ export class Picker {
   #unseen = 0;
   /** When each of these last happened. */
   #at = { frame: NaN, held: NaN, rest: NaN, fine: NaN, advice: -Infinity };
+
+  /** @param {Int8Array} [ofEarlierSlide] What the scan of another slide saw last. */
+  constructor(ofEarlierSlide) {
+    this.#ofEarlierSlide = ofEarlierSlide;
+  }
 
   /**
    * @param {Uint8Array} grey
@@ -99,6 +107,8 @@ export class Picker {
     if (time - at.held > (this.places.length ? LONG_PAUSE : LONGEST_SETTING_UP)) {
       return { ...this.finish(), end: "longPause" };
     }
+    if (view && this.#showsEarlierSlide(view)) return { end: "earlierSlide" };
+    if (view && view.focus >= LEAST_FOCUS) this.lastSeen = view.pattern;
     if (view) return this.#judgeView(view, time, gap);
     this.tracker.lose();
     this.#hasMoved = true;
@@ -111,6 +121,11 @@ export class Picker {
     const send = this.#held ?? (this.#tail && this.#remember(this.#tail));
     this.#held = undefined;
     return send ? { send } : {};
+  }
+
+  /** @param {View} view */
+  #showsEarlierSlide({ pattern }) {
+    return Boolean(this.#ofEarlierSlide && !this.places.length && offset(this.#ofEarlierSlide, pattern));
   }
 
   /** @type {(view: View, time: number, gap: number) => Decision} */
