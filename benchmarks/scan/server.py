@@ -92,7 +92,8 @@ def sign() -> None:
     user = User.objects.get()
     reading = readings.open_slide(Slide.objects.get(), user)
     while cells := ReviewState(Reading.objects.get(pk=reading.pk)).undecided[:24]:
-        demo.act(reading, user, type="label", cells=[cell.ref for cell in cells], name="infected")
+        for cell in cells:
+            demo.act(reading, user, type="label", cells=[cell.ref], name="infected")
     demo.act(reading, user, type="species", species=["falciparum"])
     demo.sign(reading, user)
 
