@@ -114,6 +114,10 @@ class Snapshot:
         storage.flush(self.path.parent)
         shutil.rmtree(old)
 
+    def has_readable_tables(self) -> bool:
+        """Goes by the files themselves, since a damaged backup's manifest may be wrong."""
+        return any(map(lines.is_unencrypted, self.path.glob("*.jsonl.gz")))
+
     def faults(self) -> list[str]:
         """List the backup's missing or altered parts. The pool of files is not checked."""
         if not (self.path / SUMS).exists():

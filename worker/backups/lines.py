@@ -11,6 +11,7 @@ from worker.backups import disk
 from worker.backups.encryption import Key
 
 GZIP = 31  # zlib's `wbits` for that format.
+GZIP_START = b"\x1f\x8b\x08"
 
 
 def write(path: Path, rows: Iterable[Sequence[Any]], key: Key | None = None) -> int:
@@ -34,6 +35,11 @@ def read(path: Path, key: Key | None = None) -> Iterator[list[Any]]:
     for piece in disk.read_pieces(path, key):
         *whole, rest = (rest + decompressor.decompress(piece)).split(b"\n")
         yield from map(json.loads, whole)
+
+
+def is_unencrypted(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(GZIP_START)) == GZIP_START
 
 
 def _as_text(value: object) -> str:

@@ -102,7 +102,10 @@ def _key_for(folder: Folder) -> Key | None:
 
 def _encrypt_earlier(folder: Folder, key: Key) -> None:
     for snapshot in folder.snapshots():
-        if not snapshot.faults() and not snapshot.key:
+        if snapshot.faults():
+            if snapshot.has_readable_tables():  # It cannot be restored, and still names patients.
+                folder.remove(snapshot)
+        elif not snapshot.key:
             snapshot.encrypt(key)
     Pool(folder.path, key).encrypt_the_rest()  # Last, since an unencrypted backup cannot read it.
 

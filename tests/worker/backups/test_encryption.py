@@ -86,6 +86,21 @@ def test_earlier_backups_stay_as_they_are_until_the_key_is_on_paper(
     assert "not printed yet" not in admin_client.get("/sites/kisumu/today/").text
 
 
+def test_a_damaged_backup_from_before_does_not_stay_readable(field, stick, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(saving, "shares_disk", lambda path: True)
+        smearlab("backup", stick)
+    smearlab("backup", stick)
+    unencrypted, encrypted = layout.Folder(stick).snapshots()
+    for damaged in (unencrypted, encrypted):
+        (damaged.path / layout.MANIFEST).write_text("{")
+
+    assert recovery.confirm(recovery.own_key().text)
+    smearlab("backup", stick)
+    assert given_away(stick) == set()
+    assert encrypted.path.exists()
+
+
 def test_the_page_backs_nothing_up_until_the_key_is_typed_back(field, stick, network_admin_client):
     def post(**form):
         return network_admin_client.post("/network/backups/", form, follow=True).text
