@@ -47,5 +47,10 @@ def begin(applied: set[Migration], goal: set[Migration]) -> Path:
     return upgrade.copy_path
 
 
+def forget() -> None:
+    """After going back, the copy falls behind the work, so nothing may return to it again."""
+    _path().unlink(missing_ok=True)
+
+
 def _path() -> Path:
     return settings.SMEARLAB_HOME / "last-upgrade.json"

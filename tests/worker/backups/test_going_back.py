@@ -29,6 +29,8 @@ def test_an_interrupted_upgrade_keeps_its_true_copy_and_one_command_returns_to_i
     with closing(sqlite3.connect(home / "smearlab.sqlite3")) as database, database:
         database.execute("UPDATE labsite_site SET name = 'Renamed'")
     rows = released.rows(home)
+    assert "No upgrade" in installation.run("go-back", "--yes", check=False).stderr
+    assert released.rows(home) == rows
     installation.run("migrate", "labsite")
     installation.run("go-back", "--yes")
     assert released.rows(home) == rows

@@ -30,6 +30,7 @@ class Command(MaintenanceCommand):
                 "To do that, add --yes. Nothing was changed."
             )
         replaced = restoring.go_back(upgrade.copy_path)
+        upgrades.forget()
         self.stdout.write(f"The database is as it was on {moment}.")
         if replaced:
             self.stdout.write(f"The database that it replaced is in {replaced}")
