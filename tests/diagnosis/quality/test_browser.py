@@ -38,7 +38,7 @@ def test_a_missed_parasite_is_caught_and_reported(server, page, phone, assert_ac
     for step in ("parasite", "cell", "cell", "field"):
         phone.locator(f".pad:visible [data-step={step}]").tap()
     phone.locator("#finish").tap()
-    phone.get_by_label("P. vivax", exact=True).first.check()
+    phone.locator("#species").get_by_label("P. vivax").check()
     phone.get_by_role("button", name="Sign", exact=True).tap()
     expect(phone.locator("main")).to_contain_text("the slide is back in the queue")
     expect(phone.locator(".opinion-headline")).to_have_text(["No parasites seen", "Positive"])
