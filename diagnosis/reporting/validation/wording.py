@@ -73,7 +73,7 @@ def _band(band: Band) -> str:
 
 def _level(level: int | None, best: int) -> str:
     needs = _("WHO’s level 1 needs %(share)s.") % {"share": percent(best, 0)}
-    return f"{_('Level %(level)d.') % {'level': level}} {needs}" if level else needs
+    return " ".join([_("Level %(level)d.") % {"level": level}, needs]) if level else needs
 
 
 def _number(value: float) -> str:

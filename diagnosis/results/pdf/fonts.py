@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import typst
-from fontTools.ttLib import TTFont, TTLibError
+import uharfbuzz
 
 FOLDER = Path(__file__).parent / "fonts"
 # Joiners, direction marks and variation selectors: spelling needs them, and they have no shape.
@@ -59,7 +59,9 @@ def _covered(*, shipped: bool) -> set[int]:
     found: set[int] = set()
     for each in available().fonts():
         if _is_shipped(each) == shipped:
-            # One damaged font on the system must not stop a result from printing.
-            with suppress(OSError, TTLibError), TTFont(each.path, fontNumber=each.index) as font:
-                found.update(font.getBestCmap() or ())
+            # A damaged font has no characters, and one that cannot be read stops no printing.
+            with suppress(OSError):
+                found.update(
+                    uharfbuzz.Face(Path(each.path or "").read_bytes(), each.index).unicodes
+                )
     return found

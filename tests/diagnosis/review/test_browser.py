@@ -145,14 +145,14 @@ def test_a_first_reader_can_warn_the_ward_after_signing(sit, site, reviewer, pag
 
 
 def test_a_large_gallery_draws_only_what_is_in_view(sit, site, reviewer, page):
-    slide = lab.analysed_slide(site, reviewer, red_cells=300, false_alarms=290)
+    slide = lab.analysed_slide(site, reviewer, red_cells=300, doubtful=290)
     sit(page, reviewer, slide)
-    expect(page.locator("#undecided")).to_have_text("Undecided: 290")
+    expect(page.locator("#doubtful-cells .tile[data-drawn]").first).to_be_in_viewport()
     assert page.locator(".tile").count() < 60
     count = page.locator("[data-command=dismiss] .count")
     expect(count).not_to_have_text("0")
     page.locator("#gallery").evaluate("(gallery) => (gallery.scrollTop = gallery.scrollHeight)")
-    expect(page.locator("#doubtful-cells .tile[data-drawn]").first).to_be_in_viewport()
+    expect(page.locator("#doubtful-cells .tile[data-drawn]").last).to_be_in_viewport()
     page.keyboard.press("d")
     saved(page)
     assert 0 < Label.objects.count() < 80  # The cells that were scrolled past were never seen.

@@ -17,6 +17,7 @@ from labsite import home
 from labsite.db import locks
 from labsite.models import Site
 from tests.diagnosis import lab
+from tests.worker.backups import released
 from worker.backups import disk, layout, lines, recovery, tables
 from worker.backups.models import Backup
 
@@ -83,7 +84,7 @@ def test_a_backup_shows_one_moment_while_uploads_go_on(field, site, admin, folde
     assert Field.objects.count() == 2
     rows = newest(folder).open().database.rows
     assert [rows[f"diagnosis_{name}"] for name in ("analysis", "field", "slide")] == [1, 1, 1]
-    assert rows.keys() == set(connection.introspection.table_names()) - {"django_migrations"}
+    assert rows.keys() == set(connection.introspection.table_names()) - released.BOOKKEEPING
     assert all(path.stat().st_mode & 0o077 == 0 for path in [folder, *folder.glob("[0f]*/**/*")])
 
 
