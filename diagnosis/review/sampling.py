@@ -76,7 +76,9 @@ class Plan:
             if len(found) > BEST_FEW:
                 estimate = self._estimate(drawn)
                 is_many = estimate.value > FEW_PARASITES
-                if self._has_run_out(drawn, is_many) or _is_precise(estimate, len(found)):
+                is_enough = self._has_run_out(drawn, is_many) or _is_precise(estimate, len(found))
+                # A light infection gets as many pages as a small slide, or it is often missed.
+                if is_enough and (is_many or len(found) >= SMALL):
                     break
             extra = [rank for rank in self.always if rank not in found]
             order = self.random_order if is_many else np.arange(size)

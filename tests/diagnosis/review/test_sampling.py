@@ -48,10 +48,10 @@ def answer(reading, user, parasites):
     pages = []
     while page := asked(reading):
         right = sorted(page.keys() & parasites)
-        for ref in right if not pages else ():
+        for ref in right[:3]:
             lab.act(reading, user, "label", cells=[ref], name="infected")
-        if right and pages:
-            lab.act(reading, user, "accept", cells=right)
+        if right[3:]:
+            lab.act(reading, user, "accept", cells=right[3:])
         if rest := sorted(page.keys() - parasites):
             lab.act(reading, user, "dismiss", cells=rest)
         pages.append(page)
@@ -118,6 +118,14 @@ def test_parasites_that_the_reviewer_picks_out_do_not_raise_the_estimate(site, r
     lab.act(reading, reviewer, "dismiss", cells=[cell.ref for cell in lab.state(reading).notable])
     finding = lab.state(reading).finding
     assert (finding.per_ul, finding.is_estimate) == (16_000, False)
+
+
+def test_a_light_infection_is_not_given_up_after_one_page(site, reviewer):
+    slide, _none = scanned(site, reviewer, 0, 300)
+    reading = readings.open_slide(slide, reviewer)
+    ranked = sorted(lab.state(reading).notable, key=lambda cell: -cell.p_infected)
+    answer(reading, reviewer, {ranked[60].ref})
+    assert lab.state(reading).finding.outcome == "positive"
 
 
 def test_a_likely_gametocyte_is_asked_about_however_low_its_score(site, reviewer):
@@ -323,7 +331,8 @@ def test_a_tap_in_the_second_look_confirms_no_parasite(sit, site, reviewer, new_
 def test_fields_typed_after_a_sample_show_what_the_second_look_adds(sit, site, reviewer, page):
     slide, _none = scanned(site, reviewer, 0, 300, late=3)
     reading = readings.open_slide(slide, reviewer)
-    answer(reading, reviewer, set())
+    for _ in ("the best few", "the rest of their page"):
+        lab.act(reading, reviewer, "dismiss", cells=[*asked(reading)])
     sit(page, reviewer, slide)
     page.keyboard.press("s")
     page.locator("#fields-read").fill("100")
