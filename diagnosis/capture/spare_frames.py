@@ -74,7 +74,7 @@ def _checked_until(site: Site) -> datetime:
         sample__month__gte=month - relativedelta(months=MONTHS_FOR_CHECKS),
     )
     first = unfinished.aggregate(first=Min("sample__month"))["first"] or month
-    return datetime.combine(first, datetime.min.time(), site.zone)
+    return site.start_of(first)
 
 
 def _clear_slide(

@@ -1,6 +1,6 @@
 """Which entries of the audit trail a person may read, and which are about a slide or a patient."""
 
-from datetime import date, datetime, time
+from datetime import date, timedelta
 from typing import Any
 
 from django.db.models import CharField, Model, Q, QuerySet
@@ -42,9 +42,8 @@ def trail(
         "action": action,
         "actor__username": User.normalize_username(person),
         # Clamped, since the first and last days cannot be put into every time zone.
-        "at__gte": since and datetime.combine(max(since, FIRST_DAY), time.min, site.zone),
-        "at__lte": until
-        and datetime.combine(min(max(until, FIRST_DAY), LAST_DAY), time.max, site.zone),
+        "at__gte": since and site.start_of(max(since, FIRST_DAY)),
+        "at__lt": until and site.start_of(min(max(until, FIRST_DAY), LAST_DAY) + timedelta(1)),
         "pk__lt": before,
     }
     entries = _readable(site, user).filter(**{key: each for key, each in lookups.items() if each})

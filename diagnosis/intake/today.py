@@ -39,9 +39,7 @@ class Work:
 
 
 def work(site: Site, user: User) -> Work:
-    midnight = timezone.localtime(None, site.zone).replace(
-        hour=0, minute=0, second=0, microsecond=0
-    )
+    midnight = site.start_of(timezone.localdate(None, site.zone))
     waiting = queue.entries(site, user).select_related("patient__identity")
     urgent = waiting.filter(queue.PRESSING)
     signed = Result.objects.filter(site=site, signed_at__gte=midnight).current()

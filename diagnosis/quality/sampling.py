@@ -1,6 +1,6 @@
 """Drawing each month's glass slides for a cross-check, as malaria programmes do."""
 
-from datetime import date, datetime, time
+from datetime import date
 
 from dateutil.relativedelta import relativedelta
 from django.db import transaction
@@ -51,7 +51,7 @@ def draw(site: Site, month: date) -> None:
 
 
 def _candidates(site: Site, month: date) -> QuerySet[Result]:
-    opens_at = datetime.combine(month, time.min, site.zone)
+    opens_at = site.start_of(month)
     first_signed = Result.objects.filter(
         site=site,
         status=Result.Status.FINAL,

@@ -74,13 +74,13 @@ class WeeklyTable(Table):
 
 def of_month(site: Site, day: date) -> MonthlyTable:
     """The table of the month that holds `day`."""
-    return {"month": f"{day:%Y-%m}", **_table(site, Period.month(day, site.zone))}
+    return {"month": f"{day:%Y-%m}", **_table(site, Period.month(day, site))}
 
 
 def of_week(site: Site, day: date) -> WeeklyTable:
     """The table of the week that holds `day`."""
     year, week, _weekday = day.isocalendar()
-    return {"week": f"{year}-W{week:02}", **_table(site, Period.week(day, site.zone))}
+    return {"week": f"{year}-W{week:02}", **_table(site, Period.week(day, site))}
 
 
 def response(table: Table, step: str) -> HttpResponse:

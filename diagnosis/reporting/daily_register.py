@@ -52,7 +52,7 @@ def slides(site: Site, user: User, day: date) -> QuerySet[Slide]:
     """The day's slides in order of arrival. None is left out, so that no number is missing."""
     return (
         Slide.objects.restrict(user)
-        .filter(Period(day, day, site.zone).holds("created_at"), site=site)
+        .filter(Period(day, day, site).holds("created_at"), site=site)
         .exclude(state=Slide.State.IMPORTED)
         .annotate(is_blinded=ExpressionWrapper(blinded(user), BooleanField()))
         .annotate(is_anonymous=ExpressionWrapper(cross_checking(user), BooleanField()))

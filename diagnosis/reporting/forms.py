@@ -1,6 +1,5 @@
 from datetime import date, timedelta
 from typing import Any, Self
-from zoneinfo import ZoneInfo
 
 from django import forms
 from django.http import QueryDict
@@ -9,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from diagnosis.exceptions import Refused
 from diagnosis.reporting.period import Period
+from labsite.models import Site
 
 
 def _date_field(label: Any, kind: str, pattern: str) -> forms.DateField:
@@ -22,7 +22,7 @@ def _date_field(label: Any, kind: str, pattern: str) -> forms.DateField:
 
 def _in_range(day: date) -> date:
     try:
-        return Period(day, day, ZoneInfo("UTC")).start
+        return Period(day, day, Site()).start
     except Refused as refusal:
         raise forms.ValidationError(refusal.message) from refusal
 

@@ -1,9 +1,8 @@
 """A run of whole days in a site's time zone, and the steps in which it is charted."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from typing import Self
-from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import MO, relativedelta
 from django.db.models import DateField, Q
@@ -12,6 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Refused
+from labsite.models import Site
 
 YEARS = range(2000, 2101)
 DAY = timedelta(days=1)
@@ -31,7 +31,7 @@ class Period:
 
     start: date
     end: date
-    zone: ZoneInfo
+    site: Site
 
     def __post_init__(self) -> None:
         if self.start.year not in YEARS or self.end.year not in YEARS:
@@ -41,19 +41,19 @@ class Period:
             raise Refused("invalid_period", _("The period ends before it starts."))
 
     @classmethod
-    def month(cls, day: date, zone: ZoneInfo) -> Self:
+    def month(cls, day: date, site: Site) -> Self:
         """The calendar month that holds `day`."""
-        return cls(day.replace(day=1), day + relativedelta(day=31), zone)
+        return cls(day.replace(day=1), day + relativedelta(day=31), site)
 
     @classmethod
-    def week(cls, day: date, zone: ZoneInfo) -> Self:
+    def week(cls, day: date, site: Site) -> Self:
         """The ISO week that holds `day`, from Monday to Sunday."""
         monday = day - day.weekday() * DAY
-        return cls(monday, monday + 6 * DAY, zone)
+        return cls(monday, monday + 6 * DAY, site)
 
     @property
     def today(self) -> date:
-        return timezone.localdate(None, self.zone)
+        return timezone.localdate(None, self.site.zone)
 
     @property
     def is_over(self) -> bool:
@@ -61,11 +61,11 @@ class Period:
 
     @property
     def opens_at(self) -> datetime:
-        return datetime.combine(self.start, time.min, self.zone)
+        return self.site.start_of(self.start)
 
     @property
     def closes_at(self) -> datetime:
-        return datetime.combine(self.end + DAY, time.min, self.zone)
+        return self.site.start_of(self.end + DAY)
 
     @property
     def step(self) -> str:
@@ -77,7 +77,7 @@ class Period:
 
     def step_of(self, column: str) -> Trunc:
         """In the database, the key in `steps` of the step that holds a moment."""
-        return Trunc(column, self.step, output_field=DateField(), tzinfo=self.zone)
+        return Trunc(column, self.step, output_field=DateField(), tzinfo=self.site.zone)
 
     def step_start(self, day: date) -> date:
         """The key in `steps` of the step that holds a day."""

@@ -82,7 +82,7 @@ def standing_results(site: Site, start: date, end: date) -> QuerySet[Result]:
 
     An amendment thus corrects its slide's own period, and never counts it in a second one.
     """
-    signed = within(site, Period(start, end, site.zone))
+    signed = within(site, Period(start, end, site))
     latest = Result.objects.filter(pk__in=signed.values("slide__result"))
     return latest.select_related("site", "slide", "patient__identity", "subject")
 

@@ -1,6 +1,6 @@
 """Choosing which results to list or print."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 
 from django import forms
 from django.db.models import Q
@@ -52,7 +52,7 @@ class ResultFilter(forms.Form):
             return results.none()
         results = results.filter(site=site, subject__isnull=False).standing()
         if day := self.chosen_day:
-            start = datetime.combine(day, time.min, site.zone)
+            start = site.start_of(day)
             results = results.filter(signed_at__gte=start, signed_at__lt=start + timedelta(days=1))
         if text := self.cleaned_data["q"]:
             results = results.filter(matching(text, Q(site=site)))

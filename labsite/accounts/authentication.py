@@ -22,7 +22,10 @@ class BearerAuthentication(TokenAuthentication):
         url_name = request.resolver_match.url_name if request.resolver_match else None
         if found and not tokens.permits(found[1], request.method, url_name):
             raise PermissionDenied(
-                _("This token can only send photos. Create another under “Account and devices”."),
+                _(
+                    "This token is a phone’s. It can only list the waiting slides and send their "
+                    "photos. For anything else, create a token under “Account and devices”."
+                ),
                 code="capture_only",
             )
         return found

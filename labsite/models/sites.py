@@ -1,3 +1,4 @@
+from datetime import date, datetime, time
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.core.exceptions import ValidationError
@@ -150,6 +151,10 @@ class Site(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
+
+    def start_of(self, day: date) -> datetime:
+        """The first moment of a day, by the site's clock."""
+        return datetime.combine(day, time.min, self.zone)
 
     def clean(self) -> None:
         if self.target_cells and self.minimum_cells and self.target_cells < self.minimum_cells:

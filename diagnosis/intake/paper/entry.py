@@ -98,7 +98,7 @@ def _ask(code: str, confirmed: Collection[str], message: str) -> None:
 
 
 def _ask_if_entered(slide: Slide, day: date, confirmed: Collection[str]) -> None:
-    midnight = datetime.combine(day, time.min, slide.site.zone)
+    midnight = slide.site.start_of(day)
     others = slide.patient.slides.clinical().exclude(pk=slide.pk)
     that_day = others.filter(created_at__gte=midnight, created_at__lt=midnight + timedelta(1))
     if other := that_day.first():

@@ -61,7 +61,7 @@ def count_month(site: Site, day: date) -> Month:
     mapping = Dhis2Mapping.objects.filter(site=site).first()
     if mapping is None or not (elements := list(mapping.elements.all())):
         raise Conflict("not_mapped", _("An admin has yet to enter this site's DHIS2 mapping."))
-    month = Period.month(day, site.zone)
+    month = Period.month(day, site)
     if month.start > month.today:
         raise Refused("future_month", _("This month has not begun."))
     bands = {Band.named(each.ages) for each in elements if each.ages not in ("", UNKNOWN)}

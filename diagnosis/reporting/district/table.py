@@ -142,10 +142,10 @@ def _csv_rows(table: DistrictTable) -> Iterator[list[Cell]]:
 def _in_month(sites: Sequence[Site], day: date, column: str) -> Q:
     by_zone = defaultdict(list)
     for site in sites:
-        by_zone[site.zone].append(site.pk)
+        by_zone[site.zone].append(site)
     matches = Q(pk__in=[])
-    for zone, ids in by_zone.items():
-        matches |= Q(site__in=ids) & Period.month(day, zone).holds(column)
+    for alike in by_zone.values():
+        matches |= Q(site__in=alike) & Period.month(day, alike[0]).holds(column)
     return matches
 
 

@@ -18,7 +18,7 @@ from labsite.models import Role, Site, User
 def site_report(site: Site, user: User, start: date, end: date) -> SiteReport:
     """Report on these days, both included, in the site's time zone. For the site's admins."""
     require_role(user, site, Role.ADMIN)
-    period = Period(start, end, site.zone)
+    period = Period(start, end, site)
     groups = summaries.grouped(site, period)
     received = throughput.received_by_day(site, period)
     totals, steps = throughput.measure(site, period, groups, received)

@@ -45,9 +45,7 @@ def measure(
 
 def received_by_day(site: Site, period: Period) -> dict[date, int]:
     slides = _slides(site).filter(period.holds("created_at"))
-    return dict(
-        slides.values_list(TruncDate("created_at", tzinfo=period.zone)).annotate(Count("pk"))
-    )
+    return dict(slides.values_list(TruncDate("created_at", tzinfo=site.zone)).annotate(Count("pk")))
 
 
 def species(groups: list[SlideGroup]) -> dict[str, int]:
