@@ -4,15 +4,18 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import filelock
+
+from labsite import private_files
 
 DEFAULT_PORT = 8000
 
 
 def create(home: Path) -> None:
     """Make the folder, readable by its owner only: it will hold patients' data."""
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    private_files.make_folder(home)
 
 
 @contextmanager
@@ -36,8 +39,13 @@ def lock(home: Path, name: str, *, wait: bool = True) -> Iterator[None]:
 
 def remember_address(home: Path, address: str) -> None:
     with suppress(OSError):  # A full disk must not keep Smearlab from starting.
-        if address != last_address(home):
+        if address != last_address(home) or not has_run(home):
             (home / "address").write_text(address)
+
+
+def has_run(home: Path) -> bool:
+    """Whether `up` has ever served this home."""
+    return (home / "address").exists()
 
 
 def last_address(home: Path) -> str:
@@ -46,11 +54,14 @@ def last_address(home: Path) -> str:
     return (path.exists() and path.read_text()) or f"http://localhost:{DEFAULT_PORT}"
 
 
+def last_port(home: Path) -> int:
+    return urlsplit(last_address(home)).port or DEFAULT_PORT
+
+
 def secret_key(home: Path) -> str:
     """This installation's own secret, made on first use."""
     path = home / "secret-key"
     with lock(home, "secret-key"):
         if not path.exists() or not path.stat().st_size:
-            path.touch(mode=0o600)
-            path.write_text(secrets.token_urlsafe(50))
+            private_files.write(path, [secrets.token_urlsafe(50).encode()])
         return path.read_text().strip()

@@ -13,7 +13,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
-from labsite import __version__, home, storage_settings
+from labsite import __version__, home, private_files, storage_settings
 
 # At the default of 700, collecting garbage takes a quarter of each process's start.
 gc.set_threshold(10_000)
@@ -167,7 +167,7 @@ FILE_UPLOAD_HANDLERS = [
     "diagnosis.intake.spooling.NamelessFileHandler",
 ]
 FILE_UPLOAD_PERMISSIONS = 0o600
-FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = private_files.FOLDER_MODE
 
 # Served straight from each package, so there is nothing to collect or build.
 STATIC_URL = "/static/"

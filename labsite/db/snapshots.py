@@ -13,6 +13,7 @@ from django.db.models import Max
 from django.dispatch import Signal
 from django.utils import timezone
 
+from labsite import private_files
 from labsite.models import AuditEntry
 
 # folder. PostgreSQL has no file to copy, so the app that makes backups writes one there.
@@ -75,5 +76,5 @@ def folder() -> Path:
 
 
 def _new_path(occasion: str) -> Path:
-    folder().mkdir(mode=0o700, exist_ok=True)
+    private_files.make_folder(folder())
     return folder() / f"before-{occasion}-{timezone.now():%Y%m%dT%H%M%SZ}"

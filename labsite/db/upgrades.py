@@ -1,6 +1,5 @@
 """The record of the last upgrade, which names the copy of the database from before it."""
 
-import os
 from datetime import datetime
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import BaseModel
 
-from labsite import __version__
+from labsite import __version__, private_files
 from labsite.db import snapshots
 from labsite.db.startup_checks import Migration
 
@@ -39,11 +38,7 @@ def begin(applied: set[Migration], goal: set[Migration]) -> Path:
         upgrade = Upgrade(
             release=__version__, began_at=now, copy_name=name, before=applied, goal=goal
         )
-    with (draft := _path().with_suffix(".partial")).open("w") as file:
-        file.write(upgrade.model_dump_json())
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(_path())
+    private_files.write(_path(), [upgrade.model_dump_json().encode()])
     return upgrade.copy_path
 
 

@@ -5,7 +5,6 @@ that phones need not be set up again then, the authority may sign for any privat
 sign for no site on the internet, even if its key is stolen.
 """
 
-import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,6 +19,8 @@ from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from django.conf import settings
+
+from labsite import private_files
 
 # The last is shared address space, which some routers give out.
 PRIVATE = ("127.0.0.0/8", "::1", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")
@@ -46,6 +47,11 @@ def authority_file() -> Path:
     return folder() / "smearlab.crt"
 
 
+def authority_key_file() -> Path:
+    """The authority's certificate and key. The other files can be made again from it."""
+    return folder() / "authority.pem"
+
+
 def server_file() -> Path:
     """The server's certificate and key."""
     return folder() / "server.pem"
@@ -69,7 +75,7 @@ def issue(hosts: Iterable[str], now: datetime, *, is_clock_right: bool = True) -
     Returns whether it is a new one. While the clock is in doubt, it keeps the old one's dates.
     """
     wanted = _hosts(hosts)
-    authority = _read(folder() / "authority.pem") or _create_authority(wanted)
+    authority = _read(authority_key_file()) or _create_authority(wanted)
     public = authority.certificate.public_bytes(pem.Encoding.PEM)
     if not authority_file().exists() or authority_file().read_bytes() != public:
         _write(authority_file(), public)
@@ -115,7 +121,7 @@ def _create_authority(hosts: set[Host]) -> _Signed:
         .add_extension(constraints, critical=True)
     )
     authority = _Signed(certificate.sign(key, hashes.SHA256()), key)
-    _save(folder() / "authority.pem", authority)
+    _save(authority_key_file(), authority)
     return authority
 
 
@@ -192,11 +198,5 @@ def _save(path: Path, signed: _Signed) -> None:
 
 def _write(path: Path, data: bytes) -> None:
     """Whole or not at all, since every phone must be set up again if the authority is lost."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(".partial")
-    draft.touch(mode=0o600)
-    with draft.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    private_files.make_folder(path.parent)
+    private_files.write(path, [data])

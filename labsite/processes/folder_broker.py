@@ -16,6 +16,8 @@ from typing import Any
 from kombu.transport import filesystem, virtual
 from kombu.utils import json
 
+from labsite import private_files
+
 
 class Channel(filesystem.Channel):
     supports_fanout = False
@@ -23,7 +25,7 @@ class Channel(filesystem.Channel):
 
     def _folder(self, queue: str) -> Path:
         folder = Path(self.transport_options["folder"]) / queue
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        private_files.make_folder(folder)
         return folder
 
     def _messages(self, queue: str) -> list[Path]:

@@ -16,9 +16,10 @@ def write_output_to(path: Path) -> None:
     with suppress(OSError):
         if path.stat().st_size > LARGEST_LOG:
             path.replace(path.with_suffix(".old.log"))
-    with path.open("ab") as log:
-        for stream in (sys.stdout, sys.stderr):
-            os.dup2(log.fileno(), stream.fileno())
+    # Python's own streams were made for a console, and on Windows they fail on a file.
+    sys.stdout = sys.stderr = path.open("a", buffering=1, encoding="utf-8")
+    for descriptor in (1, 2):  # For the processes that `up` starts.
+        os.dup2(sys.stdout.fileno(), descriptor)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import requests
 from django.core.management import CommandError, call_command
 
 from benchmarks.harness.installation import MANAGE, wait_for
+from labsite import home
 from labsite.service import systemd, tools, windows
 
 pytestmark = pytest.mark.embedded
@@ -48,7 +49,7 @@ def lab(migrated, monkeypatch, settings, tmp_path):
 def test_the_service_runs_up_with_the_settings_of_its_installing(lab, monkeypatch):
     with pytest.raises(CommandError, match="has never run"):
         service("install")
-    (lab.home / "address").write_text(lab.url)
+    home.remember_address(lab.home, lab.url)
     monkeypatch.setenv("SMEARLAB_METRICS_TOKEN", "a secret")
     assert "It is running" in service("install", "--port", lab.port)
     token = {"Authorization": "Bearer a secret"}
@@ -59,7 +60,7 @@ def test_the_service_runs_up_with_the_settings_of_its_installing(lab, monkeypatc
 
     first = lab.process
     monkeypatch.delenv("SMEARLAB_METRICS_TOKEN")
-    service("install", "--port", lab.port)
+    assert lab.url in service("install")  # On the port that it had.
     assert (first.poll(), lab.process.poll()) == (0, None)
     assert "a secret" in json.loads((lab.home / "service.json").read_text())["environment"].values()
 
@@ -69,11 +70,27 @@ def test_the_service_runs_up_with_the_settings_of_its_installing(lab, monkeypatc
         service("status")
 
 
+def test_a_run_on_the_default_port_counts_as_a_run(tmp_path):
+    assert not home.has_run(tmp_path)
+    home.remember_address(tmp_path, f"http://localhost:{home.DEFAULT_PORT}")
+    assert home.has_run(tmp_path)
+
+
+def test_the_log_takes_the_output_of_up_and_of_its_children(tmp_path):
+    script = (
+        "import pathlib, subprocess, sys; from labsite.service.__main__ import write_output_to; "
+        "write_output_to(pathlib.Path(sys.argv[1])); print('Amélie'); "
+        "subprocess.run([sys.executable, '-c', 'exit(\"child\")']); exit('last')"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "log"], cwd=MANAGE.parent)
+    assert (tmp_path / "log").read_text("utf-8").split() == ["Amélie", "child", "last"]
+
+
 @pytest.mark.needs("systemd-analyze")
 def test_systemd_accepts_the_unit(tmp_path):
-    home = Path('/home/Amélie\'s "100%" $home')
+    folder = Path('/home/Amélie\'s "100%" $home')
     (path := tmp_path / "smearlab.service").write_text(
-        systemd.unit([sys.executable, "-m", "labsite.service", str(home)], home)
+        systemd.unit([sys.executable, "-m", "labsite.service", str(folder)], folder)
     )
     done = subprocess.run(["systemd-analyze", "verify", path], capture_output=True, text=True)
     assert (done.returncode, "smearlab.service" in done.stderr) == (0, False), done.stderr

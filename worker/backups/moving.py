@@ -11,6 +11,7 @@ from django.core.management import CommandError
 from django.db import connection, connections
 from django.db.utils import ConnectionHandler
 
+from labsite import private_files
 from labsite.db import snapshots, startup_checks
 from worker.backups import restoring, tables
 
@@ -37,7 +38,7 @@ def move() -> tuple[tables.Contents, Path]:
         # It holds patients, so it has a fixed name: a second try removes what a kill left.
         scratch = settings.SMEARLAB_HOME / "moving"
         shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(mode=0o700)
+        scratch.mkdir(mode=private_files.FOLDER_MODE)
         try:
             with _opened(old), tables.frozen(OLD) as source:
                 contents = source.dump(scratch)

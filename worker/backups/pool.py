@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cryptography.exceptions import InvalidTag
 
 from diagnosis import storage
+from labsite import private_files
 from worker.backups import disk, stored_files
 from worker.backups.encryption import Key, encrypted_size
 
@@ -44,8 +45,8 @@ class Pool:
 
     def add(self, sha256: str, data: bytes) -> None:
         plain = self.path / sha256[:2] / sha256
-        self.path.mkdir(mode=0o700, exist_ok=True)
-        plain.parent.mkdir(mode=0o700, exist_ok=True)
+        self.path.mkdir(mode=private_files.FOLDER_MODE, exist_ok=True)
+        plain.parent.mkdir(mode=private_files.FOLDER_MODE, exist_ok=True)
         disk.write(plain.with_suffix(ENCRYPTED) if self.key else plain, data, self.key)
         if self.key and plain.exists():
             storage.flush(plain.parent)

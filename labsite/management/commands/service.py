@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from labsite import home
+from labsite import home, private_files
 from labsite.management.commands import up
 from labsite.service import SETTINGS
 
@@ -27,7 +27,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("action", choices=["install", "remove", "status"])
-        up.add_network_arguments(parser)
+        up.add_network_arguments(parser, home.last_port(settings.SMEARLAB_HOME))
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         self.home = settings.SMEARLAB_HOME
@@ -41,7 +41,7 @@ class Command(BaseCommand):
     def install(self, port: int, lan: bool, options: dict[str, Any]) -> None:
         https_port = up.chosen_https_port(port, lan, options)
         # Under sudo or another account, the default home is another one, and would seem empty.
-        if not (self.home / "address").exists():
+        if not home.has_run(self.home):
             raise CommandError(
                 f"Smearlab has never run on {self.home}. Start it once, create the first admin "
                 "and stop it. Then run this again as the same user, without sudo."
@@ -71,11 +71,8 @@ class Command(BaseCommand):
         path = self.home / SETTINGS
         kept = json.loads(path.read_bytes())["environment"] if path.exists() else {}
         kept |= {k: v for k, v in os.environ.items() if k.startswith(KEPT_VARIABLES)}
-        path.touch(mode=0o600)
-        with path.open("w") as file:
-            json.dump({"arguments": arguments, "environment": kept}, file, indent=1)
-            file.flush()
-            os.fsync(file.fileno())
+        saved = json.dumps({"arguments": arguments, "environment": kept}, indent=1)
+        private_files.write(path, [saved.encode()])
 
     def remove(self) -> None:
         if not system.is_installed():

@@ -9,7 +9,6 @@ import webbrowser
 from argparse import ArgumentParser
 from contextlib import ExitStack, suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
@@ -93,7 +92,7 @@ class Command(BaseCommand):
             loader = MigrationLoader(connection)
         if set(loader.disk_migrations) - set(loader.applied_migrations):
             raise CommandError("That is an earlier release. To upgrade, stop it first.")
-        open_browser(own_address(urlsplit(address).port or 80) + start_path())
+        open_browser(own_address(home.last_port(settings.SMEARLAB_HOME)) + start_path())
 
     def hosts(self) -> list[str]:
         return [*settings.ALLOWED_HOSTS, *self.on_lan, *self.names]
@@ -179,10 +178,8 @@ class Command(BaseCommand):
             self.stdout.flush()
 
 
-def add_network_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--port", type=int, default=home.DEFAULT_PORT, metavar="N", help="default: %(default)s"
-    )
+def add_network_arguments(parser: ArgumentParser, port: int = home.DEFAULT_PORT) -> None:
+    parser.add_argument("--port", type=int, default=port, metavar="N", help="default: %(default)s")
     parser.add_argument(
         "--lan", action="store_true", help="also serve the local network, over HTTPS"
     )
