@@ -1,6 +1,6 @@
 """A folder of backups. Each has its own tables and list of files, and all share one pool.
 
-0007-2026-12-31T0930Z/   one backup: manifest, tables, list of files, secret key, SHA256SUMS
+0007-2026-12-31T0930Z/   one backup: manifest, tables, list of files, the home's secrets, SHA256SUMS
 files/                   images and bundles, each stored once under its SHA-256
 erasures/                the register of erased patients
 
@@ -19,25 +19,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.files.storage import FileSystemStorage
 from django.core.management import CommandError
 from django.db.migrations.loader import MigrationLoader
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from diagnosis import storage
 from diagnosis.patients import erasure_register
+from labsite import private_files
 from labsite.db import startup_checks
+from labsite.https import certificates
 from worker.backups import disk, lines, recovery, stored_files, tables
 from worker.backups.encryption import Key
 from worker.backups.pool import Entry, Pool
 
 PLAIN_FORMAT, ENCRYPTED_FORMAT = 1, 2
-MANIFEST, FILE_LIST, SECRET_KEY, SUMS = (
-    "manifest.json",
-    "files.jsonl.gz",
-    "secret-key",
-    "SHA256SUMS",
-)
+MANIFEST, FILE_LIST, SUMS = "manifest.json", "files.jsonl.gz", "SHA256SUMS"
 # The number orders them, since a clinic's clock may be wrong.
 NAME = re.compile(r"(\d+)-\d{4}-\d\d-\d\dT\d{4}Z")
 
@@ -56,7 +54,7 @@ class Manifest(Header):
     has_files: bool
     database: tables.Contents
     # The number on the recovery sheet. Empty if it is not encrypted.
-    key_number: str = ""
+    key_number: str = Field("", pattern="^[0-9A-F]*$")
 
 
 class Snapshot:
@@ -102,13 +100,19 @@ class Snapshot:
         disk.write(self.path / SUMS, "".join(f"{_sha256(p)}  {p.name}\n" for p in parts).encode())
         storage.flush(self.path)
 
+    def copy_to(self, path: Path, key: Key | None) -> "Snapshot":
+        """Copy all but the pool's files, encrypted with `key` or not at all."""
+        copy = Snapshot(path)
+        path.mkdir(mode=private_files.FOLDER_MODE)
+        for part in self.path.iterdir():
+            if part.name.endswith(".jsonl.gz") or part.name in home_secrets():
+                disk.write_pieces(path / part.name, disk.read_pieces(part, self.key), key)
+        copy.seal(self.manifest().model_copy(update=manifest_of(key)))
+        return copy
+
     def encrypt(self, key: Key) -> None:
         """Replace an unencrypted backup. A crash between the two renames loses it, and no other."""
-        draft = Snapshot(Path(f"{self.path}.encrypted.partial"))
-        draft.path.mkdir(mode=0o700)
-        for part in [*self.path.glob("*.jsonl.gz"), *self.path.glob(SECRET_KEY)]:
-            disk.write_pieces(draft.path / part.name, disk.read_pieces(part), key)
-        draft.seal(self.manifest().model_copy(update=manifest_of(key)))
+        draft = self.copy_to(Path(f"{self.path}.encrypted.partial"), key)
         old = self.path.rename(f"{self.path}.partial")
         draft.path.rename(self.path)
         storage.flush(self.path.parent)
@@ -192,10 +196,16 @@ def index(entries: Iterable[Entry] = ()) -> Iterator[Index]:
         yield found
 
 
+def home_secrets() -> dict[str, Path]:
+    """The files without which people must sign in, and phones be set up, again. By name."""
+    paths = (settings.SMEARLAB_HOME / "secret-key", certificates.authority_key_file())
+    return {path.name: path for path in paths}
+
+
 def manifest_of(key: Key | None) -> dict[str, Any]:
     """What a manifest says of its backup's encryption."""
     if key is None:
-        return {"format": PLAIN_FORMAT}
+        return {"format": PLAIN_FORMAT, "key_number": ""}
     return {"format": ENCRYPTED_FORMAT, "key_number": key.number}
 
 

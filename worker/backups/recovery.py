@@ -14,7 +14,9 @@ from diagnosis import storage
 from labsite.db import locks
 from worker.backups.encryption import Key
 
-KEY, CONFIRMED = "recovery/key", "recovery/confirmed"
+FOLDER = "recovery"
+# A key that a restore replaced is kept as KEY-NUMBER.
+KEY, CONFIRMED = f"{FOLDER}/key", f"{FOLDER}/confirmed"
 
 
 def own_key() -> Key:
@@ -27,7 +29,7 @@ def own_key() -> Key:
 
 
 def is_confirmed() -> bool:
-    return (key := _stored()) is not None and default_storage.exists(f"{CONFIRMED}-{key.number}")
+    return (key := _stored()) is not None and _is_on_paper(key)
 
 
 def awaits_sheet() -> bool:
@@ -46,14 +48,31 @@ def confirm(typed: str) -> bool:
 
 def adopt(key: Key) -> None:
     """Go on with a restored backup's key, so that its sheet and its folder stay in use."""
-    if key != _stored():  # Then it was just typed in from its sheet.
-        storage.put(KEY, key.text.encode())
+    if not _known(key.number):  # Then it was just typed in from its sheet.
         storage.put(f"{CONFIRMED}-{key.number}", b"")
+    if (former := _stored()) != key:
+        if former:  # The backups that were made with it may have no other way to be opened.
+            storage.put(f"{KEY}-{former.number}", former.text.encode())
+        storage.put(KEY, key.text.encode())
+
+
+def former_keys_without_sheet() -> list[Key]:
+    keys = [_stored(name) for name in storage.names(FOLDER) if name.startswith(f"{KEY}-")]
+    return [key for key in keys if key and key != _stored() and not _is_on_paper(key)]
 
 
 def key_numbered(number: str) -> Key:
     """Find a backup's key in this installation, or else ask for it."""
-    return key if (key := _stored()) and key.number == number else _ask_for(number)
+    return _known(number) or _ask_for(number)
+
+
+def _known(number: str) -> Key | None:
+    keys = (_stored(), _stored(f"{KEY}-{number}"))
+    return next((key for key in keys if key and key.number == number), None)
+
+
+def _is_on_paper(key: Key) -> bool:
+    return default_storage.exists(f"{CONFIRMED}-{key.number}")
 
 
 @cache
@@ -72,8 +91,8 @@ def _ask_for(number: str) -> Key:
     return key
 
 
-def _stored() -> Key | None:
+def _stored(name: str = KEY) -> Key | None:
     try:
-        return Key.typed(storage.read(KEY).decode("ascii", "replace"))
+        return Key.typed(storage.read(name).decode("ascii", "replace"))
     except FileNotFoundError:
         return None

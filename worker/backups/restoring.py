@@ -19,7 +19,7 @@ from django.utils import timezone
 from diagnosis import storage
 from diagnosis.analysis import bundles
 from diagnosis.patients import erasure, erasure_register
-from labsite import home
+from labsite import home, private_files
 from labsite.db import append_only, locks, snapshots, startup_checks
 from worker.backups import disk, layout, recovery, stored_files, tables
 from worker.backups.encryption import Key
@@ -47,8 +47,10 @@ def restore(folder: Folder, snapshot: Snapshot, *, replace: bool) -> Restored:
             done.replaced = _set_old_data_aside(marker, may_replace=replace)
         erasure_register.copy(folder.register, default_storage)
         _restore_files(snapshot, done)
-        if (secret := snapshot.path / layout.SECRET_KEY).exists():
-            disk.write(settings.SMEARLAB_HOME / layout.SECRET_KEY, disk.read(secret, key))
+        for name, place in layout.home_secrets().items():
+            if (secret := snapshot.path / name).exists():
+                private_files.make_folder(place.parent)
+                disk.write(place, disk.read(secret, key))
         if key:
             recovery.adopt(key)
         refill_database(snapshot.path, done.manifest.database, key)

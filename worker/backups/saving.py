@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from diagnosis import storage
 from diagnosis.patients import erasure_register
-from labsite import __version__, home
+from labsite import __version__, home, private_files
 from worker.backups import disk, layout, lines, recovery, stored_files, tables
 from worker.backups.encryption import Key
 from worker.backups.layout import Folder, Index, Snapshot
@@ -129,7 +129,7 @@ def _save(folder: Folder, key: Key | None, *, with_files: bool) -> Saved:
                 raise CommandError(
                     f"{folder.path} holds the backups of another installation. Use a new folder."
                 )
-            draft.path.mkdir(mode=0o700)
+            draft.path.mkdir(mode=private_files.FOLDER_MODE)
             contents = source.dump(draft.path, key)
             lines.write(wanted, stored_files.named_in(source) if with_files else ())
         known = stack.enter_context(layout.index(previous.entries() if previous else ()))
@@ -138,8 +138,9 @@ def _save(folder: Folder, key: Key | None, *, with_files: bool) -> Saved:
         wanted.unlink()
         if with_files:
             erasure_register.copy(default_storage, folder.register)
-        if (secret := settings.SMEARLAB_HOME / layout.SECRET_KEY).exists():
-            disk.write(draft.path / layout.SECRET_KEY, secret.read_bytes(), key)
+        for name, secret in layout.home_secrets().items():
+            if secret.exists():
+                disk.write(draft.path / name, secret.read_bytes(), key)
         draft.seal(
             layout.Manifest(
                 **layout.manifest_of(key),

@@ -1,15 +1,19 @@
 """What a lost backup disk gives away, and that its owner can still restore it."""
 
 import io
+import json
 import re
+import tarfile
 import zlib
 
 import pytest
 from cryptography.exceptions import InvalidTag
+from django.utils import timezone
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from labsite import home
+from labsite.https import certificates
 from tests.diagnosis import lab
 from tests.worker.backups import released
 from tests.worker.backups.test_saving import smearlab
@@ -25,6 +29,7 @@ def field(settings, tmp_path, sent_tasks, site, admin):
     settings.SMEARLAB_HOME = tmp_path / "home"
     home.create(settings.SMEARLAB_HOME)
     (settings.SMEARLAB_HOME / "secret-key").write_text("SIGNS-SESSIONS")
+    certificates.issue(["localhost"], timezone.now())
     return lab.upload(site, admin, patient="KSM-ACHIENG")
 
 
@@ -41,6 +46,7 @@ def given_away(folder):
 
     found = b"".join(opened(path.read_bytes()) for path in folder.rglob("*") if path.is_file())
     secrets = {"patient": b"KSM-ACHIENG", "secret key": b"SIGNS-SESSIONS", "photo": b"JFIF\0"}
+    secrets["authority"] = b"PRIVATE KEY"
     return {what for what, text in secrets.items() if text in found}
 
 
@@ -62,6 +68,52 @@ def test_a_stick_gives_nothing_away_and_restores_elsewhere_with_its_sheet(
     assert (installation.home / "secret-key").read_text() == "SIGNS-SESSIONS"
     assert (installation.home / "media" / field.image.name).read_bytes() == field.image.read()
     assert (installation.home / "media" / recovery.KEY).read_text() == key
+    authority = certificates.authority_key_file().read_bytes()
+    assert (installation.home / "https/authority.pem").read_bytes() == authority
+
+
+def test_a_restore_keeps_the_key_that_the_home_had_and_prints_it(field, stick, installation):
+    key = KEY.search(smearlab("backup", stick)).group()
+    own, own_stick = Key.new(), stick.with_name("own")
+    installation.run("add-site", "gulu")
+    (installation.home / "media/recovery").mkdir(parents=True)
+    (installation.home / "media" / recovery.KEY).write_text(own.text)
+    on_another_disk = (
+        "from pathlib import Path; from worker.backups import saving; "
+        f"saving.shares_disk = lambda path: False; saving.save(Path({str(own_stick)!r}), 1)"
+    )
+    installation.run("shell", "--command", on_another_disk)
+
+    assert own.text in installation.run("restore", stick, "--replace", stdin=key).stdout
+    assert key not in installation.run("restore", own_stick, "--replace").stdout
+    assert released.rows(installation.home)["labsite_site"][0]["code"] == "gulu"
+    assert "not the key" in installation.run("recovery-key", check=False).stderr  # Still unprinted.
+
+
+def test_a_releases_backup_is_decrypted_to_what_that_release_wrote(stick, tmp_path):
+    def contents(folder):
+        files = {
+            p.relative_to(folder): p.read_bytes() for p in folder.rglob("[!.]*") if p.is_file()
+        }
+        return {
+            p: data for p, data in files.items() if p.name not in (layout.MANIFEST, layout.SUMS)
+        }
+
+    with tarfile.open(released.BACKUPS[-1]) as archive:
+        archive.extractall(tmp_path, filter="data")
+    folder = layout.Folder((tmp_path / "backup").rename(stick))
+    (snapshot,) = folder.snapshots()
+    written, manifest = contents(stick), (snapshot.path / layout.MANIFEST).read_bytes()
+    saving._encrypt_earlier(folder, recovery.own_key())
+    assert given_away(stick) == set()
+
+    assert "delete it after" in smearlab("decrypt", stick, tmp_path / "copy")
+    assert contents(tmp_path / "copy") == written
+    (copy,) = layout.Folder(tmp_path / "copy").snapshots()
+    assert copy.faults() == []
+    now = json.loads((copy.path / layout.MANIFEST).read_bytes())
+    assert now == json.loads(manifest) | {"key_number": ""}
+    assert "already holds backups" in smearlab("decrypt", stick, stick)
 
 
 def test_earlier_backups_stay_as_they_are_until_the_key_is_on_paper(
@@ -73,7 +125,7 @@ def test_earlier_backups_stay_as_they_are_until_the_key_is_on_paper(
     lab.upload(site, admin, "S2", "P2")
     assert "not confirmed yet" in smearlab("backup", stick, "--keep", 1)
     assert [bool(each.key) for each in layout.Folder(stick).snapshots()] == [False, True]
-    assert given_away(stick) == {"patient", "secret key", "photo"}
+    assert given_away(stick) == {"patient", "secret key", "photo", "authority"}
     assert "not printed yet" in admin_client.get("/sites/kisumu/today/").text
 
     assert "FAILED: That is not the key" in smearlab("recovery_key")

@@ -9,6 +9,7 @@ from django.db import DatabaseError, connection
 from labsite import home
 from labsite.db import startup_checks
 from worker.backups import recovery, tables
+from worker.backups.encryption import Key
 
 
 class MaintenanceCommand(BaseCommand):
@@ -37,8 +38,7 @@ class MaintenanceCommand(BaseCommand):
                 return source
         raise CommandError(f"The database {place} holds no site. Is SMEARLAB_HOME right?")
 
-    def print_recovery_sheet(self) -> None:
-        key = recovery.own_key()
+    def print_recovery_sheet(self, key: Key) -> None:
         self.stdout.write(
             f"\nSmearlab recovery sheet {key.number}\n\n    {key.text}\n\n"
             "If this computer fails or is stolen, only this key can open its backups.\n"

@@ -90,6 +90,6 @@ class Command(MaintenanceCommand):
                 "run `smearlab recovery-key` once."
             )
         elif not recovery.is_confirmed():
-            self.print_recovery_sheet()
+            self.print_recovery_sheet(recovery.own_key())
             if not (sys.stdin.isatty() and self.ask_key_back()):
                 self.stdout.write("The key is not confirmed yet. Run `smearlab recovery-key`.")

@@ -21,7 +21,8 @@ class Command(MaintenanceCommand):
         if not upgrade.copy_path.exists():
             raise CommandError(
                 f"The copy {upgrade.copy_path} is gone, as it is when one of its patients is "
-                "erased. Restore a backup from before the upgrade, with the earlier release."
+                "erased. Restore a backup from before the upgrade, with the earlier release. If "
+                "that backup is encrypted by now, first run `smearlab decrypt` with this release."
             )
         moment = f"{upgrade.began_at:%Y-%m-%d %H:%M} UTC, before the upgrade to {upgrade.release}"
         if not options["yes"]:

@@ -11,7 +11,7 @@ class Command(MaintenanceCommand):
 
     def run(self, options: dict[str, Any]) -> None:
         self.open_data()
-        self.print_recovery_sheet()
+        self.print_recovery_sheet(recovery.own_key())
         if not recovery.is_confirmed() and not self.ask_key_back():
             raise CommandError("That is not the key. Check your copy, and run this again.")
         self.stdout.write("The key is confirmed. Keep the sheet away from the backup disk.")

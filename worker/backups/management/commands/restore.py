@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from worker.backups import layout, restoring
+from worker.backups import layout, recovery, restoring
 from worker.backups.management.base import MaintenanceCommand
 
 
@@ -31,6 +31,10 @@ class Command(MaintenanceCommand):
             say(f"Patients who were erased since, and stay erased: {done.erased_again}.")
         if done.replaced:
             say(f"The database that it replaced is in {done.replaced}")
+        for key in recovery.former_keys_without_sheet():
+            say("This computer had another key before, whose sheet was never typed back.")
+            say("Copy it if you keep any backup that was made with it. It also stays in this home.")
+            self.print_recovery_sheet(key)
         if done.faults:
             self.list_faults(done.faults)
             raise CommandError(
