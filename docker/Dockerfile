@@ -10,7 +10,7 @@ RUN pip install --no-cache-dir "uv>=0.9,<1" && uv venv $VIRTUAL_ENV
 # The dependencies first, so that they are not fetched again when only the code has changed.
 WORKDIR /source
 COPY pyproject.toml requirements.lock ./
-RUN uv pip install --constraints requirements.lock --requirements pyproject.toml \
+RUN uv pip install --constraints requirements.lock --requirements pyproject.toml --extra hub \
     $([ "$TORCH" = none ] || echo --extra learn --torch-backend "$TORCH")
 COPY . .
 RUN uv pip install --no-deps .

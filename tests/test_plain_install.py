@@ -84,6 +84,13 @@ def test_a_command_that_needs_the_extra_says_so_in_one_line(clinic, command):
     assert "[learn]" in line
 
 
+def test_a_bundle_on_the_hub_names_its_extra(clinic, tmp_path):
+    (tmp_path / "field.jpg").write_bytes(encode(draw_field(1).pixels))
+    done = clinic.run("analyse", "--bundle", "hf://lab/smears", "field.jpg", check=False)
+    (line,) = done.stderr.splitlines()
+    assert "[hub]" in line
+
+
 def test_a_photo_becomes_a_map_and_a_signed_result(clinic, tmp_path):
     photo = encode(draw_field(1, infected=3).pixels)
     (tmp_path / "field.jpg").write_bytes(photo)

@@ -114,7 +114,10 @@ def locate(reference: str) -> Path:
         return STARTER
     if not reference.startswith("hf://"):
         return Path(reference).expanduser()
-    from huggingface_hub import snapshot_download
+    try:
+        from huggingface_hub import snapshot_download
+    except ImportError:
+        raise BundleError(f'{reference} needs one more package: pip install ".[hub]"') from None
 
     repository, _, revision = reference.removeprefix("hf://").partition("@")
     try:
