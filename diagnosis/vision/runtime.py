@@ -48,6 +48,16 @@ def load_small_graph(path: Path) -> Graph:
     return lambda pixels: np.asarray(model.create_infer_request().infer(pixels)[0])
 
 
+def run_once(graph: bytes, pixels: Pixels, tensors: set[str]) -> dict[str, Array]:
+    """Give the values that the named tensors of an ONNX graph take for one batch."""
+    core = _core(1)
+    model = core.read_model(graph)
+    model.reshape(list(pixels.shape))
+    model.add_outputs(list(tensors))
+    values = core.compile_model(model, "CPU")(pixels)
+    return {name: values[name] for name in tensors}
+
+
 def _core(threads: int | None) -> openvino.Core:
     core = openvino.Core()
     options = {

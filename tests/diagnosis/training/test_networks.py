@@ -34,8 +34,10 @@ def test_served_graphs_match_the_trainable_weights_on_a_non_square_image():
         ours, theirs = getattr(served, name)(pixels)[0], getattr(eager, name)(pixels)[0]
         sure = theirs[4] > 0.3
         assert sure.any()
-        assert np.abs(ours[4] - theirs[4]).max() < 0.02
-        assert np.abs(ours[:4, sure] - theirs[:4, sure]).max() < 0.5
+        # These are served in INT8. test_quantisation.py holds the graph in floats far closer.
+        assert np.abs(ours[4] - theirs[4]).max() < 0.15
+        assert np.abs(ours[4] - theirs[4])[sure].mean() < 0.03
+        assert np.abs(ours[:4, sure] - theirs[:4, sure]).mean() < 0.25
     crops = np.stack([SCENE.pixels[:64, x : x + 64] for x in range(0, 320, 20)])
     ours, theirs = served.classifier(crops)[0], eager.classifier(crops)[0]
     # Both files round their weights to 16 bits, so the error grows with the logits.
