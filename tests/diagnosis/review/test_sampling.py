@@ -2,12 +2,16 @@
 
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
+from django.core.management.color import no_style
+from django.db import connection
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from benchmarks.harness.installation import wait_for
 from diagnosis.analysis import crops, jobs
 from diagnosis.exceptions import Conflict
 from diagnosis.intake import photos
@@ -33,6 +37,9 @@ def scanned(site, user, parasites, false_alarms, white_cells=200, flags=(), late
         Cell((n % 30 * 5, n // 30 * 5, n % 30 * 5 + 4, n // 30 * 5 + 4), name, p, p, p, guess)
         for n, (name, p, guess) in enumerate(kinds)
     )
+    # The sample follows from the photo's id, which would otherwise depend on earlier tests.
+    ids = [{"table": Field._meta.db_table, "column": "id"}]
+    connection.ops.execute_sql_flush(connection.ops.sequence_reset_by_name_sql(no_style(), ids))
     field = photos.receive(site, user, patient="P1", slide="S1", data=lab.photo(red_cells=40)).field
     found = Analysis(field.width, field.height, lab.bundle("thick").name, cells, tuple(flags))
     jobs.store_analysis(field, crops.open_picture(field), found, lab.bundle("thick"))
@@ -267,6 +274,24 @@ def test_in_a_browser_the_reviewer_taps_the_exceptions_and_confirms(sit, site, r
     expect(page.locator("#tally-details")).to_contain_text("estimated from a sample")
     button(page, "Judge another page").click()
     expect(page.locator("#undecided")).to_have_text("Undecided: 24")
+
+
+def test_a_new_page_is_shown_though_its_photo_answers_first(sit, site, reviewer, page):
+    slide, _parasites = scanned(site, reviewer, 250, 20)
+    photo, review = [], []
+    page.route("**/cells/?field_id=*", lambda route: photo.append(route))
+    sit(page, reviewer, slide)
+    page.route(re.compile(r"/reviews/\d+/(\?.*)?$"), lambda route: review.append(route))
+    for tile in page.locator("#suspect-cells .tile").all()[:4]:
+        tile.click()
+    wait_for(lambda: page.wait_for_timeout(50) or (photo and review), "both requests")
+    with page.expect_request_finished(lambda request: "field_id" in request.url):
+        photo[0].continue_()
+    page.wait_for_timeout(300)
+    review[0].continue_()
+    expect(page.locator("#undecided")).to_have_text("Undecided: 20")
+    expect(page.locator("#suspect-cells .tile").nth(4)).to_be_in_viewport()
+    expect(page.locator("#suspect-cells .tile.current")).to_be_in_viewport()
 
 
 def test_in_a_browser_none_of_these_signs_a_clear_slide(sit, site, reviewer, page):

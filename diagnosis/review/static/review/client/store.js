@@ -98,7 +98,8 @@ export function loadReview(review) {
  */
 export function loadCells({ version, cells: fetched }) {
   const isSafe = (/** @type {ApiCell} */ cell) => !saved.cells.has(cell.id) && cell.source === "model";
-  const taken = version === store.version ? fetched : fetched.filter(isSafe);
+  // Only a review changes the gallery's cells, or a new page would open before they are in place.
+  const taken = fetched.filter(version === store.version ? (cell) => !listed.has(cell.id) : isSafe);
   for (const cell of taken) saved.cells.set(cell.id, cell);
   layOver(unsaved, taken.map((cell) => cell.id));
 }
