@@ -1,6 +1,9 @@
 """Analyses a picture: finds its objects, classifies them, and calls each one."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -29,6 +32,7 @@ from diagnosis.vision.crops import (
 )
 from diagnosis.vision.detection import (
     CellsTooSmall,
+    Detections,
     FlatField,
     NoCells,
     add_stained_objects,
@@ -51,7 +55,7 @@ from diagnosis.vision.runtime import Graphs, load_graphs
 from diagnosis.vision.stained_objects import find_stained_objects
 from diagnosis.vision.suggestions import best_guesses
 from diagnosis.vision.thick_field import find_white_cells
-from diagnosis.vision.thick_objects import find_thick_objects
+from diagnosis.vision.thick_objects import CANDIDATE_SCORE, find_thick_objects
 from diagnosis.vision.thick_quality import (
     NOT_THICK_FILM,
     NOTHING_STAINED,
@@ -64,10 +68,8 @@ QUICK_SIDE = 1400
 # With narrower cells it is decoded again, whole. The thick film's models learnt on 32 pixels.
 LEAST_CELL_SIZES = {THIN: 0.9 * CELL, THICK: 0.8 * CELL}
 # A cell whose log-odds of infection lie between these gets test-time augmentation (TTA): its
-# logits are averaged over four turned and mirrored views.
+# logits are averaged over four turned and mirrored views. Thick films gain nothing by it.
 TTA_LOG_ODDS = (-2.5, 3.5)
-# In a thick film the detector has most say, and TTA makes no suspect of a speck that scores less.
-LEAST_TTA_SCORE = 0.1
 # At most this many stained objects are raised to doubtful, so that dirt cannot fill the gallery.
 MOST_UNEXPLAINED = 3
 # What a photo is flagged when it is read as a film that it is less likely than this to show.
@@ -141,6 +143,7 @@ class Analyser:
         """`every_cell` does without the prefilter, to measure what that saves and costs."""
         self.bundle, self.every_cell = bundle, every_cell
         self.graphs = graphs or load_graphs(bundle, threads)
+        self._second_thread = None if threads == 1 else ThreadPoolExecutor(1)
 
     def analyse_file(self, data: bytes) -> Analysis:
         return self.decide(*self.observe_file(data))
@@ -212,18 +215,25 @@ class Analyser:
         white = round(quality.cell_size / picture.scale) if isinstance(quality, ThickQuality) else 0
         return Analysis(*size, bundle.name, cells, seen.flags, bundle.film, white)
 
+    def needs_tta(self, log_odds: Array) -> Array:
+        unsure = (TTA_LOG_ODDS[0] < log_odds) & (log_odds < TTA_LOG_ODDS[1])
+        return unsure & (self.bundle.film == THIN)
+
+    def _start_detecting(self, field: FlatField, least_score: float) -> Callable[[], Detections]:
+        """Start the parasite detector, and give the function that waits for its boxes."""
+        scale = self.bundle.design.infected_cells_size / CELL
+        work = partial(detect, self.graphs.infected, field.pixels, scale, least_score)
+        return self._second_thread.submit(work).result if self._second_thread else work
+
     def _observe_thick(self, picture: Picture, evidence: FilmEvidence) -> Observation:
         design = self.bundle.design
         field = find_white_cells(self.graphs.cells, picture, design.all_cells_size, evidence)
-        found = find_thick_objects(
-            field, self.graphs.infected, design.infected_cells_size, self.look
-        )
+        specks = self._start_detecting(field, CANDIDATE_SCORE)
+        quality = measure_thick_quality(field)
+        found = find_thick_objects(field, specks(), self.look)
         boxes, extents = found.boxes, thick_crop_extents(found.boxes)
         crops = cut_cells(field.pixels, boxes, extents)
-        probabilities, _, features = self._classify(
-            crops, np.ones(len(boxes), bool), found.scores >= LEAST_TTA_SCORE
-        )
-        quality = measure_thick_quality(field)
+        probabilities, _, features = self._classify(crops, np.ones(len(boxes), bool))
         after_white = np.arange(len(boxes)) - found.white_cells
         return Observation(
             boxes=field.to_image(boxes),
@@ -251,19 +261,19 @@ class Analyser:
 
     def _observe(self, field: FlatField) -> Observation:
         flat, cells = field.pixels, field.cells
-        scale = self.bundle.design.infected_cells_size / CELL
-        infected = detect(self.graphs.infected, flat, scale, LEAST_DETECTOR_SCORE)
-        found, stained = add_stained_objects(
-            merge(cells, infected), find_stained_objects(flat), infected
-        )
+        detecting = self._start_detecting(field, LEAST_DETECTOR_SCORE)
+        objects, cell_crops = find_stained_objects(flat), cut_cells(flat, cells.boxes)
+        quality = measure_quality(field, cell_crops)
+        infected = detecting()
+        found, stained = add_stained_objects(merge(cells, infected), objects, infected)
         boxes, scores = found.boxes, found.scores
-        crops = cut_cells(flat, boxes)
         extra = np.arange(len(boxes)) >= len(cells.boxes)
+        crops = np.concatenate([cell_crops, cut_cells(flat, boxes[extra])])
         plain = plainly_healthy(crops, np.pad(cells.scores, (0, extra.sum())), scores) & ~stained
         probabilities, guesses, features = self._classify(crops, ~plain | self.every_cell)
 
         red = (_classifier_labels(probabilities) == UNINFECTED) & ~extra
-        quality = measure_quality(field, crops[red])
+        quality = replace(quality, red_cells=int(red.sum()))
         squares = _squares(boxes, crop_extents(boxes))
         kept = ~_repeats(boxes, probabilities, extra)
         return Observation(
@@ -280,13 +290,11 @@ class Analyser:
             quality=quality,
         )
 
-    def _classify(
-        self, crops: Pixels, wanted: Array, with_tta: Array | bool = True
-    ) -> tuple[Array, Array, Array]:
+    def _classify(self, crops: Pixels, wanted: Array) -> tuple[Array, Array, Array]:
         """Classify the `wanted` crops. The others are taken as uninfected."""
         probabilities = np.eye(len(CLASSES))[np.full(len(crops), CLASSES.index(UNINFECTED))]
         guesses = np.full(len(crops), UNINFECTED, object)
-        logits, pooled = self._outputs(crops[wanted], (wanted & with_tta)[wanted])
+        logits, pooled = self._outputs(crops[wanted])
         classes, stages = np.split(logits, [len(CLASSES)], axis=1)
         probabilities[wanted] = _softmax(classes)
         guesses[wanted] = best_guesses(probabilities[wanted], _softmax(stages))
@@ -294,20 +302,16 @@ class Analyser:
         features[wanted] = pooled
         return probabilities, guesses, features
 
-    def _outputs(self, crops: Pixels, with_tta: Array | bool = True) -> tuple[Array, Array]:
+    def _outputs(self, crops: Pixels) -> tuple[Array, Array]:
         """Give the logits and the features, averaged over four views for an uncertain cell."""
         logits, features = (each.astype(float) for each in self.graphs.classifier(crops))
-        again = with_tta & needs_tta(infected_log_odds(_softmax(logits[:, : len(CLASSES)])))
+        again = self.needs_tta(infected_log_odds(_softmax(logits[:, : len(CLASSES)])))
         chosen = crops[again]
         views = [chosen[:, ::-1, ::-1], chosen.swapaxes(1, 2), chosen.swapaxes(1, 2)[:, ::-1, ::-1]]
         others = self.graphs.classifier(np.concatenate(views))
         for first, more in zip((logits, features), others, strict=True):
             first[again] = (first[again] + sum(np.split(more, len(views)))) / (1 + len(views))
         return logits, features
-
-
-def needs_tta(log_odds: Array) -> Array:
-    return (TTA_LOG_ODDS[0] < log_odds) & (log_odds < TTA_LOG_ODDS[1])
 
 
 def _unexplained(seen: Observation, p_infected: Array, doubt_threshold: float) -> Array:

@@ -67,6 +67,7 @@ class Quality:
 
 
 def measure_quality(field: FlatField, red_crops: Pixels) -> Quality:
+    """`red_crops` are the cell detector's. The classifier may yet find that some are not red."""
     pixels, flat, lighting = field.picture.pixels, field.pixels, field.lighting
     cells, cell_size = field.cells, field.cell_size
     step = 4

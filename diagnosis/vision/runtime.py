@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.bundle import Bundle
@@ -35,9 +36,11 @@ class Graphs:
 def load_graphs(bundle: Bundle, threads: int | None = None) -> Graphs:
     """Each compiles at first use, so that classifying a cell never waits for the detectors."""
     core = _core(threads)
+    # The pipeline keeps one thread for other work while the parasite detector runs.
+    others = max((threads or psutil.cpu_count(logical=False) or 1) - 1, 1)
     return Graphs(
         _Detector(core, bundle.folder / "cells.onnx"),
-        _Detector(core, bundle.folder / "infected.onnx"),
+        _Detector(_core(others), bundle.folder / "infected.onnx"),
         _Classifier(core, bundle.folder / "classifier.onnx"),
     )
 

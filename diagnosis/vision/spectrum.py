@@ -34,10 +34,12 @@ def measure_spectrum(tiles: Array) -> Spectrum:
     """`tiles` are CROP pixels square, from one channel of a field in which a cell is CELL wide."""
     if len(tiles) < LEAST_TILES:
         return Spectrum()
+    from scipy.fft import rfft2  # Three times as fast as NumPy's, but slow to import.
+
     centred = tiles.astype(np.float32) - tiles.mean((1, 2), np.float32, keepdims=True)
     window = np.outer(np.hanning(CROP), np.hanning(CROP)).astype(np.float32)
     # A mean of amplitudes, not of powers, so that a scratch in one tile cannot outweigh the rest.
-    amplitudes = np.abs(np.fft.rfft2(centred * window)).mean(0) / np.linalg.norm(window)
+    amplitudes = np.abs(rfft2(centred * window)).mean(0) / np.linalg.norm(window)
     logs = 2 * np.log(amplitudes + 0.01)
     bands = [_by_direction(logs, band) for band in MOVEMENT_BANDS]
     across_less_along = max((np.roll(each, DIRECTIONS // 2) - each).max() for each in bands)

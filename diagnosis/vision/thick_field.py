@@ -77,7 +77,7 @@ def flatten_thick(picture: Picture, scale: float) -> Pixels:
     background = cv2.resize(cv2.blur(cv2.medianBlur(small, 15), (3, 3)), (width, height))
     flat = apply_gain(cv2.divide(lit, cv2.max(background, (8,) * 4), scale=WHITE), GAIN)
     if outside is not None:
-        flat[cv2.erode(outside, np.ones((3, 3), np.uint8)) > 0] = WHITE
+        cv2.copyTo(lit, cv2.erode(outside, np.ones((3, 3), np.uint8)), flat)
     return flat
 
 

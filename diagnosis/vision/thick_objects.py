@@ -9,11 +9,11 @@ from diagnosis.vision.analysis import CLASSES, WHITE_CELL
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, contain, suppress
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
-from diagnosis.vision.crops import CELL, cut_cells, thick_crop_extents
-from diagnosis.vision.detection import FlatField, detect
-from diagnosis.vision.runtime import Graph
+from diagnosis.vision.crops import cut_cells, thick_crop_extents
+from diagnosis.vision.detection import Detections, FlatField
 
-CANDIDATE_SCORE = 0.02
+# The detector has most say in a thick film, so a speck that scores less is hardly ever shown.
+CANDIDATE_SCORE = 0.04
 SAME_PARASITE_OVERLAP = 0.3
 # Of the geometric mean of the detector's and the classifier's belief in a white cell. From
 # the first it is counted, which gives validation fields as many as they have. From the second it
@@ -34,15 +34,14 @@ class ThickObjects:
 
 
 def find_thick_objects(
-    field: FlatField, graph: Graph, shown_size: int, look: Callable[[Pixels], Array]
+    field: FlatField, specks: Detections, look: Callable[[Pixels], Array]
 ) -> ThickObjects:
-    """`graph` is the parasite detector, and `look` gives the classifier's probabilities."""
+    """`specks` are the parasite detector's, and `look` gives the classifier's probabilities."""
     flat, white = field.pixels, field.cells
     crops = cut_cells(flat, white.boxes, thick_crop_extents(white.boxes))
     belief = np.sqrt(white.scores * look(crops)[:, CLASSES.index(WHITE_CELL)])
     counted, shown = (int((belief >= least).sum()) for least in (COUNTED_BELIEF, SHOWN_BELIEF))
     white = white[np.argsort(-belief, kind="stable")[:shown]]
-    specks = detect(graph, flat, shown_size / CELL, CANDIDATE_SCORE)
     specks = specks[suppress(specks.boxes, specks.scores, SAME_PARASITE_OVERLAP)]
     # A large parasite can pass for a white cell. It stays one object, with both models' say.
     within = contain(_cores(white.boxes), centres(specks.boxes))

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from diagnosis.vision.analysis import CLASSES
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.lighting import WHITE
-from diagnosis.vision.pipeline import Analyser, needs_tta
+from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.runtime import openvino
 from xai.attribution.methods import FINE_GRID, TARGET, Cost
 from xai.attribution.score_cam import score_cam
@@ -17,7 +17,7 @@ from xai.attribution.views import TURNS, merge_views
 
 class ServedClassifier:
     def __init__(self, analyser: Analyser) -> None:
-        self.graph = analyser.graphs.classifier
+        self.graph, self.needs_tta = analyser.graphs.classifier, analyser.needs_tta
         core = openvino.Core()
         model = core.read_model(analyser.bundle.folder / "classifier.onnx")
         layers = openvino.Model(_tapped_layers(model), model.get_parameters())
@@ -26,7 +26,7 @@ class ServedClassifier:
 
     def view_count(self, crop: Pixels) -> int:
         """One if the first view left no doubt, and otherwise all, as in the pipeline."""
-        return len(TURNS) if needs_tta(self._log_odds(1, _as_images(crop[None]))) else 1
+        return len(TURNS) if self.needs_tta(self._log_odds(1, _as_images(crop[None]))) else 1
 
     def score_cam(self, crops: Pixels, views: int, cost: Cost) -> Array:
         score, enlarge = partial(self._log_odds, views), partial(merge_views, views)
