@@ -1,21 +1,23 @@
 """How often a photo's film is told rightly, and what a thick film costs beside a thin one.
 
-    python -m benchmarks.films DATA
+    python -m benchmarks.films told|speed DATA
 
-DATA holds the test sets and thick/unlabelled. Photos for timing are enlarged to 12 megapixels.
+DATA holds the test sets and thick/unlabelled. For timing, NLM's thick films are enlarged to 12
+megapixels, and the thin ones are the phone's own files of 16.
 """
 
-import statistics
 import sys
 import time
 from functools import cache
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from benchmarks.tables import print_heading, print_row
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.vision.analysis import THICK, THIN
+from diagnosis.vision.arrays import Array
 from diagnosis.vision.bundle import STARTERS, Bundle
 from diagnosis.vision.film_classification import UNKNOWN_FILM, observe_any
 from diagnosis.vision.images import decode, encode
@@ -32,16 +34,32 @@ def told(data: bytes) -> str:
     return UNKNOWN_FILM if UNKNOWN_FILM in seen.flags else analyser.bundle.film
 
 
-def seconds(path: Path) -> float:
+def enlarged(path: Path) -> bytes:
     pixels = decode(path.read_bytes()).pixels
     zoom = (12e6 / pixels[..., 0].size) ** 0.5
-    data = encode(cv2.resize(pixels, None, fx=zoom, fy=zoom))
-    started = time.process_time()
-    told(data)
-    return time.process_time() - started
+    return encode(cv2.resize(pixels, None, fx=zoom, fy=zoom))
 
 
-def main(data: Path) -> None:
+def print_speed(data: Path) -> None:
+    photos = {
+        THIN: [field.image.read_bytes() for field in read_fields(data / "phone/test.json")],
+        THICK: [enlarged(path) for path in sorted(data.glob("thick/unlabelled/nlm-*.jpg"))],
+    }
+
+    def milliseconds(files: list[bytes]) -> Array:
+        started = time.perf_counter(), time.process_time()
+        for file in files:
+            told(file)
+        return np.subtract((time.perf_counter(), time.process_time()), started) / len(files) * 1000
+
+    rounds = [[milliseconds(files) for files in photos.values()] for _ in range(4)]
+    thin, thick = np.median(rounds[1:], 0)  # The first round loads the models.
+    print_heading(["", "Thin (ms)", "Thick (ms)", "Times as long"])
+    for name, ours, theirs in zip(["On the clock", "Processor time"], thin, thick, strict=True):
+        print_row([name, f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.2f}"])
+
+
+def print_told(data: Path) -> None:
     sets = {
         labels.parent.relative_to(data).as_posix(): [field.image for field in read_fields(labels)]
         for labels in sorted(data.rglob("test.json"))
@@ -52,10 +70,7 @@ def main(data: Path) -> None:
         film = THICK if name.startswith("thick/") else THIN
         calls = [told(path.read_bytes()) for path in photos]
         print_row([name, len(photos), calls.count(film), calls.count(UNKNOWN_FILM)])
-    timed = {THIN: sets["phone"][:9], THICK: sorted(data.glob("thick/unlabelled/nlm-*.jpg"))}
-    for film, photos in timed.items():
-        print(f"{film}: median {statistics.median(map(seconds, photos)):.2f} s of processor time")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    {"told": print_told, "speed": print_speed}[sys.argv[1]](Path(sys.argv[2]))

@@ -101,6 +101,7 @@ def workers(rig: Rig, photos: list[bytes]) -> Figures:
 def slide(rig: Rig, photos: list[bytes]) -> Figures:
     """One phone sends a slide, photo after photo. The bare pipeline takes turns with it."""
     bare = Analyser(Bundle.open(STARTER))
+    del rig.installation.environment["SMEARLAB_THREADS"]  # Both get every core.
     rig.start()
 
     def through_server(name: str, count: int) -> float:
@@ -124,8 +125,8 @@ def slide(rig: Rig, photos: list[bytes]) -> Figures:
     before = [_processor_seconds(web), _processor_seconds(child)]
     rounds = [(through_server(f"round{n}", SLIDE), in_process(SLIDE)) for n in range(ROUNDS)]
     served, alone = map(statistics.median, zip(*rounds, strict=True))
-    yield "From first upload to ready (s)", f"{served:.1f}"
-    yield "Bare pipeline (s)", f"{alone:.1f}"
+    yield "From first upload to ready (s)", f"{served:.2f}"
+    yield "Bare pipeline (s)", f"{alone:.2f}"
     yield "Times as long", f"{served / alone:.2f}"
     yield "Worker's peak memory (MB)", _peak_memory(child)
     yield "Web server's peak memory (MB)", _peak_memory(web)
@@ -172,7 +173,7 @@ def _receive(upload: Upload) -> None:
 
 def _await_analyses(**where: str) -> None:
     unfinished = Field.objects.filter(**where).exclude(status=Field.Status.DONE)
-    wait_for(lambda: not unfinished.exists(), "the analyses")
+    wait_for(lambda: not unfinished.exists(), "the analyses", every=0.03)
 
 
 def _analyse_again(worker_count: int) -> float:

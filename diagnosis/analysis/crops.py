@@ -9,6 +9,7 @@ from django.http import Http404
 
 from diagnosis import storage
 from diagnosis.models import Analysis, Field
+from diagnosis.vision import analysis as vision
 from diagnosis.vision import images
 from diagnosis.vision.analysis import INFECTED, UNINFECTED, WHITE_CELL, Cell
 from diagnosis.vision.arrays import Pixels
@@ -27,6 +28,8 @@ SHEET_COLUMNS = 8
 MAX_TILES = 400
 # So that even a clean slide has cells to look at.
 RUNNERS_UP = 2
+# With cells this wide, a pixel covers about 0.13 µm: half of what an oil objective can resolve.
+SHARP_CELL = 56
 PREVIEW_SIDE = 800
 THUMBNAIL_SIDE = 200
 
@@ -42,6 +45,12 @@ def choose(cells: Sequence[Cell], doubt_threshold: float) -> list[int]:
     likely, rest = [i for i in ranked if is_likely[i]], [i for i in ranked if not is_likely[i]]
     runners_up = [i for i in rest if cells[i].label == UNINFECTED][:RUNNERS_UP]
     return (likely + runners_up + [i for i in rest if cells[i].label == WHITE_CELL])[:MAX_TILES]
+
+
+def shows_all_detail(picture: Picture, found: vision.Analysis) -> bool:
+    """Tell whether tiles from the analysed picture are as sharp as those from the whole photo."""
+    width = found.white_cell_width or np.median([c.box[2] - c.box[0] for c in found.cells])
+    return bool(picture.scale == 1 or width * picture.scale >= SHARP_CELL)
 
 
 def tile(picture: Picture, boxes: Iterable[Sequence[int]], white_cell_width: int) -> bytes:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -46,7 +46,7 @@ TURN_SECONDS = 3
 analysis_discarded = Signal()
 
 _line = claims.Line()
-_decoder = ThreadPoolExecutor(1)
+_second_thread = ThreadPoolExecutor(1)
 _warm: "WeakSet[Analyser]" = WeakSet()
 
 
@@ -86,7 +86,6 @@ def analyse_field(field_id: int) -> None:
     with heartbeat(claims.RENEW_AFTER, lambda: claims.renew(field)):
         try:
             started = time.perf_counter()
-            decoding = _decode_for_tiles(field)
             is_known = field.film_is_given or field.checked_in_id
             analyser, picture, seen = observe(field, analyser_for, field.film if is_known else "")
             bundle, adapter = serving(analyser.bundle.film)
@@ -98,8 +97,7 @@ def analyse_field(field_id: int) -> None:
                 found = frames.within_limits_for_video(found, seen.quality)
                 if found.flags and frames.drop(field, found.flags):
                     return
-            whole = decoding.result() if decoding else None
-            store_analysis(field, picture, found, bundle, seconds, adapter, candidates, whole)
+            store_analysis(field, picture, found, bundle, seconds, adapter, candidates)
             if field.replaces and not found.flags:
                 frames.drop_replaced(field)
         except BundleError as error:
@@ -131,16 +129,14 @@ def store_analysis(
     seconds: float = 0,
     adapter: SiteAdapter | None = None,
     candidates: Candidates | None = None,
-    whole: Picture | None = None,
 ) -> None:
-    """Keep the first analysis of a field that arrives, unless its patient was erased meanwhile.
-
-    Tiles are cut from `whole`, where the analysed picture is a reduced one.
-    """
+    """Keep the first analysis of a field that arrives, unless its patient was erased meanwhile."""
+    finding_landmarks = _second_thread.submit(Landmarks.of, picture)
     tiled = crops.choose(found.cells, bundle.doubt_threshold)
     boxes = [found.cells[index].box for index in tiled]
-    tiles = crops.tile(whole or picture, boxes, found.white_cell_width)
-    landmarks = Landmarks.of(picture)
+    is_sharp = not boxes or crops.shows_all_detail(picture, found)
+    source = picture if is_sharp else crops.open_to_crop(field)
+    tiles = crops.tile(source, boxes, found.white_cell_width)
     overlaps.prepare(field.slide_id)
     with staging() as files, suppress(Field.DoesNotExist):
         analysis = Analysis(
@@ -161,6 +157,7 @@ def store_analysis(
             white_cell_width=found.white_cell_width,
             seconds=seconds,
         )
+        landmarks = finding_landmarks.result()
         with transaction.atomic():
             slide = claims.lock_slide_of(field)
             unfinished = Field.objects.filter(pk=field.pk).exclude(status=Field.Status.DONE)
@@ -263,14 +260,6 @@ def _queued() -> dict[str, Any]:
         "failure": "",
         "failure_detail": "",
     }
-
-
-def _decode_for_tiles(field: Field) -> Future[Picture] | None:
-    """Start a full decode on another core, where the models will get a reduced picture."""
-    from diagnosis.vision.pipeline import QUICK_SIDE
-
-    is_reduced = min(field.width, field.height) >= 2 * QUICK_SIDE
-    return _decoder.submit(crops.open_to_crop, field) if is_reduced else None
 
 
 def _warmed_up(bundle: BundleVersion) -> "Analyser":

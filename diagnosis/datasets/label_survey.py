@@ -140,7 +140,7 @@ class Survey:
         by_photo[photo.fingerprint] = NewField(
             labelled.image,
             replace(photo, jpeg=b""),
-            hashlib.sha256(photo.jpeg).hexdigest(),
+            photo.sha256,
             staged,
             cells,
             f"photo-{photo.fingerprint[:12]}" if unnamed else labelled.patient,

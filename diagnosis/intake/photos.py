@@ -101,7 +101,7 @@ def receive(
 
 def find_photo(site: Site, photo: Photo) -> Field | None:
     """Find the field that has this photo, or of which it is a downloaded copy."""
-    same = Q(fingerprint=photo.fingerprint) | Q(image_sha256=hashlib.sha256(photo.jpeg).hexdigest())
+    same = Q(fingerprint=photo.fingerprint) | Q(image_sha256=photo.sha256)
     if photo.copy_of:
         same |= Q(fingerprint=photo.copy_of, width=photo.width, height=photo.height)
     return Field.objects.filter(same, site=site).first()
@@ -162,7 +162,7 @@ def _add_field(slide: Slide, photo: Photo, name: str, upload: _Upload) -> Field:
         slide=slide,
         number=slide.last_field_number,
         image=name,
-        image_sha256=hashlib.sha256(photo.jpeg).hexdigest(),
+        image_sha256=photo.sha256,
         fingerprint=photo.fingerprint,
         width=photo.width,
         height=photo.height,
@@ -236,9 +236,8 @@ def _restore(field: Field, photo: Photo, user: User) -> None:
         name = files.write(field.site_id, "fields", photo.jpeg)
         with transaction.atomic(), suppress(Field.DoesNotExist):
             claims.lock_slide_of(field)
-            sha256 = hashlib.sha256(photo.jpeg).hexdigest()
             row = Field.objects.filter(pk=field.pk, image=lost)
-            if not row.update(image=name, image_sha256=sha256):
+            if not row.update(image=name, image_sha256=photo.sha256):
                 return
             files.keep()
             audit.record("field.restored", field, site=field.site, actor=user)

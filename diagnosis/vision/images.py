@@ -82,6 +82,10 @@ class Photo:
     # The fingerprint of the photo that this is an `upright_copy` of, or "".
     copy_of: str = ""
 
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.jpeg).hexdigest()
+
 
 def decode(data: bytes, enough: int | None = None) -> Picture:
     """Decode a file. A JPEG may come reduced, for speed, down to a short side of `enough`."""

@@ -2,7 +2,9 @@
 
 from base64 import b64decode
 from pathlib import Path
+from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import pytest
 from django.urls import reverse
@@ -13,6 +15,7 @@ from diagnosis.intake import photos
 from diagnosis.models import Field
 from diagnosis.vision import images
 from diagnosis.vision.analysis import WHITE_CELL
+from diagnosis.vision.synthetic import draw_field
 from diagnosis.vision.thick_synthetic import draw_thick_field
 from tests.diagnosis import lab
 
@@ -38,6 +41,25 @@ def test_each_tile_shows_its_own_cell_without_the_photo(site, reviewer, reviewer
     Path(field.image.path).unlink()
     assert len(field.analysis.tiled) >= 11 + crops.RUNNERS_UP
     assert_shows(reviewer_client, field, picture.crop)
+
+
+@pytest.mark.starter
+@pytest.mark.parametrize(("cell_size", "full_decodes"), [(96, 1), (130, 0)])
+def test_a_large_photo_is_decoded_whole_only_if_its_tiles_gain_by_it(
+    site, reviewer, monkeypatch, cell_size, full_decodes
+):
+    drawn = draw_field(5, red_cells=20, infected=3, cell_size=cell_size).pixels
+    pixels = np.pad(drawn, [(0, 2800 - side) for side in drawn.shape[:2]] + [(0, 0)])
+    field = photos.receive(site, reviewer, patient="P", slide="S", data=images.encode(pixels)).field
+    monkeypatch.setattr(crops, "open_to_crop", spy := Mock(wraps=crops.open_to_crop))
+    jobs.analyse_field(field.pk)
+    field = Field.objects.get()
+    assert (field.analysis.suspects, spy.call_count) == (3, full_decodes)
+    whole = crops.open_picture(field)
+    for box in crops.tiled_boxes(field.analysis):
+        # Blurred a little, since the drawing's grain is finer than any lens would give.
+        ours, best = (cv2.blur(each, (3, 3)) for each in (crops.cut(field, box), whole.crop(box)))
+        assert cv2.PSNR(ours, best) > 35
 
 
 def test_a_sheet_of_an_earlier_release_is_still_shown(site, reviewer, reviewer_client):

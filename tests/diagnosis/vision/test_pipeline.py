@@ -7,8 +7,11 @@ from PIL import Image
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.training.metrics.evaluation import score_fields, summarise_fields
 from diagnosis.vision.boxes import centres, contain, overlaps
+from diagnosis.vision.bundle import STARTERS, Bundle
 from diagnosis.vision.images import Picture, decode, encode
+from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.synthetic import draw_field
+from diagnosis.vision.thick_synthetic import draw_thick_field
 from tests.diagnosis.smears import REAL_DATA, needs_real_images, score, starter
 
 pytestmark = pytest.mark.starter
@@ -118,3 +121,21 @@ def test_a_real_phone_photo_is_read_alike_as_jpeg_and_as_heic():
     assert second.red_cells == pytest.approx(first.red_cells, abs=3)
     assert first.infected >= 1
     assert second.infected == pytest.approx(first.infected, abs=1)
+
+
+@pytest.mark.parametrize("film", STARTERS)
+def test_a_second_thread_changes_no_call(film):
+    drawn = (
+        draw_field(2, red_cells=40, infected=6)
+        if film == "thin"
+        else draw_thick_field(2, parasites=6)
+    )
+    alone, shared = (
+        Analyser(Bundle.open(STARTERS[film]), threads).analyse(Picture.of(drawn.pixels))
+        for threads in (1, 2)
+    )
+    assert alone.infected >= 5
+    assert shared.flags == alone.flags
+    assert [(cell.box, cell.label) for cell in shared.cells] == [
+        (cell.box, cell.label) for cell in alone.cells
+    ]
