@@ -35,6 +35,11 @@ def assert_shows(client, field, expected):
             assert np.abs(shown.astype(int) - expected(box)).mean() < 2
 
 
+def steepest(tile):
+    green = cv2.GaussianBlur(tile[48:-48, 48:-48, 1].astype(np.float32), (0, 0), 1)
+    return np.quantile(np.hypot(*np.gradient(green)), 0.99)
+
+
 def test_each_tile_shows_its_own_cell_without_the_photo(site, reviewer, reviewer_client):
     field = lab.analysed_field(site, reviewer, infected=11)
     picture = crops.open_picture(field)
@@ -57,9 +62,9 @@ def test_a_large_photo_is_decoded_whole_only_if_its_tiles_gain_by_it(
     assert (field.analysis.suspects, spy.call_count) == (3, full_decodes)
     whole = crops.open_picture(field)
     for box in crops.tiled_boxes(field.analysis):
-        # Blurred a little, since the drawing's grain is finer than any lens would give.
-        ours, best = (cv2.blur(each, (3, 3)) for each in (crops.cut(field, box), whole.crop(box)))
-        assert cv2.PSNR(ours, best) > 35
+        ours, best = crops.cut(field, box), whole.crop(box)
+        assert cv2.absdiff(ours, best).mean() < 3
+        assert steepest(ours) > 0.8 * steepest(best)
 
 
 def test_a_sheet_of_an_earlier_release_is_still_shown(site, reviewer, reviewer_client):
