@@ -41,7 +41,7 @@ from diagnosis.vision.detection import (
     lobes,
     merge,
 )
-from diagnosis.vision.film_evidence import FilmEvidence, weigh_films
+from diagnosis.vision.film_evidence import NEITHER, FilmEvidence, weigh_films
 from diagnosis.vision.images import Picture, decode, stored_form
 from diagnosis.vision.prefilter import plainly_healthy
 from diagnosis.vision.quality import (
@@ -74,6 +74,9 @@ TTA_LOG_ODDS = (-2.5, 3.5)
 MOST_UNEXPLAINED = 3
 # What a photo is flagged when it is read as a film that it is less likely than this to show.
 WRONG_FILM, LEAST_FILM_CHANCE = {THIN: NOT_THIN_SMEAR, THICK: NOT_THICK_FILM}, 0.2
+# Print or cloth gives hundreds of weak "cells". None counts where the film classifier is this sure
+# of neither film, and the cells' median score is under this. A real film's is over 0.8.
+SURELY_NO_FILM, WEAK_CELLS = 0.8, 0.65
 
 
 @dataclass(frozen=True)
@@ -168,9 +171,7 @@ class Analyser:
 
     def observe(self, picture: Picture, evidence: FilmEvidence | None = None) -> Observation:
         evidence, film = evidence or weigh_films(picture), self.bundle.film
-        seen = (
-            self._observe_thin(picture) if film == THIN else self._observe_thick(picture, evidence)
-        )
+        seen = (self._observe_thin if film == THIN else self._observe_thick)(picture, evidence)
         said = {NO_RED_CELLS, NOTHING_STAINED, WRONG_FILM[film]} & set(seen.flags)
         if said or evidence.probabilities[film] >= LEAST_FILM_CHANCE:
             return seen
@@ -250,12 +251,15 @@ class Analyser:
             quality=quality,
         )
 
-    def _observe_thin(self, picture: Picture) -> Observation:
+    def _observe_thin(self, picture: Picture, evidence: FilmEvidence) -> Observation:
         try:
             field = find_cells(self.graphs.cells, picture, self.bundle.design.all_cells_size)
         except CellsTooSmall:
             return Observation.empty(LOW_RESOLUTION)
         except NoCells:
+            return Observation.empty(NO_RED_CELLS)
+        is_no_film = evidence.probabilities[NEITHER] >= SURELY_NO_FILM
+        if is_no_film and np.median(field.cells.scores) < WEAK_CELLS:
             return Observation.empty(NO_RED_CELLS)
         return self._observe(field)
 

@@ -77,6 +77,12 @@ def test_a_picture_with_no_red_cells_is_flagged(pixels):
     assert {"no_red_cells", "not_thin_smear"} & set(analyse(pixels).flags)
 
 
+@pytest.mark.parametrize("paper", [(255, 255, 255), (232, 216, 184), (240, 208, 224)])
+def test_print_has_no_red_cells_that_a_reviewer_could_keep(paper):
+    found = analyse((page_of_text() * np.divide(paper, 255)).astype(np.uint8))
+    assert (found.flags, found.cells) == (("no_red_cells",), ())
+
+
 def test_white_cells_and_platelets_alone_are_never_a_clean_field():
     assert analyse(draw_field(0, red_cells=0, white_cells=12, platelets=40).pixels).flags
 
