@@ -6,3 +6,5 @@ from django.dispatch import Signal
 person_removed = Signal()
 # user. Whatever could be exchanged for access to their account must end.
 password_changed = Signal()
+# site, and `changed`: the names of the settings that have new values.
+site_changed = Signal()

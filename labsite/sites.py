@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from labsite import audit
+from labsite import audit, signals
 from labsite.models import Site, User
 
 
@@ -24,3 +24,4 @@ def change(site: Site, values: dict[str, Any], *, actor: User) -> None:
         before = {name: getattr(stored, name) for name in after}
         Site.objects.filter(pk=site.pk).update(**after)
         audit.record("site.changed", site, site=site, actor=actor, before=before, after=after)
+        signals.site_changed.send(Site, site=site, changed=set(after))

@@ -25,10 +25,11 @@ class ReviewConfig(AppConfig):
         from diagnosis import signals
         from diagnosis.review import leases, queue, totals_cache
         from labsite import audit, frame
-        from labsite.signals import person_removed
+        from labsite.signals import person_removed, site_changed
 
         signals.reading_finished.connect(totals_cache.forget)
         signals.slide_changed.connect(queue.follow_change)
+        site_changed.connect(queue.follow_settings)
         person_removed.connect(leases.release_at_site)
 
         audit.ACTION_NAMES.update(ACTION_NAMES)

@@ -65,6 +65,14 @@ def follow_change(slide: Slide, **kwargs: Any) -> None:
         _flag_urgent(slide, ReviewState(reading).finding.urgent or _was_read_urgent_blind(slide))
 
 
+def follow_settings(site: Site, changed: set[str], **kwargs: Any) -> None:
+    """Judge every begun count again, if the site changed a limit that decides what is urgent."""
+    if changed & {"urgent_percent", "minimum_cells"}:
+        begun = Slide.objects.filter(site=site, state=Slide.State.OPEN, readings__isnull=False)
+        for pk in begun.order_by("pk").values_list("pk", flat=True).distinct():
+            follow_change(Slide.objects.locked(pk))
+
+
 def _was_read_urgent_blind(slide: Slide) -> bool:
     """Whether a later reader or a cross-check signed an urgent count since the last result."""
     urgent = slide.readings.filter(kind__in=Reading.BLIND, finding__urgent=True)

@@ -11,6 +11,7 @@ from diagnosis.patients.details import update_patient
 from diagnosis.quality import cross_checks
 from diagnosis.results import amendments, delivery, signing
 from diagnosis.review import queue, readings
+from labsite import sites
 from tests.diagnosis import lab
 from tests.diagnosis.results import eyepiece
 from tests.diagnosis.results.eyepiece import CLEAR, HEAVY, LIGHT
@@ -53,6 +54,13 @@ def test_a_measured_blood_count_makes_an_open_count_urgent_or_not(site, slide, m
     eyepiece.count(slide, microscopist, HEAVY | {"asexual": 4000})
     for white_cells, expected in [(16_000, ["S1"]), (4000, [])]:
         details.update_slide(slide, microscopist, white_cells_per_ul=white_cells)
+        assert urgent_today(site, microscopist) == expected
+
+
+def test_a_new_limit_makes_an_open_count_urgent_or_not(site, slide, microscopist, admin):
+    eyepiece.count(slide, microscopist, HEAVY | {"asexual": 4000})
+    for percent, expected in [(2, ["S1"]), (5, [])]:
+        sites.change(site, {"urgent_percent": percent}, actor=admin)
         assert urgent_today(site, microscopist) == expected
 
 
