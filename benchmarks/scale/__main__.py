@@ -1,7 +1,7 @@
 """How quickly pages and API lists answer in a network of 100 sites, and at a tenth of its size.
 
     python -m benchmarks.scale
-    python -m benchmarks.scale --sqlite --slides 200000 --sites 1
+    python -m benchmarks.scale --sqlite --slides 200000 --sites 1 [--folder FOLDER]
 
 It starts a PostgreSQL of its own and generates a database of each size. Each gets a real web
 server, and the two take turns to answer.
@@ -9,14 +9,16 @@ server, and the two take turns to answer.
 
 import argparse
 import os
+import shutil
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -33,24 +35,28 @@ from benchmarks.tables import print_heading, print_row
 WARM_UP = 2
 
 
-def network(postgres: str, slides: int, sites: int, folder: Path) -> Installation:
-    """With a database of that size, which is generated unless the server already has it."""
+def network(
+    postgres: Callable[[], str], slides: int, sites: int, folder: Path, *, on_sqlite: bool
+) -> Installation:
+    """With a database of that size, which is generated unless it is kept from an earlier run."""
     name = f"smearlab_scale_{slides}_{sites}"
-    with closing(psycopg2.connect(postgres)) as admin, suppress(DuplicateDatabase):
-        admin.autocommit = True
-        admin.cursor().execute(f"CREATE DATABASE {name}")
     server = Installation(folder / name, embedded=True)
-    server.environment["DATABASE_URL"] = urlsplit(postgres)._replace(path=name).geturl()
-    _in_shell(server, "rows", f"fill({slides}, {sites}, {server.password!r})")
+    file, copied = server.home / "smearlab.sqlite3", folder / name / "copied"
+    if not (on_sqlite and copied.exists()):
+        with closing(psycopg2.connect(postgres())) as admin, suppress(DuplicateDatabase):
+            admin.autocommit = True
+            admin.cursor().execute(f"CREATE DATABASE {name}")
+        server.environment["DATABASE_URL"] = urlsplit(postgres())._replace(path=name).geturl()
+        _in_shell(server, "rows", f"fill({slides}, {sites}, {server.password!r})")
+        if not on_sqlite:
+            return server
+        generated = server.environment.pop("DATABASE_URL")
+        shutil.rmtree(server.home, ignore_errors=True)
+        server.run("migrate")
+        sqlite.copy(generated, file)
+        copied.touch()
+    _in_shell(server, "rows", "bring_up_to_date()")
     return server
-
-
-def move_to_sqlite(server: Installation) -> None:
-    generated = server.environment.pop("DATABASE_URL")
-    server.run("migrate")
-    sqlite.copy(generated, server.home / "smearlab.sqlite3")
-    script = "from labsite.db import planner; planner.refresh_statistics()"  # As the worker does.
-    server.run("shell", "--no-imports", "--command", script)
 
 
 @contextmanager
@@ -124,15 +130,24 @@ def main() -> None:
         metavar="URL",
         help="a superuser's address on a spare local server, which keeps the databases",
     )
+    parser.add_argument("--folder", type=Path, help="where to keep the SQLite databases")
     options = parser.parse_args()
     with ExitStack() as stack:
-        postgres = options.postgres or stack.enter_context(Postgres()).url
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        servers = [network(postgres, options.slides // n, options.sites, folder) for n in (10, 1)]
-        for server in servers if options.sqlite else []:
-            move_to_sqlite(server)
+        postgres = cache(lambda: options.postgres or stack.enter_context(Postgres()).url)
+        folder = options.folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.mkdir(exist_ok=True)
+        servers = [
+            network(
+                postgres,
+                options.slides // n,
+                options.sites,
+                folder.resolve(),
+                on_sqlite=options.sqlite,
+            )
+            for n in (10, 1)
+        ]
         _, web = (stack.enter_context(web_server(server)) for server in servers)
-        processes = [web] if options.sqlite else [web, postmaster(postgres)]
+        processes = [web] if options.sqlite else [web, postmaster(postgres())]
         tenth, full = (visits.prepare(server, options.sites) for server in servers)
         print_heading(["Request", "A tenth, ms", "Full size, ms", "Times as long", "CPU, ms"])
         for name in full:

@@ -39,7 +39,7 @@ WITH drawn AS (
         at > now() - CASE WHEN delay < 0.2 THEN interval '60 days' ELSE '9 hours' END AS waits
     FROM drawn JOIN labsite_site ON labsite_site.id = site
 )
-SELECT id, site, kind, at, number, analysing,
+SELECT id, site, kind, at, turnaround, number, analysing,
     -- Every fifth slide is a repeat.
     min(id) OVER (PARTITION BY site, number * 4 / 5) AS patient,
     (id - 1) * %(fields)s + 1 AS first_field,

@@ -35,6 +35,7 @@ from diagnosis.models.results import Delivery, ResultSubject
 from diagnosis.quality.models import Comparison, CrossCheck, StainCheck
 from diagnosis.reporting.models import SlideSummary
 from diagnosis.results import snapshot
+from labsite.db import planner
 from labsite.models import AuditEntry, Membership, Site, User
 
 NEXT = 10**7
@@ -66,9 +67,14 @@ FROM pg_constraint WHERE contype = 'u' AND connamespace = 'public'::regnamespace
 """
 
 
+def bring_up_to_date() -> None:
+    call_command(migrate.Command(), verbosity=0)  # Django's own: Smearlab's would back up first.
+    planner.refresh_statistics()  # As the worker does.
+
+
 def fill(slides: int, sites: int, password: str) -> None:
     """For a superuser. Checking foreign keys and indexing row by row would take minutes more."""
-    call_command(migrate.Command(), verbosity=0)  # Django's own: Smearlab's would back up first.
+    bring_up_to_date()
     if Site.objects.exists():  # Kept from an earlier run.
         return
     with connection.cursor() as cursor:
@@ -303,6 +309,7 @@ def _results() -> None:
     )
     summary = _unpacked(SlideSummary, "summary") | {
         "amended": "amended",
+        "minutes": "extract(epoch FROM turnaround) / 60",
         "photos": str(FIELDS),
         "rejections": """CASE WHEN rejects THEN '["focus"]' ELSE '[]' END::jsonb""",
     }

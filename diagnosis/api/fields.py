@@ -204,15 +204,22 @@ class Fields(ReadOnlyModelViewSet):
 
     def get_queryset(self) -> QuerySet[Field]:
         user = person(self.request)
-        fields = (
-            Field.objects.restrict(user)
-            .select_related("site", "slide__patient__identity", "uploaded_by", "analysis")
-            .annotate(blinded=ExpressionWrapper(blinded(user, "slide__"), BooleanField()))
-        )
-        hidden = cross_checking(user, "slide__")
-        if self.detail:
-            return fields.annotate(cross_checking=ExpressionWrapper(hidden, BooleanField()))
-        return fields.exclude(hidden).defer("analysis__cells")
+        fields, hidden = Field.objects.restrict(user), cross_checking(user, "slide__")
+        if not self.detail:
+            return fields.exclude(hidden)
+        fields = fields.annotate(cross_checking=ExpressionWrapper(hidden, BooleanField()))
+        return self._with_relations(fields)
+
+    def paginate_queryset(self, queryset: Any) -> list[Field]:
+        """Ids first: with the joins, SQLite would sort all the fields to find the newest."""
+        ids = [each["id"] for each in super().paginate_queryset(queryset.values("id")) or []]
+        page = self._with_relations(Field.objects.filter(pk__in=ids))
+        return list(page.defer("analysis__cells").order_by("-id"))
+
+    def _with_relations(self, fields: QuerySet[Field]) -> QuerySet[Field]:
+        is_blinded = ExpressionWrapper(blinded(person(self.request), "slide__"), BooleanField())
+        related = ("site", "slide__patient__identity", "uploaded_by", "analysis")
+        return fields.select_related(*related).annotate(blinded=is_blinded)
 
     @extend_schema(
         request=Upload, parameters=[IDEMPOTENCY_KEY], responses={200: Receipt, 201: Receipt}

@@ -78,7 +78,9 @@ class Field(SiteScoped):
     # These two follow the signed reading. Until then, each reading has its own verdicts.
     rejection = models.CharField(max_length=12, choices=Rejection, blank=True)
     # The reading in which a reviewer checked the whole field: its labels may be trained on.
-    checked_in = models.ForeignKey("Reading", models.SET_NULL, null=True, related_name="+")
+    checked_in = models.ForeignKey(
+        "Reading", models.SET_NULL, null=True, related_name="+", db_index=False
+    )
 
     class Meta:
         ordering = ["number", "id"]
@@ -93,6 +95,12 @@ class Field(SiteScoped):
             ),
             models.Index(
                 fields=["site"], condition=models.Q(checked_in__isnull=False), name="field_checked"
+            ),
+            # SQLite would take a whole index for a quick way to the unchecked ones, and read all.
+            models.Index(
+                fields=["checked_in"],
+                condition=models.Q(checked_in__isnull=False),
+                name="field_checked_in",
             ),
         ]
 

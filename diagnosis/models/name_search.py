@@ -4,8 +4,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from functools import cache, lru_cache
+from typing import Any
 
-from django.db.models import Q
+from django.db.backends.signals import connection_created
+from django.db.models import CharField, Q
+from django.db.models.lookups import Regex
+from django.dispatch import receiver
 
 ACCENTED_LATIN = [*range(0xC0, 0x250), *range(0x1E00, 0x1F00)]
 APOSTROPHES = "'’‘ʼ`´"
@@ -16,9 +20,38 @@ BETWEEN_LETTERS = f"{COMBINING_ACCENTS}{APOSTROPHES}-"
 SHORTEST_COMPOUND = 6
 
 
+@CharField.register_lookup
+class HasWord(Regex):
+    """Matches the names in which `pattern` finds any of the words that are given."""
+
+    lookup_name = "has_word"
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        return Regex(self.lhs, _any_of(self.rhs).pattern).as_sql(compiler, connection)
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+        """SQLite calls Python for each name, and would hand it the whole pattern each time."""
+        name, params = self.process_lhs(compiler, connection)
+        return f"has_word({name}, %s)", [*params, self.rhs]
+
+
+@receiver(connection_created)
+def _teach_sqlite(connection: Any, **kwargs: Any) -> None:
+    def has_word(name: str | None, wanted: str) -> bool:
+        return _any_of(wanted).search(name or "") is not None
+
+    if connection.vendor == "sqlite":
+        connection.connection.create_function("has_word", 2, has_word, deterministic=True)
+
+
+@lru_cache(maxsize=64)
+def _any_of(wanted: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(pattern, wanted.split())))
+
+
 def matching(text: str, field: str = "name") -> Q:
     """Matches names that contain every word of `text`. A text with no word matches none."""
-    found = [Q(**{f"{field}__regex": pattern(word)}) for word in set(words(text))]
+    found = [Q(**{f"{field}__has_word": word}) for word in sorted(set(words(text)))]
     return Q(*found) if found and "\0" not in text else Q(pk__in=[])
 
 

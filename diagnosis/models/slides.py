@@ -22,8 +22,9 @@ def blinded(user: User, through: str = "") -> Q:
     """
     from diagnosis.models.readings import Reading  # Readings point to slides.
 
+    blind = Reading.objects.filter(reader=user, kind__in=Reading.BLIND, finished_at=None)
+    reads_blind = Q(**{f"{through}pk__in": blind.values("slide")})
     of_slide = Reading.objects.filter(slide=OuterRef(f"{through}pk"))
-    reading_blind = of_slide.filter(reader=user, kind__in=Reading.BLIND, finished_at=None)
     # No reading is of a later round. Given "=", PostgreSQL would gather all that `user` ever read.
     has_read = of_slide.filter(
         Q(finished_by=user) | Q(viewers=user), round__gte=OuterRef(f"{through}round")
@@ -34,7 +35,7 @@ def blinded(user: User, through: str = "") -> Q:
             f"{through}site__in": memberships(user, Role.REVIEWER).values("site"),
         }
     )
-    return Q(Exists(reading_blind)) | (awaits_reader & ~Q(Exists(has_read)))
+    return reads_blind | (awaits_reader & ~Q(Exists(has_read)))
 
 
 def cross_checking(user: User, through: str = "") -> Q:

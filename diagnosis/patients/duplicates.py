@@ -4,7 +4,7 @@ from datetime import date
 
 from django.utils import timezone
 
-from diagnosis.models import PatientIdentity, name_search
+from diagnosis.models import PatientIdentity
 from diagnosis.patients import ages, names, search
 from labsite.models import Site, User
 
@@ -21,8 +21,7 @@ def likely(
     typed = names.Name.parse(name)
     if not typed.words:
         return []
-    shares_a_word = "|".join(name_search.pattern(word) for word in typed.words)
-    candidates = PatientIdentity.objects.filter(site=site, name__regex=shares_a_word)
+    candidates = PatientIdentity.objects.filter(site=site, name__has_word=" ".join(typed.words))
     alike = [
         pk
         for pk, other in candidates.order_by("-patient").values_list("patient", "name")[

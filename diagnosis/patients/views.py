@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 from diagnosis.exceptions import Refused
 from diagnosis.films import THIN
 from diagnosis.forms import SearchForm
-from diagnosis.models import Field, Patient, Slide
+from diagnosis.models import Field, Patient, PatientIdentity, Slide
 from diagnosis.patients import erasure, history, reminders, search
 from diagnosis.patients.details import update_patient
 from diagnosis.patients.forms import EraseForm, PatientForm
@@ -23,6 +23,7 @@ from diagnosis.responses import refusal_on_form
 from diagnosis.results import wording
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
+from labsite.paging import IdsFirst
 
 PAGE_SIZE = 50
 
@@ -38,7 +39,9 @@ class PatientSearch(SearchForm):
 def patient_list(request: SiteRequest, site: Site) -> HttpResponse:
     form = PatientSearch(request.GET)
     found = search.find(site, request.user, form.chosen("q"))
-    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = IdsFirst(found, PatientIdentity.objects.all(), PAGE_SIZE).get_page(
+        request.GET.get("page")
+    )
     slides = Slide.objects.clinical().filter(patient__in=[each.patient_id for each in page])
     tallies = slides.values("patient").annotate(count=Count("pk"), last=Max(reminders.TAKEN_AT))
     by_patient = {tally["patient"]: tally for tally in tallies}

@@ -34,7 +34,16 @@ class Comparison(SiteScoped):
         constraints = [
             models.UniqueConstraint(fields=["slide", "kind"], name="one_comparison_of_a_kind")
         ]
-        indexes = [models.Index(fields=["site", "at"], name="comparison_by_day")]
+        indexes = [
+            # In the order by which reports group them, so that a year's need no sorting.
+            models.Index(
+                fields=[
+                    *("site", "kind", "first_reader", "other_reader", "first_outcome"),
+                    *("other_outcome", "same_species", "close_count", "agrees", "at", "slide"),
+                ],
+                name="comparison_by_group",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Comparison {self.pk}"

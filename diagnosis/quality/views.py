@@ -18,6 +18,7 @@ from diagnosis.vision import images
 from labsite import formats
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
+from labsite.paging import IdsFirst
 
 PAGE_SIZE = 25
 STAIN_PAGE_SIZE = 62
@@ -34,6 +35,7 @@ def front(request: SiteRequest, site: Site) -> HttpResponse:
 @require_safe
 def cross_check_list(request: SiteRequest, site: Site) -> HttpResponse:
     finished = cross_checks.finished(site, request.user)
+    listed = CrossCheck.objects.select_related("slide", "result__signer", "reading__reader")
     context = {
         "site": site,
         "share": formats.share(site.cross_check_share, 0),
@@ -43,7 +45,7 @@ def cross_check_list(request: SiteRequest, site: Site) -> HttpResponse:
             glass=Count("sample"), photos=Count("pk", filter=Q(sample=None))
         ),
         "disputed": finished.filter(state=CrossCheck.State.DISPUTED).count(),
-        "page": Paginator(finished, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": IdsFirst(finished, listed, PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return render(request, "quality/cross_checks.html", context)
 

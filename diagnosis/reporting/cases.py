@@ -8,7 +8,9 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import F, QuerySet, TextField, Value
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.functions import NullIf
 
 from diagnosis.models import Slide
 from diagnosis.patients import illness
@@ -47,8 +49,8 @@ def count(site: Site, period: Period, bands: Collection[age_bands.Band]) -> Coun
     rows = signed.values(
         *("slide", "outcome", "species", "urgent", "thin_only", "photos"),
         thin_outcome=F("slide__result__thin_outcome"),
-        rapid_test=F("slide__result__snapshot__rapid_test"),
-        pregnant=F("slide__result__snapshot__pregnant"),
+        rapid_test=_as_signed("rapid_test"),
+        pregnant=_as_signed("pregnant"),
         born_on=F("slide__result__subject__born_on"),
         sex=F("slide__result__subject__sex"),
         has_gametocytes=F("slide__result__has_gametocytes"),
@@ -70,11 +72,17 @@ def count(site: Site, period: Period, bands: Collection[age_bands.Band]) -> Coun
             rapid_positive=RAPID_TESTS.get(row["rapid_test"]),
             ages=tuple(ages) if born_on else (age_bands.UNKNOWN,),
             sex=row["sex"] or "",
-            pregnant=bool(row["pregnant"]),
+            pregnant=row["pregnant"] == "true",
             follow_up=place.is_follow_up,
         )
         found[case] += 1
     return found
+
+
+def _as_signed(key: str) -> NullIf:
+    """A detail of the request, as text. Decoding it as JSON would take a third of the time."""
+    text = KeyTextTransform(key, "slide__result__snapshot")
+    return NullIf(text, Value("null"), output_field=TextField())  # SQLite spells it out.
 
 
 def _tests(
@@ -85,7 +93,7 @@ def _tests(
         *("slide", "outcome", "case"),
         patient=F("slide__patient"),
         received_at=F("slide__created_at"),
-        collected_at=F("slide__result__snapshot__collected_at"),
+        collected_at=_as_signed("collected_at"),
     )
     zone, histories = site.zone, defaultdict(list)
     for row in rows:

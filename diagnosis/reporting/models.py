@@ -25,8 +25,8 @@ class SlideSummary(SiteScoped):
     outcome = models.CharField(max_length=12, choices=RESULT_OUTCOMES)
     # What the request said when the result was signed.
     case = models.CharField(max_length=9, choices=Slide.Case, blank=True, db_default="")
-    # It was entered later, so nobody knows how long it took.
-    from_paper = models.BooleanField(default=False, db_default=False)
+    # From its registration until then. None if it was entered later, from paper.
+    minutes = models.FloatField(null=True)
     # One species, "mixed", or "" unless the slide is positive.
     species = models.CharField(max_length=12, blank=True)
     urgent = models.BooleanField()
@@ -38,7 +38,22 @@ class SlideSummary(SiteScoped):
     rejections = models.JSONField(default=list)
 
     class Meta:
-        indexes = [models.Index(fields=["site", "signed_at"], name="summary_by_day")]
+        indexes = [
+            models.Index(fields=["site", "signed_at"], name="summary_by_day"),
+            # With all that the site report adds up, in the order by which it groups.
+            models.Index(
+                fields=[
+                    *("site", "outcome", "species", "signed_at", "urgent", "amended"),
+                    *("manual", "thin_only", "photos", "minutes"),
+                ],
+                name="summary_by_group",
+            ),
+            models.Index(
+                fields=["site", "signed_at"],
+                condition=~models.Q(rejections=[]),
+                name="summary_with_rejections",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Summary of slide {self.slide_id}"

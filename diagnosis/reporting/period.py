@@ -1,12 +1,14 @@
 """A run of whole days in a site's time zone, and the steps in which it is charted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from typing import Self
+from itertools import chain, pairwise
+from typing import Any, Self
 
 from dateutil.relativedelta import MO, relativedelta
-from django.db.models import DateField, Q
-from django.db.models.functions import Trunc
+from django.db import connection
+from django.db.models import DateTimeField, Func, IntegerField, Q, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,6 +17,7 @@ from labsite.models import Site
 
 YEARS = range(2000, 2101)
 DAY = timedelta(days=1)
+DAYS_AT_ONCE = 400
 
 # For each step: the longest period that takes it, the way back to its first day, and its length.
 STEPS = {
@@ -75,19 +78,41 @@ class Period:
     def holds(self, column: str) -> Q:
         return Q(**{f"{column}__gte": self.opens_at, f"{column}__lt": self.closes_at})
 
-    def step_of(self, column: str) -> Trunc:
-        """In the database, the key in `steps` of the step that holds a moment."""
-        return Trunc(column, self.step, output_field=DateField(), tzinfo=self.site.zone)
+    def count_by_day(self, rows: QuerySet[Any], column: str) -> dict[date, int]:
+        """Count the rows on each day that has any.
+
+        Each day is counted in an index. Grouping would sort the rows, and SQLite would call Python
+        for each one's date.
+        """
+        opens, closes = (RawSQL(f"days.column{n}", (), DateTimeField()) for n in (1, 2))
+        of_day = rows.filter(**{f"{column}__gte": opens, f"{column}__lt": closes}).order_by()
+        count = Func(template="COUNT(*)", output_field=IntegerField())
+        sql, params = of_day.values_list(count).query.sql_with_params()
+        days = [self.start + n * DAY for n in range((self.end - self.start).days + 2)]
+        starts = [connection.ops.adapt_datetimefield_value(self.site.start_of(day)) for day in days]
+        spans, counts = list(pairwise(starts)), []
+        with connection.cursor() as cursor:
+            for first in range(0, len(spans), DAYS_AT_ONCE):
+                some = spans[first : first + DAYS_AT_ONCE]
+                values = ", ".join(["(%s, %s)"] * len(some))
+                cursor.execute(
+                    f"SELECT ({sql}) FROM (VALUES {values}) AS days ORDER BY days.column1",
+                    [*params, *chain.from_iterable(some)],
+                )
+                counts += cursor.fetchall()
+        return {day: n for day, (n,) in zip(days[:-1], counts, strict=True) if n}
 
     def step_start(self, day: date) -> date:
         """The key in `steps` of the step that holds a day."""
         return day + STEPS[self.step][1]
 
-    def steps(self) -> dict[date, tuple[date, date]]:
-        """Each step's first and last day within the period, by the day on which it begins."""
+    def steps(self) -> dict[date, Self]:
+        """Each step's part of the period, by the day on which the whole step begins."""
         length = STEPS[self.step][2]
         found, day = {}, self.step_start(self.start)
         while day <= self.end:
-            found[day] = (max(day, self.start), min(day + length - DAY, self.end))
+            found[day] = replace(
+                self, start=max(day, self.start), end=min(day + length - DAY, self.end)
+            )
             day += length
         return found

@@ -1,12 +1,11 @@
 """Keeping a `SlideSummary` for each signed slide, and adding a period's summaries up."""
 
 from collections import Counter
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Aggregate, Count, Q, QuerySet, Sum
 
-from diagnosis.films import RAPID_OUTCOMES
 from diagnosis.models import Outcome, Result, Species
 from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
@@ -31,11 +30,12 @@ def follow_result(result: Result, **kwargs: Any) -> None:
     if result.status == Result.Status.VOID:
         of_slide.delete()
     elif not of_slide.update(**summarise(result)):
+        waited = result.signed_at - result.slide.created_at
         SlideSummary.objects.create(
             site_id=result.site_id,
             slide_id=result.slide_id,
             signed_at=result.signed_at,
-            from_paper=result.is_from_paper,
+            minutes=None if result.is_from_paper else waited / timedelta(minutes=1),
             **summarise(result),
         )
 
@@ -67,26 +67,26 @@ def within(site: Site, period: Period) -> QuerySet[SlideSummary]:
     return SlideSummary.objects.filter(period.holds("signed_at"), site=site)
 
 
-def slides_within(site: Site, period: Period) -> QuerySet[SlideSummary]:
-    """The same, without the rapid tests that were reported alone."""
-    return within(site, period).exclude(outcome__in=RAPID_OUTCOMES)
+def of_slides(site: Site) -> QuerySet[SlideSummary]:
+    """Without the rapid tests that were reported alone."""
+    # Naming every species lets the database go straight to a period in `summary_by_group`.
+    species = ["", MIXED, *Species.values]
+    return SlideSummary.objects.filter(site=site, outcome__in=Outcome.values, species__in=species)
 
 
 def grouped(site: Site, period: Period) -> list[SlideGroup]:
-    matches = {
-        "slides": None,
-        **{flag: Q(**{flag: True}) for flag in ("urgent", "amended", "manual", "thin_only")},
-    }
+    flags = ("urgent", "amended", "manual", "thin_only")
     sums: dict[str, Aggregate] = {
-        name: Count("slide", filter=match) for name, match in matches.items()
+        "slides": Count("*"),
+        "photos": Sum("photos"),
+        **{flag: Count("site", filter=Q(**{flag: True})) for flag in flags},
     }
-    sums["photos"] = Sum("photos")
-    keys = (period.step_of("signed_at"), "outcome", "species")
-    signed = slides_within(site, period)
-    rows = signed.values_list(*keys).annotate(**{f"n_{n}": sums[n] for n in sums})
+    groups = of_slides(site).values_list("outcome", "species")
+    groups = groups.annotate(**{f"n_{name}": sums[name] for name in sums})
     return [
-        SlideGroup(step, outcome, species, Counter(dict(zip(sums, values, strict=True))))
-        for step, outcome, species, *values in rows
+        SlideGroup(key, outcome, species, Counter(dict(zip(sums, values, strict=True))))
+        for key, step in period.steps().items()
+        for outcome, species, *values in groups.filter(step.holds("signed_at"))
     ]
 
 

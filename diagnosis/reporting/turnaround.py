@@ -1,18 +1,7 @@
 """The time from a slide's registration to its first signed result."""
 
-from collections import defaultdict
-from datetime import timedelta
 from statistics import median
-from typing import Any, TypedDict
-
-from django.db.models import DurationField, ExpressionWrapper, F, QuerySet
-from django.db.models.expressions import Combinable
-
-from diagnosis.films import RAPID_OUTCOMES
-from diagnosis.reporting.models import SlideSummary
-
-TIME_TO_SIGN = ExpressionWrapper(F("signed_at") - F("slide__created_at"), DurationField())
-MINUTE = timedelta(minutes=1)
+from typing import TypedDict
 
 
 class Turnaround(TypedDict):
@@ -28,11 +17,3 @@ def summarise(minutes: list[float]) -> Turnaround:
     return Turnaround(
         median_minutes=median(ranked), p90_minutes=ranked[(9 * len(ranked) - 1) // 10]
     )
-
-
-def minutes_by(signed: QuerySet[SlideSummary], group: Combinable) -> dict[Any, list[float]]:
-    found = defaultdict(list)
-    timed = signed.filter(from_paper=False).exclude(outcome__in=RAPID_OUTCOMES)
-    for key, elapsed in timed.values_list(group, TIME_TO_SIGN):
-        found[key].append(elapsed / MINUTE)
-    return found

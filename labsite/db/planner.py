@@ -43,3 +43,10 @@ def refresh_statistics() -> None:
             cursor.execute(f"SELECT count(*) FROM {name}")
             if not before / 2 <= cursor.fetchone()[0] <= before * 2:
                 cursor.execute(f"ANALYZE {name}")  # One at a time, since writers wait meanwhile.
+        if known:  # An upgrade may have added indexes.
+            cursor.execute(
+                "SELECT name FROM sqlite_master WHERE type = 'index' "
+                "AND name NOT IN (SELECT idx FROM sqlite_stat1 WHERE idx IS NOT NULL)"
+            )
+            for (index,) in cursor.fetchall():
+                cursor.execute(f"ANALYZE {connection.ops.quote_name(index)}")

@@ -28,3 +28,13 @@ def test_sqlites_statistics_follow_a_table_as_it_grows(db):
             return int(cursor.fetchone()[0].split()[0])
 
     assert [known_after_adding(count) for count in (10, 10, 1)] == [10, 10, 21]
+
+
+@pytest.mark.embedded
+def test_an_index_that_an_upgrade_adds_gets_its_statistics(site):
+    planner.refresh_statistics()
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE INDEX added ON labsite_site (name)")
+        planner.refresh_statistics()
+        cursor.execute("SELECT stat FROM sqlite_stat1 WHERE idx = 'added'")
+        assert cursor.fetchall() == [("1 1",)]

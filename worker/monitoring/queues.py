@@ -58,7 +58,9 @@ def queues(site: Site | None = None) -> list[Queue]:
     def of_fields(name: str, label: str, priority: Field.Priority) -> Queue:
         fields = Field.objects.filter(priority=priority)
         failed = fields.filter(status=Field.Status.FAILED, status_at__gt=recently)
-        return queue(name, label, fields.filter(status__in=Field.WAITING), "created_at", failed)
+        # By their ids, which an index gives. SQLite takes half of all fields to be waiting.
+        waiting = Field.objects.filter(pk__in=fields.filter(status__in=Field.WAITING).values("pk"))
+        return queue(name, label, waiting, "created_at", failed)
 
     failed_maps = Explanation.objects.filter(
         status=Explanation.Status.FAILED, status_at__gt=recently

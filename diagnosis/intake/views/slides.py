@@ -3,9 +3,8 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -24,6 +23,7 @@ from diagnosis.results import wording
 from diagnosis.review import queue
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site, User
+from labsite.paging import IdsFirst
 
 PAGE_SIZE = 50
 CORRECTIONS = (Note.Kind.MOVED, Note.Kind.WITHDRAWN, Note.Kind.VOIDED)
@@ -53,19 +53,17 @@ def index(request: SiteRequest, site: Site) -> HttpResponse:
     )
     if form.chosen("q"):
         slides = slides.search(form.chosen("q"), request.user)
-    # Ids first, which an index can give, so that only the page's own slides are read.
-    ids = slides.order_by("-created_at", "-pk").values_list("pk", flat=True)
-    shown = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
-    listed: QuerySet[Any] = (
-        Slide.objects.filter(conditions[form.chosen("show")], pk__in=list(shown))
-        .annotate(is_blinded=ExpressionWrapper(hidden, BooleanField()))
+    listed = (
+        Slide.objects.annotate(is_blinded=ExpressionWrapper(hidden, BooleanField()))
+        .filter(conditions[form.chosen("show")])
         .select_related("patient__identity", "result")
         .defer("result__snapshot")
-        .order_by("-created_at", "-pk")
     )
+    paginator = IdsFirst(slides.order_by("-created_at", "-pk"), listed, PAGE_SIZE)
+    shown = paginator.get_page(request.GET.get("page"))
     rows = [
         (slide, wording.summary(slide.result) if slide.result and not slide.is_blinded else None)
-        for slide in listed
+        for slide in shown
     ]
     context = {"site": site, "form": form, "page": shown, "rows": rows}
     return render(request, "intake/slides/index.html", context, status=400 if form.errors else 200)

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Any, TypedDict
 from zoneinfo import ZoneInfo
 
-from django.db.models import Count, F, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 
 from diagnosis.films import NOT_REACTIVE, RAPID_OUTCOMES, REACTIVE
@@ -90,7 +90,10 @@ def build(user: User, day: date) -> DistrictTable:
     counts = _counts(signed, Comparison.objects.filter(_in_month(sites, day, "at")))
     for pk, (backlog, _oldest) in waiting.items():
         counts[pk]["backlog"] = backlog
-    minutes = turnaround.minutes_by(signed, F("site"))
+    minutes = defaultdict(list)
+    timed = signed.filter(minutes__isnull=False).exclude(outcome__in=RAPID_OUTCOMES)
+    for pk, each in timed.values_list("site", "minutes"):
+        minutes[pk].append(each)
     rows: list[SiteFigures] = [
         {
             "site": site.code,

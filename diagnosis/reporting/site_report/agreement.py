@@ -21,9 +21,8 @@ Group = dict[str, Any]
 
 
 def reader_against_reader(site: Site, period: Period) -> ReaderAgainstReader:
-    compared = Comparison.objects.filter(period.holds("at"), site=site).exclude(
-        slide__state__in=Slide.CANCELLED
-    )
+    cancelled = Slide.objects.filter(site=site, state__in=Slide.CANCELLED)
+    compared = Comparison.objects.filter(period.holds("at"), site=site).exclude(slide__in=cancelled)
     groups: list[Group] = [
         dict(group)
         for group in compared.values(

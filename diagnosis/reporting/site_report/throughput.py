@@ -2,16 +2,13 @@
 
 from collections import Counter, defaultdict
 from datetime import date
-from itertools import chain
 
 from django.db.models import Count, Min, Q, QuerySet
-from django.db.models.functions import TruncDate
 
 from diagnosis.films import RAPID_OUTCOMES
 from diagnosis.models import Result, Slide
 from diagnosis.quality import cross_checks
 from diagnosis.reporting import summaries, turnaround
-from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.shares import share
 from diagnosis.reporting.site_report.figures import Step, Throughput, Waiting
@@ -24,28 +21,27 @@ def measure(
 ) -> tuple[Throughput, list[Step]]:
     """Work out the figures of the whole period, and of each of its steps."""
     counts = _counts(received, groups, period)
-    minutes = turnaround.minutes_by(
-        summaries.within(site, period).filter(slide__site=site), period.step_of("signed_at")
-    )
-    signed = SlideSummary.objects.filter(site=site).exclude(outcome__in=RAPID_OUTCOMES)
+    signed = summaries.of_slides(site)
+    timed = signed.filter(minutes__isnull=False).values_list("minutes", flat=True)
     waiting = (
         _slides(site).filter(created_at__lt=period.opens_at).count()
         - signed.filter(signed_at__lt=period.opens_at).count()
     )
     today = period.today
     steps: list[Step] = []
-    for key, (start, end) in period.steps().items():
+    all_minutes: list[float] = []
+    for key, step in period.steps().items():
+        minutes = sorted(timed.filter(step.holds("signed_at")))
+        all_minutes += minutes
         waiting += counts[key]["received"] - counts[key]["slides"]
-        figures = _figures(counts[key], minutes[key], waiting if start <= today else None)
-        steps.append({"start": start, "end": end, **figures})
+        figures = _figures(counts[key], minutes, waiting if step.start <= today else None)
+        steps.append({"start": step.start, "end": step.end, **figures})
     total: Counter[str] = sum(counts.values(), Counter())
-    all_minutes = list(chain.from_iterable(minutes.values()))
     return _figures(total, all_minutes, waiting if period.start <= today else None), steps
 
 
 def received_by_day(site: Site, period: Period) -> dict[date, int]:
-    slides = _slides(site).filter(period.holds("created_at"))
-    return dict(slides.values_list(TruncDate("created_at", tzinfo=site.zone)).annotate(Count("pk")))
+    return period.count_by_day(_slides(site), "created_at")
 
 
 def species(groups: list[SlideGroup]) -> dict[str, int]:

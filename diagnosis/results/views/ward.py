@@ -19,6 +19,7 @@ from diagnosis.results.forms import ResultFilter
 from diagnosis.results.pdf import render as pdf
 from labsite.access import SiteRequest, site_view
 from labsite.models import Role, Site
+from labsite.paging import IdsFirst
 
 PAGE_SIZE = 100
 
@@ -32,8 +33,9 @@ def index(request: SiteRequest, site: Site) -> HttpResponse:
         show: Any = form.fields["show"]
         show.choices = show.choices[:-1]  # Only assigning reaches the widget.
     results = form.apply(Result.objects.released_to(request.user), site)
-    results = results.select_related("subject", "delivery", "slide")
-    page = Paginator(results, PAGE_SIZE).get_page(request.GET.get("page"))
+    listed = Result.objects.filter(subject__isnull=False)
+    listed = listed.select_related("subject", "delivery", "slide")
+    page = IdsFirst(results, listed, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "site": site,
         "form": form,
