@@ -188,7 +188,13 @@ class FieldFilters(SiteFilters):
     patient = CodeFilter("slide__patient__identity__code_key", help_text="The patient's code.")
     slide = CodeFilter("slide__code_key", help_text="The slide's code.")
     slide_id = IdFilter("slide")
-    status = ChoiceFilter(choices=Field.Status.choices)
+    status = ChoiceFilter(choices=Field.Status.choices, method="by_status")
+
+    def by_status(self, fields: QuerySet[Field], name: str, status: str) -> QuerySet[Field]:
+        if status == Field.Status.DONE:
+            return fields.filter(status=status)
+        # By their ids, which an index gives. SQLite does not know how rare they are.
+        return fields.filter(pk__in=Field.objects.filter(status=status).values("pk"))
 
 
 class Fields(ReadOnlyModelViewSet):

@@ -248,6 +248,7 @@ def test_an_upgrade_summarises_slides_as_signing_does(site, admin, monkeypatch):
     signed.amended(signed.result(site, admin, "S2"), admin, asexual=400)
     signed.result(site, admin, "S3", thick=signed.thick(0, 0, fields=0, stated="seen"), species=[])
     signed.voided(signed.result(site, admin, "S4"), admin)
+    SlideSummary.objects.update(minutes=None)  # A later migration fills these.
     written = list(SlideSummary.objects.order_by("pk").values())
     SlideSummary.objects.all().delete()
     migration = import_module("diagnosis.reporting.migrations.0004_summarise_signed_slides")

@@ -206,8 +206,9 @@ def test_the_district_holds_the_sites_that_one_oversees(
     Membership.objects.create(user=admin, site=demo, role=Role.ADMIN)
     with signed.at("2026-03-31T22:00Z"):  # April has begun in Kisumu, but not in Thiès.
         for where, user in [(site, admin), (other_site, outsider), (demo, admin)]:
+            register.register_slide(where, "P1", "S1", user)
+            Slide.objects.update(created_at=datetime(2026, 3, 31, 21, 20, tzinfo=UTC))
             signed.result(where, user, thick=thick(30))
-    Slide.objects.update(created_at=datetime(2026, 3, 31, 21, 20, tzinfo=UTC))
     register.register_slide(other_site, "P2", "S2", outsider)
 
     def table(client, path="/sites/kisumu/district/"):

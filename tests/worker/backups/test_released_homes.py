@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
+from datetime import datetime, timedelta
 from importlib import import_module
 
 import pytest
@@ -32,7 +33,16 @@ def test_a_released_home_is_copied_upgraded_and_whole(archive, installation, tmp
 
     released.assert_has_rows(home, rows)
     assert released.files(home) == files
+    assert_summaries_are_timed(released.rows(home))
     released.visit(installation, answers)
+
+
+def assert_summaries_are_timed(rows):
+    received = {row["id"]: row["created_at"] for row in rows["diagnosis_slide"]}
+    assert rows["exports_slidesummary"]
+    for row in rows["exports_slidesummary"]:
+        start, end = map(datetime.fromisoformat, (received[row["slide_id"]], row["signed_at"]))
+        assert row["minutes"] == (end - start) / timedelta(minutes=1)
 
 
 @pytest.mark.parametrize("archive", released.BACKUPS, ids=lambda path: path.name)
