@@ -4,7 +4,7 @@
     python -m benchmarks.load phones|workers|slide PHOTOS [--set-up servers]
     python -m benchmarks.load memory PHOTOS [--count 5000]
 
-PHOTOS is a folder of phone photos.
+PHOTOS is a folder of JPEG photos.
 """
 
 import argparse

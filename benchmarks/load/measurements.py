@@ -1,12 +1,14 @@
 """Each takes a rig that is not yet started, and yields its figures by name."""
 
 import itertools
+import os
 import re
 import statistics
 import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,7 @@ from diagnosis.vision.images import encode
 from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.synthetic import draw_field
 from labsite.models import Membership
+from xai.models import Explanation
 
 Figures = Iterator[tuple[str, object]]
 
@@ -32,6 +35,7 @@ PHONES = 50
 BACKLOG = 2000
 SLIDE = 20
 ROUNDS = 3
+MEASURE_EVERY = 5 * SLIDE
 
 
 def phones(rig: Rig, photos: list[bytes]) -> Figures:
@@ -138,20 +142,35 @@ def slide(rig: Rig, photos: list[bytes]) -> Figures:
 
 
 def memory(rig: Rig, photos: list[bytes], count: int) -> Figures:
-    """One phone sends photo after photo, and maps are drawn ahead as they are by default."""
-    rig.start(SMEARLAB_EXPLAIN_AHEAD="24")
+    """One phone sends slide after slide. Each is opened for review, and has one map drawn."""
+    rig.start(SMEARLAB_EXPLAIN_AHEAD="1")
     clients: dict[str, Client] = {}
+    (first_child,) = rig.worker_children()
     for sent, upload in enumerate(_spread("memory", photos, count), 1):
         if upload.site not in clients:
             clients[upload.site] = _client(rig, upload.site)
+        upload.patient = upload.slide = f"S{(sent - 1) // SLIDE}"
         clients[upload.site].upload(upload)
-        _await_analyses()
-        if sent % max(1, count // 10) == 0:
-            sizes = [each.memory_full_info().pss // 10**6 for each in rig.installation.processes()]
-            yield (
-                f"Memory after {sent} photos (MB)",
-                f"{sum(sizes)} = {sorted(sizes)[::-1]}",
-            )
+        if sent % SLIDE == 0:
+            _await_analyses(slide__code=upload.slide)
+            slide_id = Field.objects.get(pk=upload.field_id).slide_id
+            clients[upload.site].insist("POST", f"slides/{slide_id}/review/").raise_for_status()
+        if sent % MEASURE_EVERY == 0:
+            yield f"After {sent} photos (MB)", _memory_by_process(rig)
+    yield "The worker's process was replaced", rig.worker_children() != [first_child]
+    yield "Maps drawn", Explanation.objects.filter(status=Explanation.Status.DONE).count()
+
+
+def _memory_by_process(rig: Rig) -> str:
+    """Shared pages are split among their users. The process for maps ends when it is idle."""
+    names = {rig.service(WEB): "web server"} | dict.fromkeys(rig.worker_children(), "analysis")
+    sizes = Counter(dict.fromkeys(["web server", "analysis", "maps", "others"], 0))
+    for each in rig.installation.processes():
+        with suppress(psutil.NoSuchProcess):
+            if each.pid != os.getpid():
+                name = "maps" if each.cmdline()[-1:] == ["xai"] else names.get(each, "others")
+                sizes[name] += each.memory_full_info().pss // 10**6
+    return ", ".join(f"{name} {size}" for name, size in {"all": sizes.total(), **sizes}.items())
 
 
 def _spread(name: str, photos: list[bytes], count: int) -> Iterator[Upload]:

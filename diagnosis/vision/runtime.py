@@ -1,5 +1,6 @@
 """Runs a bundle's ONNX graphs on OpenVINO."""
 
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,12 @@ from diagnosis.vision.crops import CROP
 
 # Importing OpenVINO reports to its maker unless this package is missing, so make it so.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+# Held to SSE4.1 on a processor that has more, OpenVINO finds no cells or crashes. On a processor
+# that really lacks AVX it is right, so let it see the processor as it is.
+for _limit in ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"):
+    if os.environ.get(_limit, "").upper() == "SSE41":
+        del os.environ[_limit]
 
 import openvino  # noqa: E402
 

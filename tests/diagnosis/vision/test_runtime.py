@@ -48,5 +48,5 @@ def test_an_older_processor_makes_the_same_calls():
 
     newest = calls("ALL")
     assert sum(label == "infected" for label, _ in newest) >= 18
-    for older in ("AVX2", "AVX"):
+    for older in ("AVX2", "AVX", "SSE41"):
         assert calls(older) == [[label, pytest.approx(p, abs=0.001)] for label, p in newest]
