@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import Count, Max, Min
 from django.utils import timezone
 
-from continual import audits, changes, features, labels, lineage
-from continual.method.samples import CellSample
+from continual import changes, features, labels, lineage, sensitivity
+from continual.method.samples import CellSample, FitOutcome
 from continual.models import (
     CellFeatures,
     NetworkPolicy,
@@ -29,7 +29,7 @@ from labsite.models import Site
 if TYPE_CHECKING:
     from continual.method.adapter_fitting import Fit
 
-Cause, Outcome = Deployment.Cause, SiteStatus.Outcome
+Cause = Deployment.Cause
 # A site with many patients is refitted once it has this share more, or after LONGEST_WAIT.
 GROWTH = 0.1
 LONGEST_WAIT = timedelta(hours=1)
@@ -71,7 +71,7 @@ def refit(site: Site, go_on: Callable[[], bool] = lambda: True) -> bool:
         if window or film in known or deployments.serving(site.pk, film).has_learnt:
             if not _refit_film(site, film, window, set(requests.values()), go_on):
                 return False
-            audits.measure(site, film)
+            sensitivity.measure(site, film)
     if any(requests.values()):
         _forget_erased(site)
     RefitRequest.objects.filter(pk__in=requests).delete()
@@ -135,7 +135,7 @@ def save(site: Site, bundle: BundleVersion, sample: CellSample, found: "Fit") ->
     """Store a fit's adapter, if it has one, with the counts that it was judged by."""
     if found.adapter is None:
         return None
-    judged, rows = sample.only(found.judges), sample.rows_of(found.judges)
+    judged, rows = sample.only(found.holdout), sample.rows_of(found.holdout)
     return SiteAdapter.objects.create(
         site=site,
         bundle=bundle,
@@ -144,7 +144,7 @@ def save(site: Site, bundle: BundleVersion, sample: CellSample, found: "Fit") ->
         evidence={
             "decisions": sample.decisions,
             "checksum": sample.checksum,
-            "patients": len(found.judges),
+            "patients": len(found.holdout),
             "in_batch": judged.in_batch,
             "is_estimated": judged.is_estimated,
             "alone": asdict(judged.calls(judged.margins)),
@@ -167,7 +167,7 @@ class _Plan:
         self.site, self.bundle, self.sample = site, bundle, sample
         self.trained = lineage.trained_patients(bundle)
         self.fit = fit(sample, bundle.threshold, self.trained)
-        self.outcome = Outcome(self.fit.outcome)
+        self.outcome = self.fit.outcome
         self.cause: Deployment.Cause | None = Cause.ADAPTED if self.fit.adapter else None
         self.correction: tuple[CellSample, Fit] | None = None
         if live and live.bundle_id != bundle.pk:
@@ -214,7 +214,7 @@ class _Plan:
         elif (set(self.sample.totals), self.sample.decisions) == known:
             self.cause = None
         elif is_worse(unseen, self.fit.held_out[rows], served):
-            self.cause, self.outcome = None, Outcome.NO_BETTER
+            self.cause, self.outcome = None, FitOutcome.NO_BETTER
 
     def carry_out(self) -> None:
         site, bundle = self.site, self.bundle

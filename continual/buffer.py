@@ -16,7 +16,7 @@ def contents(site: Site, strategy: str, film: str = THIN_FILM) -> list[tuple[Exa
     """List what another site's run replays of this one under that strategy, and why."""
     known = {example.key: example for example in examples(site, film)}
     rule = SitePolicy.of(site).buffer_rule
-    chosen = STRATEGIES[strategy].recall(list(known.values()), rule, site.pk)
+    chosen = STRATEGIES[strategy].select(list(known.values()), rule, site.pk)
     return [(known[key], reason) for key, reason in chosen.items()]
 
 
@@ -31,7 +31,7 @@ def examples(site: Site, film: str) -> list[Example]:
         boxes = [each.box for each in field.parasites]
         if field.pk in analysed:
             cells, *thresholds = analysed[field.pk]
-            # A cell at 0 is as sure as can be, so one of them stands for all.
+            # Cells that the prefilter skipped all score 0, so keep only one.
             scored = [row for row in cells if row[Analysis.SCORE_COLUMN]] or cells[:1]
             found.append(
                 selection.describe(field.pk, boxes, Analysis.read_rows(scored), *thresholds)

@@ -17,8 +17,8 @@ from labsite.models import Site
 
 @dataclass(frozen=True)
 class Comparison:
-    # As `Run.findings` stores it.
-    finding: dict[str, Any]
+    # As `Run.gate_results` stores it.
+    gate_result: dict[str, Any]
     # Stores the adapter that the bundle was judged with, if any, once the bundle is registered.
     save_adapter: Callable[[BundleVersion], SiteAdapter | None] = lambda bundle: None
 
@@ -38,21 +38,21 @@ def compare(
     old, new = (features.sample(bundle, fields) for bundle in (live.bundle, candidate))
     fit = adapters.fit(new, candidate.threshold, trained)
     trained_before = lineage.trained_patients(live.bundle)
-    judges = new.totals.keys() - {*trained, *trained_before}
-    active = gate.Side(old, _as_served(old, live, trained_before)).only(judges)
-    offered = gate.Side(new, fit.held_out if fit.adapter else new.margins).only(judges)
-    finding = {
+    holdout = new.totals.keys() - {*trained, *trained_before}
+    active = gate.Side(old, _as_served(old, live, trained_before)).only(holdout)
+    offered = gate.Side(new, fit.held_out if fit.adapter else new.margins).only(holdout)
+    gate_result = {
         "site": site.pk,
-        "finding": gate.judge(active, offered, tolerance),
+        "outcome": gate.judge(active, offered, tolerance),
         "against": str(live),
-        "patients": len(judges),
+        "patients": len(holdout),
         "positive_patients": active.sample.positive_patients,
         "in_batch": active.sample.in_batch,
         "is_estimated": active.sample.is_estimated,
-        "active": astuple(active.tally),
-        "candidate": astuple(offered.tally),
+        "active": astuple(active.confusion),
+        "candidate": astuple(offered.confusion),
     }
-    return Comparison(finding, lambda bundle: adapters.save(site, bundle, new, fit))
+    return Comparison(gate_result, lambda bundle: adapters.save(site, bundle, new, fit))
 
 
 def _as_served(sample: CellSample, live: Serving, trained: Collection[int]) -> Array:

@@ -1,6 +1,6 @@
 """The random audit: a few fields of signed slides, in which a reviewer checks every cell.
 
-Reviewed cells alone cannot show what the models missed. `audits` turns these checks into figures.
+Reviewed cells alone cannot show what the models missed. `sensitivity` counts that from these.
 """
 
 import random

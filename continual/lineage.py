@@ -35,8 +35,8 @@ def trained_patients(*heads: BundleVersion, also: Run | None = None) -> set[int]
     lists = Run.objects.filter(Q(candidate__in=line) | Q(pk=also and also.pk))
     return {
         patient
-        for own, recalled in lists.values_list("new_fields", "recalled_fields")
-        for patient in Field.objects.filter(pk__in=[pk for pk, _ in own + recalled]).values_list(
+        for own, replayed in lists.values_list("new_fields", "replayed_fields")
+        for patient in Field.objects.filter(pk__in=[pk for pk, _ in own + replayed]).values_list(
             "slide__patient", flat=True
         )
     }

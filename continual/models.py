@@ -171,7 +171,7 @@ class FieldCheck(SiteScoped):
     at_random = models.BooleanField(default=True)
     # How many fields it stands for: one over its chance of being drawn.
     weight = models.FloatField(default=1, db_default=1)
-    # The models' calls against the check. None until `audits.measure` has counted them.
+    # The models' calls against the check. None until `sensitivity.measure` has counted them.
     parasites_found = models.PositiveIntegerField(null=True)
     parasites = models.PositiveIntegerField(null=True)
     false_alarms = models.PositiveIntegerField(null=True)
@@ -223,7 +223,7 @@ class Run(SiteScoped):
     tolerance = models.JSONField()
     # Each is a list of [field, the reading that holds its labels].
     new_fields = models.JSONField()
-    recalled_fields = models.JSONField()
+    replayed_fields = models.JSONField()
     # The sites that those fields are of.
     sources = models.ManyToManyField(Site, related_name="+")
 
@@ -237,7 +237,7 @@ class Run(SiteScoped):
 
     candidate = models.OneToOneField(BundleVersion, models.PROTECT, null=True, related_name="run")
     # For each site, what `comparisons.compare` found, and the id of the candidate's "adapter".
-    findings = models.JSONField(default=list)
+    gate_results = models.JSONField(default=list)
     overridden_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
     class Meta:
@@ -250,14 +250,14 @@ class Run(SiteScoped):
         return f"Run {self.pk}"
 
     @property
-    def own_finding(self) -> dict[str, Any] | None:
-        return next((each for each in self.findings if each["site"] == self.site_id), None)
+    def own_gate_result(self) -> dict[str, Any] | None:
+        return next((each for each in self.gate_results if each["site"] == self.site_id), None)
 
     @property
-    def outcome(self) -> gate.SiteOutcome:
+    def outcome(self) -> gate.GateOutcome:
         """What the gate found at the run's own site."""
-        own = self.own_finding
-        return gate.SiteOutcome(own["finding"] if own else gate.SiteOutcome.TOO_FEW)
+        own = self.own_gate_result
+        return gate.GateOutcome(own["outcome"] if own else gate.GateOutcome.TOO_FEW)
 
 
 class CellFeatures(SiteScoped):
@@ -299,13 +299,9 @@ class RefitRequest(SiteScoped):
 class SiteStatus(SiteScoped):
     """What the latest refit of a site's adapter had to learn from, and what it found."""
 
-    class Outcome(models.TextChoices):
-        TOO_FEW = "too_few"
-        NO_BETTER = "no_better"
-        BETTER = "better"
-
     film = models.CharField(max_length=8, default=THIN_FILM)
-    outcome = models.CharField(max_length=10, choices=Outcome)
+    # A `samples.FitOutcome`.
+    outcome = models.CharField(max_length=10)
     patients = models.PositiveIntegerField()
     positive_patients = models.PositiveIntegerField(default=0, db_default=0)
     decisions = models.PositiveIntegerField()
@@ -313,7 +309,7 @@ class SiteStatus(SiteScoped):
     checked_at = models.DateTimeField()
     # When the schedule last asked whether a run is due.
     run_tried_at = models.DateTimeField(null=True)
-    # The "basis" on which waiting bundles were last judged, and the finding for a new "starter".
+    # The "basis" on which waiting bundles were last judged, and the result for a new "starter".
     trial = models.JSONField(default=dict, db_default={})
 
     class Meta:
@@ -348,7 +344,7 @@ class Score(SiteScoped):
     bundle = models.CharField(max_length=200)
     field = models.ForeignKey(Field, models.CASCADE, related_name="+")
     reading = models.ForeignKey(Reading, models.CASCADE, related_name="+")
-    # A `Tally`, as a list.
+    # A `ConfusionCounts`, as a list.
     counts = models.JSONField()
 
     class Meta:

@@ -18,7 +18,7 @@ COMPARED_SLIDES = 30
 SEARCHED_SLIDES = 1000
 
 
-class Decisions(NamedTuple):
+class ReviewCounts(NamedTuple):
     """Plain counts of the cells in the photos that counted."""
 
     slides: int = 0
@@ -31,7 +31,7 @@ class Decisions(NamedTuple):
     unjudged: int = 0
 
     @classmethod
-    def total(cls, parts: Iterable["Decisions"]) -> "Decisions":
+    def total(cls, parts: Iterable["ReviewCounts"]) -> "ReviewCounts":
         return cls(*map(sum, zip(cls(), *parts, strict=True)))
 
 
@@ -39,7 +39,7 @@ class SignedSlide(NamedTuple):
     received_at: datetime
     # A photo of it was read with an adapter, or by a retrained bundle.
     has_learnt: bool
-    decisions: Decisions
+    decisions: ReviewCounts
 
 
 class Progress:
@@ -47,7 +47,7 @@ class Progress:
         self.site, self.film = site, film
         self.slides = _load(Slide.objects.filter(site=site), film, 2 * COMPARED_SLIDES)
 
-    def compared(self) -> tuple[Decisions, Decisions]:
+    def compared(self) -> tuple[ReviewCounts, ReviewCounts]:
         """Sum the newest slides that were read without learning, and the newest read with it."""
         plain = [each for each in self.slides if not each.has_learnt]
         changes = deployments.history(self.site.pk, self.film)
@@ -60,8 +60,8 @@ class Progress:
         return _total(plain), _total(learnt)
 
 
-def _total(slides: list[SignedSlide]) -> Decisions:
-    return Decisions.total(each.decisions for each in slides[:COMPARED_SLIDES])
+def _total(slides: list[SignedSlide]) -> ReviewCounts:
+    return ReviewCounts.total(each.decisions for each in slides[:COMPARED_SLIDES])
 
 
 def _load(slides: QuerySet[Slide], film: str, most: int) -> list[SignedSlide]:
@@ -81,7 +81,7 @@ def _load(slides: QuerySet[Slide], film: str, most: int) -> list[SignedSlide]:
         # Earlier releases photographed thin films only.
         model = snapshot.get("model_by_film", {THIN_FILM: snapshot.get("model")}).get(film)
         if model and (fields := snapshot["counted_fields"]):
-            decisions = Decisions(
+            decisions = ReviewCounts(
                 slides=1,
                 parasites=model["confirmed"] + model["missed"],
                 in_batch=sum(in_batch[reading, field] for field in fields),

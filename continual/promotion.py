@@ -1,4 +1,4 @@
-"""What becomes of a run's bundle: the gate's verdict, and the network admin's say."""
+"""What becomes of a run's bundle: the gate's result, and the network admin's say."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from continual import changes, labels, lineage, runs
 from continual.comparisons import Comparison
-from continual.method.gate import Decision, SiteOutcome
+from continual.method.gate import GateOutcome, GateStatus
 from continual.models import CellFeatures, NetworkPolicy, Proposal, RefitRequest, Run
 from diagnosis.analysis import bundles, deployments
 from diagnosis.exceptions import Conflict, Forbidden
@@ -43,15 +43,15 @@ def conclude(run: Run, candidate: Bundle, comparisons: Iterable[Comparison]) -> 
 def decide(run: Run, comparisons: Iterable[Comparison]) -> None:
     """Store what the gate found at these sites, and act on it. The caller holds the lock."""
     assert run.candidate
-    findings = {each["site"]: each for each in run.findings}
+    gate_results = {each["site"]: each for each in run.gate_results}
     for each in comparisons:
-        pk, finding = each.finding["site"], each.finding
-        outdated = SiteAdapter.objects.filter(pk=findings.get(pk, {}).get("adapter"))
+        pk, gate_result = each.gate_result["site"], each.gate_result
+        outdated = SiteAdapter.objects.filter(pk=gate_results.get(pk, {}).get("adapter"))
         outdated.filter(deployments=None).delete()
-        may_move = pk == run.site_id or finding["finding"] == SiteOutcome.HELPED
+        may_move = pk == run.site_id or gate_result["outcome"] == GateOutcome.HELPED
         adapter = each.save_adapter(run.candidate) if may_move else None
-        findings[pk] = {**finding, "adapter": adapter.pk if adapter else None}
-    run.findings = list(findings.values())
+        gate_results[pk] = {**gate_result, "adapter": adapter.pk if adapter else None}
+    run.gate_results = list(gate_results.values())
     is_promoted = run.state == State.PROMOTED
     run.state = State.PROMOTED if is_promoted else State.HELD
     run.save()
@@ -59,7 +59,7 @@ def decide(run: Run, comparisons: Iterable[Comparison]) -> None:
         _move(run, _moving(run).keys() & {run.site_id})
     elif _moving(run) and not obstacle(run):
         _promote(run, None)
-    elif run.outcome.verdict == Decision.FAIL:
+    elif run.outcome.status == GateStatus.FAIL:
         stop(run)
 
 
@@ -139,8 +139,8 @@ def _moving(run: Run) -> dict[int, int | None]:
     """Map each site that takes the run's bundle to its adapter's id. No site waits for another."""
     return {
         each["site"]: each.get("adapter")
-        for each in run.findings
-        if each["finding"] == SiteOutcome.HELPED
+        for each in run.gate_results
+        if each["outcome"] == GateOutcome.HELPED
         or (run.overridden_by and each["site"] == run.site_id)
     }
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from continual import lineage, scores
 from continual.method import transfer
-from continual.method.tallies import METRICS, Share, Tally
+from continual.method.confusion import METRICS, ConfusionCounts, Rate
 from continual.models import Run
 from diagnosis.analysis import bundles
 from diagnosis.models.bundles import THIN_FILM, BundleVersion
@@ -25,8 +25,8 @@ class Report:
     # The index of the site that each round learnt.
     rounds: list[int]
     # A row for each bundle, and a column for each site.
-    tallies: list[list[Tally]]
-    random: list[Tally]
+    confusions: list[list[ConfusionCounts]]
+    random: list[ConfusionCounts]
 
     @property
     def metrics(self) -> list[str]:
@@ -34,12 +34,12 @@ class Report:
         is_thin = self.line[0].film == THIN_FILM
         return [name for name in METRICS if is_thin or name.endswith("sensitivity")]
 
-    def shares(self, metric: str) -> list[list[Share]]:
-        return [[tally.share(metric) for tally in row] for row in self.tallies]
+    def shares(self, metric: str) -> list[list[Rate]]:
+        return [[confusion.rate(metric) for confusion in row] for row in self.confusions]
 
     def summary(self, metric: str) -> dict[str, transfer.Figure]:
         matrix = [[share.value for share in row] for row in self.shares(metric)[1:]]
-        random = [tally.share(metric).value for tally in self.random]
+        random = [confusion.rate(metric).value for confusion in self.random]
         return transfer.summarise(matrix, self.rounds, random)
 
     def as_json(self) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class Report:
             start, *rows = self.shares(metric)
             return {
                 "matrix": [[share.value for share in row] for row in rows],
-                "random": [tally.share(metric).value for tally in self.random],
+                "random": [confusion.rate(metric).value for confusion in self.random],
                 **self.summary(metric),
                 "shares": [[share.as_json() for share in row] for row in rows],
                 "start": [share.as_json() for share in start],
@@ -71,9 +71,9 @@ def build(site: Site, user: User, film: str = THIN_FILM) -> Report:
     order = [learnt[version.pk] for version in line[1:]]
     sites = list(dict.fromkeys([*order, site]))
     columns = [_column(each, line) for each in sites]
-    *tallies, random = map(list, zip(*columns, strict=True))
+    *confusions, random = map(list, zip(*columns, strict=True))
     rounds = [sites.index(each) for each in order]
-    return Report(sites, site_names(sites, user), line, rounds, tallies, random)
+    return Report(sites, site_names(sites, user), line, rounds, confusions, random)
 
 
 def site_names(sites: list[Site], user: User) -> list[str]:
@@ -85,13 +85,15 @@ def site_names(sites: list[Site], user: User) -> list[str]:
     ]
 
 
-def _column(site: Site, line: list[BundleVersion]) -> list[Tally]:
+def _column(site: Site, line: list[BundleVersion]) -> list[ConfusionCounts]:
     """Sum each bundle's scores, over the fields on which every round was scored."""
     fields = scores.test_fields(site, line[0].film)
     names = [*(version.name for version in line), scores.random_name(line[0])]
     scored = [scores.of(name, fields) for name in names]
     common = set.intersection(*map(set, scored[1:]))
     return [
-        sum((each[pk] for pk in common), Tally()) if common <= set(each) else Tally()
+        sum((each[pk] for pk in common), ConfusionCounts())
+        if common <= set(each)
+        else ConfusionCounts()
         for each in scored
     ]

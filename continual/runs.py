@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from continual import buffer, changes, labels, lineage
-from continual.method.gate import choose_judges
+from continual.method.gate import choose_holdout
 from continual.method.strategies import STRATEGIES
 from continual.models import NetworkPolicy, Run, SitePolicy, SiteStatus
 from diagnosis.analysis import bundles
@@ -98,7 +98,7 @@ def start(site: Site, user: User | None, film: str = THIN_FILM) -> Run:
     learnt = Run.objects.filter(candidate__in=bundles.lineage(parent)).values("site")
     earlier = labels.training_sites().filter(pk__in=learnt).exclude(pk=site.pk)
     keys = [e.key for other in earlier for e, _why in buffer.contents(other, policy.strategy, film)]
-    recalled = labels.load(keys)
+    replayed = labels.load(keys)
     run = Run.objects.create(
         site=site,
         started_by=user,
@@ -106,9 +106,9 @@ def start(site: Site, user: User | None, film: str = THIN_FILM) -> Run:
         plan=asdict(policy.plan(seed=secrets.randbelow(2**24))),
         tolerance=asdict(policy.tolerance),
         new_fields=[[field.pk, field.reading_id] for field in own],
-        recalled_fields=[[field.pk, field.reading_id] for field in recalled],
+        replayed_fields=[[field.pk, field.reading_id] for field in replayed],
     )
-    run.sources.add(site, *{field.site_id for field in recalled})
+    run.sources.add(site, *{field.site_id for field in replayed})
     audit.record("run.started", run, site=site, actor=user, after={"parent": parent.pk})
     jobs.send("worker.train_when_due")
     return run
@@ -233,8 +233,8 @@ def _training_fields(site: Site, parent: BundleVersion, wanted: int) -> list[lab
     for field in labels.load(labels.window(site, parent.film)):
         parasites[field.patient_id] += len(field.parasites)
     trainable = {field.patient_id for field in fields}
-    judges = choose_judges(parasites, trainable, lineage.trained_patients(parent), wanted)
-    fields = [field for field in fields if field.patient_id not in judges]
+    holdout = choose_holdout(parasites, trainable, lineage.trained_patients(parent), wanted)
+    fields = [field for field in fields if field.patient_id not in holdout]
     counts = {"fields": len(fields), "parasites": sum(len(field.parasites) for field in fields)}
     if counts["fields"] < LEAST_FIELDS or counts["parasites"] < LEAST_PARASITES:
         message = _(

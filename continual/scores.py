@@ -1,7 +1,7 @@
 """Reads the scores that runs have kept for the report."""
 
 from continual import labels
-from continual.method.tallies import Tally
+from continual.method.confusion import ConfusionCounts
 from continual.models import Score
 from diagnosis.models import BundleVersion
 from labsite.models import Site
@@ -18,11 +18,11 @@ def test_fields(site: Site, film: str) -> dict[int, int]:
     return dict(newest.values_list("pk", "labels_in"))
 
 
-def of(bundle: str, readings: dict[int, int]) -> dict[int, Tally]:
-    """Give the tally of each field that the bundle was scored on against its present labels."""
+def of(bundle: str, readings: dict[int, int]) -> dict[int, ConfusionCounts]:
+    """Give the counts of each field that the bundle was scored on against its present labels."""
     kept = Score.objects.filter(bundle=bundle, field__in=list(readings))
     return {
-        field: Tally(*counts)
+        field: ConfusionCounts.load(counts)
         for field, reading, counts in kept.values_list("field", "reading", "counts")
         if reading == readings[field]
     }

@@ -75,8 +75,8 @@ class _Training:
         run = self.run
         self._report(Run.Stage.PREPARING, 0, 0)
         new = [field for site in self._by_site(run.new_fields) for field in site]
-        recalled = self._by_site(run.recalled_fields)
-        models = update(self.parent, new, recalled, self.plan, self.work, self._report_step)
+        replayed = self._by_site(run.replayed_fields)
+        models = update(self.parent, new, replayed, self.plan, self.work, self._report_step)
         return candidates.seal(
             models,
             self.work / "candidate",
@@ -86,7 +86,7 @@ class _Training:
                 run=run,
                 plan=self.plan,
                 new=len(new),
-                recalled=sum(map(len, recalled)),
+                replayed=sum(map(len, replayed)),
                 origin=bundles.lineage(run.parent)[0],
             ),
             calibration=self.parent.calibration,
@@ -135,13 +135,13 @@ class _Training:
                     continue
                 self._report(Run.Stage.SCORING, done, len(scored) * len(fields))
                 with suppress(FileNotFoundError, ImageError):  # One lost photo stops no run.
-                    tally = score(analyser, labels.labelled(field, trust_models=True))
+                    confusion = score(analyser, labels.labelled(field, trust_models=True))
                     Score.objects.get_or_create(
                         site_id=field.site_id,
                         bundle=name,
                         field_id=field.pk,
                         reading_id=field.reading_id,
-                        defaults={"counts": astuple(tally)},
+                        defaults={"counts": astuple(confusion)},
                     )
 
     def _earlier_bundles(self) -> dict[str, Bundle]:

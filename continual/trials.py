@@ -10,7 +10,7 @@ from dataclasses import replace
 from django.db import transaction
 
 from continual import adapters, changes, comparisons, features, labels, lineage, promotion
-from continual.method.gate import MOST_PATIENTS, Decision, SiteOutcome, Tolerance
+from continual.method.gate import MOST_PATIENTS, GateOutcome, GateStatus, Tolerance
 from continual.models import NetworkPolicy, Proposal, Run, SiteStatus
 from diagnosis.analysis import bundles, deployments
 from diagnosis.models import BlindStudy
@@ -26,7 +26,7 @@ def judge(status: SiteStatus, go_on: Callable[[], bool] = lambda: True) -> bool:
     if run and run.state == Run.State.HELD and promotion.obstacle(run):
         promotion.stop(run)
         run = None
-    # What the verdicts rest on, so that nothing is judged twice on the same evidence.
+    # What the gate's results rest on, so that nothing is judged twice on the same evidence.
     basis = [status.checked_at.isoformat(), live.pk, run and run.pk, starter and starter.pk]
     if not (run or starter) or status.trial.get("basis") == basis:
         return True
@@ -49,13 +49,13 @@ def judge(status: SiteStatus, go_on: Callable[[], bool] = lambda: True) -> bool:
             return False
         if run and of_run:
             promotion.decide(run, [of_run])
-            if of_run.finding["positive_patients"] >= MOST_PATIENTS:
+            if of_run.gate_result["positive_patients"] >= MOST_PATIENTS:
                 promotion.stop(run)
-        is_promoted = run and run.outcome.verdict == Decision.PASS
+        is_promoted = run and run.outcome.status == GateStatus.PASS
         if starter and of_starter and not is_promoted and _is_no_worse(of_starter, live):
             model = Serving(starter, of_starter.save_adapter(starter))
             changes.offer(status.site, model, Deployment.Cause.NEW_BUNDLE)
-        status.trial = {"basis": basis, "starter": of_starter and of_starter.finding}
+        status.trial = {"basis": basis, "starter": of_starter and of_starter.gate_result}
         status.save(update_fields=["trial"])
     return True
 
@@ -66,8 +66,8 @@ def waiting_run(status: SiteStatus) -> Run | None:
     run = runs.select_related("candidate", "parent").first()
     if run is None or run.state == Run.State.HELD:
         return run
-    is_undecided = run.outcome.verdict == Decision.WAIT and not run.overridden_by_id
-    has_room = (run.own_finding or {}).get("positive_patients", 0) < MOST_PATIENTS
+    is_undecided = run.outcome.status == GateStatus.WAIT and not run.overridden_by_id
+    has_room = (run.own_gate_result or {}).get("positive_patients", 0) < MOST_PATIENTS
     is_head = is_undecided and has_room and run.candidate == lineage.newest(status.film)
     return (
         run
@@ -90,7 +90,7 @@ def _is_no_worse(comparison: comparisons.Comparison, live: Deployment) -> bool:
 
     A retrained site has more to lose, and waits until it has enough patients to tell.
     """
-    outcome = SiteOutcome(comparison.finding["finding"])
-    if outcome == SiteOutcome.TOO_FEW:
+    outcome = GateOutcome(comparison.gate_result["outcome"])
+    if outcome == GateOutcome.TOO_FEW:
         return not live.bundle.parent_id
-    return outcome in (SiteOutcome.HELPED, SiteOutcome.MAY_BE_CHANCE, SiteOutcome.NO_BETTER)
+    return outcome in (GateOutcome.HELPED, GateOutcome.MAY_BE_CHANCE, GateOutcome.NO_BETTER)

@@ -154,9 +154,9 @@ def _rows(site: Site, film: str, user: User) -> list[Row]:
         ).values_list(*COLUMNS, f"slide__{FILMS[film].reference}_per_ul")
 
     first = Result.objects.filter(slide=OuterRef("slide"), status=Result.Status.FINAL)
-    standing = Result.objects.filter(pk=OuterRef("slide__result"))
+    current = Result.objects.filter(pk=OuterRef("slide__result"))
     blind = against(calls.filter(slide__study__isnull=False), first)
-    others = against(calls.filter(slide__study=None), standing)[:OTHER_SLIDES]
+    others = against(calls.filter(slide__study=None), current)[:OTHER_SLIDES]
     return sorted(Row(*row) for row in (*blind, *others))
 
 

@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy, ngettext
 
 from continual import labels, runs, trials
 from continual.method import samples
-from continual.method.gate import SiteOutcome
-from continual.method.tallies import Tally
+from continual.method.confusion import ConfusionCounts
+from continual.method.gate import GateOutcome
 from continual.models import Proposal, Run, SitePolicy, SiteStatus
 from continual.progress import Progress
 from diagnosis.analysis import deployments
@@ -29,18 +29,18 @@ RUN_TONES: dict[str, str] = {
     Run.State.STOPPED: "danger",
     Run.State.FAILED: "danger",
 }
-FINDINGS = {
-    SiteOutcome.HELPED: gettext_lazy("Better"),
-    SiteOutcome.UNHARMED: gettext_lazy("Not harmed"),
-    SiteOutcome.UNAFFECTED: gettext_lazy("Kept on its model, so not affected"),
-    SiteOutcome.TOO_FEW: gettext_lazy("Too few patients to tell"),
-    SiteOutcome.MAY_BE_CHANCE: gettext_lazy("Looks better, but it may be chance"),
-    SiteOutcome.NO_BETTER: gettext_lazy("No better"),
-    SiteOutcome.LOOKS_WORSE: gettext_lazy("Looks worse, on few patients"),
-    SiteOutcome.UNFIT: gettext_lazy("Too many mistakes to use"),
-    SiteOutcome.MISSES_MORE: gettext_lazy("Misses more parasites"),
-    SiteOutcome.MORE_FALSE_ALARMS: gettext_lazy("More false alarms"),
-    SiteOutcome.COUNTS_WORSE: gettext_lazy("Counts cells differently"),
+OUTCOMES = {
+    GateOutcome.HELPED: gettext_lazy("Better"),
+    GateOutcome.UNHARMED: gettext_lazy("Not harmed"),
+    GateOutcome.UNAFFECTED: gettext_lazy("Kept on its model, so not affected"),
+    GateOutcome.TOO_FEW: gettext_lazy("Too few patients to tell"),
+    GateOutcome.MAY_BE_CHANCE: gettext_lazy("Looks better, but it may be chance"),
+    GateOutcome.NO_BETTER: gettext_lazy("No better"),
+    GateOutcome.LOOKS_WORSE: gettext_lazy("Looks worse, on few patients"),
+    GateOutcome.UNFIT: gettext_lazy("Too many mistakes to use"),
+    GateOutcome.MISSES_MORE: gettext_lazy("Misses more parasites"),
+    GateOutcome.MORE_FALSE_ALARMS: gettext_lazy("More false alarms"),
+    GateOutcome.COUNTS_WORSE: gettext_lazy("Counts cells differently"),
 }
 
 
@@ -48,7 +48,7 @@ def evidence(site: Site, model: Serving, cause: str) -> str:
     """Describe the test that a model passed to be put in use."""
     run = Run.objects.filter(candidate=model.bundle).first() if cause == Cause.RETRAINED else None
     if run:
-        return " ".join(comparison(each) for each in run.findings if each["site"] == site.pk)
+        return " ".join(comparison(each) for each in run.gate_results if each["site"] == site.pk)
     return adapter_evidence(model.adapter) if model.adapter else ""
 
 
@@ -74,24 +74,27 @@ def adapter_evidence(adapter: SiteAdapter) -> str:
     return " ".join([text, *_cautions(counts)])
 
 
-def comparison(finding: dict[str, Any]) -> str:
+def comparison(gate_result: dict[str, Any]) -> str:
     """Describe what the gate found at one site."""
-    old, new = Tally(*finding["active"]), Tally(*finding["candidate"])
-    if not finding["patients"]:
+    old, new = (
+        ConfusionCounts.load(gate_result["active"]),
+        ConfusionCounts.load(gate_result["candidate"]),
+    )
+    if not gate_result["patients"]:
         return _("There is no patient yet that it was not trained on.")
     text = _(
         "It was tried on %(patients)d patients that it was not trained on. Of %(parasites)d "
         "confirmed parasites it suggested %(found)d, and the model then in use %(old_found)d. "
         "False alarms: %(new_alarms)d against %(old_alarms)d."
     ) % {
-        "patients": finding["patients"],
+        "patients": gate_result["patients"],
         "parasites": new.sensitivity.total,
         "found": new.found,
         "old_found": old.found,
         "new_alarms": new.false_alarms,
         "old_alarms": old.false_alarms,
     }
-    return " ".join([text, *_cautions(finding)])
+    return " ".join([text, *_cautions(gate_result)])
 
 
 def _cautions(counts: dict[str, Any]) -> Iterator[str]:
@@ -132,14 +135,14 @@ def next_steps(site: Site, progress: Progress) -> list[str]:
                 "here than the model in use."
             )
         )
-        if finding := status.trial.get("starter"):
-            steps.append(f"{FINDINGS[finding['finding']]}. {comparison(finding)}")
+        if gate_result := status.trial.get("starter"):
+            steps.append(f"{OUTCOMES[gate_result['gate_result']]}. {comparison(gate_result)}")
     if status and (run := trials.waiting_run(status)):
         waits = _(
             "A retrained model is on trial. It is tried again as you sign slides, and is used only "
             "once it is surely better."
         )
-        steps.append(f"{waits} {comparison(run.own_finding)}" if run.own_finding else waits)
+        steps.append(f"{waits} {comparison(run.own_gate_result)}" if run.own_gate_result else waits)
     return steps
 
 
@@ -147,9 +150,9 @@ def _next_adapter(site: Site, status: SiteStatus | None, progress: Progress) -> 
     policy = SitePolicy.of(site)
     if not policy.takes_part:
         return _("Learning is turned off at this site.")
-    if status is None or status.outcome == SiteStatus.Outcome.TOO_FEW:
+    if status is None or status.outcome == samples.FitOutcome.TOO_FEW:
         return _too_few(site, status, progress)
-    if status.outcome == SiteStatus.Outcome.NO_BETTER:
+    if status.outcome == samples.FitOutcome.NO_BETTER:
         return _(
             "The latest try did no better than the model in use, so nothing changed. "
             "The model tries again as you sign more slides."

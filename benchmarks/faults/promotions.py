@@ -45,7 +45,7 @@ def promote_and_die(run: Run, candidate: Bundle, last_step: int) -> None:
 
     sys.addaudithook(before_opening)
     with connection.execute_wrapper(before_query):
-        promotion.conclude(run, candidate, [Comparison({"site": run.site_id, "finding": "helped"})])
+        promotion.conclude(run, candidate, [Comparison({"site": run.site_id, "outcome": "helped"})])
 
 
 def main(folder: Path, stride: int) -> None:
@@ -55,7 +55,7 @@ def main(folder: Path, stride: int) -> None:
         plan={},
         tolerance={},
         new_fields=[],
-        recalled_fields=[],
+        replayed_fields=[],
     )
     starter = Bundle.open(shutil.copytree(STARTER, folder / "candidate"))
     candidate = Bundle.seal(starter.folder, f"learnt-{run.pk}", starter.design, starter.calibration)

@@ -81,10 +81,10 @@ def trial(site: Site) -> int | None:
     """Judge again after each patient. Give the number at which the model passed, if it did."""
     patients = [site.patient() for _ in range(site.rng.integers(2, 7))]
     while True:
-        verdict = gate.judge(*sides(patients), gate.Tolerance()).verdict
-        if verdict == gate.Decision.PASS:
+        status = gate.judge(*sides(patients), gate.Tolerance()).status
+        if status == gate.GateStatus.PASS:
             return len(patients)
-        if verdict == gate.Decision.FAIL or len(patients) >= gate.MOST_PATIENTS:
+        if status == gate.GateStatus.FAIL or len(patients) >= gate.MOST_PATIENTS:
             return None
         patients.append(site.patient())
 

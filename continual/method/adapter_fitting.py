@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,6 +13,7 @@ from continual.method.samples import (
     Calls,
     CellSample,
     Decided,
+    FitOutcome,
     beyond_chance,
     threshold_allowing,
 )
@@ -45,21 +45,15 @@ MISS_COST = 5
 PARASITES_TO_SHOW_NO_LOSS = 50
 
 
-class Outcome(StrEnum):
-    TOO_FEW = "too_few"
-    NO_BETTER = "no_better"
-    BETTER = "better"
-
-
 @dataclass(frozen=True)
 class Fit:
-    outcome: Outcome
+    outcome: FitOutcome
     # Each cell's margin from an adapter that was not fitted on its patient.
     held_out: Array
     # None unless the outcome is BETTER.
     adapter: Adapter | None = None
     # The patients that it was judged on.
-    judges: Collection[int] = ()
+    holdout: Collection[int] = ()
 
 
 def fit(sample: CellSample, threshold_log_odds: float, trained: Collection[int] = ()) -> Fit:
@@ -67,11 +61,11 @@ def fit(sample: CellSample, threshold_log_odds: float, trained: Collection[int] 
 
     The bundle is too sure of the patients that it was `trained` on, so those set no threshold.
     """
-    judges = sample.totals.keys() - set(trained)
-    judged, judging = sample.only(judges), sample.rows_of(judges)
+    holdout = sample.totals.keys() - set(trained)
+    judged, holdout_rows = sample.only(holdout), sample.rows_of(holdout)
     reachable = judged.patients[judged.is_parasite]
     if len(reachable) < LEAST_PARASITES or len(set(reachable)) < LEAST_PATIENTS:
-        return Fit(Outcome.TOO_FEW, sample.margins)
+        return Fit(FitOutcome.TOO_FEW, sample.margins)
     regression = _Regression(sample, threshold_log_odds)
     scores = np.empty(len(sample.margins))
     for fold in _folds(sample):
@@ -80,14 +74,14 @@ def fit(sample: CellSample, threshold_log_odds: float, trained: Collection[int] 
         scores[rows] = adapter.adjust(
             sample.margins[rows] + threshold_log_odds, sample.features[rows]
         )
-    unseen = scores[judging]
+    unseen = scores[holdout_rows]
     threshold, lowest = _thresholds(judged, unseen)
     is_better = _beats_bundle(judged, unseen - threshold, unseen - lowest)
     if not is_better or _auc(judged, unseen) < LEAST_AUC:
-        return Fit(Outcome.NO_BETTER, scores - threshold)
+        return Fit(FitOutcome.NO_BETTER, scores - threshold)
     adapter = regression.fit(np.ones(len(scores), bool))
     adapter = replace(adapter, bias=adapter.bias - threshold + threshold_log_odds)
-    return Fit(Outcome.BETTER, scores - threshold, adapter, judges)
+    return Fit(FitOutcome.BETTER, scores - threshold, adapter, holdout)
 
 
 def _beats_bundle(sample: CellSample, served: Array, level: Array) -> bool:

@@ -55,8 +55,8 @@ def _replays(by_strategy: dict[str, dict[int, Any]]) -> str:
         return ""
     mean = fmean(gains)
     error = float(stdtrit(len(gains) - 1, 0.975)) * stdev(gains) / math.sqrt(len(gains))
-    verdict = "They differ." if abs(mean) > error else "They cannot be told apart."
+    conclusion = "They differ." if abs(mean) > error else "They cannot be told apart."
     return (
         f"Confidence replay's sensitivity less naive replay's: {mean:+z.1f} points "
-        f"({mean - error:+z.1f} to {mean + error:+z.1f}). {verdict}"
+        f"({mean - error:+z.1f} to {mean + error:+z.1f}). {conclusion}"
     )

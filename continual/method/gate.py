@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from continual.method.confusion import ConfusionCounts
 from continual.method.samples import CellSample, beyond_chance
-from continual.method.tallies import Tally
 from diagnosis.vision.arrays import Array
 
 # Of the site's parasites, the most that are kept from training to judge by.
-MOST_JUDGING_SHARE = 0.45
+MOST_HOLDOUT_SHARE = 0.45
 # Patients with parasites. Each further look is another chance to be fooled, so a trial has an end.
 LEAST_PATIENTS, MOST_PATIENTS = 3, 30
 # The least standard deviation between patients of the difference in two models' sensitivity.
@@ -30,13 +30,13 @@ MOST_FALSE_ALARMS = 0.05
 COUNT_SLACK = 3
 
 
-class Decision(StrEnum):
+class GateStatus(StrEnum):
     PASS = "pass"
     WAIT = "wait"
     FAIL = "fail"
 
 
-class SiteOutcome(StrEnum):
+class GateOutcome(StrEnum):
     HELPED = "helped"
     TOO_FEW = "too_few"
     MAY_BE_CHANCE = "may_be_chance"
@@ -51,11 +51,11 @@ class SiteOutcome(StrEnum):
     UNAFFECTED = "unaffected"
 
     @property
-    def verdict(self) -> Decision:
-        if self in (SiteOutcome.HELPED, SiteOutcome.UNHARMED, SiteOutcome.UNAFFECTED):
-            return Decision.PASS
-        waits = self in (SiteOutcome.TOO_FEW, SiteOutcome.LOOKS_WORSE, SiteOutcome.MAY_BE_CHANCE)
-        return Decision.WAIT if waits else Decision.FAIL
+    def status(self) -> GateStatus:
+        if self in (GateOutcome.HELPED, GateOutcome.UNHARMED, GateOutcome.UNAFFECTED):
+            return GateStatus.PASS
+        waits = self in (GateOutcome.TOO_FEW, GateOutcome.LOOKS_WORSE, GateOutcome.MAY_BE_CHANCE)
+        return GateStatus.WAIT if waits else GateStatus.FAIL
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,12 @@ class Side:
         return Side(self.sample.only(patients), self.served[self.sample.rows_of(patients)])
 
     @property
-    def tally(self) -> Tally:
+    def confusion(self) -> ConfusionCounts:
         calls = self.sample.calls(self.served)
         cleared = max(calls.red_cells - calls.parasites - calls.false_alarms, 0)
-        return Tally(calls.found, calls.parasites - calls.found, calls.false_alarms, cleared)
+        return ConfusionCounts(
+            calls.found, calls.parasites - calls.found, calls.false_alarms, cleared
+        )
 
     def found(self, patient: int) -> dict[int, float]:
         """Map the label id of each of the patient's parasites that it finds to its weight."""
@@ -105,26 +107,26 @@ class Gain(NamedTuple):
     at_least: float
 
 
-def choose_judges(
+def choose_holdout(
     parasites: Mapping[int, int], trainable: Collection[int], trained: Collection[int], wanted: int
 ) -> set[int]:
     """Choose the patients that a run is judged on, from each patient's number of parasites.
 
-    Validation patients always judge. Where they have too few parasites, the newest training
+    Validation patients are all chosen. Where they have too few parasites, the newest training
     patients that no earlier run saw join them, and are left out of this run.
     """
-    judges = {patient for patient in parasites if patient not in {*trainable, *trained}}
-    room = MOST_JUDGING_SHARE * sum(parasites.values())
+    holdout = {patient for patient in parasites if patient not in {*trainable, *trained}}
+    room = MOST_HOLDOUT_SHARE * sum(parasites.values())
     for patient in sorted(set(trainable) - set(trained), reverse=True):
-        counts = [parasites[judge] for judge in judges if parasites[judge]]
+        counts = [parasites[each] for each in holdout if parasites[each]]
         if sum(counts) >= wanted and len(counts) >= LEAST_PATIENTS:
             break
         if 0 < parasites.get(patient, 0) <= room - sum(counts):
-            judges.add(patient)
-    return judges
+            holdout.add(patient)
+    return holdout
 
 
-def judge(active: Side, candidate: Side, tolerance: Tolerance) -> SiteOutcome:
+def judge(active: Side, candidate: Side, tolerance: Tolerance) -> GateOutcome:
     """The candidate must do no harm, and surely find more parasites or raise fewer false alarms."""
     sample, harm = active.sample, _harm(active, candidate, tolerance)
     if (
@@ -132,22 +134,22 @@ def judge(active: Side, candidate: Side, tolerance: Tolerance) -> SiteOutcome:
         or sample.red_cells < tolerance.least_healthy_cells
         or sample.positive_patients < LEAST_PATIENTS
     ):
-        return SiteOutcome.LOOKS_WORSE if harm else SiteOutcome.TOO_FEW
+        return GateOutcome.LOOKS_WORSE if harm else GateOutcome.TOO_FEW
     if harm:
         return harm
     # Beating the model in use proves nothing where the labels themselves are noise.
-    old, new = active.tally, candidate.tally
+    old, new = active.confusion, candidate.confusion
     sensitivity, false_alarms = new.sensitivity.value or 0, new.false_alarm_rate.value or 0
     if sensitivity < LEAST_SENSITIVITY or false_alarms > MOST_FALSE_ALARMS:
-        return SiteOutcome.UNFIT
+        return GateOutcome.UNFIT
     gain = _gain(active, candidate)
     finds_more = new.found > old.found and gain.estimate > 0
     is_quieter = new.found >= old.found and new.false_alarms < 2 / 3 * old.false_alarms
     if finds_more and gain.at_least > 0:
-        return SiteOutcome.HELPED
+        return GateOutcome.HELPED
     if is_quieter and gain.at_least > -tolerance.sensitivity and _clears_more(active, candidate):
-        return SiteOutcome.HELPED
-    return SiteOutcome.MAY_BE_CHANCE if finds_more or is_quieter else SiteOutcome.NO_BETTER
+        return GateOutcome.HELPED
+    return GateOutcome.MAY_BE_CHANCE if finds_more or is_quieter else GateOutcome.NO_BETTER
 
 
 def _gain(active: Side, candidate: Side) -> Gain:
@@ -176,15 +178,15 @@ def _clears_more(active: Side, candidate: Side) -> bool:
     return beyond_chance(sum(each < 0 for each in changes), sum(each > 0 for each in changes))
 
 
-def _harm(active: Side, candidate: Side, tolerance: Tolerance) -> SiteOutcome | None:
+def _harm(active: Side, candidate: Side, tolerance: Tolerance) -> GateOutcome | None:
     """Name the first tolerance that is broken. False alarms are allowed one standard error more."""
-    old, new = active.tally, candidate.tally
+    old, new = active.confusion, candidate.confusion
     fall = (old.sensitivity.value or 0) - (new.sensitivity.value or 0)
     if fall > tolerance.sensitivity + 1e-9:
-        return SiteOutcome.MISSES_MORE
+        return GateOutcome.MISSES_MORE
     alarms = new.false_alarms - old.false_alarms - math.sqrt(new.false_alarms + old.false_alarms)
     if alarms > tolerance.false_alarms * active.sample.red_cells:
-        return SiteOutcome.MORE_FALSE_ALARMS
+        return GateOutcome.MORE_FALSE_ALARMS
     allowed = max(tolerance.count * max(active.sample.counted, 1), COUNT_SLACK)
     miscounted = abs(candidate.sample.counted - active.sample.counted)
-    return SiteOutcome.COUNTS_WORSE if miscounted > allowed else None
+    return GateOutcome.COUNTS_WORSE if miscounted > allowed else None

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, fields
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,14 @@ class Decided(IntEnum):
     PARASITE = 2
     # Accepted with the rest of its page, which is wrong more often.
     PARASITE_IN_BATCH = 3
+
+
+class FitOutcome(StrEnum):
+    """What came of fitting an adapter."""
+
+    TOO_FEW = "too_few"
+    NO_BETTER = "no_better"
+    BETTER = "better"
 
 
 @dataclass(frozen=True)

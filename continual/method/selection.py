@@ -35,7 +35,7 @@ class BufferRule:
     positive_share: float = 0.8
 
 
-Recall = Callable[[Sequence[Example], BufferRule, int], dict[int, Reason]]
+Selector = Callable[[Sequence[Example], BufferRule, int], dict[int, Reason]]
 
 
 def confidence(cells: Sequence[Cell], threshold: float) -> float:

@@ -1,4 +1,4 @@
-"""A strategy says what is recalled of earlier sites, and what is added to each model's loss."""
+"""A strategy says what is kept of earlier sites, and what is added to each model's loss."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from diagnosis.training.schedule import Schedule
 @dataclass(frozen=True)
 class Strategy:
     # Chooses among an earlier site's training fields.
-    recall: selection.Recall = selection.nothing
+    select: selection.Selector = selection.nothing
     # Whether those fields are trained on. If not, only the penalty sees them.
     replays: bool = True
     # A `penalty.Penalty`, given by name so that listing the strategies loads no torch.

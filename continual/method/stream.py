@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from continual.method import candidates, selection, transfer
+from continual.method.confusion import METRICS, ConfusionCounts
 from continual.method.scenes import as_scenes
 from continual.method.scoring import score
 from continual.method.site_folders import SiteFolder, read_site
 from continual.method.strategies import STRATEGIES, Plan
-from continual.method.tallies import METRICS, Tally
 from continual.method.update import update
 from diagnosis.training.data.corpus import Corpus
 from diagnosis.training.labels.fields import LabelledField
@@ -49,19 +49,19 @@ class Stream:
         plan = replace(self.plan, strategy=strategy, seed=self.plan.seed + fold)
         # The first model is shared by all folds, so its site keeps the split that it learnt from.
         splits = [site.split(fold if index else 0) for index, site in enumerate(self.sites)]
-        bundles, recalled = [self.first], list[list[LabelledField]]()
+        bundles, replayed = [self.first], list[list[LabelledField]]()
         for index in range(1, len(self.sites)):
             if not STRATEGIES[strategy].trains:
                 bundles.append(self.first)
                 continue
             folder = self.work / f"{strategy}-{fold}" / f"after-{index + 1}"
             # Confidence comes from the model that had not met the site yet, as it does in a lab.
-            judge = bundles[max(index - 2, 0)]
-            recalled.append(self._recall(folder, plan, judge, splits[index - 1][0]))
+            scorer = bundles[max(index - 2, 0)]
+            replayed.append(self._buffer(folder, plan, scorer, splits[index - 1][0]))
             validation = [_thinned(held_out) for _, held_out in splits[: index + 1]]
             bundles.append(
                 candidates.sealed(folder)
-                or self._learn(folder, plan, bundles[-1], splits[index][0], recalled, validation)
+                or self._learn(folder, plan, bundles[-1], splits[index][0], replayed, validation)
             )
         return self._summarise(strategy, fold, bundles)
 
@@ -92,12 +92,12 @@ class Stream:
         plan: Plan,
         parent: Bundle,
         new: list[LabelledField],
-        recalled: list[list[LabelledField]],
+        replayed: list[list[LabelledField]],
         validation: list[list[LabelledField]],
     ) -> Bundle:
         checkpoints = folder.with_suffix(".work")
         bundle = candidates.seal(
-            update(parent, new, recalled, plan, checkpoints, prepare=self._scenes),
+            update(parent, new, replayed, plan, checkpoints, prepare=self._scenes),
             folder,
             "stream",
             parent.design,
@@ -109,45 +109,50 @@ class Stream:
         shutil.rmtree(checkpoints)
         return bundle
 
-    def _recall(
-        self, folder: Path, plan: Plan, judge: Bundle, fields: list[LabelledField]
+    def _buffer(
+        self, folder: Path, plan: Plan, scorer: Bundle, fields: list[LabelledField]
     ) -> list[LabelledField]:
-        recall, analyser = STRATEGIES[plan.strategy].recall, Analyser(judge)
+        select, analyser = STRATEGIES[plan.strategy].select, Analyser(scorer)
 
         def describe(key: int, field: LabelledField) -> selection.Example:
             parasites = boxes_of(field, INFECTED).tolist()
-            if recall is not selection.least_confident:  # The others need no analysis.
+            if select is not selection.least_confident:  # The others need no analysis.
                 return selection.Example(key, bool(parasites), None)
             cells = analyser.analyse_file(field.image.read_bytes()).cells
-            return selection.describe(key, parasites, cells, judge.threshold, judge.doubt_threshold)
+            return selection.describe(
+                key, parasites, cells, scorer.threshold, scorer.doubt_threshold
+            )
 
         def choose() -> list[int]:
             examples = [describe(key, field) for key, field in enumerate(fields)]
-            return list(recall(examples, selection.BufferRule(), plan.seed))
+            return list(select(examples, selection.BufferRule(), plan.seed))
 
-        return [fields[key] for key in _kept(folder.with_suffix(".recalled.json"), choose)]
+        return [fields[key] for key in _kept(folder.with_suffix(".replayed.json"), choose)]
 
-    def _measure(self, bundle: Bundle) -> list[Tally]:
+    def _measure(self, bundle: Bundle) -> list[ConfusionCounts]:
         analyser = Analyser(bundle)
 
         def test(site: SiteFolder) -> tuple[int, ...]:
-            return astuple(sum((score(analyser, field) for field in site.test), Tally()))
+            return astuple(sum((score(analyser, field) for field in site.test), ConfusionCounts()))
 
         path = self.work / "scores" / f"{bundle.name}.json"
-        return [Tally(*counts) for counts in _kept(path, lambda: list(map(test, self.sites)))]
+        return [
+            ConfusionCounts.load(counts)
+            for counts in _kept(path, lambda: list(map(test, self.sites)))
+        ]
 
     def _summarise(self, strategy: str, fold: int, bundles: list[Bundle]) -> dict[str, Any]:
         rows = [self._measure(bundle) for bundle in bundles]
         untrained = candidates.with_random_weights(self.work / "random", self.recipe.design)
         by_chance, metrics = self._measure(untrained), {}
         for metric in METRICS:
-            matrix = [[tally.share(metric).value for tally in row] for row in rows]
-            random = [tally.share(metric).value for tally in by_chance]
+            matrix = [[confusion.rate(metric).value for confusion in row] for row in rows]
+            random = [confusion.rate(metric).value for confusion in by_chance]
             metrics[metric] = {
                 "matrix": matrix,
                 "random": random,
                 **transfer.summarise(matrix, range(len(rows)), random),
-                "totals": [tally.share(metric).total for tally in rows[-1]],
+                "totals": [confusion.rate(metric).total for confusion in rows[-1]],
             }
         sites = [site.name for site in self.sites]
         return {"strategy": strategy, "fold": fold, "sites": sites, "metrics": metrics}

@@ -23,7 +23,7 @@ from diagnosis.vision.bundle import MODEL_NAMES, Bundle
 def update(
     parent: Bundle,
     new: list[LabelledField],
-    recalled: list[list[LabelledField]],
+    replayed: list[list[LabelledField]],
     plan: Plan,
     work: Path,
     on_step: Callable[[int, int], None] = lambda done, total: None,
@@ -31,7 +31,7 @@ def update(
 ) -> dict[str, nn.Module]:
     """Train copies of the parent's models, going on from the checkpoints in `work`.
 
-    `recalled` has a list of fields for each earlier site.
+    `replayed` has a list of fields for each earlier site.
     """
     strategy, models = STRATEGIES[plan.strategy], trainable_models(parent)
     if not strategy.trains:
@@ -39,7 +39,7 @@ def update(
     training = TRAINING[parent.film]
     prepare = prepare or training.prepare
     fresh = prepare(tuple(new))
-    old = [scenes for fields in recalled if (scenes := prepare(tuple(fields)))]
+    old = [scenes for fields in replayed if (scenes := prepare(tuple(fields)))]
     if not fresh:
         raise LabelError("No field has five uninfected cells boxed, so the cell size is unknown.")
     trained = [*fresh, *training.drawn_scenes(np.random.default_rng(0))]

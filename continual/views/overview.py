@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from continual import adapters, audits, changes, drift, field_checks, lineage, runs, wording
+from continual import adapters, changes, drift, field_checks, lineage, runs, sensitivity, wording
 from continual.models import Proposal, Run, SiteStatus
 from continual.progress import COMPARED_SLIDES, Progress
 from continual.views import validation
@@ -35,7 +35,7 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
         return redirect(f"{request.path}?film={newest.film}")  # A lab that scans only thick films.
     progress, live = Progress(site, film), deployments.live(site.pk, film)
     proposal = Proposal.objects.filter(site=site, film=film).first()
-    checked, next_steps = audits.current(site, film), wording.next_steps(site, progress)
+    checked, next_steps = sensitivity.current(site, film), wording.next_steps(site, progress)
     if not (site.is_demo or BlindStudy.running(site.pk)):
         next_steps.append(wording.next_run(site, progress))
     plain, learnt = progress.compared()
@@ -48,8 +48,8 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
         "proposal": proposal,
         "proposal_evidence": proposal and wording.evidence(site, proposal.serving, proposal.cause),
         "checked": checked,
-        "is_measured": checked.parasites >= audits.LEAST_PARASITES,
-        "least_checked": audits.LEAST_PARASITES,
+        "is_measured": checked.parasites >= sensitivity.LEAST_PARASITES,
+        "least_checked": sensitivity.LEAST_PARASITES,
         "assumed": deployments.sensitivity(site.pk, live.bundle),
         "waiting": field_checks.waiting(site).count(),
         "live": live,

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_safe
 
 from continual import drift, labels, report, scores
-from continual.method.tallies import METRICS, Share
+from continual.method.confusion import METRICS, Rate
 from continual.views.guard import film_context, film_of, learning_view
 from diagnosis.analysis import deployments
 from diagnosis.reporting.spreadsheet import Cell, csv_response
@@ -52,7 +52,7 @@ def page(request: SiteRequest, site: Site) -> HttpResponse:
         "metric": metric,
         "metric_name": METRIC_NAMES[metric],
         "rows": rows,
-        "random": [tally.share(metric) for tally in found.random],
+        "random": [confusion.rate(metric) for confusion in found.random],
         "summaries": [
             (key, name, found.summary(key))
             for key, name in METRIC_NAMES.items()
@@ -76,7 +76,7 @@ def as_csv(request: SiteRequest, site: Site) -> HttpResponse:
 
 
 def _lines(found: report.Report) -> Iterator[list[Cell]]:
-    def figures(share: Share) -> list[Cell]:
+    def figures(share: Rate) -> list[Cell]:
         return [share.value, share.count, share.total, *(share.interval or (None, None))]
 
     learnt = ["", *(found.names[site] for site in found.rounds)]
@@ -85,13 +85,13 @@ def _lines(found: report.Report) -> Iterator[list[Cell]]:
             for name, share in zip(found.names, shares, strict=True):
                 bundle = found.line[turn].name
                 yield [metric, "matrix", turn, bundle, learnt[turn], name, *figures(share)]
-        for name, tally in zip(found.names, found.random, strict=True):
-            yield [metric, "random", None, "", "", name, *figures(tally.share(metric))]
+        for name, confusion in zip(found.names, found.random, strict=True):
+            yield [metric, "random", None, "", "", name, *figures(confusion.rate(metric))]
         for figure, value in found.summary(metric).items():
             yield [metric, figure, None, "", "", "", value, None, None, None, None]
 
 
-def _heat(share: Share, metric: str) -> int | None:
+def _heat(share: Rate, metric: str) -> int | None:
     """Grade a figure from 0 to 5. Those that count healthy cells get a finer scale."""
     if share.value is None:
         return None
@@ -105,7 +105,7 @@ def _meaning(found: report.Report, site: Site) -> str:
     active, column = deployments.serving(site.pk, film).bundle, found.sites.index(site)
     if active not in found.line:
         return _("This site uses a model that this report does not cover.")
-    now = found.tallies[found.line.index(active)][column].sensitivity
+    now = found.confusions[found.line.index(active)][column].sensitivity
     if not now.interval:
         fields = labels.load(list(scores.test_fields(site, film)), [labels.Split.TEST])
         if waiting := sum(len(field.parasites) for field in fields):
@@ -124,7 +124,7 @@ def _meaning(found: report.Report, site: Site) -> str:
         "low": percent(now.interval[0]),
         "high": percent(now.interval[1]),
     }
-    start = found.tallies[0][column].sensitivity
+    start = found.confusions[0][column].sensitivity
     if active == found.line[0] or not start.total:
         return text
     before = _("Before any learning, the models found %(found)d.") % {"found": start.count}

@@ -6,15 +6,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from continual import promotion, report, runs, wording
-from continual.method.gate import Decision, SiteOutcome
-from continual.method.tallies import Tally
+from continual.method.confusion import ConfusionCounts
+from continual.method.gate import GateOutcome, GateStatus
 from continual.models import STRATEGY_NAMES, Run
 from continual.views.guard import back_to, film_of, learning_view
 from diagnosis.responses import refusal_as_message
 from labsite.access import SiteRequest
 from labsite.models import Site
 
-TONES = {Decision.PASS: "success", Decision.WAIT: "warning", Decision.FAIL: "danger"}
+TONES = {GateStatus.PASS: "success", GateStatus.WAIT: "warning", GateStatus.FAIL: "danger"}
 
 
 @learning_view()
@@ -29,28 +29,28 @@ def start(request: SiteRequest, site: Site) -> HttpResponse:
 @require_safe
 def page(request: SiteRequest, site: Site, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, site=site, pk=pk)
-    judged = Site.objects.in_bulk([each["site"] for each in run.findings])
-    names = report.site_names([judged[each["site"]] for each in run.findings], request.user)
-    findings = [
+    judged = Site.objects.in_bulk([each["site"] for each in run.gate_results])
+    names = report.site_names([judged[each["site"]] for each in run.gate_results], request.user)
+    gate_results = [
         {
             "name": name,
             "patients": each["patients"],
             "against": each.get("against"),
-            "active": Tally(*each["active"]),
-            "candidate": Tally(*each["candidate"]),
-            "text": wording.FINDINGS[each["finding"]],
-            "tone": TONES[SiteOutcome(each["finding"]).verdict],
+            "active": ConfusionCounts.load(each["active"]),
+            "candidate": ConfusionCounts.load(each["candidate"]),
+            "text": wording.OUTCOMES[each["outcome"]],
+            "tone": TONES[GateOutcome(each["outcome"]).status],
         }
-        for name, each in zip(names, run.findings, strict=True)
+        for name, each in zip(names, run.gate_results, strict=True)
     ]
     context = {
         "site": site,
         "run": run,
         "strategy": STRATEGY_NAMES[run.plan["strategy"]],
-        "findings": findings,
+        "gate_results": gate_results,
         "obstacle": promotion.obstacle(run),
-        "verdict": wording.FINDINGS[run.outcome],
-        "comparison": wording.comparison(run.own_finding) if run.own_finding else "",
+        "outcome": wording.OUTCOMES[run.outcome],
+        "comparison": wording.comparison(run.own_gate_result) if run.own_gate_result else "",
     }
     return render(request, "continual/run.html", context)
 

@@ -24,7 +24,7 @@ _claims = Claims(Field, PAUSES, LIFE)
 take = _claims.take
 
 
-class Line:
+class Scheduler:
     """Patients come before imported sets. Sites take turns, each with its oldest field."""
 
     def __init__(self) -> None:
@@ -33,8 +33,8 @@ class Line:
     def next(self) -> int | None:
         due = Field.objects.filter(status=Field.Status.QUEUED, status_at__lte=timezone.now())
         for priority in Field.Priority:
-            line = due.filter(priority=priority).order_by("site_id", "status_at")
-            fields = line.values_list("site_id", "pk")
+            queue = due.filter(priority=priority).order_by("site_id", "status_at")
+            fields = queue.values_list("site_id", "pk")
             later_sites = fields.filter(site_id__gt=self.last_site.get(priority, 0))
             if found := later_sites.first() or fields.first():
                 self.last_site[priority], field_id = found

@@ -45,7 +45,7 @@ TURN_SECONDS = 3
 # field, previous_slide. Sent, as `field_moved` is, once the field's labels no longer hold.
 analysis_discarded = Signal()
 
-_line = claims.Line()
+_scheduler = claims.Scheduler()
 _second_thread = ThreadPoolExecutor(1)
 _warm: "WeakSet[Analyser]" = WeakSet()
 
@@ -57,7 +57,7 @@ def wake() -> None:
 def analyse_waiting() -> None:
     claims.take_back_dead()
     end = time.monotonic() + TURN_SECONDS
-    while field_id := _line.next():
+    while field_id := _scheduler.next():
         analyse_field(field_id)
         if time.monotonic() > end:
             wake()

@@ -5,7 +5,7 @@ import pytest
 
 from continual import promotion, runs
 from continual.comparisons import Comparison
-from continual.method.tallies import Tally
+from continual.method.confusion import ConfusionCounts
 from diagnosis.vision.bundle import STARTER, Bundle
 from labsite.models import Site
 
@@ -34,14 +34,17 @@ def few_fields_suffice(monkeypatch):
 
 @pytest.fixture
 def finish(copy_of_starter):
-    """Ends a run as the trainer would, but with the starter's weights and a given finding."""
+    """Ends a run as the trainer would, but with the starter's weights and a given outcome."""
 
-    def conclude(run, finding="helped", **other_sites):
+    def conclude(run, outcome="helped", **other_sites):
         candidate = copy_of_starter(runs.work_folder() / f"run-{run.pk}", f"learnt-{run.pk}")
-        tallies = {"active": astuple(Tally(40, 20, 9, 3000)), "candidate": astuple(Tally(55, 5))}
-        found = {"site": run.site_id, "finding": finding, "patients": 8, **tallies}
+        confusions = {
+            "active": astuple(ConfusionCounts(40, 20, 9, 3000)),
+            "candidate": astuple(ConfusionCounts(55, 5)),
+        }
+        found = {"site": run.site_id, "outcome": outcome, "patients": 8, **confusions}
         others = [
-            found | {"site": Site.objects.get(code=code).pk, "finding": theirs}
+            found | {"site": Site.objects.get(code=code).pk, "outcome": theirs}
             for code, theirs in other_sites.items()
         ]
         promotion.conclude(run, candidate, map(Comparison, [found, *others]))

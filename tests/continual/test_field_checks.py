@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from continual import audits, field_checks
+from continual import field_checks, sensitivity
 from continual.models import FieldCheck, SitePolicy
 from diagnosis.analysis import bundles, deployments
 from diagnosis.exceptions import Conflict
@@ -50,7 +50,7 @@ def test_positive_slides_are_drawn_more_often_and_weigh_less(site, reviewer, mon
 
 
 def test_weighted_checks_give_the_sensitivity_that_results_quote(site, reviewer, monkeypatch):
-    monkeypatch.setattr(audits, "LEAST_PARASITES", 16)
+    monkeypatch.setattr(sensitivity, "LEAST_PARASITES", 16)
     bundle = bundles.configured()
     for weight, found_late in [(3, []), (1, [20, 21])]:
         assert deployments.sensitivity(site.pk, bundle) == bundle.unseen_sensitivity
@@ -61,10 +61,10 @@ def test_weighted_checks_give_the_sensitivity_that_results_quote(site, reviewer,
         sites.mark(reading, reviewer, field)
         lab.sign(reading, reviewer)
         FieldCheck.objects.filter(field=field).update(weight=weight)
-        audits.measure(site, "thin")
+        sensitivity.measure(site, "thin")
     # Two suggested in each, of 8 and of 10: 8 in 34 when weighted.
     healthy = sum(len(field.analysis.cells) for field in checked()) - 18
-    assert audits.current(site, "thin") == (2, 4, 18, 2, healthy, 8 / 34)
+    assert sensitivity.current(site, "thin") == (2, 4, 18, 2, healthy, 8 / 34)
     assumed = sites.with_features(site, reviewer).analysis.sensitivity
     assert assumed == round((18 * 8 / 34 + 1) / (18 + 2), 3)
 

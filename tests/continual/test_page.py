@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 
 from continual import field_checks, runs, schedule
 from continual.models import SitePolicy
-from continual.progress import Decisions
+from continual.progress import ReviewCounts
 from diagnosis.analysis import deployments
 from diagnosis.models import Analysis
 from diagnosis.results import amendments
@@ -29,15 +29,15 @@ def test_a_slide_counts_by_the_model_that_read_it_whenever_it_was_signed(site, a
     adapter = deployments.serving(site.pk).adapter
     lab.sign(amendments.reopen(fields[0].slide, admin), admin, reason="The requester")
     # In each, 2 of 8 parasites were suspects, 5 were accepted together, and 1 was dismissed.
-    plain = Decisions(slides=4, parasites=32, in_batch=20, missed=24, dismissed=4)
-    assert compared(admin_client) == (plain, Decisions())
+    plain = ReviewCounts(slides=4, parasites=32, in_batch=20, missed=24, dismissed=4)
+    assert compared(admin_client) == (plain, ReviewCounts())
 
     lab.signed_result(site, admin, "plain", infected=3)
     taught = lab.signed_result(site, admin, "taught", infected=2)
     Analysis.objects.filter(field__slide=taught.slide).update(adapter=adapter)
     assert compared(admin_client) == (
         plain._replace(slides=5, parasites=35),
-        Decisions(slides=1, parasites=2),
+        ReviewCounts(slides=1, parasites=2),
     )
 
 
@@ -49,7 +49,7 @@ def test_suspects_accepted_in_bulk_are_shown_as_such(site, admin, admin_client):
     dismissed = [cell.ref for cell in lab.state(reading).notable if cell.name != "infected"]
     lab.act(reading, admin, "label", cells=dismissed[:7], name="infected")
     lab.sign(reading, admin)
-    assert compared(admin_client)[0] == Decisions(slides=1, parasites=10, in_batch=7)
+    assert compared(admin_client)[0] == ReviewCounts(slides=1, parasites=10, in_batch=7)
 
 
 def test_a_missing_second_patient_is_named(site, admin, admin_client):

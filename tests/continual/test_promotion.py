@@ -16,21 +16,21 @@ def active(site):
 @pytest.fixture
 def learn(site, admin, few_fields_suffice, finish):
     sites.checked(site, admin)
-    return lambda finding="helped", **others: finish(runs.start(site, admin), finding, **others)
+    return lambda outcome="helped", **others: finish(runs.start(site, admin), outcome, **others)
 
 
 @pytest.mark.parametrize(
-    ("finding", "state"),
+    ("outcome", "state"),
     [("too_few", "held"), ("may_be_chance", "held"), ("misses_more", "stopped")],
 )
 def test_only_the_network_admin_overrides_the_gate(
-    learn, site, admin, network_admin, network_admin_client, finding, state
+    learn, site, admin, network_admin, network_admin_client, outcome, state
 ):
-    run = learn(finding)
+    run = learn(outcome)
     assert (run.state, active(site)) == (state, run.parent)
     page = network_admin_client.get(f"/sites/kisumu/learning/runs/{run.pk}/").text
     assert ("On trial" in page) == (state == "held")
-    assert f'data-confirm="{wording.FINDINGS[finding]}. It was tried on 8 patients' in page
+    assert f'data-confirm="{wording.OUTCOMES[outcome]}. It was tried on 8 patients' in page
     with pytest.raises(Forbidden):
         promotion.override(run, admin)
     with pytest.raises(Conflict):

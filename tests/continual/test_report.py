@@ -5,7 +5,7 @@ from dataclasses import astuple
 import pytest
 
 from continual import runs, scores
-from continual.method.tallies import Tally
+from continual.method.confusion import ConfusionCounts
 from continual.models import Run, Score
 from continual.templatetags.learning import points
 from labsite.models import Site
@@ -27,7 +27,7 @@ def two_rounds(site, admin, other_site, outsider, few_fields_suffice, finish):
         for scored_by in (names, names[2:]):
             field = sites.checked(each, user, "test")
             for name, found in zip(scored_by, column, strict=False):
-                counts = astuple(Tally.of_field(found, 10 - found, 1, 99, 0))
+                counts = astuple(ConfusionCounts.of_field(found, 10 - found, 1, 99, 0))
                 Score.objects.create(
                     site=each, bundle=name, field=field, reading=field.checked_in, counts=counts
                 )

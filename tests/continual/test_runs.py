@@ -31,11 +31,11 @@ class TestWithData:
         own = sites.checked(site, admin)
         sites.checked(site, admin, "test")
         first = finish(runs.start(other_site, outsider))
-        assert first.recalled_fields == []
+        assert first.replayed_fields == []
 
         run = Run.objects.get(pk=runs.start(site, admin).pk)
         assert run.new_fields == [[own.pk, own.checked_in_id]]
-        assert run.recalled_fields == [[doubted.pk, doubted.checked_in_id]]
+        assert run.replayed_fields == [[doubted.pk, doubted.checked_in_id]]
         assert (run.parent, run.plan["strategy"]) == (first.candidate, "confidence_replay")
         assert (run.plan["retention"], set(run.sources.all())) == (1, {site, other_site})
 
@@ -49,7 +49,7 @@ class TestWithData:
         values = model_to_dict(SitePolicy(), exclude=["id", "site", "takes_part"])
         outsider_client.post("/sites/thies/learning/settings/", values)
         assert finish(run).state == "cancelled"
-        assert runs.start(site, admin).recalled_fields == []
+        assert runs.start(site, admin).replayed_fields == []
         with pytest.raises(Conflict, match="not used for retraining"):
             runs.start(other_site, outsider)
 

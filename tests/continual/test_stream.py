@@ -6,8 +6,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from continual.method import stream, transfer
+from continual.method.confusion import METRICS
 from continual.method.site_folders import FOLDS, read_site
-from continual.method.tallies import METRICS
 from diagnosis.vision.bundle import MODEL_NAMES, STARTER
 from tests.diagnosis.smears import write_coco, write_cutouts
 
@@ -47,8 +47,8 @@ def test_a_stream_writes_its_figures_and_is_not_done_twice(folders, tmp_path, mo
         assert result["metrics"]["image_specificity"]["average"] is None
     assert results[0]["metrics"]["cell_accuracy"]["bwt"] == 0
     assert "confidence_replay, fold 0: cell sensitivity" in printed.getvalue()
-    (recalled,) = out.with_suffix(".json.work").glob("*/*.recalled.json")
-    assert len(json.loads(recalled.read_text())) == 1
+    (replayed,) = out.with_suffix(".json.work").glob("*/*.replayed.json")
+    assert len(json.loads(replayed.read_text())) == 1
 
     out.unlink()
     monkeypatch.setattr(stream, "update", None)

@@ -14,7 +14,7 @@ from django.db import connection
 from benchmarks.harness import servers
 from benchmarks.harness.installation import wait_for
 from continual import buffer, promotion, report, runs, trainer
-from continual.method.tallies import Tally
+from continual.method.confusion import ConfusionCounts
 from continual.models import NetworkPolicy, RefitRequest, Run, SitePolicy
 from diagnosis.analysis import bundles, deployments
 from diagnosis.models import Analysis, Field, Result
@@ -50,8 +50,8 @@ def test_the_gate_stops_a_run_fed_with_scrambled_labels(site, admin, few_fields_
 
     run.refresh_from_db()
     assert (run.state, deployments.serving(site.pk).bundle) == ("stopped", run.parent)
-    old, new = (Tally(*run.findings[0][side]) for side in ("active", "candidate"))
-    assert (old.sensitivity.total, run.outcome.verdict) == (30, "fail")
+    old, new = (ConfusionCounts(*run.gate_results[0][side]) for side in ("active", "candidate"))
+    assert (old.sensitivity.total, run.outcome.status) == (30, "fail")
     assert new.found <= old.found
 
 
@@ -64,9 +64,9 @@ def test_a_run_that_learns_nothing_changes_nothing(site, admin, few_fields_suffi
     trainer.carry_out(run)
 
     run.refresh_from_db()
-    (finding,) = run.findings
+    (gate_result,) = run.gate_results
     assert (run.state, deployments.serving(site.pk).bundle) == ("stopped", run.parent)
-    assert (finding["active"], finding["patients"]) == (finding["candidate"], 4)
+    assert (gate_result["active"], gate_result["patients"]) == (gate_result["candidate"], 4)
     assert run.candidate.threshold == run.parent.threshold
 
 

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from continual import features, lineage, promotion, runs, schedule
-from continual.method.tallies import Tally
+from continual.method.confusion import ConfusionCounts
 from continual.models import CellFeatures, NetworkPolicy, Proposal, SitePolicy
 from diagnosis.analysis import bundles, deployments
 from diagnosis.models import Deployment, SiteAdapter
@@ -54,14 +54,16 @@ def test_a_run_waits_for_patients_and_then_goes_live_by_itself(run, site, admin,
     SitePolicy.objects.create(site=site, approve_changes=True, schedule="by_hand")
     teach(site, admin, 2)
     run.refresh_from_db()
-    assert (run.state, run.outcome, run.own_finding["patients"]) == ("held", "too_few", 2)
+    assert (run.state, run.outcome, run.own_gate_result["patients"]) == ("held", "too_few", 2)
     assert "on trial" in admin_client.get("/sites/kisumu/learning/").text
 
     teach(site, admin, 1)
     run.refresh_from_db()
     assert run.state == "promoted"
     # An adapter that would find all 24 was never approved, so it is not what is served.
-    assert [Tally(*run.own_finding[side]).found for side in ("active", "candidate")] == [6, 21]
+    assert [
+        ConfusionCounts(*run.own_gate_result[side]).found for side in ("active", "candidate")
+    ] == [6, 21]
 
 
 def test_the_schedule_lets_a_trial_gather_its_patients(run, site, admin, admin_client, monkeypatch):
@@ -94,7 +96,7 @@ def test_a_bundle_that_beats_its_parent_but_not_the_adapter_in_use_is_stopped(ru
     teach(site, admin, 3)
     run.refresh_from_db()
     assert (run.state, run.outcome) == ("stopped", "misses_more")
-    assert run.own_finding["against"] == str(deployments.serving(site.pk))
+    assert run.own_gate_result["against"] == str(deployments.serving(site.pk))
     assert deployments.serving(site.pk).adapter.bundle == run.parent
     assert not CellFeatures.objects.filter(bundle=run.candidate.name).exists()
 
@@ -108,7 +110,7 @@ def test_the_adapter_in_use_is_the_one_that_is_judged(run, site, admin):
     Deployment.objects.create(site=site, bundle=run.parent, adapter=adapter, cause="adapted")
     teach(site, admin, 1)
     run.refresh_from_db()
-    assert Tally(*run.own_finding["active"]).found == 0
+    assert ConfusionCounts(*run.own_gate_result["active"]).found == 0
 
 
 def test_an_adapter_claims_no_test_on_patients_that_its_bundle_was_trained_on(

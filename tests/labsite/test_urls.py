@@ -55,7 +55,7 @@ def fill(site, make_member):
         plan=asdict(policy.plan(seed=0)),
         tolerance=asdict(policy.tolerance),
         new_fields=[],
-        recalled_fields=[],
+        replayed_fields=[],
     )
     ids = {
         "readings|reviews": result.reading_id,

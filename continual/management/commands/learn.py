@@ -61,9 +61,9 @@ class Command(SiteCommand):
         if run:
             run.refresh_from_db()
             self.stdout.write(f"Retraining: run {run.pk}. {wording.run_status(run)[1]}.")
-            if finding := run.own_finding:
-                verdict = wording.FINDINGS[run.outcome]
-                self.stdout.write(f"Retraining: {verdict}. {wording.comparison(finding)}")
+            if gate_result := run.own_gate_result:
+                outcome = wording.OUTCOMES[run.outcome]
+                self.stdout.write(f"Retraining: {outcome}. {wording.comparison(gate_result)}")
         return run
 
     def _start(self, site: Site, film: str, *, forced: bool) -> Run | None:

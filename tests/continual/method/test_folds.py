@@ -15,10 +15,10 @@ def results(strategy, sensitivities):
 
 
 @pytest.mark.parametrize(
-    ("naive", "verdict"),
+    ("naive", "conclusion"),
     [((0.9, 0.86, 0.91), "cannot be told apart"), ((0.78, 0.79, 0.82), "They differ")],
 )
-def test_the_replays_are_compared_fold_by_fold(naive, verdict):
+def test_the_replays_are_compared_fold_by_fold(naive, conclusion):
     text = summary(results("confidence_replay", (0.88, 0.9, 0.92)) + results("naive_replay", naive))
     assert "90.00 ± 2.00" in text
-    assert verdict in text
+    assert conclusion in text

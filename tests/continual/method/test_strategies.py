@@ -36,13 +36,13 @@ def learn(tmp_path_factory):
     cells = [replace(c, label="infected") if i % 4 else c for i, c in enumerate(new.cells)]
     new = replace(new, cells=tuple(cells))
 
-    def run(recalled=(), work=None, on_step=lambda *_: None, prepare=None, **plan):
+    def run(replayed=(), work=None, on_step=lambda *_: None, prepare=None, **plan):
         work = work or tmp_path_factory.mktemp("work")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(ewc, "FISHER_EXAMPLES", 4)
             # A penalty is zero at the first step, so the cell detector needs all the steps here.
             patch.setitem(TASKS, "cells", replace(TASKS["cells"], step_share=1))
-            fields = [old] * len(recalled)
+            fields = [old] * len(replayed)
             bundle, short = Bundle.open(STARTER), replace(SHORT, **plan)
             return update.update(bundle, [new], [fields], short, work, on_step, prepare)
 
@@ -79,7 +79,7 @@ def test_the_baseline_changes_nothing_and_fine_tuning_every_model(learn, parent,
     ("strategy", "replayed"),
     [("joint", 1), ("naive_replay", 1), ("confidence_replay", 1), ("ewc", 0)],
 )
-def test_recalled_fields_reach_all_three_models_unless_ewc_only_consults_them(
+def test_replayed_fields_reach_all_three_models_unless_ewc_only_consults_them(
     learn, monkeypatch, strategy, replayed
 ):
     def blacken_recalled(fields):
@@ -94,7 +94,7 @@ def test_recalled_fields_reach_all_three_models_unless_ewc_only_consults_them(
 
     black = []
     monkeypatch.setattr(update, "fit", note)
-    learn(recalled=[1], strategy=strategy, weight=0, prepare=blacken_recalled)
+    learn(replayed=[1], strategy=strategy, weight=0, prepare=blacken_recalled)
     assert black == pytest.approx([0.6 * replayed] * 3, abs=0.2)
 
 
@@ -111,7 +111,7 @@ def test_ewc_holds_the_weights_that_matter(learn, parent, monkeypatch):
         return sum((importance[key] * (now - before) ** 2).sum() for (key, now), before in moves)
 
     monkeypatch.setattr(ewc, "fisher", note)
-    free, held = (learn(recalled=[1], strategy="ewc", weight=w, steps=12) for w in (0, None))
+    free, held = (learn(replayed=[1], strategy="ewc", weight=w, steps=12) for w in (0, None))
     for name, importance in zip(MODEL_NAMES, estimates, strict=True):
         assert 0 < drift(held, name, importance) < 0.5 * drift(free, name, importance)
 

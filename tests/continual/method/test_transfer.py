@@ -1,6 +1,6 @@
 import pytest
 
-from continual.method.tallies import Tally
+from continual.method.confusion import ConfusionCounts
 from continual.method.transfer import summarise
 
 MATRIX = [[0.9, 0.4, 0.3], [0.8, 0.7, 0.5], [0.6, 0.8, 1.0]]
@@ -28,12 +28,15 @@ def test_what_needs_an_undefined_figure_is_undefined():
 
 
 def test_fields_add_up_to_rates_of_cells_and_of_images():
-    fields = [(3, 1, 0, 96, 0.1), (0, 2, 0, 98, None), (0, 0, 1, 99, -0.04), (0, 0, 0, 100, None)]
-    tally = sum((Tally.of_field(*field) for field in fields), Tally())
-    assert tally.share("cell_sensitivity").value == 0.5
-    assert tally.share("cell_specificity").value == 393 / 394
-    assert tally.share("cell_accuracy").value == 396 / 400
-    assert [tally.share(f"image_{r}").count for r in ("sensitivity", "specificity")] == [1, 1]
-    assert tally.count_error == 0.07
-    assert tally.sensitivity.interval == pytest.approx((0.1876, 0.8124), abs=1e-4)
-    assert (Tally().sensitivity.value, Tally().sensitivity.interval) == (None, None)
+    fields = [(3, 1, 0, 96), (0, 2, 0, 98), (0, 0, 1, 99), (0, 0, 0, 100)]
+    confusion = sum((ConfusionCounts.of_field(*field) for field in fields), ConfusionCounts())
+    assert confusion.rate("cell_sensitivity").value == 0.5
+    assert confusion.rate("cell_specificity").value == 393 / 394
+    assert confusion.rate("cell_accuracy").value == 396 / 400
+    assert [confusion.rate(f"image_{r}").count for r in ("sensitivity", "specificity")] == [1, 1]
+    assert ConfusionCounts.load([3, 3, 1, 393, 1, 1, 1, 1, 14, 200]) == confusion
+    assert confusion.sensitivity.interval == pytest.approx((0.1876, 0.8124), abs=1e-4)
+    assert (ConfusionCounts().sensitivity.value, ConfusionCounts().sensitivity.interval) == (
+        None,
+        None,
+    )

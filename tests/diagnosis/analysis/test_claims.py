@@ -11,8 +11,8 @@ from tests.diagnosis import lab
 
 
 def order_of_service():
-    line, served = claims.Line(), []
-    while field_id := line.next():
+    scheduler, served = claims.Scheduler(), []
+    while field_id := scheduler.next():
         served.append(field := Field.objects.get(pk=field_id))
         assert claims.take(field)
     return served
@@ -35,7 +35,7 @@ def test_an_imported_set_waits_for_every_patient(site, other_site, microscopist,
 def test_the_next_field_is_read_from_an_index_with_no_sorting(site, microscopist):
     lab.upload(site, microscopist)
     with CaptureQueriesContext(connection) as queries:
-        claims.Line().next()
+        claims.Scheduler().next()
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":  # It would read so small a table whole.
             cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off")

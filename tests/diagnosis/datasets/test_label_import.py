@@ -99,8 +99,8 @@ def test_imported_data_stays_out_of_the_clinic(run, site, reviewer, tmp_path):
 
 def test_the_worker_takes_a_patients_field_before_a_set(run, site, reviewer, tmp_path):
     run("import-labels", site, files.coco(tmp_path / "all.json", TEN))
-    assert claims.Line().next() == Field.objects.earliest("pk").pk
-    assert lab.upload(site, reviewer).pk == claims.Line().next()
+    assert claims.Scheduler().next() == Field.objects.earliest("pk").pk
+    assert lab.upload(site, reviewer).pk == claims.Scheduler().next()
 
 
 def test_a_sets_held_out_parts_stay_held_out(run, site, tmp_path):

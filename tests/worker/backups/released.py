@@ -73,6 +73,10 @@ def _as_released(found, expected):
         now = found["diagnosis_deployment"]
         assert {(row["site_id"], row["bundle_id"]) for row in now if row["is_pinned"]} == pins
         del now[len(changes) :]
+    for row in found.get("continual_run", ()):
+        if "gate_results" in row:
+            row["recalled_fields"] = row["replayed_fields"]
+            row["findings"] = [each | {"finding": each["outcome"]} for each in row["gate_results"]]
     old_readings = {row["id"]: row for row in expected["diagnosis_reading"]}
     old_results = {row["id"]: row for row in expected["diagnosis_result"]}
     for row in found["diagnosis_result"]:

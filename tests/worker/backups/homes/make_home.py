@@ -30,7 +30,7 @@ from django.test import Client
 
 from benchmarks.harness.installation import PASSWORD
 from continual import promotion, runs
-from continual.method.tallies import Tally
+from continual.method.confusion import ConfusionCounts
 from continual.models import FieldCheck, Score, SitePolicy
 from diagnosis.capture import pairing
 from diagnosis.intake import details, refiling
@@ -127,11 +127,11 @@ def imports_and_learning(site, admin):
         (folder / name).write_text(f"Stands for {name}\n")
     starter = bundle.Bundle.open(bundle.STARTER)
     learnt = bundle.Bundle.seal(folder, f"learnt-{run.pk}", starter.design, starter.calibration)
-    tally = astuple(Tally(40, 20, 9, 3000))
-    finding = {"site": site.pk, "finding": "too_few", "patients": 1}
-    promotion.conclude(run, learnt, [finding | {"active": tally, "candidate": tally}])
+    confusion = astuple(ConfusionCounts(40, 20, 9, 3000))
+    gate_result = {"site": site.pk, "outcome": "too_few", "patients": 1}
+    promotion.conclude(run, learnt, [gate_result | {"active": confusion, "candidate": confusion}])
     Score.objects.create(
-        site=site, bundle=learnt.name, field=field, reading=field.checked_in, counts=tally
+        site=site, bundle=learnt.name, field=field, reading=field.checked_in, counts=confusion
     )
     promotion.pin(site, run.parent, admin)
 

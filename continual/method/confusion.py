@@ -1,6 +1,7 @@
 """A bundle's calls on checked fields, as counts that add up, and the rates that follow."""
 
-from dataclasses import astuple, dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, fields
 from typing import Any, Self
 
 LEVELS = ("cell", "image")
@@ -10,7 +11,7 @@ METRICS = tuple(
 
 
 @dataclass(frozen=True)
-class Share:
+class Rate:
     count: int
     total: int
 
@@ -32,7 +33,7 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ConfusionCounts:
     found: int = 0
     missed: int = 0
     false_alarms: int = 0
@@ -41,42 +42,36 @@ class Tally:
     images_missed: int = 0
     images_false_alarms: int = 0
     images_cleared: int = 0
-    # By how many red cells each field's count is out, and of how many.
-    miscounted: int = 0
-    counted: int = 0
 
     @classmethod
-    def of_field(
-        cls, found: int, missed: int, false_alarms: int, cleared: int, count_error: float | None
-    ) -> Self:
+    def load(cls, stored: Sequence[int]) -> Self:
+        """Read a stored list. Earlier releases put two more counts at its end."""
+        return cls(*stored[: len(fields(cls))])
+
+    @classmethod
+    def of_field(cls, found: int, missed: int, false_alarms: int, cleared: int) -> Self:
         """An image is called positive if any cell in it is."""
         positive, called = found + missed > 0, found + false_alarms > 0
         image = positive and called, positive and not called, called and not positive
-        counted = 0 if count_error is None else found + missed + false_alarms + cleared
-        miscounted = round(abs(count_error or 0) * counted)
-        counts = [found, missed, false_alarms, cleared, *image, not any(image), miscounted, counted]
+        counts = [found, missed, false_alarms, cleared, *image, not any(image)]
         return cls(*map(int, counts))
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+    def __add__(self, other: "ConfusionCounts") -> "ConfusionCounts":
+        return ConfusionCounts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
-    def share(self, metric: str) -> Share:
-        level, _, rate = metric.partition("_")
+    def rate(self, metric: str) -> Rate:
+        level, _, name = metric.partition("_")
         found, missed, false_alarms, cleared = astuple(self)[LEVELS.index(level) * 4 :][:4]
         return {
-            "sensitivity": Share(found, found + missed),
-            "specificity": Share(cleared, cleared + false_alarms),
-            "accuracy": Share(found + cleared, found + missed + false_alarms + cleared),
-        }[rate]
+            "sensitivity": Rate(found, found + missed),
+            "specificity": Rate(cleared, cleared + false_alarms),
+            "accuracy": Rate(found + cleared, found + missed + false_alarms + cleared),
+        }[name]
 
     @property
-    def sensitivity(self) -> Share:
-        return self.share("cell_sensitivity")
+    def sensitivity(self) -> Rate:
+        return self.rate("cell_sensitivity")
 
     @property
-    def false_alarm_rate(self) -> Share:
-        return Share(self.false_alarms, self.false_alarms + self.cleared)
-
-    @property
-    def count_error(self) -> float | None:
-        return self.miscounted / self.counted if self.counted else None
+    def false_alarm_rate(self) -> Rate:
+        return Rate(self.false_alarms, self.false_alarms + self.cleared)
