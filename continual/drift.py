@@ -8,13 +8,15 @@ from django.utils.translation import gettext as _
 
 from continual.method import shifts
 from continual.models import Appearance
+from diagnosis.films import PHOTOS
 from diagnosis.models import Field, Slide
 from diagnosis.models.bundles import THIN_FILM
 from diagnosis.models.slides import SlideQuerySet
+from diagnosis.results.snapshot import ModelAgreement
 from diagnosis.vision.images import Picture
 from labsite.models import Site
 
-RED_CELLS = "result__figures__films__thin__red_cells"
+THIN_COUNT = "result__figures__films__thin"
 SLIDES = shifts.RECENT + shifts.EARLIER
 
 
@@ -32,12 +34,9 @@ def warnings(site: Site) -> list[str]:
 
 
 def _corrections(slides: SlideQuerySet) -> list[str]:
-    signed = slides.filter(result__snapshot__method="photos", **{f"{RED_CELLS}__gt": 0})
-    rates = [
-        1000 * (model["dismissed"] + model["missed"]) / red_cells
-        for model, red_cells in signed.values_list("result__snapshot__model", RED_CELLS)[:SLIDES]
-    ]
-    moved = shifts.shift(rates)
+    signed = slides.filter(**{f"{THIN_COUNT}__method": PHOTOS, f"{THIN_COUNT}__red_cells__gt": 0})
+    rows = signed.values_list("result__snapshot__model", THIN_COUNT)[:SLIDES]
+    moved = shifts.shift([_correction_rate(*row) for row in rows])
     if moved is None:
         return []
     if moved[1] > moved[0]:
@@ -51,6 +50,16 @@ def _corrections(slides: SlideQuerySet) -> list[str]:
             "If the models and the photos are as before, check that suspects are looked at."
         )
     return [text % _figures(moved, 1)]
+
+
+def _correction_rate(model: ModelAgreement, count: dict[str, Any]) -> float:
+    """Give the false alarms and misses in 1,000 red cells.
+
+    Of many suspects a reviewer judges only some. The signed count estimates the rest.
+    """
+    true_suspects = count["asexual"] + count["gametocytes"] - model["missed"]
+    false_alarms = max(model["suspects"] - true_suspects - count["unsure"], model["dismissed"])
+    return float(1000 * (false_alarms + model["missed"]) / count["red_cells"])
 
 
 def _looks(slides: SlideQuerySet) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from django.db import IntegrityError, transaction
 
-from continual.labels import ReviewedField
+from continual.labels import ReviewedField, Stopped
 from continual.method.samples import THICK_FIELD_CELLS, CellSample, Decided, PatientTotals
 from continual.models import CellFeatures
 from diagnosis.analysis import bundles, jobs
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from diagnosis.vision.pipeline import Analyser
 
 LEFT_OUT = -1
-# Going best first, a reviewer who has dismissed this many suspects has run out of parasites.
-DISMISSALS_TO_RUN_OUT = 12
 
 
 def note(analysis: Analysis, candidates: Candidates | None = None, **kwargs: Any) -> None:
@@ -78,13 +76,12 @@ def sample(bundle: Bundle | BundleVersion, fields: list[ReviewedField]) -> CellS
     rows = {row.field_id: row for row in stored.exclude(counted=None)}
     parasites: dict[int, float] = defaultdict(float)
     chances, counted, columns = Counter[int](), Counter[int](), []
-    open_as = _open_suspects_as(fields)
     for field in fields:
         row, suspects = rows.get(field.pk), _open_suspects(field)
-        if row is None or (suspects and field.reading_id not in open_as):
+        if row is None or (suspects and field.stopped == Stopped.UNKNOWN):
             continue
-        are_left_out = open_as.get(field.reading_id) == LEFT_OUT
-        left_out = [*field.shared_cells, *(suspects if are_left_out else ())]
+        # Where the parasites ran out, a call on an unjudged suspect counts as a false alarm.
+        left_out = [*field.shared_cells, *(suspects if field.stopped == Stopped.SAMPLED else ())]
         parasites[field.patient_id] += sum(each.weight for each in field.parasites)
         own = _own_share(field)
         counted[field.patient_id] += round(own * (row.counted or 0))
@@ -115,24 +112,6 @@ def _own_share(field: ReviewedField) -> float:
 
 def _open_suspects(field: ReviewedField) -> list[list]:
     return [row for row in field.other_cells if row[Analysis.LABEL_COLUMN] == Label.Name.INFECTED]
-
-
-def _open_suspects_as(fields: list[ReviewedField]) -> dict[int, int]:
-    """Say, for each reading where that is known, how to count the suspects that nobody judged.
-
-    A random sample's weights stand for them, so they are left out. Below the point where the
-    parasites ran out they are no labels, but a call on one counts as a false alarm. On any other
-    slide, as beside a count by eye, they may well be parasites.
-    """
-    decisions = [(field.reading_id, each) for field in fields for each in field.decisions]
-    dismissed = Counter(
-        reading
-        for reading, each in decisions
-        if each.name in (Label.Name.UNINFECTED, Label.Name.ARTEFACT)
-    )
-    ran_out = [reading for reading, count in dismissed.items() if count >= DISMISSALS_TO_RUN_OUT]
-    sampled = [reading for reading, each in decisions if each.weight != 1]
-    return dict.fromkeys(ran_out, int(Decided.NOT_SEEN)) | dict.fromkeys(sampled, LEFT_OUT)
 
 
 def _decide(field: ReviewedField, boxes: Array, left_out: list[list]) -> tuple[Array, Array, Array]:

@@ -3,9 +3,10 @@
 Nothing is copied, so a field that is amended, rejected, moved or erased changes or leaves at once.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from enum import Enum, auto
 from pathlib import PosixPath
 from typing import Any, NamedTuple
 
@@ -30,6 +31,23 @@ NOT_TEST = (Split.TRAIN, Split.VALIDATION)
 # A site learns from this many of its newest fields with parasites, and as many without. It bounds
 # the time that learning takes and the photos that must be kept, and lets old stains fade out.
 WINDOW = 300
+# A long scan must not crowd out the other patients, by whom a model is judged. So each patient
+# first gets this many places, if they are among the newest SEARCHED fields.
+PLACES_A_PATIENT = 10
+SEARCHED = 6000
+# Going best first, a reviewer who has dismissed this many suspects has run out of parasites.
+DISMISSALS_TO_RUN_OUT = 12
+
+
+class Stopped(Enum):
+    """Why a reviewer left some of a film's suspects unjudged."""
+
+    # The weights of a random sample stand for them.
+    SAMPLED = auto()
+    # They lie below the point where the parasites ran out.
+    RAN_OUT = auto()
+    # As beside a count by eye. They may well be parasites.
+    UNKNOWN = auto()
 
 
 class Decision(NamedTuple):
@@ -57,6 +75,7 @@ class ReviewedField(NamedTuple):
     film: str
     # The rows of the cells that an overlapping photo counts. They are in neither list above.
     shared_cells: Sequence[list] = ()
+    stopped: Stopped = Stopped.UNKNOWN
 
     @property
     def parasites(self) -> list[Decision]:
@@ -100,11 +119,19 @@ def window(
     """List the ids of the fields that the site learns from."""
     positive = _has_parasite()
     newest = signed_fields(splits).filter(site=site, film=film).order_by("-created_at", "-pk")
-    return sorted(
-        pk
-        for kind in (positive, ~positive)
-        for pk in newest.filter(kind).values_list("pk", flat=True)[: size or WINDOW]
-    )
+    kinds = (newest.filter(kind) for kind in (positive, ~positive))
+    return sorted(pk for fields in kinds for pk in _shared_out(fields, size or WINDOW))
+
+
+def _shared_out(newest: QuerySet[Field], size: int) -> list[int]:
+    """Take each patient's newest few fields. Their other fields fill the places that are left."""
+    first, others, taken = list[int](), list[int](), Counter[int]()
+    for pk, patient in newest.values_list("pk", "slide__patient")[:SEARCHED].iterator(size):
+        taken[patient] += 1
+        (first if taken[patient] <= PLACES_A_PATIENT else others).append(pk)
+        if len(first) == size:
+            break
+    return (first + others)[:size]
 
 
 def positive_patients(site: Site, film: str, since: datetime) -> int:
@@ -138,10 +165,13 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
     )  # fmt: skip
     labels = Label.objects.filter(reading__in={row[3] for row in fields}, source__in=CONFIRMING)
     by_field: dict[tuple[int, int], list[Any]] = defaultdict(list)
-    for reading, field, *label in labels.order_by("pk").values_list(
-        "reading", "field", "pk", "key", "box", "name", "stage", "singly", "weight"
+    by_film: dict[tuple[int, str], list[Any]] = defaultdict(list)
+    for reading, field, film, *label in labels.order_by("pk").values_list(
+        "reading", "field", "field__film", "pk", "key", "box", "name", "stage", "singly", "weight"
     ):
         by_field[reading, field].append(label)
+        by_film[reading, film].append(label)
+    stopped = {key: _why_stopped(each) for key, each in by_film.items()}
     left_out = _left_out({row[0]: row[3] for row in fields})
     found = []
     for pk, site, patient, reading, check_kind, cells, *photo in fields:
@@ -159,8 +189,18 @@ def load(field_ids: Collection[int], splits: Collection[str] = NOT_TEST) -> list
             decisions.append(Decision(label_id, box, name, stage, in_batch, weight))
         rest = list(others.values())
         read = ReviewedField(pk, site, patient, reading, bool(check_kind), decisions, rest, *photo)
-        found.append(read._replace(shared_cells=shared))
+        why = stopped.get((reading, read.film), Stopped.UNKNOWN)
+        found.append(read._replace(shared_cells=shared, stopped=why))
     return found
+
+
+def _why_stopped(labels: list[Any]) -> Stopped:
+    """Tell it from all of a film's labels, since a window may hold only some of its fields."""
+    *_place, names, _stages, _singly, weights = zip(*labels, strict=True)
+    if max(weights) > 1:
+        return Stopped.SAMPLED
+    dismissed = names.count(Label.Name.UNINFECTED) + names.count(Label.Name.ARTEFACT)
+    return Stopped.RAN_OUT if dismissed >= DISMISSALS_TO_RUN_OUT else Stopped.UNKNOWN
 
 
 def _left_out(reading_of: dict[int, int]) -> dict[int, sharing.LeftOut]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from diagnosis.films import FILMS, NONE_SEEN, POSITIVE
 from diagnosis.models import Analysis, BundleVersion, Patient, Slide, SlideCall
 from diagnosis.models.overlaps import to_mask
-from diagnosis.vision.slide_call import Counts, SlideRule, is_strong, sound_or_all
+from diagnosis.vision.slide_call import Counts, SlideRule, is_strong, photos_to_call
 
 # The rule follows this many of the site's newest negative slides.
 HEALTHY_SLIDES = 50
@@ -43,36 +43,40 @@ COLUMNS_SHARED = tuple(f"field__footprint__{name}" for name in _Photo._fields[le
 def update(slide: Slide) -> bool:
     """Bring a locked slide's calls up to date, and tell whether any is positive.
 
-    Once it is signed the models may learn from it, so its calls stay as they were. One goes if a
-    photo that it rests on has left the slide.
+    A settled call stays as it was, but goes if a photo that it rests on has left the slide.
     """
     if slide.state == Slide.State.IMPORTED:
         return False
     analyses = Analysis.objects.filter(field__slide=slide).order_by("pk")
     photos = [_Photo(*row) for row in analyses.values_list(*COLUMNS, *COLUMNS_SHARED)]
     calls = {call.film: call for call in slide.calls.all()}
-    if _is_settled(slide):
-        present = {str(photo.pk) for photo in photos}
-        kept = [call for call in calls.values() if call.strong_cells.keys() <= present]
-    else:
-        by_film = defaultdict(list)
-        for photo in sound_or_all(photos):
-            by_film[photo.film].append(photo)
-        made = (_call(slide, film, own, calls.get(film)) for film, own in by_film.items())
-        kept = [call for call in made if call]
+    settled, present = _settled_films(slide), {str(photo.pk) for photo in photos}
+    kept = [c for c in calls.values() if c.film in settled and c.strong_cells.keys() <= present]
+    by_film = defaultdict(list)
+    for photo in photos_to_call(photos):
+        by_film[photo.film].append(photo)
+    for film in sorted(by_film.keys() - settled):
+        if made := _call(slide, film, by_film[film], calls.get(film)):
+            kept.append(made)
     for call in calls.values():
         if call not in kept:
             call.delete()
     return any(call.outcome == POSITIVE for call in kept)
 
 
-def _is_settled(slide: Slide) -> bool:
-    """A blind reading does not wait for the photos' analysis, so the call may be made after it."""
+def _settled_films(slide: Slide) -> set[str]:
+    """Find the films that had photos when the slide was signed, which the models may have learnt.
+
+    A blind reading does not wait for the photos' analysis, so its call may be made after it.
+    """
     result = slide.result
     if result is None or result.is_rapid_test:
-        return False
+        return set()
     is_as_first_signed = slide.state == Slide.State.SIGNED and result.status == result.Status.FINAL
-    return not (slide.study_id and is_as_first_signed)
+    if slide.study_id and is_as_first_signed:
+        return set()
+    signed = slide.fields.filter(created_at__lte=result.signed_at)
+    return set(signed.order_by().values_list("film", flat=True).distinct())
 
 
 def _call(

@@ -21,6 +21,8 @@ FALSE_CALLS = 0.04
 PRIOR_PATIENTS = 4
 # A few patients may be alike by luck, so a spread is never taken as less than this.
 LEAST_SPREAD = 0.5
+# A photo with one of these flags may not show the film that it was read as, or any blood.
+NO_FILM = {"unknown_film", "not_thin_smear", "no_red_cells", "not_thick_film", "nothing_stained"}
 
 
 class _Flagged(Protocol):
@@ -131,9 +133,10 @@ class SlideRule:
 USUAL_FALSE_ALARMS = {THIN: ((0.0035, 0.7), (0.00025, 1.2)), THICK: ((1.3, 0.8), (0.03, 1.2))}
 
 
-def sound_or_all(photos: Sequence[Photo]) -> Sequence[Photo]:
-    """Keep the photos with no fault in the image, unless that leaves none."""
-    return [each for each in photos if not each.flags] or photos
+def photos_to_call(photos: Sequence[Photo]) -> Sequence[Photo]:
+    """Keep the photos with no fault in the image. If there is none, keep all that show a film."""
+    sound = [each for each in photos if not each.flags]
+    return sound or [each for each in photos if NO_FILM.isdisjoint(each.flags)]
 
 
 def is_strong(cell: Cell) -> bool:

@@ -11,7 +11,7 @@ from continual.method.samples import Decided
 from continual.models import CellFeatures, Proposal, RefitRequest, SitePolicy
 from diagnosis.analysis import bundles, deployments, jobs
 from diagnosis.intake import refiling
-from diagnosis.models import Analysis, Deployment, Field, SiteAdapter
+from diagnosis.models import Analysis, Deployment, Field, Label, SiteAdapter
 from diagnosis.patients import erasure
 from diagnosis.results import amendments
 from diagnosis.review import readings
@@ -103,18 +103,29 @@ def test_each_cell_counts_as_the_reviewer_decided_it(site, admin):
 def test_suspects_that_nobody_judged_count_by_how_the_others_were_chosen(
     site, admin, dismissed, weight, calls
 ):
-    """Of the three suspects, only the first is judged."""
-    sites.sign(sites.with_features(site, admin), admin, range(8), dismissed=range(8, RED_CELLS))
-    (field,) = labels.load(labels.window(site))
-    parasite = field.parasites[0]._replace(weight=weight)
-    healthy = [each for each in field.decisions if each.name == "uninfected"][-dismissed:]
-    judged = [parasite, *healthy[:dismissed]]
-    others = [row for row in Analysis.objects.get().cells if row[:4] not in [e.box for e in judged]]
-    sample = features.sample(
-        bundles.configured(), [field._replace(decisions=judged, other_cells=others)]
-    )
+    """Of the three suspects, only the first is judged. The dismissals are in another photo."""
+    field = sites.with_features(site, admin)
+    other = sites.analysed(site, admin, slide=field.slide.code, patient=field.slide.patient.code)
+    sites.sign(field, admin, [0])
+    first = Label.objects.get(field=field, key="0")
+    Label.objects.exclude(pk=first.pk).delete()
+    Label.objects.update(weight=weight)
+    for key in range(dismissed):
+        first.pk, first.field, first.key, first.name = None, other, str(key), "uninfected"
+        first.save()
+    sample = features.sample(bundles.configured(), labels.load([field.pk]))
     found = sample.calls(sample.margins)
     assert (found.found, found.parasites, found.false_alarms) == calls
+
+
+def test_a_long_scan_leaves_room_in_the_window_for_earlier_patients(site, admin, monkeypatch):
+    monkeypatch.setattr(labels, "PLACES_A_PATIENT", 1)
+    earlier = [sites.checked(site, admin).pk for _ in range(2)]
+    scan = {"slide": "long", "patient": sites.patient_in("train", site)}
+    *frames, last = (sites.analysed(site, admin, **scan) for _ in range(4))
+    sites.sign(last, admin, [])
+    assert labels.window(site, size=3) == [*earlier, last.pk]
+    assert labels.window(site, size=4) == [*earlier, frames[-1].pk, last.pk]
 
 
 def test_a_sampled_review_stands_for_all_of_the_slides_suspects(site, admin):

@@ -5,6 +5,7 @@ from django.db.models import F
 from continual import drift
 from continual.method import shifts
 from continual.models import Appearance
+from diagnosis.review import readings
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis import lab
 
@@ -43,3 +44,18 @@ def test_the_admin_is_warned_of_more_corrections_and_dimmer_photos(
     page = admin_client.get("/sites/kisumu/learning/").text
     assert "correct 200.0 cells in 1,000, up from 0.0" in page
     assert "brightness has moved" in page
+
+
+def test_suspects_that_the_bench_did_not_ask_about_count_in_the_corrections(
+    site, reviewer, monkeypatch
+):
+    seen = []
+    monkeypatch.setattr(shifts, "shift", lambda figures: seen.append(figures))
+    slide = lab.analysed_slide(site, reviewer, red_cells=200, false_alarms=150)
+    reading = readings.open_slide(slide, reviewer)
+    while page := lab.undecided(reading):
+        lab.act(reading, reviewer, "dismiss", cells=page)
+    result = lab.sign(reading, reviewer)
+    assert result.snapshot["model"]["dismissed"] < 100
+    drift.warnings(site)
+    assert seen[0] == [1000 * 150 / result.finding.films.thin.red_cells]

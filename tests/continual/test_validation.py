@@ -20,7 +20,11 @@ from diagnosis.intake.register import register_slide
 from diagnosis.models import Analysis, Slide, SlideCall
 from diagnosis.results import amendments, direct
 from diagnosis.review import queue, readings
+from diagnosis.vision.film_classification import UNKNOWN_FILM
 from diagnosis.vision.images import decode, encode
+from diagnosis.vision.pipeline import WRONG_FILM
+from diagnosis.vision.quality import NO_RED_CELLS
+from diagnosis.vision.thick_quality import NOTHING_STAINED
 from labsite.models import Site
 from tests.continual import sites
 from tests.diagnosis import lab
@@ -61,6 +65,32 @@ def test_a_call_follows_the_photos_until_the_slide_is_signed_and_ignores_the_rev
     assert SlideCall.objects.values().get() == before
     refiling.move_field(second, admin, patient="P2", slide="S2", reason="Misfiled")
     assert [(call.slide.code, call.suspects) for call in SlideCall.objects.all()] == [("S2", 2)]
+
+
+def test_a_film_that_is_scanned_only_after_signing_gets_a_call(site, admin):
+    slide = register_slide(site, "P1", "S1", admin)
+    read_by_eye(slide, admin, 50)
+    lab.analysed_field(site, admin, infected=3)
+    lab.analysed_field(site, admin, infected=2)
+    [(row, pair)] = validation.groups(site, "thin", admin)[0].slides
+    assert (row.suspects, pair.call, pair.reference) == (5, "positive", "positive")
+
+    reading = readings.open_slide(Slide.objects.get(), admin)
+    lab.decide(reading, admin, parasites=5)
+    lab.sign(reading, admin, reason="Scanned later", count="thin-photos")
+    lab.analysed_field(site, admin, infected=7)
+    lab.thick_field(site, admin, suspects=40)
+    assert dict(SlideCall.objects.values_list("film", "suspects")) == {"thin": 5, "thick": 40}
+
+
+@pytest.mark.parametrize(
+    "flag", [UNKNOWN_FILM, NO_RED_CELLS, NOTHING_STAINED, *WRONG_FILM.values()]
+)
+def test_a_photo_that_may_show_no_film_never_feeds_a_call(site, admin, flag):
+    lab.analysed_field(site, admin, infected=9, flags=[flag, "blurred"])
+    assert not SlideCall.objects.exists()
+    lab.analysed_field(site, admin, infected=2, flags=["blurred"])
+    assert SlideCall.objects.get().suspects == 2
 
 
 def test_a_cell_in_two_photos_counts_once_in_the_call(site, admin):

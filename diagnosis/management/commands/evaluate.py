@@ -120,7 +120,7 @@ def slide_tables(report: dict[str, Any]) -> str:
         rows = [["  " * row.is_part + row.name, *row[1:4]] for row in wording.rows(figures)]
         parts.append(markdown_table([title, "Value", "95% interval", ""], rows))
     for key, text in (
-        ("without_photos", "Left out, with no photos"),
+        ("without_photos", "Left out, with no photo of a film"),
         ("without_reference", "Left out, with no row in the list"),
     ):
         if report[key]:

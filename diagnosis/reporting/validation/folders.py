@@ -22,7 +22,7 @@ from diagnosis.vision.folders import is_image, is_litter
 from diagnosis.vision.images import MAX_BYTES, ImageError
 from diagnosis.vision.landmarks import Landmarks
 from diagnosis.vision.photo_index import PhotoIndex
-from diagnosis.vision.slide_call import Counts, SlideRule, sound_or_all
+from diagnosis.vision.slide_call import Counts, SlideRule, photos_to_call
 
 if TYPE_CHECKING:
     from diagnosis.vision.pipeline import Analyser
@@ -46,9 +46,9 @@ class Evaluation:
     errors: dict[str, str] = field(default_factory=dict)
 
     def add(self, reference: Reference, photos: list[Path]) -> None:
-        """Call one slide. It is left out if none of its photos can be opened."""
+        """Call one slide. It is left out if none of its photos shows a film."""
         analyses, films = list(self._analyse(photos)), {}
-        used = sound_or_all(analyses)
+        used = photos_to_call(analyses)
         for film in dict.fromkeys(each.film for each in used):
             bundle = self.analysers(film).bundle
             rule = SlideRule.of(film, bundle.calibration.false_alarms, bundle.sensitivity)
