@@ -23,6 +23,7 @@ from diagnosis.analysis import bundles, deployments
 from diagnosis.models import Analysis, BlindStudy, BundleVersion, Patient, Result, Slide
 from diagnosis.models.bundles import Deployment, Serving, SiteAdapter
 from diagnosis.vision.adapter import Adapter, log_odds
+from diagnosis.vision.arrays import Array
 from labsite.db import locks
 from labsite.models import Site
 
@@ -131,6 +132,23 @@ def fit(sample: CellSample, bundle_threshold: float, trained: Collection[int] = 
     return adapter_fitting.fit(sample, float(log_odds(bundle_threshold)), trained)
 
 
+def as_served(sample: CellSample, live: Serving, trained: Collection[int]) -> Array:
+    """Give the live model's margins.
+
+    Its adapter has learnt most patients by heart, so each of those gets the score from that
+    adapter's own cross-validation.
+    """
+    if live.adapter is None or live.adapter.parameters is None:
+        return sample.margins
+    threshold, known = live.bundle.threshold, live.adapter.patients
+    margins = sample.adapted(Adapter.from_json(live.adapter.parameters), float(log_odds(threshold)))
+    repeated = fit(sample.only(known), threshold, trained)
+    # Where the adapter cannot be fitted again, its own scores stand, which only favours it.
+    if repeated.adapter:
+        margins[sample.rows_of(known)] = repeated.held_out
+    return margins
+
+
 def save(site: Site, bundle: BundleVersion, sample: CellSample, found: "Fit") -> SiteAdapter | None:
     """Store a fit's adapter, if it has one, with the counts that it was judged by."""
     if found.adapter is None:
@@ -201,19 +219,20 @@ class _Plan:
             self.cause = None
 
     def _compare_with(self, live: SiteAdapter) -> None:
-        """The adapter in use can be judged fairly only on the patients that came after it."""
-        from continual.method.adapter_fitting import is_worse
+        """Replace the adapter in use only by a better one, and withdraw it if it does harm."""
+        from continual.method.adapter_fitting import improves_on, is_worse
 
-        newer = self.sample.totals.keys() - {*live.patients, *self.trained}
-        unseen, rows = self.sample.only(newer), self.sample.rows_of(newer)
-        adapter = Adapter.from_json(live.parameters or {})
-        served = unseen.adapted(adapter, float(log_odds(self.bundle.threshold)))
-        known = (set(live.patients), live.evidence["decisions"])
-        if self.fit.adapter is None:
-            self.cause = Cause.WITHDRAWN if is_worse(unseen, served, unseen.margins) else None
-        elif (set(self.sample.totals), self.sample.decisions) == known:
+        sample, known = self.sample, (set(live.patients), live.evidence["decisions"])
+        if (set(sample.totals), sample.decisions) == known:
             self.cause = None
-        elif is_worse(unseen, self.fit.held_out[rows], served):
+            return
+        served = as_served(sample, Serving(self.bundle, live), self.trained)
+        newer = sample.totals.keys() - {*live.patients, *self.trained}
+        if self.fit.adapter is None:
+            unseen = sample.only(newer)
+            does_harm = is_worse(unseen, served[sample.rows_of(newer)], unseen.margins)
+            self.cause = Cause.WITHDRAWN if does_harm else None
+        elif not improves_on(sample, self.fit, served, newer):
             self.cause, self.outcome = None, FitOutcome.NO_BETTER
 
     def carry_out(self) -> None:

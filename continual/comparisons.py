@@ -7,10 +7,7 @@ from typing import Any
 from continual import adapters, features, lineage
 from continual.labels import ReviewedField
 from continual.method import gate
-from continual.method.samples import CellSample
 from diagnosis.models.bundles import BundleVersion, Serving, SiteAdapter
-from diagnosis.vision.adapter import Adapter, log_odds
-from diagnosis.vision.arrays import Array
 from diagnosis.vision.bundle import Bundle
 from labsite.models import Site
 
@@ -39,7 +36,7 @@ def compare(
     fit = adapters.fit(new, candidate.threshold, trained)
     trained_before = lineage.trained_patients(live.bundle)
     holdout = new.totals.keys() - {*trained, *trained_before}
-    active = gate.Side(old, _as_served(old, live, trained_before)).only(holdout)
+    active = gate.Side(old, adapters.as_served(old, live, trained_before)).only(holdout)
     offered = gate.Side(new, fit.held_out if fit.adapter else new.margins).only(holdout)
     gate_result = {
         "site": site.pk,
@@ -53,20 +50,3 @@ def compare(
         "candidate": astuple(offered.confusion),
     }
     return Comparison(gate_result, lambda bundle: adapters.save(site, bundle, new, fit))
-
-
-def _as_served(sample: CellSample, live: Serving, trained: Collection[int]) -> Array:
-    """Give the live model's margins.
-
-    Its adapter has learnt most patients by heart, so each of those gets the score from that
-    adapter's own cross-validation.
-    """
-    if live.adapter is None or live.adapter.parameters is None:
-        return sample.margins
-    threshold, known = live.bundle.threshold, live.adapter.patients
-    margins = sample.adapted(Adapter.from_json(live.adapter.parameters), float(log_odds(threshold)))
-    repeated = adapters.fit(sample.only(known), threshold, trained)
-    # Where the adapter cannot be fitted again, its own scores stand, which only favours it.
-    if repeated.adapter:
-        margins[sample.rows_of(known)] = repeated.held_out
-    return margins

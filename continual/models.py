@@ -103,7 +103,8 @@ class NetworkPolicy(models.Model):
     )
     retention = models.FloatField(
         _("hold on the previous model"),
-        default=1,
+        # The parent is distilled on the site's own cells, so a firm hold keeps its mistakes too.
+        default=0.1,
         validators=_between(0, 100),
         help_text=_("Keeps what the starter knows, whose data is not here. 0 turns it off."),
     )

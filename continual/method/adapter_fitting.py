@@ -104,6 +104,19 @@ def _beats_bundle(sample: CellSample, served: Array, level: Array) -> bool:
     )
 
 
+def improves_on(sample: CellSample, refit: Fit, served: Array, newer: Collection[int]) -> bool:
+    """Whether a refit costs less than the `served` margins, and no more on the `newer` patients.
+
+    Those came after the adapter in use, so they are the fairest test of it.
+    """
+
+    def saving(patients: Collection[int]) -> int:
+        judged, rows = sample.only(patients), sample.rows_of(patients)
+        return cost(judged.calls(served[rows])) - cost(judged.calls(refit.held_out[rows]))
+
+    return saving(refit.holdout) > 0 and saving(newer) >= 0
+
+
 def is_worse(sample: CellSample, new: Array, old: Array) -> bool:
     """Whether `new` costs more, through misses or false alarms that are beyond chance."""
     gained, lost = _changes(sample.is_parasite, new, old)

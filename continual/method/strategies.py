@@ -44,7 +44,7 @@ class Plan:
     # λ of a distillation from the parent, which keeps what no buffer holds.
     retention: float = 0.0
     steps: int = 300
-    learning_rate: float = 1e-4
+    learning_rate: float = 3e-4
     tiles: int = 16
     crops: int = 64
     seed: int = 0

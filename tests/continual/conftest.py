@@ -5,6 +5,7 @@ import pytest
 
 from continual import promotion, runs
 from continual.comparisons import Comparison
+from continual.method import adapter_fitting
 from continual.method.confusion import ConfusionCounts
 from diagnosis.vision.bundle import STARTER, Bundle
 from labsite.models import Site
@@ -30,6 +31,12 @@ def copy_of_starter():
 def few_fields_suffice(monkeypatch):
     monkeypatch.setattr(runs, "LEAST_FIELDS", 1)
     monkeypatch.setattr(runs, "LEAST_PARASITES", 0)
+
+
+@pytest.fixture
+def every_refit_gains(monkeypatch):
+    """The first adapter makes no mistake on made-up features, so no later one would replace it."""
+    monkeypatch.setattr(adapter_fitting, "improves_on", lambda *compared: True)
 
 
 @pytest.fixture

@@ -54,6 +54,18 @@ def test_two_signed_slides_put_an_adapter_in_use_at_their_own_site_alone(site, o
     assert SiteAdapter.objects.count() == 1
 
 
+def test_an_adapter_is_replaced_only_by_one_that_does_better(taught, site, admin, admin_client):
+    first = live(site)
+    teach(site, admin)
+    assert live(site) == first
+    assert "did no better than the model in use" in admin_client.get(LEARNING).text
+
+    first.parameters["bias"] -= 100  # Now it misses the newer patients' parasites.
+    first.save()
+    teach(site, admin)
+    assert len(live(site).patients) == 4
+
+
 def test_the_worker_calls_cells_through_the_adapter_and_names_it(
     site, admin, admin_api, monkeypatch
 ):
@@ -173,6 +185,7 @@ def test_an_adapter_goes_with_the_labels_that_it_rested_on(taught, site, admin, 
     assert (adapter.parameters is None) == (how == "erased")
 
 
+@pytest.mark.usefixtures("every_refit_gains")
 def test_going_back_takes_one_click_and_is_not_undone_by_the_next_slide(
     taught, site, admin, admin_client, reviewer_client
 ):
@@ -200,6 +213,7 @@ def test_going_back_takes_one_click_and_is_not_undone_by_the_next_slide(
     assert live(site) is None
 
 
+@pytest.mark.usefixtures("every_refit_gains")
 def test_an_erasure_needs_no_approval_and_approves_nothing_else(taught, site, admin):
     teach(site, admin)
     SitePolicy.objects.create(site=site, approve_changes=True)
@@ -252,6 +266,7 @@ def test_the_command_says_what_changed_and_why_without_the_learning_tools(site, 
         assert "needs the learning tools" in printed.getvalue()
 
 
+@pytest.mark.usefixtures("every_refit_gains")
 def test_going_back_asks_names_the_model_and_retraces_every_step(taught, site, admin, admin_client):
     def go_back():
         asked = admin_client.get(f"{LEARNING}roll-back/")
@@ -274,6 +289,7 @@ def test_going_back_asks_names_the_model_and_retraces_every_step(taught, site, a
 
 
 @pytest.mark.parametrize("relabelled", [[], [RED_CELLS - 1]])
+@pytest.mark.usefixtures("every_refit_gains")
 def test_an_amendment_asks_for_no_second_approval(taught, site, admin, relabelled):
     SitePolicy.objects.create(site=site, approve_changes=True)
     teach(site, admin)

@@ -27,7 +27,7 @@ def two_rounds(site, admin, other_site, outsider, few_fields_suffice, finish):
         for scored_by in (names, names[2:]):
             field = sites.checked(each, user, "test")
             for name, found in zip(scored_by, column, strict=False):
-                counts = astuple(ConfusionCounts.of_field(found, 10 - found, 1, 99, 0))
+                counts = astuple(ConfusionCounts.of_field(found, 10 - found, 1, 99))
                 Score.objects.create(
                     site=each, bundle=name, field=field, reading=field.checked_in, counts=counts
                 )

@@ -37,7 +37,7 @@ class TestWithData:
         assert run.new_fields == [[own.pk, own.checked_in_id]]
         assert run.replayed_fields == [[doubted.pk, doubted.checked_in_id]]
         assert (run.parent, run.plan["strategy"]) == (first.candidate, "confidence_replay")
-        assert (run.plan["retention"], set(run.sources.all())) == (1, {site, other_site})
+        assert (run.plan["retention"], set(run.sources.all())) == (0.1, {site, other_site})
 
     def test_opting_out_cancels_a_run_that_recalls_the_site(
         self, site, admin, other_site, outsider, outsider_client, finish

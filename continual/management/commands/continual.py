@@ -11,8 +11,6 @@ from diagnosis.training.recipe import RECIPES, RecipeError, read_recipe
 from diagnosis.training.schedule import Schedule
 from labsite import extras
 
-# Above a lab's rate: the first model is briefly trained, and has far to go at each new site.
-LEARNING_RATE = 3e-4
 # Batch and learning rate.
 FIRST_SCHEDULES = {
     "cells": (16, 0.003),
@@ -41,7 +39,7 @@ class Command(BaseCommand):
         add("--folds", type=int, choices=(1, 2, 3), default=3, help="default: %(default)s")
         add("--steps", type=int, default=90, help="for each later site (default: %(default)s)")
         add("--first-steps", type=int, default=1200, help="for the first (default: %(default)s)")
-        add("--learning-rate", type=float, default=LEARNING_RATE, help="default: %(default)s")
+        add("--learning-rate", type=float, default=Plan.learning_rate, help="default: %(default)s")
         add("--lambda", dest="weight", type=float, help="default: 10 for EWC and 1 for LwF")
         add("--detector", choices=DETECTORS, default=DETECTORS[0], help="default: %(default)s")
         add("--seed", type=int, default=0)

@@ -47,6 +47,22 @@ def test_a_bundle_that_is_already_right_is_left_alone():
     assert fit(replace(cells, margins=np.where(cells.is_parasite, 3.0, -3.0))).adapter is None
 
 
+@pytest.mark.parametrize(
+    ("gained", "lost", "expected"),
+    [([], [], False), ([0], [], True), ([0], [1], False), ([0, 1], [3], False), ([3], [], True)],
+)
+def test_a_refit_must_gain_on_the_adapter_in_use_and_not_lose_on_newer_patients(
+    gained, lost, expected
+):
+    """Each listed patient has one parasite that only one side finds. Patient 3 is the newer."""
+    cells = sample()
+    served, refit = (np.where(cells.is_parasite, 1.0, -1.0) for _ in range(2))
+    for margins, missed in ((served, gained), (refit, lost)):
+        margins[[np.argmax(cells.patients == patient) for patient in missed]] = -1
+    found = adapter_fitting.Fit("better", refit, holdout=cells.totals)
+    assert adapter_fitting.improves_on(cells, found, served, [3]) == expected
+
+
 def test_what_holds_only_within_a_patient_is_not_taken_for_a_gain():
     """Each patient's parasites stand out in features of their own, which a fit can memorise."""
     cells = sample(signal=0)

@@ -20,7 +20,7 @@ from diagnosis.vision.bundle import MODEL_NAMES, STARTER, Bundle
 from diagnosis.vision.synthetic import draw_field
 from tests.diagnosis.smears import write_coco
 
-SHORT = Plan("fine_tuning", steps=4, learning_rate=3e-4, tiles=1, crops=8)
+SHORT = Plan("fine_tuning", steps=4, tiles=1, crops=8)
 
 
 @pytest.fixture(scope="module")

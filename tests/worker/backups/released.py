@@ -14,8 +14,8 @@ ARCHIVES = sorted(HOMES.glob("*.tar.xz"))
 # The folder that each release's own `smearlab backup` made of its home.
 BACKUPS = sorted(Path(__file__).with_name("made_by_releases").glob("*.tar.xz"))
 BOOKKEEPING = {"django_migrations", "sqlite_sequence", "sqlite_stat1", "sqlite_stat4"}
-# When a waiting field is next sent to a worker.
-CHANGED_BY_MIGRATIONS = {"status_at"}
+# When a waiting field is next sent to a worker, and two defaults of retraining.
+CHANGED_BY_MIGRATIONS = {"status_at", "retention", "learning_rate"}
 # What the record of deployments replaced, and copies of figures that results still hold.
 DROPPED_TABLES = {"diagnosis_bundlepin"}
 DROPPED_COLUMNS = {
