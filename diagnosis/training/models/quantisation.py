@@ -5,6 +5,8 @@ that read it. Every product and sum then fits a 32-bit float exactly, so no proc
 rounding can change a result.
 """
 
+from typing import Any
+
 import numpy as np
 import onnx
 from onnx import numpy_helper
@@ -32,7 +34,9 @@ def quantise(model: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
     if first.output[0] not in relus:
         return model
     peaks, means = _measure(model, sample)
-    constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+    constants: dict[str, Any] = {
+        each.name: numpy_helper.to_array(each) for each in graph.initializer
+    }
     constants |= {"scale": np.float32(INPUT_SCALE), "one": np.float32(1), "zero": np.uint8(0)}
     # For each quantised tensor, the real value of one unit in each of its channels.
     scales = {first.input[0]: np.full(3, 1 / 255 / INPUT_SCALE)}
