@@ -69,7 +69,7 @@ QUICK_SIDE = 1400
 LEAST_CELL_SIZES = {THIN: 0.9 * CELL, THICK: 0.8 * CELL}
 # A cell whose log-odds of infection lie between these gets test-time augmentation (TTA): its
 # logits are averaged over four turned and mirrored views. Thick films gain nothing by it.
-TTA_LOG_ODDS = (-2.5, 3.5)
+TTA_LOG_ODDS = (-1.5, 2.5)
 # At most this many stained objects are raised to doubtful, so that dirt cannot fill the gallery.
 MOST_UNEXPLAINED = 3
 # What a photo is flagged when it is read as a film that it is less likely than this to show.
@@ -229,9 +229,9 @@ class Analyser:
     def _observe_thick(self, picture: Picture, evidence: FilmEvidence) -> Observation:
         design = self.bundle.design
         field = find_white_cells(self.graphs.cells, picture, design.all_cells_size, evidence)
-        specks = self._start_detecting(field, CANDIDATE_SCORE)
+        detecting = self._start_detecting(field, CANDIDATE_SCORE)
         quality = measure_thick_quality(field)
-        found = find_thick_objects(field, specks(), self.look)
+        found = find_thick_objects(field, detecting, self.look)
         boxes, extents = found.boxes, thick_crop_extents(found.boxes)
         crops = cut_cells(field.pixels, boxes, extents)
         probabilities, _, features = self._classify(crops, np.ones(len(boxes), bool))

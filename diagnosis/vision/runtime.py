@@ -29,7 +29,7 @@ import openvino  # noqa: E402
 Graph = Callable[[Pixels], Array]
 
 # Small enough for the classifier's maps to stay in the processor's cache.
-BATCH_SHAPE = (4, CROP, CROP, 3)
+BATCH_SHAPE = (8, CROP, CROP, 3)
 
 
 @dataclass(frozen=True)

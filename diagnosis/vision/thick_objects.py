@@ -34,14 +34,15 @@ class ThickObjects:
 
 
 def find_thick_objects(
-    field: FlatField, specks: Detections, look: Callable[[Pixels], Array]
+    field: FlatField, find_specks: Callable[[], Detections], look: Callable[[Pixels], Array]
 ) -> ThickObjects:
-    """`specks` are the parasite detector's, and `look` gives the classifier's probabilities."""
+    """`find_specks` gives the parasite detector's boxes, and `look` the classifier's chances."""
     flat, white = field.pixels, field.cells
     crops = cut_cells(flat, white.boxes, thick_crop_extents(white.boxes))
     belief = np.sqrt(white.scores * look(crops)[:, CLASSES.index(WHITE_CELL)])
     counted, shown = (int((belief >= least).sum()) for least in (COUNTED_BELIEF, SHOWN_BELIEF))
     white = white[np.argsort(-belief, kind="stable")[:shown]]
+    specks = find_specks()
     specks = specks[suppress(specks.boxes, specks.scores, SAME_PARASITE_OVERLAP)]
     # A large parasite can pass for a white cell. It stays one object, with both models' say.
     within = contain(_cores(white.boxes), centres(specks.boxes))
