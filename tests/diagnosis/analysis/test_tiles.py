@@ -36,7 +36,7 @@ def assert_shows(client, field, expected):
 
 
 def steepest(tile):
-    green = cv2.GaussianBlur(tile[48:-48, 48:-48, 1].astype(np.float32), (0, 0), 1)
+    green = cv2.GaussianBlur(tile[..., 1].astype(np.float32), (0, 0), 1)
     return np.quantile(np.hypot(*np.gradient(green)), 0.99)
 
 
@@ -62,7 +62,8 @@ def test_a_large_photo_is_decoded_whole_only_if_its_tiles_gain_by_it(
     assert (field.analysis.suspects, spy.call_count) == (3, full_decodes)
     whole = crops.open_picture(field)
     for box in crops.tiled_boxes(field.analysis):
-        ours, best = crops.cut(field, box), whole.crop(box)
+        # The cell itself. At the photo's black edge, a shift of half a pixel would outweigh it.
+        ours, best = (tile[48:-48, 48:-48] for tile in (crops.cut(field, box), whole.crop(box)))
         assert cv2.absdiff(ours, best).mean() < 3
         assert steepest(ours) > 0.8 * steepest(best)
 
