@@ -37,13 +37,15 @@ def quantise(model: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
     constants: dict[str, Any] = {
         each.name: numpy_helper.to_array(each) for each in graph.initializer
     }
+    # The exporter stores equal weights once, as those of an untrained network are.
+    copies = [node for node in graph.node[:start] if node.op_type == "Identity"]
+    constants |= {node.output[0]: constants[node.input[0]] for node in copies}
     constants |= {"scale": np.float32(INPUT_SCALE), "one": np.float32(1), "zero": np.uint8(0)}
     # For each quantised tensor, the real value of one unit in each of its channels.
     scales = {first.input[0]: np.full(3, 1 / 255 / INPUT_SCALE)}
     nodes = [
         make_node("DequantizeLinear", [graph.input[0].name, "scale", "zero"], ["scaled"]),
         make_node("Transpose", ["scaled"], first.input[:1], perm=[0, 3, 1, 2]),
-        *(node for node in graph.node[:start] if node.op_type == "Identity"),
     ]
     for node in graph.node[start:]:
         name, known = node.output[0], [scales[each] for each in node.input if each in scales]

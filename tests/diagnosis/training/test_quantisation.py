@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import onnx
 import pytest
+import torch
 from onnx.reference import ReferenceEvaluator
 
 from diagnosis.training.models.export import export_model, trace_detector
@@ -42,11 +43,13 @@ def test_before_quantisation_the_graph_gives_what_the_network_does(detector, tmp
     assert found == pytest.approx(eager_graph(detector)(PIXELS), abs=0.001)
 
 
-def test_a_network_without_relu_is_served_in_floats(tmp_path):
-    stock = Detector("yolov5n").eval()
-    export_model(stock, tmp_path, "cells")
+@pytest.mark.parametrize("architecture", ["yolov5-slim", "yolov5n"], ids=["ReLU", "SiLU"])
+def test_an_untrained_network_can_be_served(tmp_path, architecture):
+    torch.manual_seed(0)
+    network = Detector(architecture).eval()
+    export_model(network, tmp_path, "cells")
     found = load_small_graph(tmp_path / "cells.onnx")(PIXELS)
-    assert found == pytest.approx(eager_graph(stock)(PIXELS), abs=0.01)
+    assert found == pytest.approx(eager_graph(network)(PIXELS), abs=0.01)
 
 
 @pytest.mark.starter
