@@ -83,9 +83,12 @@ class Stages:
         model: nn.Module = Classifier(self.recipe.design)
         if not self._restore("hard_cases", model):
             model = self.classifier()
-            favour_mistakes(model, self._crops)
+            self._favour_mistakes(model)
             self._train("hard_cases", model, self._crops, classifier_loss)
         return model
+
+    def _favour_mistakes(self, classifier: nn.Module) -> None:
+        favour_mistakes(classifier, self._crops)
 
     @cached_property
     def _scenes(self) -> list[Scene]:

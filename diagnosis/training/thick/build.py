@@ -5,14 +5,16 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+from torch import nn
 from tqdm import tqdm
 
 from diagnosis.training.build import Build, Observed
 from diagnosis.training.calibrate import Sample
 from diagnosis.training.card import TESTS
 from diagnosis.training.data.corpus import Corpus
-from diagnosis.training.data.scenes import Scene, source_weights
+from diagnosis.training.data.scenes import REAL, Scene, source_weights
 from diagnosis.training.metrics.evaluation import Report
+from diagnosis.training.models.networks import eager_graph
 from diagnosis.training.stages import Stages
 from diagnosis.training.thick.calibration import calibrate_thick
 from diagnosis.training.thick.evaluation import (
@@ -26,8 +28,11 @@ from diagnosis.training.thick.scenes import drawn_scenes, thick_scenes
 from diagnosis.training.thick.seeding import ThickSupplies, crowd_scene, seed_thick_scene
 from diagnosis.vision.analysis import INFECTED
 from diagnosis.vision.calibration import Calibration
+from diagnosis.vision.crops import CELL
+from diagnosis.vision.detection import detect
 from diagnosis.vision.pipeline import Analyser
 from diagnosis.vision.runtime import Graph
+from diagnosis.vision.thick_objects import CANDIDATE_SCORE
 
 CARD = Path(__file__).parents[1] / "templates" / "thick_card.md"
 
@@ -39,6 +44,14 @@ class ThickStages(Stages):
     @cached_property
     def _crops(self) -> ThickCrops:
         return ThickCrops(self._scenes)
+
+    def _favour_mistakes(self, classifier: nn.Module) -> None:
+        """The classifier is only ever asked about what the detector finds."""
+        graph, scale = eager_graph(self.infected()), self.recipe.design.infected_cells_size / CELL
+        real = [scene for scene in self._scenes if scene.kind == REAL]
+        self._crops.add_false_alarms(
+            [(scene, detect(graph, scene.pixels, scale, CANDIDATE_SCORE)) for scene in real]
+        )
 
     def _make_scenes(self, detector: Graph | None) -> list[Scene]:
         return self._all_scenes

@@ -4,6 +4,8 @@ Stain multiplies light, so laying one flattened field over another moves its rea
 debris into a second source.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -15,10 +17,20 @@ from diagnosis.training.sampling.tiles import TILE, Tile, mirror, share_shown
 from diagnosis.training.thick.seeding import CROWDED
 from diagnosis.vision.analysis import ARTEFACT, CLASSES, INFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Boxes, Pixels
-from diagnosis.vision.boxes import centres, cut_square, cut_window, overlaps, resize
+from diagnosis.vision.boxes import (
+    centres,
+    contain,
+    cut_square,
+    cut_window,
+    overlaps,
+    resize,
+    suppress,
+)
 from diagnosis.vision.bundle import Design
 from diagnosis.vision.crops import CELL, CROP, thick_crop_extents
+from diagnosis.vision.detection import Detections
 from diagnosis.vision.lighting import WHITE
+from diagnosis.vision.thick_objects import SAME_PARASITE_OVERLAP
 
 TILE_SHARES = {REAL: 0.68, SEEDED: 0.26, CROWDED: 0.06}
 CROP_SHARES = {
@@ -32,6 +44,10 @@ CROP_SHARES = {
     (CROWDED, ARTEFACT): 0.02,
 }
 MOST_A_SCENE = 70
+# Of the real specks that are drawn, once the detector's false alarms are among them.
+FALSE_ALARM_SHARE = 0.7
+# The surest false alarms are often parasites that nobody marked, so they weigh no more than this.
+MOST_FALSE_ALARM_SCORE = 0.3
 # Both sets miss a few parasites, so an unmarked speck may be one.
 LIKELIHOODS = {
     INFECTED: {INFECTED: 1.0, ARTEFACT: 0.005},
@@ -92,6 +108,26 @@ class ThickCrops(CropSampler):
         self.pools = [pool for key in CROP_SHARES if (pool := _pool(*key, scenes)).rasters]
         self.debris = next((pool for pool in self.pools if pool.label == ARTEFACT), None)
 
+    def add_false_alarms(self, found: list[tuple[Scene, Detections]]) -> None:
+        """Draw the detector's false alarms too, as it boxes them.
+
+        A scene's own specks are all small, so without these any large object passes for a parasite.
+        """
+        wrong = [(scene, _unlabelled(scene, each)) for scene, each in found]
+        owners = [scene for scene, each in wrong for _ in each.boxes]
+        if not (owners and self.debris):
+            return
+        boxes = np.vstack([each.boxes for _, each in wrong])
+        scores = np.hstack([each.scores for _, each in wrong]).clip(max=MOST_FALSE_ALARM_SCORE)
+        weights = balance([scene.source for scene in owners]) * scores
+        share, specks = FALSE_ALARM_SHARE, self.debris
+        self.pools[[pool is specks for pool in self.pools].index(True)] = replace(
+            specks,
+            rasters=specks.rasters + [scene.pixels for scene in owners],
+            places=np.vstack([specks.places, _places(boxes)]),
+            weights=np.hstack([specks.weights * (1 - share), weights * share / weights.sum()]),
+        )
+
     def __call__(self, rng: np.random.Generator, count: int) -> tuple[Pixels, Array]:
         shares = np.array([CROP_SHARES[pool.kind, pool.label] for pool in self.pools])
         crops, likelihoods = [], []
@@ -130,9 +166,19 @@ def _pool(kind: str, label: str, scenes: list[Scene]) -> Pool:
             chosen = chosen[scene.altered[chosen]]
         owners += [scene] * len(chosen[:MOST_A_SCENE])
         boxes.append(scene.boxes[chosen[:MOST_A_SCENE]])
-    places = np.column_stack([centres(np.vstack(boxes)), thick_crop_extents(np.vstack(boxes))])
-    weights = balance([scene.source for scene in owners])
+    places, weights = _places(np.vstack(boxes)), balance([scene.source for scene in owners])
     return Pool(kind, label, [scene.pixels for scene in owners], places, [], [], weights)
+
+
+def _places(boxes: Boxes) -> Array:
+    return np.column_stack([centres(boxes), thick_crop_extents(boxes)])
+
+
+def _unlabelled(scene: Scene, found: Detections) -> Detections:
+    known = scene.boxes[scene.labels != ARTEFACT]
+    found = found[suppress(found.boxes, found.scores, SAME_PARASITE_OVERLAP)]
+    inside = contain(known + (-3, -3, 3, 3), centres(found.boxes)).any(0)
+    return found[~inside & ~contain(found.boxes, centres(known)).any(1)]
 
 
 def _vary(rng: np.random.Generator, pixels: Pixels, blur: float = 1.0) -> Pixels:
