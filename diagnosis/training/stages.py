@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from diagnosis.training.data.corpus import Corpus, training_scenes
 from diagnosis.training.data.model_boxes import CellBoxer
-from diagnosis.training.data.scenes import REAL, UNBOXED, Scene
+from diagnosis.training.data.scenes import NEGATIVE, REAL, UNBOXED, Scene
 from diagnosis.training.loop import Batch, fit
 from diagnosis.training.models.classifier import Classifier
 from diagnosis.training.models.networks import (
@@ -32,8 +32,13 @@ from diagnosis.vision.prefilter import stain
 from diagnosis.vision.runtime import Graph, load_graphs
 
 # How many times likelier a sure mistake is to be drawn than a cell that gave no trouble.
-HARD_NEGATIVE_WEIGHT = 30
+HARD_NEGATIVE_WEIGHT = 45
 HARD_POSITIVE_WEIGHT = 2
+# A cell that the model finds likelier than this to be infected is left out, as a parasite that
+# nobody marked. The microscope sets have many of these, so their limit is lower.
+UNMARKED_CHANCE, UNMARKED_CHANCE_IN_REAL = 0.97, 0.7
+# Not 0, since a small pool may hold nothing else.
+UNMARKED_WEIGHT = 0.01
 # In optical density, over the cell's body.
 LEAST_SCORED_SPOT = 0.18
 
@@ -155,7 +160,7 @@ def favour_mistakes(model: nn.Module, sampler: CropSampler) -> None:
         if pool.label == INFECTED:
             weights = 1 + HARD_POSITIVE_WEIGHT * (1 - infected)
         else:
-            # The very surest "mistakes" are often the labeller's, so they weigh no more.
-            mistakes = np.minimum(4 * infected, 1) * (infected < 0.97)
-            weights = 1 + HARD_NEGATIVE_WEIGHT * mistakes + 2 * scored
+            weights = 1 + HARD_NEGATIVE_WEIGHT * np.minimum(4 * infected, 1) + 2 * scored
+            limit = {REAL: UNMARKED_CHANCE_IN_REAL, NEGATIVE: 1}.get(pool.kind, UNMARKED_CHANCE)
+            weights[infected > limit] = UNMARKED_WEIGHT
         pool.weights = pool.weights * weights / (pool.weights * weights).sum()

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from diagnosis.training.synthesis.shapes import heading
 from diagnosis.vision.arrays import Array, Pixels
 from diagnosis.vision.crops import CELL
 from diagnosis.vision.lighting import WHITE
@@ -58,6 +59,20 @@ def _fibre(rng: np.random.Generator) -> Array:
     points = (path - path.mean(0) + CELL).astype(np.int32)
     cv2.polylines(density, [points], False, 1.0, int(rng.integers(1, 5)))
     return cv2.GaussianBlur(density, (0, 0), rng.uniform(0.7, 2)) * rng.uniform(0.3, 1.5)
+
+
+def draw_rod(rng: np.random.Generator) -> Pixels:
+    """A crystal of stain or a bacterium: one or two short strokes, with no dot and no loop."""
+    density = np.zeros((CELL, CELL), np.float32)
+    start, width = np.full(2, CELL / 2), int(rng.integers(1, 3))
+    for _ in range(rng.choice((1, 1, 2))):
+        reach = heading(rng, rng.uniform(3.5, 8))
+        ends = np.array([start - reach, start + rng.normal(0, 0.8, 2), start + reach])
+        cv2.polylines(density, [ends.round().astype(np.int32)], False, 1.0, width)
+        start = start + reach * rng.uniform(0.3, 1)
+    density = cv2.GaussianBlur(density, (0, 0), rng.uniform(0.7, 1.3))
+    colour = rng.choice(STAIN_COLOURS) * rng.uniform(0.88, 1.12, 3) * rng.uniform(0.4, 1.6)
+    return np.asarray(WHITE * np.exp(-density[..., None] / density.max() * colour), np.uint8)
 
 
 def draw_water_mark(rng: np.random.Generator) -> Pixels:

@@ -8,7 +8,7 @@ import numpy as np
 
 from diagnosis.training.data.scenes import SEEDED, Scene
 from diagnosis.training.sampling.augment import STAINED, transfer_stain
-from diagnosis.training.synthesis.debris import draw_debris, draw_water_mark
+from diagnosis.training.synthesis.debris import draw_debris, draw_rod, draw_water_mark
 from diagnosis.training.synthesis.edge_rings import face, find_edge
 from diagnosis.training.synthesis.late_stages import (
     draw_crescent,
@@ -155,14 +155,16 @@ def _infect_edge(rng: np.random.Generator, pixels: Pixels, box: Array, supplies:
 
 
 def _soil(rng: np.random.Generator, pixels: Pixels, box: Array, supplies: Supplies) -> None:
-    """Lay a platelet, a water mark or some dirt on a cell."""
+    """Lay a platelet, a water mark, a rod or some dirt on a cell."""
     kind, reach, cover = rng.random(), 0.6, 0.0
-    if kind < 0.45 and supplies.platelets:
+    if kind < 0.42 and supplies.platelets:
         platelet = supplies.platelets[rng.integers(len(supplies.platelets))].sprite
         sprite = turn(rng, platelet, rng.uniform(0.8, 1.2), rng.uniform(0.7, 1.2))
         cover = rng.uniform(0.4, 1)
-    elif kind < 0.78:
+    elif kind < 0.65:
         sprite, reach = draw_water_mark(rng), 0.22
+    elif kind < 0.82:
+        sprite, reach = draw_rod(rng), 0.45
     else:
         sprite = draw_debris(rng)
     x, y = centres(box[None])[0] + heading(rng, CELL * reach * np.sqrt(rng.random()))
