@@ -15,6 +15,9 @@ from diagnosis.vision.detection import Detections, FlatField
 # The detector has most say in a thick film, so a speck that scores less is hardly ever shown.
 CANDIDATE_SCORE = 0.04
 SAME_PARASITE_OVERLAP = 0.3
+# The models learnt on fields with at most about this many specks of at least this score.
+USUAL_SPECKS, LIKELY_SCORE = 40, 0.2
+MOST_CROWDING = 8
 # Of the geometric mean of the detector's and the classifier's belief in a white cell. From
 # the first it is counted, which gives validation fields as many as they have. From the second it
 # is only shown.
@@ -49,7 +52,17 @@ def find_thick_objects(
     scores = (within * specks.scores).max(1, initial=LEAST_DETECTOR_SCORE)
     free = specks[within.sum(0) == 0]
     boxes = np.vstack([white.boxes, free.boxes])
-    return ThickObjects(boxes, np.concatenate([scores, free.scores]), counted, shown - counted)
+    scores = np.concatenate([scores, raise_in_crowds(free.scores)])
+    return ThickObjects(boxes, scores, counted, shown - counted)
+
+
+def raise_in_crowds(scores: Array) -> Array:
+    """Correct for the prior: among many times the usual specks, each has that many times the odds.
+
+    Dirt does not grow with the infection, so the surplus is parasites. No score is ever lowered.
+    """
+    crowding = np.clip((scores >= LIKELY_SCORE).sum() / USUAL_SPECKS, 1, MOST_CROWDING)
+    return np.asarray(scores * crowding / (1 + scores * (crowding - 1)))
 
 
 def _cores(boxes: Boxes) -> Boxes:

@@ -5,11 +5,12 @@ from functools import cache
 import numpy as np
 import pytest
 
-from diagnosis.training.thick.sampling import ThickCrops, ThickTiles
+from diagnosis.training.thick.sampling import FALSE_ALARM_SHARE, ThickCrops, ThickTiles
 from diagnosis.training.thick.scenes import drawn_scenes
 from diagnosis.training.thick.seeding import ThickSupplies, crowd_scene, seed_thick_scene
 from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import Design
+from diagnosis.vision.detection import Detections
 
 
 @cache
@@ -38,3 +39,14 @@ def test_batches_are_drawn_from_real_and_seeded_fields():
     assert {pool.kind for pool in crops.pools} == {"real", "seeded", "crowded"}
     assert crops(rng, 24)[0].shape == (24, 64, 64, 3)
     assert any(len(tile.boxes) for tile in ThickTiles(scenes, "infected", Design("", ""))(rng, 8))
+
+
+def test_the_detectors_false_alarms_are_drawn_as_specks_and_its_parasites_are_not():
+    scene, _ = seeded(crowd_scene)
+    crops, dirt = ThickCrops([scene]), np.array([[-90.0, -90, -10, -10]])
+    boxes = np.vstack([scene.boxes[scene.where("infected", "white_cell")], dirt])
+    crops.add_false_alarms([(scene, Detections(boxes, np.full(len(boxes), 0.5)))])
+    (specks,) = (pool for pool in crops.pools if pool.label == "artefact")
+    assert len(specks.places) == len(crops.debris.places) + 1
+    assert specks.places[-1].tolist() == [-50, -50, 104]
+    assert (specks.weights[-1], specks.weights.sum()) == pytest.approx((FALSE_ALARM_SHARE, 1))

@@ -1,0 +1,22 @@
+"""Specks are likelier to be parasites in a field that has far more of them than usual."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diagnosis.vision.thick_objects import raise_in_crowds
+
+
+@pytest.mark.parametrize(("likely", "expected"), [(0, 0.1), (40, 0.1), (120, 0.25), (1000, 8 / 17)])
+def test_a_faint_specks_odds_grow_with_the_likely_ones_round_it(likely, expected):
+    scores = np.array([0.1] * 500 + [0.5] * likely)
+    assert raise_in_crowds(scores)[0] == pytest.approx(expected)
+
+
+@given(st.integers(0, 1500))
+def test_no_score_falls_and_none_overtakes_another(count):
+    scores = np.sort(np.random.default_rng(count).uniform(0.04, 1, count))
+    raised = raise_in_crowds(scores)
+    assert ((scores <= raised) & (raised <= 1)).all()
+    assert (np.diff(raised) >= 0).all()
