@@ -21,7 +21,7 @@ MOST_CROWDING = 8
 # Of the geometric mean of the detector's and the classifier's belief in a white cell. From
 # the first it is counted, which gives validation fields as many as they have. From the second it
 # is only shown.
-COUNTED_BELIEF, SHOWN_BELIEF = 0.7, 0.45
+COUNTED_BELIEF, SHOWN_BELIEF = 0.6, 0.4
 
 
 @dataclass(frozen=True)
