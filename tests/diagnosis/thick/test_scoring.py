@@ -88,8 +88,6 @@ def test_an_unsure_white_cell_is_shown_and_not_counted():
     white = Detections(boxes, np.array([0.3, 0.9, 0.1]))
     field = SimpleNamespace(pixels=np.full((96, 320, 3), WHITE, np.uint8), cells=white)
     certain = np.eye(len(CLASSES))[CLASSES.index("white_cell")]
-    found = find_thick_objects(
-        field, lambda pixels: np.zeros((1, 5, 1)), 48, lambda crops: np.tile(certain, (3, 1))
-    )
+    found = find_thick_objects(field, lambda: white[:0], lambda crops: np.tile(certain, (3, 1)))
     assert (found.white_cells, found.possible_white_cells) == (1, 1)
     assert found.boxes[:, 0].tolist() == [120, 20]
