@@ -4,7 +4,6 @@ The tables are read at one moment. A file is stored before its row and never cha
 that those rows name can be copied at leisure, and only those that the folder does not have yet.
 """
 
-import errno
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -112,7 +111,7 @@ def _encrypt_earlier(folder: Folder, key: Key) -> None:
 
 def _keep_reserve(path: Path) -> None:
     if shares_disk(path) and shutil.disk_usage(path).free < RESERVE:
-        raise OSError(errno.ENOSPC, "The disk is nearly full, and the server needs it")
+        raise OSError("The disk is nearly full, and the server needs it")
 
 
 def _save(folder: Folder, key: Key | None, *, with_files: bool) -> Saved:
