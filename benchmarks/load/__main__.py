@@ -4,7 +4,9 @@
     python -m benchmarks.load phones|workers|slide PHOTOS [--set-up servers]
     python -m benchmarks.load memory PHOTOS [--count 5000]
 
-PHOTOS is a folder of JPEG photos.
+PHOTOS is a folder of JPEG photos. `slide` times one slide, `phones` has 50 phones send at once, and
+`workers` compares two workers with one. `backlog` shows how long a site waits behind another site's
+archive, and `memory` follows each process over many photos.
 """
 
 import argparse
@@ -16,7 +18,11 @@ from benchmarks.harness.rig import SET_UPS, rigged
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.load")
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.load",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("what", choices=["phones", "backlog", "workers", "slide", "memory"])
     parser.add_argument("photos", type=Path, nargs="?")
     parser.add_argument("--set-up", choices=SET_UPS, default="embedded")
