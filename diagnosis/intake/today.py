@@ -47,7 +47,7 @@ def work(site: Site, user: User) -> Work:
         signed.visible_to(user).filter(urgent=True).exclude(FROM_PAPER).order_by("-signed_at")
     )
     received = Slide.objects.filter(site=site, created_at__gte=midnight).clinical()
-    due = [reminder for reminder in reminders.pending(site, user) if reminder.is_due]
+    due = sorted(reminders.due(site, user), key=lambda repeat: not repeat.is_follow_up)
     return Work(
         received=received.exclude(result__outcome__in=RAPID_OUTCOMES).count(),
         signed=signed.exclude(outcome__in=RAPID_OUTCOMES).count(),
@@ -60,5 +60,5 @@ def work(site: Site, user: User) -> Work:
             urgent_results.select_related("slide__patient__identity")[:MOST_LISTED]
         ),
         due_count=len(due),
-        due=sorted(due, key=lambda reminder: not reminder.is_follow_up)[:MOST_LISTED],
+        due=reminders.with_slides(due[:MOST_LISTED]),
     )

@@ -41,6 +41,21 @@ class Reminder:
 
 def pending(site: Site, user: User, patient: Patient | None = None) -> list[Reminder]:
     """The site's open reminders, or one patient's, the earliest first. Two queries."""
+    return with_slides(_repeats(site, user, patient))
+
+
+def due(site: Site, user: User) -> list[series.Repeat]:
+    """The repeats that are due by now, the earliest first. It reads no whole slide."""
+    now = timezone.now()
+    return [repeat for repeat in _repeats(site, user) if repeat.due_at <= now]
+
+
+def with_slides(repeats: list[series.Repeat]) -> list[Reminder]:
+    found = Slide.objects.select_related("patient__identity").in_bulk([r.slide_id for r in repeats])
+    return [Reminder(found[r.slide_id], r.due_at, r.number, r.is_follow_up) for r in repeats]
+
+
+def _repeats(site: Site, user: User, patient: Patient | None = None) -> list[series.Repeat]:
     now, interval = timezone.now(), timedelta(hours=site.repeat_smear_hours)
     slides = Slide.objects.restrict(user).clinical().filter(site=site)
     slides = slides.filter(patient__identity__isnull=False)
@@ -53,11 +68,7 @@ def pending(site: Site, user: User, patient: Patient | None = None) -> list[Remi
         slides = slides.filter(patient__in=recent.filter(calls_for_more).values("patient"))
     smears = _smears(slides, user, site)
     repeats = [r for own in smears.values() if (r := series.next_repeat(own, interval, now))]
-    found = Slide.objects.select_related("patient__identity").in_bulk([r.slide_id for r in repeats])
-    return [
-        Reminder(found[repeat.slide_id], repeat.due_at, repeat.number, repeat.is_follow_up)
-        for repeat in sorted(repeats, key=lambda repeat: (repeat.due_at, repeat.slide_id))
-    ]
+    return sorted(repeats, key=lambda repeat: (repeat.due_at, repeat.slide_id))
 
 
 @transaction.atomic

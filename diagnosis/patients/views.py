@@ -128,7 +128,7 @@ def repeat_list(request: SiteRequest, site: Site) -> HttpResponse:
 @require_safe
 def repeat_notice(request: SiteRequest, site: Site) -> HttpResponse:
     """A fragment for other pages, empty while no repeat is due."""
-    due = sum(reminder.is_due for reminder in reminders.pending(site, request.user))
+    due = len(reminders.due(site, request.user))
     return render(request, "patients/repeat_notice.html", {"site": site, "due": due})
 
 

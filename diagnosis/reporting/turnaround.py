@@ -1,7 +1,9 @@
 """The time from a slide's registration to its first signed result."""
 
-from statistics import median
 from typing import TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Turnaround(TypedDict):
@@ -9,11 +11,12 @@ class Turnaround(TypedDict):
     p90_minutes: float | None
 
 
-def summarise(minutes: list[float]) -> Turnaround:
+def summarise(minutes: ArrayLike) -> Turnaround:
     """The median, and the 90th centile by nearest rank."""
-    if not minutes:
+    ranked = np.sort(minutes)
+    if not (count := len(ranked)):
         return Turnaround(median_minutes=None, p90_minutes=None)
-    ranked = sorted(minutes)
+    median = (ranked[(count - 1) // 2] + ranked[count // 2]) / 2
     return Turnaround(
-        median_minutes=median(ranked), p90_minutes=ranked[(9 * len(ranked) - 1) // 10]
+        median_minutes=float(median), p90_minutes=float(ranked[(9 * count - 1) // 10])
     )

@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 from datetime import date
 
+import numpy as np
 from django.db.models import Count, Min, Q, QuerySet
+from numpy.typing import ArrayLike
 
 from diagnosis.films import RAPID_OUTCOMES
 from diagnosis.models import Result, Slide
@@ -29,15 +31,16 @@ def measure(
     )
     today = period.today
     steps: list[Step] = []
-    all_minutes: list[float] = []
+    all_minutes = []
     for key, step in period.steps().items():
-        minutes = sorted(timed.filter(step.holds("signed_at")))
-        all_minutes += minutes
+        minutes = np.fromiter(timed.filter(step.holds("signed_at")).iterator(10_000), float)
+        all_minutes.append(minutes)
         waiting += counts[key]["received"] - counts[key]["slides"]
         figures = _figures(counts[key], minutes, waiting if step.start <= today else None)
         steps.append({"start": step.start, "end": step.end, **figures})
     total: Counter[str] = sum(counts.values(), Counter())
-    return _figures(total, all_minutes, waiting if period.start <= today else None), steps
+    backlog = waiting if period.start <= today else None
+    return _figures(total, np.concatenate(all_minutes), backlog), steps
 
 
 def received_by_day(site: Site, period: Period) -> dict[date, int]:
@@ -54,7 +57,8 @@ def species(groups: list[SlideGroup]) -> dict[str, int]:
 
 def waiting_now(site: Site) -> Waiting:
     unsigned = Q(result=None)
-    queue = Slide.objects.filter(site=site).in_queue()
+    # By their ids, or SQLite would go through all the site's slides.
+    queue = Slide.objects.filter(pk__in=Slide.objects.filter(site=site).in_queue().values("pk"))
     found = queue.aggregate(
         unsigned=Count("pk", filter=unsigned),
         oldest=Min("created_at", filter=unsigned),
@@ -86,7 +90,7 @@ def _counts(
     return counts
 
 
-def _figures(counts: Counter[str], minutes: list[float], backlog: int | None) -> Throughput:
+def _figures(counts: Counter[str], minutes: ArrayLike, backlog: int | None) -> Throughput:
     return Throughput(
         received=counts["received"],
         signed=counts["slides"],
