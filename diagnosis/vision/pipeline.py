@@ -55,7 +55,7 @@ from diagnosis.vision.runtime import Graphs, load_graphs
 from diagnosis.vision.stained_objects import find_stained_objects
 from diagnosis.vision.suggestions import best_guesses
 from diagnosis.vision.thick_field import find_white_cells
-from diagnosis.vision.thick_objects import CANDIDATE_SCORE, find_thick_objects
+from diagnosis.vision.thick_objects import CANDIDATE_SCORE, find_thick_objects, raise_in_crowds
 from diagnosis.vision.thick_quality import (
     NOT_THICK_FILM,
     NOTHING_STAINED,
@@ -236,9 +236,11 @@ class Analyser:
         crops = cut_cells(field.pixels, boxes, extents)
         probabilities, _, features = self._classify(crops, np.ones(len(boxes), bool))
         after_white = np.arange(len(boxes)) - found.white_cells
+        scores, specks = found.scores.copy(), after_white >= found.possible_white_cells
+        scores[specks] = raise_in_crowds(scores[specks], probabilities[specks])
         return Observation(
             boxes=field.to_image(boxes),
-            detector_scores=found.scores,
+            detector_scores=scores,
             probabilities=probabilities,
             # In the thick films that the models saw, species and stage go with the slide.
             guesses=np.full(len(boxes), "", object),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diagnosis.vision.analysis import CLASSES, WHITE_CELL
+from diagnosis.vision.analysis import CLASSES, INFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, contain, suppress
 from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
@@ -15,8 +15,10 @@ from diagnosis.vision.detection import Detections, FlatField
 # The detector has most say in a thick film, so a speck that scores less is hardly ever shown.
 CANDIDATE_SCORE = 0.04
 SAME_PARASITE_OVERLAP = 0.3
-# The models learnt on fields with at most about this many specks of at least this score.
-USUAL_SPECKS, LIKELY_SCORE = 40, 0.2
+# A speck is a likely parasite from this detector score and this chance by the classifier.
+LIKELY_SCORE, LIKELY_CHANCE = 0.2, 0.5
+# The models learnt on fields with at most about this many of those.
+USUAL_PARASITES = 30
 MOST_CROWDING = 8
 # Of the geometric mean of the detector's and the classifier's belief in a white cell. From
 # the first it is counted, which gives validation fields as many as they have. From the second it
@@ -52,16 +54,16 @@ def find_thick_objects(
     scores = (within * specks.scores).max(1, initial=LEAST_DETECTOR_SCORE)
     free = specks[within.sum(0) == 0]
     boxes = np.vstack([white.boxes, free.boxes])
-    scores = np.concatenate([scores, raise_in_crowds(free.scores)])
-    return ThickObjects(boxes, scores, counted, shown - counted)
+    return ThickObjects(boxes, np.concatenate([scores, free.scores]), counted, shown - counted)
 
 
-def raise_in_crowds(scores: Array) -> Array:
-    """Correct for the prior: among many times the usual specks, each has that many times the odds.
+def raise_in_crowds(scores: Array, probabilities: Array) -> Array:
+    """Correct for the prior: among n times the usual parasites, a speck has n times the odds.
 
-    Dirt does not grow with the infection, so the surplus is parasites. No score is ever lowered.
+    Dirt can give the detector as many specks, so the classifier must agree. No score is lowered.
     """
-    crowding = np.clip((scores >= LIKELY_SCORE).sum() / USUAL_SPECKS, 1, MOST_CROWDING)
+    likely = (scores >= LIKELY_SCORE) & (probabilities[:, CLASSES.index(INFECTED)] >= LIKELY_CHANCE)
+    crowding = np.clip(likely.sum() / USUAL_PARASITES, 1, MOST_CROWDING)
     return np.asarray(scores * crowding / (1 + scores * (crowding - 1)))
 
 
