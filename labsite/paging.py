@@ -19,7 +19,7 @@ class IdsFirst(Paginator):
         super().__init__(self.ids, per_page)
 
     @cached_property
-    def count(self) -> int:  # type: ignore[override]
+    def count(self) -> int:
         return len(self.first_ids) if len(self.first_ids) < FEW else self.ids.count()
 
     def page(self, number: int | str) -> Page[Any]:

@@ -213,10 +213,10 @@ class Fields(ReadOnlyModelViewSet):
         fields, hidden = Field.objects.restrict(user), cross_checking(user, "slide__")
         if not self.detail:
             return fields.exclude(hidden)
-        fields = fields.annotate(cross_checking=ExpressionWrapper(hidden, BooleanField()))
-        return self._with_relations(fields)
+        is_hidden = ExpressionWrapper(hidden, BooleanField())
+        return self._with_relations(fields).annotate(cross_checking=is_hidden)
 
-    def paginate_queryset(self, queryset: Any) -> list[Field]:
+    def paginate_queryset(self, queryset: Any) -> list[Any]:
         """Ids first: with the joins, SQLite would sort all the fields to find the newest."""
         ids = [each["id"] for each in super().paginate_queryset(queryset.values("id")) or []]
         page = self._with_relations(Field.objects.filter(pk__in=ids))

@@ -73,7 +73,7 @@ def count(site: Site, period: Period, bands: Collection[age_bands.Band]) -> Coun
 def _histories(site: Site, period: Period) -> Iterator[list[tuple[illness.Test, Any]]]:
     """For each patient with a result in the period, all their signed tests, the oldest first."""
     patients = summaries.within(site, period).values("slide__patient")
-    joined = {
+    joined: dict[str, Any] = {
         "patient": F("slide__patient"),
         "received_at": F("slide__created_at"),
         "is_in_period": ExpressionWrapper(period.holds("signed_at"), BooleanField()),

@@ -81,7 +81,7 @@ def grouped(site: Site, period: Period) -> list[SlideGroup]:
         "photos": Sum("photos"),
         **{flag: Count("site", filter=Q(**{flag: True})) for flag in flags},
     }
-    groups = of_slides(site).values_list("outcome", "species")
+    groups: QuerySet[SlideSummary, Any] = of_slides(site).values_list("outcome", "species")
     groups = groups.annotate(**{f"n_{name}": sums[name] for name in sums})
     return [
         SlideGroup(key, outcome, species, Counter(dict(zip(sums, values, strict=True))))

@@ -90,7 +90,7 @@ def build(user: User, day: date) -> DistrictTable:
     counts = _counts(signed, Comparison.objects.filter(_in_month(sites, day, "at")))
     for pk, (backlog, _oldest) in waiting.items():
         counts[pk]["backlog"] = backlog
-    minutes = defaultdict(list)
+    minutes: dict[int, list[Any]] = defaultdict(list)
     timed = signed.filter(minutes__isnull=False).exclude(outcome__in=RAPID_OUTCOMES)
     for pk, each in timed.values_list("site", "minutes"):
         minutes[pk].append(each)
