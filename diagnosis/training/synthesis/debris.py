@@ -63,7 +63,7 @@ def _fibre(rng: np.random.Generator) -> Array:
 
 def draw_rod(rng: np.random.Generator) -> Pixels:
     """A crystal of stain or a bacterium: one or two short strokes, with no dot and no loop."""
-    density = np.zeros((CELL, CELL), np.float32)
+    density: Array = np.zeros((CELL, CELL), np.float32)
     start, width = np.full(2, CELL / 2), int(rng.integers(1, 3))
     for _ in range(rng.choice((1, 1, 2))):
         reach = heading(rng, rng.uniform(3.5, 8))

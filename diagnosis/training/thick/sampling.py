@@ -177,8 +177,8 @@ def _places(boxes: Boxes) -> Array:
 def _unlabelled(scene: Scene, found: Detections) -> Detections:
     known = scene.boxes[scene.labels != ARTEFACT]
     found = found[suppress(found.boxes, found.scores, SAME_PARASITE_OVERLAP)]
-    inside = contain(known + (-3, -3, 3, 3), centres(found.boxes)).any(0)
-    return found[~inside & ~contain(found.boxes, centres(known)).any(1)]
+    inside = contain(known + (-3, -3, 3, 3), centres(found.boxes))
+    return found[np.flatnonzero(~(inside.T | contain(found.boxes, centres(known))).any(1))]
 
 
 def _vary(rng: np.random.Generator, pixels: Pixels, blur: float = 1.0) -> Pixels:
