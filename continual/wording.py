@@ -62,7 +62,8 @@ def adapter_evidence(adapter: SiteAdapter) -> str:
     text = _(
         "It was tried on %(patients)d patients, each time without learning from that patient. "
         "It suggested %(found)d of %(parasites)d confirmed parasites, and %(alarms)d other cells. "
-        "Without this learning, the model suggests %(found_alone)d, and %(alarms_alone)d."
+        "Without this learning, the model suggests %(found_alone)d of those parasites, and "
+        "%(alarms_alone)d other cells."
     ) % {
         "patients": counts.get("patients") or len(adapter.patients),
         "found": adapted["found"],

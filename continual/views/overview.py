@@ -78,6 +78,7 @@ def details(request: SiteRequest, site: Site) -> HttpResponse:
             (each, restorable.allows(each) and each.serving != live.serving) for each in history
         ],
         "obstacle": runs.obstacle(site),
+        "is_running": runs.in_progress().filter(site=site).exists(),
         "page": Paginator(
             Run.objects.filter(site=site, parent__film=film).select_related("site", "candidate"), 10
         ).get_page(request.GET.get("page")),

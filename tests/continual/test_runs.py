@@ -131,3 +131,12 @@ def test_a_run_is_due_at_the_sites_own_time(site, reviewer, schedule, now, due):
     sites.checked(site, reviewer)
     Reading.objects.update(kind="import", finished_at=local("2026-03-04T15:00"))
     assert runs.is_due(site, local(now)) == due
+
+
+def test_retraining_is_not_offered_while_the_sites_run_is_in_progress(
+    site, admin, admin_client, few_fields_suffice
+):
+    sites.checked(site, admin)
+    assert "Retrain now" in admin_client.get("/sites/kisumu/learning/details/").text
+    runs.start(site, admin)
+    assert "Retrain now" not in admin_client.get("/sites/kisumu/learning/details/").text
