@@ -145,7 +145,7 @@ def as_served(sample: CellSample, live: Serving, trained: Collection[int]) -> Ar
     repeated = fit(sample.only(known), threshold, trained)
     # Where the adapter cannot be fitted again, its own scores stand, which only favours it.
     if repeated.adapter:
-        margins[sample.rows_of(known)] = repeated.held_out
+        margins[sample.rows_of(known)] = repeated.held_out - live.adapter.evidence.get("rise", 0)
     return margins
 
 
@@ -163,6 +163,7 @@ def save(site: Site, bundle: BundleVersion, sample: CellSample, found: "Fit") ->
             "decisions": sample.decisions,
             "checksum": sample.checksum,
             "patients": len(found.holdout),
+            "rise": found.rise,
             "in_batch": judged.in_batch,
             "is_estimated": judged.is_estimated,
             "alone": asdict(judged.calls(judged.margins)),

@@ -37,6 +37,10 @@ def compare(
     trained_before = lineage.trained_patients(live.bundle)
     holdout = new.totals.keys() - {*trained, *trained_before}
     active = gate.Side(old, adapters.as_served(old, live, trained_before)).only(holdout)
+    if fit.adapter:
+        # An adapter spends its whole allowance of false alarms, which alone can fail a good bundle.
+        fitted = gate.Side(new, fit.held_out).only(holdout)
+        fit = fit.stricter(gate.threshold_rise(active, fitted, tolerance))
     offered = gate.Side(new, fit.held_out if fit.adapter else new.margins).only(holdout)
     gate_result = {
         "site": site.pk,

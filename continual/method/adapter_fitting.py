@@ -54,6 +54,12 @@ class Fit:
     adapter: Adapter | None = None
     # The patients that it was judged on.
     holdout: Collection[int] = ()
+    # In log-odds, how far the gate has raised the threshold that the fit chose.
+    rise: float = 0
+
+    def stricter(self, rise: float) -> "Fit":
+        adapter = self.adapter and replace(self.adapter, bias=self.adapter.bias - rise)
+        return replace(self, held_out=self.held_out - rise, adapter=adapter, rise=rise)
 
 
 def fit(sample: CellSample, threshold_log_odds: float, trained: Collection[int] = ()) -> Fit:

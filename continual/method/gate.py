@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from continual.method.confusion import ConfusionCounts
-from continual.method.samples import CellSample, beyond_chance
+from continual.method.samples import CellSample, beyond_chance, threshold_allowing
 from diagnosis.vision.arrays import Array
 
 # Of the site's parasites, the most that are kept from training to judge by.
@@ -152,6 +152,23 @@ def judge(active: Side, candidate: Side, tolerance: Tolerance) -> GateOutcome:
     return GateOutcome.MAY_BE_CHANCE if finds_more or is_quieter else GateOutcome.NO_BETTER
 
 
+def threshold_rise(active: Side, candidate: Side, tolerance: Tolerance) -> float:
+    """Give how far the candidate's threshold must rise for its false alarms to be tolerated."""
+    most = _most_false_alarms(active, tolerance)
+    if candidate.confusion.false_alarms <= most:
+        return 0.0
+    others = ~candidate.sample.is_parasite
+    return threshold_allowing(candidate.served[others], candidate.sample.weights[others], most)
+
+
+def _most_false_alarms(active: Side, tolerance: Tolerance) -> int:
+    """Allow the tolerated rise, and one standard error of the difference more."""
+    old, rise = active.confusion.false_alarms, tolerance.false_alarms * active.sample.red_cells
+    # The root of: new - old - error = rise, where error² = new + old.
+    error = (1 + math.sqrt(1 + 4 * (2 * old + rise))) / 2
+    return math.floor(old + rise + error)
+
+
 def _gain(active: Side, candidate: Side) -> Gain:
     """Pool the patients' differences as a random-effects meta-analysis pools studies."""
     rows = []
@@ -179,13 +196,12 @@ def _clears_more(active: Side, candidate: Side) -> bool:
 
 
 def _harm(active: Side, candidate: Side, tolerance: Tolerance) -> GateOutcome | None:
-    """Name the first tolerance that is broken. False alarms are allowed one standard error more."""
+    """Name the first tolerance that is broken."""
     old, new = active.confusion, candidate.confusion
     fall = (old.sensitivity.value or 0) - (new.sensitivity.value or 0)
     if fall > tolerance.sensitivity + 1e-9:
         return GateOutcome.MISSES_MORE
-    alarms = new.false_alarms - old.false_alarms - math.sqrt(new.false_alarms + old.false_alarms)
-    if alarms > tolerance.false_alarms * active.sample.red_cells:
+    if new.false_alarms > _most_false_alarms(active, tolerance):
         return GateOutcome.MORE_FALSE_ALARMS
     allowed = max(tolerance.count * max(active.sample.counted, 1), COUNT_SLACK)
     miscounted = abs(candidate.sample.counted - active.sample.counted)

@@ -63,6 +63,15 @@ def test_a_refit_must_gain_on_the_adapter_in_use_and_not_lose_on_newer_patients(
     assert adapter_fitting.improves_on(cells, found, served, [3]) == expected
 
 
+def test_a_stricter_fit_serves_as_strictly_as_it_is_judged():
+    cells = sample()
+    found = fit(cells)
+    stricter = found.stricter(1.5)
+    served = (cells.adapted(each.adapter, THRESHOLD) for each in (found, stricter))
+    assert np.subtract(*served) == pytest.approx(found.held_out - stricter.held_out, abs=1e-4)
+    assert found.held_out - stricter.held_out == pytest.approx(1.5)
+
+
 def test_what_holds_only_within_a_patient_is_not_taken_for_a_gain():
     """Each patient's parasites stand out in features of their own, which a fit can memorise."""
     cells = sample(signal=0)

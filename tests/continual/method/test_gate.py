@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 
 from benchmarks.learning import gate as simulation
-from continual.method.gate import GateOutcome, Side, Tolerance, choose_holdout, judge
+from continual.method.gate import (
+    GateOutcome,
+    Side,
+    Tolerance,
+    choose_holdout,
+    judge,
+    threshold_rise,
+)
 from continual.method.samples import PatientTotals
 from tests.continual.method.samples import sample
 
@@ -38,6 +45,15 @@ def side(found, false_alarms=2, patients=5, shift=0.0, red_cells=1000):
 )
 def test_a_candidate_must_do_no_harm_and_gain_beyond_chance(active, candidate, outcome):
     assert judge(active, candidate, Tolerance()) == outcome
+
+
+def test_a_better_model_passes_once_its_threshold_is_raised_to_the_tolerated_false_alarms():
+    active, eager = side(7), side(10, 6)
+    assert threshold_rise(active, side(10), Tolerance()) == 0
+    stricter = replace(eager, served=eager.served - threshold_rise(active, eager, Tolerance()))
+    # 10 in use, 10 tolerated, and a standard error of 6.
+    assert stricter.confusion.false_alarms == 26
+    assert judge(active, stricter, Tolerance()) == GateOutcome.HELPED
 
 
 def test_a_gain_in_one_patient_alone_proves_nothing():
