@@ -1,3 +1,3 @@
 """The Django project, and what every app shares: sites, people, access, audit, page frame."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
