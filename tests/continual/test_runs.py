@@ -1,6 +1,8 @@
 from datetime import datetime, timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError
 from django.forms import model_to_dict
@@ -140,3 +142,10 @@ def test_retraining_is_not_offered_while_the_sites_run_is_in_progress(
     assert "Retrain now" in admin_client.get("/sites/kisumu/learning/details/").text
     runs.start(site, admin)
     assert "Retrain now" not in admin_client.get("/sites/kisumu/learning/details/").text
+
+
+@pytest.mark.parametrize(("stored", "expected"), [((1, 1e-4), (0.1, 3e-4)), ((2, 1e-4), (2, 1e-4))])
+def test_an_upgrade_changes_how_runs_train_only_where_no_admin_chose(db, stored, expected):
+    NetworkPolicy.objects.create(pk=1, retention=stored[0], learning_rate=stored[1])
+    import_module("continual.migrations.0006_faster_retraining").adopt_defaults(apps, None)
+    assert NetworkPolicy.objects.values_list("retention", "learning_rate").get() == expected
