@@ -9,6 +9,18 @@ from diagnosis.models import Outcome, Reading, Result, Slide
 from labsite.access import SiteScoped
 from labsite.models import User
 
+# The columns by which reports group comparisons.
+COMPARISON_GROUP = (
+    "kind",
+    "first_reader",
+    "other_reader",
+    "first_outcome",
+    "other_outcome",
+    "same_species",
+    "close_count",
+    "agrees",
+)
+
 
 class Comparison(SiteScoped):
     """Two independent readings of one slide, compared when the later one was signed."""
@@ -37,11 +49,7 @@ class Comparison(SiteScoped):
         indexes = [
             # In the order by which reports group them, so that a year's need no sorting.
             models.Index(
-                fields=[
-                    *("site", "kind", "first_reader", "other_reader", "first_outcome"),
-                    *("other_outcome", "same_species", "close_count", "agrees", "at", "slide"),
-                ],
-                name="comparison_by_group",
+                fields=["site", *COMPARISON_GROUP, "at", "slide"], name="comparison_by_group"
             )
         ]
 

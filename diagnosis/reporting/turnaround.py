@@ -16,7 +16,5 @@ def summarise(minutes: ArrayLike) -> Turnaround:
     ranked = np.sort(minutes)
     if not (count := len(ranked)):
         return Turnaround(median_minutes=None, p90_minutes=None)
-    median = (ranked[(count - 1) // 2] + ranked[count // 2]) / 2
-    return Turnaround(
-        median_minutes=float(median), p90_minutes=float(ranked[(9 * count - 1) // 10])
-    )
+    p90 = ranked[(9 * count - 1) // 10]
+    return Turnaround(median_minutes=float(np.median(ranked)), p90_minutes=float(p90))

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count
 
 from diagnosis.models import Slide
-from diagnosis.quality.models import Comparison
+from diagnosis.quality.models import COMPARISON_GROUP, Comparison
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.shares import share
 from diagnosis.reporting.site_report.figures import (
@@ -24,17 +24,7 @@ def reader_against_reader(site: Site, period: Period) -> ReaderAgainstReader:
     cancelled = Slide.objects.filter(site=site, state__in=Slide.CANCELLED)
     compared = Comparison.objects.filter(period.holds("at"), site=site).exclude(slide__in=cancelled)
     groups: list[Group] = [
-        dict(group)
-        for group in compared.values(
-            "kind",
-            "first_reader",
-            "other_reader",
-            "first_outcome",
-            "other_outcome",
-            "same_species",
-            "close_count",
-            "agrees",
-        ).annotate(slides=Count("pk"))
+        dict(group) for group in compared.values(*COMPARISON_GROUP).annotate(slides=Count("pk"))
     ]
     by_pair = defaultdict(list)
     for group in groups:

@@ -121,12 +121,13 @@ class ThickCrops(CropSampler):
         scores = np.hstack([each.scores for _, each in wrong]).clip(max=MOST_FALSE_ALARM_SCORE)
         weights = balance([scene.source for scene in owners]) * scores
         share, specks = FALSE_ALARM_SHARE, self.debris
-        self.pools[[pool is specks for pool in self.pools].index(True)] = replace(
+        mixed = replace(
             specks,
             rasters=specks.rasters + [scene.pixels for scene in owners],
             places=np.vstack([specks.places, _places(boxes)]),
             weights=np.hstack([specks.weights * (1 - share), weights * share / weights.sum()]),
         )
+        self.pools = [mixed if pool is specks else pool for pool in self.pools]
 
     def __call__(self, rng: np.random.Generator, count: int) -> tuple[Pixels, Array]:
         shares = np.array([CROP_SHARES[pool.kind, pool.label] for pool in self.pools])

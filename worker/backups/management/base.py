@@ -1,4 +1,5 @@
 import sqlite3
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,11 @@ class MaintenanceCommand(BaseCommand):
             if (source := tables.Source()).origin():
                 return source
         raise CommandError(f"The database {place} holds no site. Is SMEARLAB_HOME right?")
+
+    def add_backup_argument(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "path", type=Path, metavar="BACKUP", help="a backup, or a folder of them for its newest"
+        )
 
     def print_recovery_sheet(self, key: Key) -> None:
         self.stdout.write(

@@ -13,11 +13,10 @@ class Command(MaintenanceCommand):
     after_failure = "The copy is not finished. Put that right, and run this again."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add = parser.add_argument
-        add(
-            "path", type=Path, metavar="BACKUP", help="a backup, or a folder of them for its newest"
+        self.add_backup_argument(parser)
+        parser.add_argument(
+            "copy", type=Path, metavar="FOLDER", help="a new folder on the server's own disk"
         )
-        add("copy", type=Path, metavar="FOLDER", help="a new folder on the server's own disk")
 
     def run(self, options: dict[str, Any]) -> None:
         folder, snapshots = layout.find(options["path"])

@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
@@ -13,11 +12,10 @@ class Command(MaintenanceCommand):
     after_failure = "The restore did not finish. Put that right, and run it again."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add = parser.add_argument
-        add(
-            "path", type=Path, metavar="BACKUP", help="a backup, or a folder of them for its newest"
+        self.add_backup_argument(parser)
+        parser.add_argument(
+            "--replace", action="store_true", help="give up the data that the home has now"
         )
-        add("--replace", action="store_true", help="give up the data that the home has now")
 
     def run(self, options: dict[str, Any]) -> None:
         folder, snapshots = layout.find(options["path"])
