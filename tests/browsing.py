@@ -11,6 +11,7 @@ from benchmarks.harness.browser import NO_BACKGROUND_NETWORKING
 from benchmarks.harness.installation import PLAIN_HOST
 
 PLAIN_HOST_IS_LOCAL = [f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1", "--no-proxy-server"]
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
 # Many waits are for a real worker, on cores that other tests share.
 expect.set_options(timeout=120_000)
@@ -41,8 +42,12 @@ def new_page(browser):
         if "Content Security Policy" in message.text:
             faults.append(message.text)
 
-    def open_page(**context_options):
-        page = browser.new_context(**{"locale": "en-GB", **context_options}).new_page()
+    def open_page(**options):
+        # A request can slip past a route if a service worker takes over the page, or if Chromium
+        # begins to intercept only then. So there is no worker, and it intercepts from the start.
+        context = browser.new_context(**{"locale": "en-GB", "service_workers": "block", **options})
+        context.route("about:nothing", lambda route: route.continue_())
+        page = context.new_page()
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", note)
@@ -59,7 +64,7 @@ def page(new_page):
 
 @pytest.fixture
 def phone(new_page):
-    return new_page(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
+    return new_page(**PHONE)
 
 
 @pytest.fixture

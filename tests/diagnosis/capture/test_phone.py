@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from benchmarks.harness.installation import PLAIN_HOST
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
+from tests.browsing import PHONE
 from tests.diagnosis import lab
 from tests.diagnosis.api.remote import Remote
 
@@ -69,14 +70,6 @@ def set_network(phone, *, up):
 
 
 def test_twenty_photos_over_plain_http_survive_a_cut_and_a_reload(server, api, phone):
-    api.post("slides", site=SITE, patient="P-20", code="S-20")
-    origin = server.url.replace("localhost", PLAIN_HOST)
-    pair(phone, server, "achieng", origin)
-    missing = "[crypto.randomUUID, crypto.subtle, navigator.serviceWorker].every((x) => !x)"
-    assert phone.evaluate(f"!isSecureContext && {missing}")
-    start(phone, "S-20")
-    expect(phone.locator("#scan-status")).to_contain_text("needs an address that starts with https")
-
     # The eighth photo arrives, but its answer is lost, and from then on nothing gets through.
     network, answers = phone.context.new_cdp_session(phone), itertools.count(1)
 
@@ -92,6 +85,15 @@ def test_twenty_photos_over_plain_http_survive_a_cut_and_a_reload(server, api, p
     network.send("Network.enable")
     uploads = {"urlPattern": "*/api/v1/fields/", "requestStage": "Response"}
     network.send("Fetch.enable", {"patterns": [uploads]})
+
+    api.post("slides", site=SITE, patient="P-20", code="S-20")
+    origin = server.url.replace("localhost", PLAIN_HOST)
+    pair(phone, server, "achieng", origin)
+    missing = "[crypto.randomUUID, crypto.subtle, navigator.serviceWorker].every((x) => !x)"
+    assert phone.evaluate(f"!isSecureContext && {missing}")
+    start(phone, "S-20")
+    expect(phone.locator("#scan-status")).to_contain_text("needs an address that starts with https")
+
     shoot(phone, *(lab.photo() for _ in range(20)))
     expect(phone.locator("#outbox")).to_contain_text("No connection. Pictures to send: 13")
     assert len(api.list("fields", slide="S-20")) == 8
@@ -107,8 +109,9 @@ def test_twenty_photos_over_plain_http_survive_a_cut_and_a_reload(server, api, p
 
 
 def test_it_installs_opens_offline_and_a_wrong_label_makes_no_patient(
-    server, api, phone, assert_accessible
+    server, api, new_page, assert_accessible
 ):
+    phone = new_page(**PHONE, service_workers="allow")
     api.post("patients", site=SITE, code="P-100", name="Ada <b>Okoth</b>")
     api.post("slides", site=SITE, patient="P-100", code="S-100")
     pair(phone, server, "achieng")
@@ -167,7 +170,7 @@ def test_a_photo_is_never_sent_as_someone_else(server, api, phone):
         else:
             route.continue_()
 
-    phone.context.route("**/api/v1/fields/", hotspot)
+    phone.route("**/api/v1/fields/", hotspot)
     with phone.expect_response("**/api/v1/fields/"):
         shoot(phone, lab.photo())
     expect(phone.locator("#outbox")).to_contain_text("Pictures to send: 1")
@@ -203,7 +206,8 @@ def test_codes_are_scanned_and_checked(server, api, page, phone, assert_accessib
     read_label(phone, "s-3")
     expect(phone.locator("#about")).to_have_text("P-3")
     phone.get_by_role("button", name="Next slide").tap()
-    phone.get_by_label("Or find it by its number").press_sequentially("P-4\nS-3\n")
+    phone.get_by_label("Or find it by its number").tap()
+    phone.keyboard.type("P-4\nS-3\n")
     expect(phone.get_by_text("Slide S-3 belongs to another patient")).to_be_visible()
 
     shoot(phone, lab.photo())

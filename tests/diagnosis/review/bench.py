@@ -22,10 +22,8 @@ def saved(page):
 
 
 def cut_off(page):
-    """Fail the page's calls to the API. Chromium lets them through for a moment at first."""
+    """Fail the page's calls to the API."""
     page.route(re.compile("/api/v1/"), lambda route: route.abort())
-    while page.evaluate("fetch('/api/v1/').then(() => true, () => false)"):
-        pass
 
 
 def finish_pages(page, command, press):

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.harness.installation import wait_for
 from diagnosis.models import Result, Slide
 from diagnosis.review import leases
 from diagnosis.vision.synthetic import draw_field
@@ -49,9 +50,10 @@ def test_a_dropped_connection_loses_nothing(page, reading, work_offline):
     expect(page.locator("#save-state")).to_have_text("Not saved: 4")
 
     # Now each save arrives but its answer does not, and then the page is reloaded.
-    page.unroute_all(behavior="wait")
-    with page.expect_event("requestfailed", lambda request: "actions" in request.url):
-        page.route("**/actions/", lambda route: (route.fetch(), route.abort()))
+    arrived = []
+    page.route("**/api/v1/**", lambda route: route.continue_())
+    page.route("**/actions/", lambda route: (arrived.append(route.fetch()), route.abort()))
+    wait_for(lambda: page.wait_for_timeout(50) or arrived, "a save")
     page.on("dialog", lambda dialog: dialog.accept())
     page.reload()
     expect(page.locator(".tile.infected")).to_have_count(2)
