@@ -46,7 +46,9 @@ class Questions:
         self.is_exhaustive = is_exhaustive
         if self.is_sampled:
             scores = np.array([each.score for each in suspects])
-            self.suspects = [suspects[i] for i in sampling.ranking(scores, _keys(suspects))]
+            photos = np.array([each.field_id for each in suspects])
+            order = sampling.ranking(scores, _keys(suspects), photos)
+            self.suspects = [suspects[i] for i in order]
         self.white_cells = [white_cells[i] for i in sampling.lots(_keys(white_cells)).argsort()]
         self.answers = np.array([each.answer for each in self.suspects], int)
 

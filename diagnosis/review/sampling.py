@@ -34,9 +34,18 @@ def lots(keys: Array) -> Array:
     return mixed ^ (mixed >> np.uint64(31))
 
 
-def ranking(scores: Array, keys: Array) -> Array:
-    """Indices, best first. Lots break ties, so that equal scores are not in the photos' order."""
-    return np.lexsort((lots(~keys), -scores))
+def ranking(scores: Array, keys: Array, photos: Array) -> Array:
+    """Indices, best first, but no photo gets much more than its share of the early places.
+
+    Parasites are spread over a film, while dirt comes in patches. By score alone, one dirty photo
+    would fill the first pages, and the parasites behind it would go uncounted.
+    """
+    # Lots break ties, so that equal scores are not in the photos' order.
+    by_score = np.lexsort((lots(~keys), -scores))
+    before = _turns(photos[by_score], np.arange(len(scores)))
+    # The square root is what chance alone adds to a photo's share.
+    earliest = (before - np.sqrt(before)) * len(np.unique(photos))
+    return by_score[np.argsort(np.maximum(np.arange(len(scores)), earliest), kind="stable")]
 
 
 @dataclass(frozen=True)
@@ -52,12 +61,9 @@ class Plan:
     @cached_property
     def random_order(self) -> Array:
         """One cell from each of `PAGE` equal runs of ranks, then another from each, and so on."""
-        size, lot = len(self.keys), lots(self.keys)
-        stratum = np.arange(size) * PAGE // size
-        by_lot = np.lexsort((lot, stratum))
-        turn = np.arange(size) - np.searchsorted(stratum, stratum)
+        stratum = np.arange(len(self.keys)) * PAGE // len(self.keys)
         # A stride through the strata, so that a part of a page is spread evenly too.
-        return by_lot[np.lexsort((stratum * 7 % PAGE, turn))]
+        return np.lexsort((stratum * 7 % PAGE, _turns(stratum, lots(self.keys))))
 
     @cached_property
     def usable(self) -> Array:
@@ -116,9 +122,10 @@ class Plan:
         return 1 + drawn * (others / drawn.sum() if drawn.sum() >= PAGE // 2 else 0)
 
     def _has_run_out(self, drawn: Array, is_many: bool) -> bool:
-        """Whether going best first has brought no parasite for most of a page."""
+        """Whether the last third of the best cells, and most of a page, held no parasite."""
         best = int(np.logical_and.accumulate(drawn).sum())
-        return not is_many and best >= RUN_OUT and not self.is_parasite[best - RUN_OUT : best].any()
+        last = max(RUN_OUT, best // 3)
+        return not is_many and best >= last and not self.is_parasite[best - last : best].any()
 
     def _estimate(self, judged: Array) -> Estimate:
         rest = estimation.among_rest(judged, self.is_parasite)
@@ -128,6 +135,14 @@ class Plan:
         found = np.zeros(len(order), bool)
         found[order] = np.logical_and.accumulate(self.judged[order])
         return found
+
+
+def _turns(groups: Array, places: Array) -> Array:
+    """For each cell, how many of its group have an earlier place."""
+    order = np.lexsort((places, groups))
+    turns = np.empty(len(order), int)
+    turns[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return turns
 
 
 def _is_precise(estimate: Estimate, judged: int) -> bool:

@@ -230,20 +230,37 @@ def test_a_suspect_outside_the_sample_is_no_label_even_in_a_checked_photo(site, 
     assert (names.count("infected"), names.count("unsure")) == (0, 76)
 
 
+def reviewed(scores, photos, parasites, draw):
+    """The plan after a faultless review, where the first scores are the parasites'."""
+    keys = draw.integers(2**40, size=len(scores))
+    order = sampling.ranking(scores, keys, photos)
+    truth, judged = order < parasites, np.zeros(len(scores), bool)
+    while not judged[(plan := sampling.Plan(keys[order], judged, truth & judged)).asked].all():
+        judged = np.isin(np.arange(len(scores)), plan.asked)
+    return plan
+
+
 @pytest.mark.parametrize("parasites", [0, 5, 60, 300, 1500])
 def test_every_review_ends_and_its_estimate_stays_possible(parasites):
     draw = np.random.default_rng(parasites)
     for _ in range(10):
         scores = np.concatenate([draw.beta(5, 2, parasites), draw.beta(2, 5, 400)])
-        keys = draw.integers(2**40, size=len(scores))
-        order = sampling.ranking(scores, keys)
-        truth, judged = order < parasites, np.zeros(len(scores), bool)
-        while not judged[(plan := sampling.Plan(keys[order], judged, truth & judged)).asked].all():
-            judged = np.isin(np.arange(len(scores)), plan.asked)
+        plan = reviewed(scores, draw.integers(40, size=len(scores)), parasites, draw)
         assert len(set(plan.asked)) == len(plan.asked) <= 10 * sampling.PAGE
         assert sorted(plan.asked + plan.reserve) == list(range(len(scores)))
-        confirmed = (truth & judged).sum()
-        assert confirmed <= plan.estimate.value <= (confirmed and confirmed + (~judged).sum())
+        confirmed = plan.is_parasite.sum()
+        assert confirmed <= plan.estimate.value <= (confirmed and confirmed + (~plan.judged).sum())
+
+
+def test_a_dirty_photo_hides_no_parasites_of_the_others():
+    draw, estimates = np.random.default_rng(0), []
+    for _ in range(20):
+        clean = [*0.9 * draw.beta(5, 2, 50), *draw.beta(2, 5, 300)]
+        photos = np.concatenate([draw.integers(40, size=len(clean)), np.zeros(100)])
+        plan = reviewed(np.array(clean + [0.99] * 100), photos, 50, draw)
+        assert plan.is_parasite[: sampling.PAGE].sum() >= sampling.PAGE // 2
+        estimates.append(plan.estimate.value)
+    assert np.mean(estimates) == pytest.approx(50, rel=0.1)
 
 
 def test_in_a_browser_the_reviewer_taps_the_exceptions_and_confirms(sit, site, reviewer, page):
