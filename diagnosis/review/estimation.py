@@ -18,6 +18,9 @@ BINS = 40
 LEVELS, SLOPES = np.linspace(-14, 8, 67), np.linspace(0, 5, 21)
 LEVEL, SLOPE = (each.ravel() for each in np.meshgrid(LEVELS, SLOPES))
 LOG_PRIOR = -0.5 * ((LEVEL + 1) / 5) ** 2 - 0.5 * ((SLOPE - 1.5) / 1.5) ** 2
+# What a cell counts in the fit if it was judged best first. A run of neighbouring ranks can be all
+# one kind of dirt, so it says less about the rest than as many cells drawn at random.
+BEST_FIRST_WEIGHT = 0.4
 
 
 class Estimate(NamedTuple):
@@ -34,15 +37,17 @@ def among_rest(judged: Array, is_parasite: Array) -> Estimate:
     rank = np.arange(len(judged)) + 0.5
     lead = np.log((len(judged) - rank) / rank)
     bins = np.digitize(lead, np.linspace(lead.min(), lead.max(), BINS + 1)[1:-1])
-    size, asked, found, lead_sum = (
-        np.bincount(bins, weights, BINS) for weights in (None, judged, judged & is_parasite, lead)
+    counts = np.where(np.logical_and.accumulate(judged), BEST_FIRST_WEIGHT, judged)
+    size, rest, asked, found, lead_sum = (
+        np.bincount(bins, weights, BINS)
+        for weights in (None, ~judged, counts, counts * is_parasite, lead)
     )
     odds = LEVEL[:, None] + SLOPE[:, None] * (lead_sum / np.maximum(size, 1))
     log_posterior = LOG_PRIOR + odds @ found - np.logaddexp(0, odds) @ asked
     weight = np.exp(log_posterior - log_posterior.max())
     weight /= weight.sum()
     share = 1 / (1 + np.exp(-odds))
-    expected, scatter = share @ (size - asked), (share * (1 - share)) @ (size - asked)
+    expected, scatter = share @ rest, (share * (1 - share)) @ rest
     # The median, since a long tail of unlikely suspects pulls the mean up where parasites are few.
     median = float(np.quantile(expected, 0.5, weights=weight, method="inverted_cdf"))
     return Estimate(median, float(np.sqrt(weight @ (scatter + (expected - median) ** 2))))
