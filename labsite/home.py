@@ -10,6 +10,7 @@ import filelock
 
 from labsite import private_files
 
+SECRET_KEY_FILE = "secret-key"
 DEFAULT_PORT = 8000
 
 
@@ -60,8 +61,8 @@ def last_port(home: Path) -> int:
 
 def secret_key(home: Path) -> str:
     """This installation's own secret, made on first use."""
-    path = home / "secret-key"
-    with lock(home, "secret-key"):
+    path = home / SECRET_KEY_FILE
+    with lock(home, SECRET_KEY_FILE):
         if not path.exists() or not path.stat().st_size:
             private_files.write(path, [secrets.token_urlsafe(50).encode()])
         return path.read_text().strip()

@@ -29,6 +29,7 @@ from diagnosis import storage
 from diagnosis.patients import erasure_register
 from labsite import private_files
 from labsite.db import startup_checks
+from labsite.home import SECRET_KEY_FILE
 from labsite.https import certificates
 from worker.backups import disk, lines, recovery, stored_files, tables
 from worker.backups.encryption import Key
@@ -198,7 +199,7 @@ def index(entries: Iterable[Entry] = ()) -> Iterator[Index]:
 
 def home_secrets() -> dict[str, Path]:
     """The files without which people must sign in, and phones be set up, again. By name."""
-    paths = (settings.SMEARLAB_HOME / "secret-key", certificates.authority_key_file())
+    paths = (settings.SMEARLAB_HOME / SECRET_KEY_FILE, certificates.authority_key_file())
     return {path.name: path for path in paths}
 
 
