@@ -137,7 +137,7 @@ def next_steps(site: Site, progress: Progress) -> list[str]:
             )
         )
         if gate_result := status.trial.get("starter"):
-            steps.append(f"{OUTCOMES[gate_result['gate_result']]}. {comparison(gate_result)}")
+            steps.append(f"{OUTCOMES[gate_result['outcome']]}. {comparison(gate_result)}")
     if status and (run := trials.waiting_run(status)):
         waits = _(
             "A retrained model is on trial. It is tried again as you sign slides, and is used only "

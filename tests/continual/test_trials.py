@@ -163,6 +163,18 @@ def test_a_site_that_has_learnt_takes_a_new_starter_only_if_it_is_no_worse(
     assert deployments.live(other_site.pk).cause == "new_bundle"
 
 
+def test_the_page_says_why_a_new_starter_waits(
+    site, admin, admin_client, finds, upgrade, monkeypatch
+):
+    monkeypatch.setattr(schedule, "TURN_SECONDS", np.inf)
+    teach(site, admin, 3)
+    finds(5)
+    upgrade()
+    page = admin_client.get("/sites/kisumu/learning/").text
+    assert "Misses more parasites. It was tried on 3 patients" in page
+    assert "Of 24 confirmed parasites it suggested 15" in page
+
+
 def test_a_line_ends_when_its_sites_have_moved_to_a_new_starter(
     run, site, admin, network_admin, finds, upgrade
 ):
