@@ -1,6 +1,5 @@
 """Starts, schedules and cancels retraining runs. `trainer` does their work, in its own process."""
 
-import secrets
 import shutil
 from collections import Counter
 from contextlib import AbstractContextManager, suppress
@@ -103,7 +102,8 @@ def start(site: Site, user: User | None, film: str = THIN_FILM) -> Run:
         site=site,
         started_by=user,
         parent=parent,
-        plan=asdict(policy.plan(seed=secrets.randbelow(2**24))),
+        # A second try draws other batches, yet the same history always gives the same run.
+        plan=asdict(policy.plan(seed=Run.objects.filter(site=site).count())),
         tolerance=asdict(policy.tolerance),
         new_fields=[[field.pk, field.reading_id] for field in own],
         replayed_fields=[[field.pk, field.reading_id] for field in replayed],

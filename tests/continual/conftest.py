@@ -1,3 +1,4 @@
+import itertools
 import shutil
 from dataclasses import astuple
 
@@ -9,12 +10,19 @@ from continual.method import adapter_fitting
 from continual.method.confusion import ConfusionCounts
 from diagnosis.vision.bundle import STARTER, Bundle
 from labsite.models import Site
+from tests.continual import sites
 
 
 @pytest.fixture(autouse=True)
 def _own_home(settings, tmp_path):
     """Runs are numbered from 1 in every test, and so are their folders."""
     settings.SMEARLAB_HOME = tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def _same_drawings(monkeypatch):
+    """Real models read these fields, so what is drawn must not follow from the tests before."""
+    monkeypatch.setattr(sites, "_numbers", itertools.count(sites.FIRST_NUMBER))
 
 
 @pytest.fixture

@@ -18,7 +18,8 @@ from diagnosis.vision.synthetic import draw_field
 from tests.continual.method.samples import FEATURES
 from tests.diagnosis import lab
 
-_numbers = itertools.count(5000)
+FIRST_NUMBER = 5000
+_numbers = itertools.count(FIRST_NUMBER)
 RED_CELLS, PARASITES = 24, 8
 
 

@@ -67,6 +67,18 @@ class TestWithData:
         with pytest.raises(IntegrityError):
             run.save()
 
+    def test_a_runs_seed_follows_from_the_sites_own_history(
+        self, site, admin, other_site, outsider
+    ):
+        sites.checked(site, admin)
+        sites.checked(other_site, outsider)
+        seeds = []
+        for each, user in ((site, admin), (other_site, outsider), (site, admin)):
+            run = runs.start(each, user)
+            seeds.append(run.plan["seed"])
+            runs.cancel(run, user)
+        assert seeds == [0, 0, 1]
+
     def test_the_baseline_starts_no_run(self, site, admin):
         sites.checked(site, admin)
         NetworkPolicy.objects.create(pk=1, strategy="baseline")
