@@ -8,7 +8,8 @@ model suits them. Reviewers confirm only the parasites that the model in use sho
 
 import argparse
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,10 +57,19 @@ class Site:
             others + rng.normal([[0], [self.noise_shift]], 0.8, (2, LOOKALIKES)),
         )
 
-    def later_gain(self) -> float:
-        parasites = np.hstack([self.patient()[0] for _ in range(LATER_PATIENTS)])
-        old, new = (parasites >= 0).mean(1)
-        return float(new - old)
+    def later_parasites(self) -> np.ndarray:
+        return np.hstack([self.patient()[0] for _ in range(LATER_PATIENTS)])
+
+
+class Promotion(NamedTuple):
+    patients: int
+    # How far the gate raised the new model's threshold. It is served so.
+    rise: float
+
+
+def gain(parasites: np.ndarray, rise: float = 0) -> float:
+    old, new = parasites
+    return float((new >= rise).mean() - (old >= 0).mean())
 
 
 def sides(patients: list[tuple[np.ndarray, np.ndarray]]) -> list[gate.Side]:
@@ -77,13 +87,16 @@ def sides(patients: list[tuple[np.ndarray, np.ndarray]]) -> list[gate.Side]:
     ]
 
 
-def trial(site: Site) -> int | None:
-    """Judge again after each patient. Give the number at which the model passed, if it did."""
+def trial(site: Site) -> Promotion | None:
+    """Judge again after each patient, until the model passes or fails."""
     patients = [site.patient() for _ in range(site.rng.integers(2, 7))]
     while True:
-        status = gate.judge(*sides(patients), gate.Tolerance()).status
+        active, candidate = sides(patients)
+        rise = gate.threshold_rise(active, candidate, gate.Tolerance())
+        offered = replace(candidate, served=candidate.served - rise)
+        status = gate.judge(active, offered, gate.Tolerance()).status
         if status == gate.GateStatus.PASS:
-            return len(patients)
+            return Promotion(len(patients), rise)
         if status == gate.GateStatus.FAIL or len(patients) >= gate.MOST_PATIENTS:
             return None
         patients.append(site.patient())
@@ -93,12 +106,13 @@ def simulate(scenario: Scenario, sites: int, seed: int = 0) -> Counter[str]:
     counts: Counter[str] = Counter()
     for number in range(sites):
         site = Site(np.random.default_rng([seed, number]), scenario)
-        gain, patients = site.later_gain(), trial(site)
-        counts["much better"] += gain > 0.05
-        if patients:
-            counts.update(promoted=1, patients=patients)
-            counts["worse"] += gain < -TOLERATED_LOSS
-            counts["much better, promoted"] += gain > 0.05
+        later, promotion = site.later_parasites(), trial(site)
+        is_much_better = gain(later) > 0.05
+        counts["much better"] += is_much_better
+        if promotion:
+            counts.update(promoted=1, patients=promotion.patients, raised=promotion.rise > 0)
+            counts["worse"] += gain(later, promotion.rise) < -TOLERATED_LOSS
+            counts["much better, promoted"] += is_much_better
     return counts
 
 
@@ -113,7 +127,7 @@ def main() -> None:
             f"{name}: {counts['worse']} of {counts['promoted']} promotions lost over 2 points. "
             f"{counts['much better, promoted']} of {counts['much better']} models that gain over 5 "
             f"points passed. A pass took {counts['patients'] / max(counts['promoted'], 1):.1f} "
-            "patients."
+            f"patients, and {counts['raised']} passed with a raised threshold."
         )
 
 

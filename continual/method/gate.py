@@ -23,7 +23,7 @@ LEAST_PATIENTS, MOST_PATIENTS = 3, 30
 # The least standard deviation between patients of the difference in two models' sensitivity.
 PATIENT_SPREAD = 0.06
 # A difference is taken to lie no more than this many standard errors below its estimate.
-STANDARD_ERRORS = 2
+STANDARD_ERRORS = 2.25
 LEAST_SENSITIVITY = 0.5
 MOST_FALSE_ALARMS = 0.05
 # The count of red or white cells may always move by this many.
