@@ -67,11 +67,16 @@ def within(site: Site, period: Period) -> QuerySet[SlideSummary]:
     return SlideSummary.objects.filter(period.holds("signed_at"), site=site)
 
 
-def of_slides(site: Site) -> QuerySet[SlideSummary]:
+def of_slides() -> QuerySet[SlideSummary]:
     """Without the rapid tests that were reported alone."""
     # Naming every species lets the database go straight to a period in `summary_by_group`.
     species = ["", MIXED, *Species.values]
-    return SlideSummary.objects.filter(site=site, outcome__in=Outcome.values, species__in=species)
+    return SlideSummary.objects.filter(outcome__in=Outcome.values, species__in=species)
+
+
+def timed() -> QuerySet[SlideSummary]:
+    """The slides that have a turnaround time."""
+    return of_slides().filter(minutes__isnull=False)
 
 
 def grouped(site: Site, period: Period) -> list[SlideGroup]:
@@ -81,8 +86,8 @@ def grouped(site: Site, period: Period) -> list[SlideGroup]:
         "photos": Sum("photos"),
         **{flag: Count("site", filter=Q(**{flag: True})) for flag in flags},
     }
-    groups: QuerySet[SlideSummary, Any] = of_slides(site).values_list("outcome", "species")
-    groups = groups.annotate(**{f"n_{name}": sums[name] for name in sums})
+    groups: QuerySet[SlideSummary, Any] = of_slides().values_list("outcome", "species")
+    groups = groups.filter(site=site).annotate(**{f"n_{name}": sums[name] for name in sums})
     return [
         SlideGroup(key, outcome, species, Counter(dict(zip(sums, values, strict=True))))
         for key, step in period.steps().items()

@@ -12,7 +12,7 @@ from django.http import HttpResponse
 from diagnosis.films import NOT_REACTIVE, RAPID_OUTCOMES, REACTIVE
 from diagnosis.models import Outcome, Slide
 from diagnosis.quality.models import Comparison
-from diagnosis.reporting import turnaround
+from diagnosis.reporting import summaries, turnaround
 from diagnosis.reporting.models import SlideSummary
 from diagnosis.reporting.period import Period
 from diagnosis.reporting.shares import Share, share
@@ -84,15 +84,15 @@ def build(user: User, day: date) -> DistrictTable:
     by_people = AuditEntry.objects.filter(site=OuterRef("pk"), actor__isnull=False)
     sites = list(overseen(user).annotate(last_activity_at=Subquery(by_people.values("at")[:1])))
     ids = [site.pk for site in sites]
-    signed = SlideSummary.objects.filter(_in_month(sites, day, "signed_at"))
+    in_month = _in_month(sites, day, "signed_at")
+    signed = SlideSummary.objects.filter(in_month)
     queue = Slide.objects.filter(site__in=ids, result=None).in_queue().values_list("site")
     waiting = {pk: rest for pk, *rest in queue.annotate(Count("pk"), Min("created_at"))}
     counts = _counts(signed, Comparison.objects.filter(_in_month(sites, day, "at")))
     for pk, (backlog, _oldest) in waiting.items():
         counts[pk]["backlog"] = backlog
     minutes: dict[int, list[Any]] = defaultdict(list)
-    timed = signed.filter(minutes__isnull=False).exclude(outcome__in=RAPID_OUTCOMES)
-    for pk, each in timed.values_list("site", "minutes"):
+    for pk, each in summaries.timed().filter(in_month).values_list("site", "minutes"):
         minutes[pk].append(each)
     rows: list[SiteFigures] = [
         {

@@ -23,8 +23,8 @@ def measure(
 ) -> tuple[Throughput, list[Step]]:
     """Work out the figures of the whole period, and of each of its steps."""
     counts = _counts(received, groups, period)
-    signed = summaries.of_slides(site)
-    timed = signed.filter(minutes__isnull=False).values_list("minutes", flat=True)
+    signed = summaries.of_slides().filter(site=site)
+    timed = summaries.timed().filter(site=site).values_list("minutes", flat=True)
     waiting = (
         _slides(site).filter(created_at__lt=period.opens_at).count()
         - signed.filter(signed_at__lt=period.opens_at).count()
