@@ -59,12 +59,23 @@ def _table(data: bytes) -> tuple[list[str], list[Row]]:
             if header := _header(rows):
                 return _under(header, rows)
     else:
-        text = spreadsheets.as_text(data, "utf-8")
+        text = _as_text(data)
         for delimiter in spreadsheets.DELIMITERS:
             if header := _header(spreadsheets.text_rows(text, delimiter, strict=False)):
                 return _under(header, spreadsheets.text_rows(text, delimiter))
     message = _("No header was found. Name the columns slide, outcome and, if you have it, per_ul.")
     raise Refused("header", message)
+
+
+def _as_text(data: bytes) -> str:
+    try:
+        return spreadsheets.as_text(data, "utf-8")
+    except Refused as refusal:
+        if refusal.code != "encoding":
+            raise
+        # Unlike a patient list, this one offers no choice of encoding.
+        message = _("The file is not UTF-8 text. Save it as “CSV UTF-8” or XLSX.")
+        raise Refused("encoding", message) from refusal
 
 
 def _header(rows: Iterable[Row]) -> Row | None:

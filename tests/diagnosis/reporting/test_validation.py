@@ -84,6 +84,11 @@ def test_a_doubtful_list_is_refused_with_its_line(rows, message):
         read_references(f"slide,outcome,per_ul\n{rows}".encode())
 
 
+def test_a_list_in_another_encoding_is_refused_with_advice_that_can_be_followed():
+    with pytest.raises(Refused, match=r"Save it as “CSV UTF-8” or XLSX\.$"):
+        read_references("slide;outcome\nA1;négatif".encode("cp1252"))
+
+
 @pytest.mark.starter
 def test_the_command_judges_a_folder_of_slides(tmp_path):
     for seed, (name, infected) in enumerate([("sick", 12), ("well", 0), ("unlisted", 0)]):
