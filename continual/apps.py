@@ -54,6 +54,10 @@ class ContinualConfig(AppConfig):
         frame.add_fragment("bench-notices", "continual/bench_hint.html")
         frame.add_fragment("today-notices", "continual/change_waits.html")
         frame.add_fragment("today-notices", "continual/study_notice.html")
+        for place in ("today-notices", "queue-notices"):
+            frame.add_fragment(place, "continual/second_looks.html")
+        for place in ("slide-notices", "result-notices"):
+            frame.add_fragment(place, "continual/second_look.html")
         pre_save.connect(studies.enrol, sender=Slide)
         signals.result_stands.connect(studies.reveal)
         signals.field_moved.connect(studies.on_field_moved)

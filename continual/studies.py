@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -11,7 +12,8 @@ from continual.models import NetworkPolicy, RefitRequest
 from diagnosis import rounds
 from diagnosis.analysis import bundles, deployments
 from diagnosis.exceptions import Conflict
-from diagnosis.models import BlindStudy, Field, Result, Slide
+from diagnosis.models import BlindStudy, Field, Outcome, Result, Slide, SlideCall
+from diagnosis.models.slides import blinded
 from labsite import audit
 from labsite.models import Site, User
 
@@ -66,6 +68,18 @@ def reveal(result: Result, **kwargs: Any) -> None:
             _leave(slide)
         else:
             rounds.recount(slide)
+
+
+def needing_second_look(site: Site, user: User) -> QuerySet[Slide]:
+    """Select the slides that the model called positive and the blind reading did not.
+
+    Nobody has seen their suspects until a new round begins.
+    """
+    studies = list(BlindStudy.objects.filter(site=site).values_list("pk", flat=True))
+    positive_call = SlideCall.objects.filter(slide=OuterRef("pk"), outcome=Outcome.POSITIVE)
+    as_signed = Slide.objects.filter(study__in=studies, round=F("result__reading__round"))
+    disputed = as_signed.filter(Exists(positive_call), ~blinded(user))
+    return disputed.exclude(result__outcome=Outcome.POSITIVE).order_by("-pk")
 
 
 def on_field_moved(field: Field, previous_slide: Slide, **kwargs: Any) -> None:

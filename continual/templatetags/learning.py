@@ -1,14 +1,17 @@
-"""Fractions as the learning pages show them, a run's badge, and the notice for admins."""
+"""Fractions as the learning pages show them, a run's badge, and the notices on other pages."""
 
 from django import template
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
-from continual import wording
+from continual import studies, wording
 from continual.models import Proposal
-from diagnosis.models import BlindStudy
+from diagnosis.models import BlindStudy, Slide
 from labsite import formats
-from labsite.models import Site
+from labsite.access import SiteRequest
+from labsite.models import Role, Site
+
+MOST_NAMED = 12
 
 register = template.Library()
 register.filter("percent", formats.share)
@@ -28,6 +31,15 @@ def points(value: float | None) -> str:
 @register.simple_tag
 def study_of(site: Site) -> BlindStudy | None:
     return BlindStudy.running(site.pk)
+
+
+@register.simple_tag
+def second_looks(request: SiteRequest, slide: Slide | None = None) -> list[Slide]:
+    """List the slides that need one, or only `slide`. It takes a reviewer to amend a result."""
+    if request.role not in Role.REVIEWER.and_above() or (slide and not slide.study_id):
+        return []
+    found = studies.needing_second_look(request.site, request.user)
+    return list((found.filter(pk=slide.pk) if slide else found)[:MOST_NAMED])
 
 
 @register.simple_tag

@@ -148,6 +148,29 @@ def test_blind_pairs_are_counted_by_patient_and_apart_from_the_others(site, admi
     assert (rows["follow-up"][:2], rows["before"][:2]) == (["1", "0"], ["0", "1"])
 
 
+def test_reviewers_are_told_of_parasites_that_a_blind_reading_may_have_missed(
+    site, admin, admin_client, microscopist_client
+):
+    studies.start(site, admin)
+    for code, suspects, parasites in (("found", 4, 50), ("clear", 0, 0), ("MISSED-7", 4, 0)):
+        slide = lab.analysed_slide(site, admin, code, code, infected=suspects)
+        assert not studies.needing_second_look(site, admin)
+        result = read_by_eye(slide, admin, parasites)
+    studies.end(site, admin)
+    places = [("today",), ("queue",), ("slide", slide.pk), ("result", result.pk)]
+    urls = [reverse(name, args=["kisumu", *ids]) for name, *ids in places]
+
+    def warned(client):
+        return ["The model suspects parasites" in client.get(url).text for url in urls]
+
+    assert list(studies.needing_second_look(site, admin)) == [slide]
+    assert (warned(admin_client), warned(microscopist_client)) == ([True] * 4, [False] * 4)
+    assert "MISSED-7" in admin_client.get(urls[1]).text
+    assert len(lab.undecided(amendments.reopen(slide, admin))) == 4
+    amendments.call_off(slide, admin)
+    assert warned(admin_client) == [False] * 4
+
+
 def test_a_blind_slide_that_is_signed_before_its_photos_are_analysed_still_counts(site, admin):
     studies.start(site, admin)
     first = lab.analysed_field(site, admin, infected=3)
