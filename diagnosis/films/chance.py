@@ -20,6 +20,12 @@ def density(count: FilmCount) -> int:
     return count.per_ul or 0
 
 
+def precision(count: FilmCount) -> float:
+    """The 95% interval's lower end as a share of its upper: near 1 for a large count."""
+    low, high = limits(count)
+    return low / high if low else 0
+
+
 def limits(count: FilmCount) -> tuple[int, int]:
     """The 95% interval. A density that was only stated is taken to rest on a full count."""
     if count.per_ul_high is None:

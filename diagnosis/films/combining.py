@@ -19,7 +19,7 @@ from diagnosis.films.film import (
     Tally,
 )
 from diagnosis.films.finding import FILMS, Films, Finding
-from diagnosis.films.thick import MAX_COUNTABLE_PER_UL
+from diagnosis.films.thick import MAX_COUNTABLE_PER_UL, THICK
 from diagnosis.films.thin import THIN, ThinCount
 
 URGENT_KNOWLESI_PER_UL = 100_000
@@ -86,15 +86,17 @@ def _clash(one: FilmCount, two: FilmCount) -> bool:
     return high > LARGEST_RATIO * low and chance.differ(one, two)
 
 
-def _worth(count: FilmCount, conditions: Conditions) -> tuple[int, ...]:
-    """Rank a count by how much it tells."""
+def _worth(count: FilmCount, conditions: Conditions) -> tuple[float, ...]:
+    """Rank a count by how much it tells. Of two that stopped early, the more precise tells more."""
+    is_enough = count.outcome != INCONCLUSIVE and FILMS[count.film].is_enough(count, conditions)
     return (
         bool(count.per_ul),
         count.asexual > 0,
         count.gametocytes > 0 and not count.per_ul,
         count.outcome == POSITIVE,
         count.outcome != INCONCLUSIVE,
-        count.outcome != INCONCLUSIVE and FILMS[count.film].is_enough(count, conditions),
+        is_enough,
+        0 if is_enough else chance.precision(count),
         -METHODS.index(count.method),
     )
 
@@ -128,9 +130,12 @@ def _density_count(ranked: list[FilmCount], conditions: Conditions) -> FilmCount
     best = Films.of(reversed(ranked))
     thick, thin = best.thick, best.thin
     if thick and thick.per_ul:
-        is_crowded = thick.per_ul > MAX_COUNTABLE_PER_UL
-        can_replace = thin and thin.per_ul and thin.red_cells >= conditions.minimum_cells
-        return thin if is_crowded and can_replace else thick
+        if not (thin and thin.per_ul and thin.red_cells >= conditions.minimum_cells):
+            return thick
+        if thick.per_ul > MAX_COUNTABLE_PER_UL:
+            return thin
+        is_enough = THICK.is_enough(thick, conditions)
+        return thick if is_enough else max(thick, thin, key=chance.precision)
     if thin and thin.per_ul:
         return thin
     # Parasites that were seen but not counted must not take the other film's zero.

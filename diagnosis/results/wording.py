@@ -208,7 +208,7 @@ def cautions(finding: Finding, snapshot: Any) -> list[str]:
     if finding.per_ul:
         found += _rough_density(finding, snapshot["minimum_cells"])
         for film, count in finding.films:
-            # Only in a result that was signed before its signer had to choose.
+            # Chance explains it, or the result is from before a signer had to choose.
             if not count.overruled and (count.per_ul_low or 0) > 2 * finding.per_ul:
                 text = _("%(film)s: a much higher density, of %(per_ul)s per µL.")
                 found.append(text % {"film": _(film.title), **_figures(count)})

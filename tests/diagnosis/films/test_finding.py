@@ -178,6 +178,24 @@ def test_a_thin_film_needs_its_minimum_of_cells_to_replace_a_crowded_thick_one()
     assert found.parasitaemia is None
 
 
+@pytest.mark.parametrize(
+    ("counts", "per_ul"),
+    [
+        # A tally that was only begun, beside a scan that fell just short of 200 white cells.
+        ((thick(1, 3), thick(300, 190, method="photos")), 12_632),
+        ((thick(300, 190), thick(1, 3, method="photos")), 12_632),
+        ((ThinTally(100, 1), ThinTally(4000, 70, method="photos")), 87_500),
+        # One photo of the thick film, beside a finished thin film.
+        ((thick(30, 4, method="photos"), ThinTally(5000, 200)), 200_000),
+        ((thick(99, 300), ThinTally(5000, 2)), 2640),
+        ((thick(30, 4, method="photos"), ThinTally(900, 36)), 60_000),
+    ],
+)
+def test_a_count_that_stopped_early_gives_way_to_a_more_precise_one(counts, per_ul):
+    found = finding(*counts)
+    assert (found.per_ul, disputed(found.counts)) == (per_ul, [])
+
+
 def test_counts_far_apart_all_stand_until_one_is_chosen():
     tallies = stated("seen", 300_000), ThinTally(2000, 4)
     found = finding(*tallies)
