@@ -45,16 +45,20 @@ class Questions:
         self.suspects = sorted(suspects, key=lambda each: -each.score)
         self.is_exhaustive = is_exhaustive
         if self.is_sampled:
-            scores = np.array([each.score for each in suspects])
-            photos = np.array([each.field_id for each in suspects])
-            order = sampling.ranking(scores, _keys(suspects), photos)
-            self.suspects = [suspects[i] for i in order]
+            self.suspects = self.best_first
         self.white_cells = [white_cells[i] for i in sampling.lots(_keys(white_cells)).argsort()]
         self.answers = np.array([each.answer for each in self.suspects], int)
 
     @property
     def is_sampled(self) -> bool:
         return len(self.suspects) > SMALL and not self.is_exhaustive
+
+    @cached_property
+    def best_first(self) -> list[Candidate]:
+        """The order in which to choose some of the suspects. One photo cannot fill its start."""
+        scores = np.array([each.score for each in self.suspects])
+        photos = np.array([each.field_id for each in self.suspects])
+        return [self.suspects[i] for i in sampling.ranking(scores, _keys(self.suspects), photos)]
 
     @cached_property
     def plan(self) -> Plan:

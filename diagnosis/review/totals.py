@@ -125,7 +125,7 @@ class Totals:
     def second_look(self) -> list[Candidate]:
         """One page of the best suspects, in films where the eye found no parasite."""
         lists = [
-            self.questions[film].suspects
+            self.questions[film].best_first
             for film in FILMS.values()
             if film not in self.counted_in_photos and self._finished_by_eye.get(film) != POSITIVE
         ]

@@ -57,12 +57,14 @@ def store_drawing(site, user, pixels, cells, slide="S1", patient="P1", flags=())
     return Field.objects.get(pk=field.pk)
 
 
-def thick_field(site, user, slide="S1", patient="P1", *, suspects=0, white_cells=4) -> Field:
+def thick_field(
+    site, user, slide="S1", patient="P1", *, suspects=0, white_cells=4, score=0.97
+) -> Field:
     """A field filed as a thick film, with boxes in a row on whatever the drawing shows there."""
     field = photos.receive(site, user, patient=patient, slide=slide, data=photo(red_cells=40)).field
     Field.objects.filter(pk=field.pk).update(film="thick")
     field.refresh_from_db()
-    scores = {INFECTED: 0.97, WHITE_CELL: 0.0}
+    scores = {INFECTED: score, WHITE_CELL: 0.0}
     cells = tuple(
         Cell(
             (n % 12 * 12, n // 12 * 12, n % 12 * 12 + 10, n // 12 * 12 + 10),

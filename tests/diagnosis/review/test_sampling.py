@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -173,6 +174,15 @@ def test_a_clear_slide_needs_one_page_and_no_verdict(site, reviewer):
     result = lab.sign(reading, reviewer)
     assert (result.finding.is_clear, Label.objects.count()) == (True, 24)
     assert "24 likeliest suspects" in str(report.describe(result)["method"])
+
+
+def test_a_dirty_photo_does_not_fill_the_second_look_of_a_small_slide(site, reviewer):
+    dirty = lab.thick_field(site, reviewer, suspects=40, score=0.99)
+    clean = [lab.thick_field(site, reviewer, suspects=2, score=0.8) for _ in range(3)]
+    reading = readings.open_slide(dirty.slide, reviewer)
+    lab.act(reading, reviewer, "thick_count", count=CLEAR)
+    shown = Counter(cell.field_id for cell in asked(reading).values())
+    assert [shown[each.pk] for each in (dirty, *clean)] == [18, 2, 2, 2]
 
 
 def test_a_parasite_in_the_second_look_makes_the_photos_count(site, reviewer):
