@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -26,17 +26,10 @@ from labsite.models import Role, Site, User
 TAKEN_AT = Coalesce("collected_at", "created_at")
 
 
-@dataclass(frozen=True)
-class Reminder:
+@dataclass(frozen=True, kw_only=True)
+class Reminder(series.Repeat):
     slide: Slide
-    due_at: datetime
-    number: int
-    is_follow_up: bool
     of: int = series.SMEARS_IN_A_SERIES
-
-    @property
-    def is_due(self) -> bool:
-        return self.due_at <= timezone.now()
 
 
 def pending(site: Site, user: User, patient: Patient | None = None) -> list[Reminder]:
@@ -46,13 +39,12 @@ def pending(site: Site, user: User, patient: Patient | None = None) -> list[Remi
 
 def due(site: Site, user: User) -> list[series.Repeat]:
     """The repeats that are due by now, the earliest first. It reads no whole slide."""
-    now = timezone.now()
-    return [repeat for repeat in _repeats(site, user) if repeat.due_at <= now]
+    return [repeat for repeat in _repeats(site, user) if repeat.is_due]
 
 
 def with_slides(repeats: list[series.Repeat]) -> list[Reminder]:
     found = Slide.objects.select_related("patient__identity").in_bulk([r.slide_id for r in repeats])
-    return [Reminder(found[r.slide_id], r.due_at, r.number, r.is_follow_up) for r in repeats]
+    return [Reminder(**vars(repeat), slide=found[repeat.slide_id]) for repeat in repeats]
 
 
 def _repeats(site: Site, user: User, patient: Patient | None = None) -> list[series.Repeat]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from diagnosis.films import NONE_SEEN, POSITIVE
 from diagnosis.patients import illness
@@ -31,6 +31,10 @@ class Repeat:
     number: int
     # It follows an urgent result, to see whether treatment works.
     is_follow_up: bool = False
+
+    @property
+    def is_due(self) -> bool:
+        return self.due_at <= datetime.now(UTC)
 
 
 def next_repeat(smears: Iterable[Smear], interval: timedelta, now: datetime) -> Repeat | None:
