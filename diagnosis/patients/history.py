@@ -1,5 +1,6 @@
 """One patient's slides over time, as rows and as the points of a chart."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
-from diagnosis.films import Finding
+from diagnosis.films import SHOW_MALARIA, Finding
 from diagnosis.models import Delivery, Outcome, Patient, Result, Slide
-from diagnosis.models.slides import blinded
+from diagnosis.models.slides import SlideQuerySet, blinded
 from diagnosis.patients import clearance, illness, series
 from diagnosis.results import delivery, wording
 from labsite.formats import percent
@@ -39,14 +40,17 @@ class Entry:
 
 
 def entries(patient: Patient, user: User) -> list[Entry]:
-    """The patient's slides, the oldest first."""
-    slides = Slide.objects.restrict(user).clinical().filter(patient=patient)
-    hidden = set(slides.filter(blinded(user)).values_list("pk", flat=True))
-    results = Result.objects.visible_to(user).standing().filter(patient=patient)
+    """The patient's slides as `user` may know them, the oldest first."""
+    slides = Slide.objects.restrict(user).filter(patient=patient)
+    return _entries(patient, slides, set(slides.filter(blinded(user)).values_list("pk", flat=True)))
+
+
+def _entries(patient: Patient, slides: SlideQuerySet, hidden: Collection[int] = ()) -> list[Entry]:
+    results = Result.objects.standing().filter(patient=patient).exclude(slide__in=hidden)
     shown = {result.slide_id: result for result in results}
     found = [
         Entry(slide, shown.get(slide.pk), slide.pk in hidden)
-        for slide in sorted(slides, key=lambda slide: (slide.taken_at, slide.pk))
+        for slide in sorted(slides.clinical(), key=lambda slide: (slide.taken_at, slide.pk))
     ]
     places = illness.places(_test(entry, patient) for entry in found)
     found = [replace(entry, began=place.began) for entry, place in zip(found, places, strict=True)]
@@ -55,12 +59,18 @@ def entries(patient: Patient, user: User) -> list[Entry]:
 
 
 def call_if_persisting(result: Result, **kwargs: Any) -> None:
-    """Have the ward told when a slide first shows that treatment may be failing."""
-    if result.outcome != Outcome.POSITIVE:
+    """Have the ward told when it first shows that treatment may be failing.
+
+    That may be in a later smear's result, if the illness's first test is signed after it.
+    """
+    if result.outcome not in SHOW_MALARIA:
         return
-    for entry in entries(result.patient, result.signer):
-        if entry.result == result and entry.progress and entry.progress.is_still_positive:
-            delivery.ask_for_call(result, Delivery.CallReason.PERSISTING)
+    history = _entries(result.patient, Slide.objects.filter(patient=result.patient_id))
+    latest, today = latest_in_illness(history), timezone.localdate(None, result.site.zone)
+    for entry in history:
+        is_news = entry.result == result or (entry is latest and may_be_failing(latest, today))
+        if is_news and entry.result and entry.progress and entry.progress.is_still_positive:
+            delivery.ask_for_call(entry.result, Delivery.CallReason.PERSISTING)
 
 
 def is_ill(history: list[Entry], day: date) -> bool:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from diagnosis import notes
 from diagnosis.exceptions import Conflict
+from diagnosis.films import REACTIVE
 from diagnosis.models import Note, Reading, Result, Slide
 from diagnosis.models.results import Delivery
 from labsite import audit
@@ -34,7 +35,7 @@ def start(result: Result, earlier: Result | None) -> None:
 
 def _call_reason(result: Result, earlier: Result | None, owed: set[str]) -> str:
     """The weightiest reason to tell the ward at once. A call that was never made is still owed."""
-    has_other_species = earlier and earlier.species and set(earlier.species) != set(result.species)
+    has_other_species = earlier and _species(earlier) not in (set(), _species(result))
     reasons = {
         Reason.VOID: result.status == Result.Status.VOID,
         Reason.REVERSED: result.reverses_id,
@@ -46,6 +47,11 @@ def _call_reason(result: Result, earlier: Result | None, owed: set[str]) -> str:
     # These two are said only while they are true.
     still_owed = owed - {Reason.URGENT, *([Reason.PERSISTING] if result.per_ul == 0 else [])}
     return next((reason for reason, is_so in reasons.items() if is_so or reason in still_owed), "")
+
+
+def _species(result: Result) -> set[str]:
+    """What the ward would treat for."""
+    return {result.finding.rapid_test} if result.outcome == REACTIVE else set(result.species)
 
 
 def ask_for_call(result: Result, reason: Delivery.CallReason) -> None:

@@ -9,7 +9,8 @@ from diagnosis.intake import details, refiling, today
 from diagnosis.models import Delivery
 from diagnosis.patients.details import update_patient
 from diagnosis.quality import cross_checks
-from diagnosis.results import amendments, delivery, signing
+from diagnosis.quality.models import MonthlySample
+from diagnosis.results import amendments, delivery, direct, signing
 from diagnosis.review import queue, readings
 from labsite import sites
 from tests.diagnosis import lab
@@ -132,3 +133,35 @@ def test_parasites_on_day_3_are_listed_once(site, slide, reviewer, was_misdated)
     delivery.record_call(result, reviewer, "Dr Sow")
     amend(follow_up, reviewer, LIGHT)
     assert calls() == []
+
+
+def test_day_3_is_listed_though_its_signer_is_cross_checking_day_0(site, slide, reviewer, admin):
+    details.update_slide(slide, reviewer, collected_at=timezone.now() - timedelta(days=3))
+    sample = MonthlySample.objects.create(site=site, month=timezone.localdate())
+    cross_checks.enter(eyepiece.read(slide, reviewer, LIGHT), sample)
+    assert cross_checks.start_next(site, admin, glass=True)
+    eyepiece.read(eyepiece.request(site, admin, "S2"), admin, LIGHT)
+    assert calls() == ["persisting"]
+
+
+@pytest.mark.parametrize(("has_cleared", "expected"), [(False, ["persisting"]), (True, [])])
+def test_day_3_is_listed_when_day_0_is_signed_after_it(
+    site, slide, reviewer, has_cleared, expected
+):
+    day_3 = eyepiece.request(site, reviewer, "S2")
+    for each, days_ago in ((slide, 7), (day_3, 3)):
+        details.update_slide(each, reviewer, collected_at=timezone.now() - timedelta(days_ago))
+    eyepiece.read(day_3, reviewer, LIGHT)
+    if has_cleared:
+        eyepiece.read(eyepiece.request(site, reviewer, "S3"), reviewer, CLEAR)
+    assert calls() == []
+    eyepiece.read(slide, reviewer, LIGHT)
+    assert calls() == expected
+
+
+@pytest.mark.parametrize(("then", "expected"), [("falciparum", ["species"]), ("other", [])])
+def test_a_rapid_test_that_names_another_species_is_listed(slide, microscopist, then, expected):
+    details.update_slide(slide, microscopist, rapid_test="other")
+    direct.issue_rapid_test(slide, microscopist)
+    details.update_slide(slide, microscopist, rapid_test=then, reason="Misread")
+    assert calls() == expected
