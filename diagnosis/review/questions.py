@@ -10,13 +10,13 @@ import numpy as np
 
 from diagnosis import films
 from diagnosis.review import sampling
-from diagnosis.review.sampling import PAGE, SMALL, Plan
+from diagnosis.review.sampling import LATE_STAGES, LEAST_USABLE, PAGE, SMALL, Plan
 from diagnosis.vision.arrays import Array
 
 # What was said of a cell. A microscopist's proposal is the negative of one of these.
 OPEN, NO, YES, GAMETOCYTE = range(4)
-# So many cells that may be gametocytes or late stages are always asked about.
-LATE_STAGES, LARGEST = 6, 3
+# Where the models name no late stage, so many of the largest suspects are always asked about.
+LARGEST = 3
 CELLS_IN_A_FIELD = 1_000_000
 
 
@@ -125,7 +125,7 @@ class Questions:
     def _unjudged_parasites(self) -> tuple[int, float]:
         """With its standard error. Until the first page is answered there is no estimate."""
         plan = self.plan
-        if not self.is_sampled or plan.judged.all() or plan.usable.sum() < PAGE - LATE_STAGES:
+        if not self.is_sampled or plan.judged.all() or plan.usable.sum() < LEAST_USABLE:
             return 0, 0
         value, error = plan.estimate
         return round(value - plan.is_parasite.sum()), error

@@ -19,6 +19,10 @@ PAGE = 24
 SMALL = 3 * PAGE
 BEST_FEW = 4
 RUN_OUT = PAGE - BEST_FEW
+# So many cells that may be gametocytes or late stages are always asked about.
+LATE_STAGES = 6
+# The rest of the first page is the least that gives an estimate.
+LEAST_USABLE = PAGE - LATE_STAGES
 # With up to this many parasites, going on best first soon finds them all.
 FEW_PARASITES = 40
 # Sampling stops once its standard error is this share of the count, which then is within 25% on
@@ -68,7 +72,12 @@ class Plan:
     @cached_property
     def usable(self) -> Array:
         """The judged cells that the reviewer did not pick: an unbroken start of either order."""
-        return self._unbroken(np.arange(len(self.keys))) | self._unbroken(self.random_order)
+        found = self._unbroken(np.arange(len(self.keys))) | self._unbroken(self.random_order)
+        if found.sum() < LEAST_USABLE:
+            # A photo that comes or goes leaves gaps in the pages, until the reviewer fills them.
+            start = self.random_order[:SMALL]
+            found[start] = self.judged[start]
+        return found
 
     @cached_property
     def asked(self) -> list[int]:

@@ -15,10 +15,12 @@ from playwright.sync_api import expect
 from benchmarks.harness.installation import wait_for
 from diagnosis.analysis import crops, jobs
 from diagnosis.exceptions import Conflict
+from diagnosis.films import THICK
 from diagnosis.intake import photos
 from diagnosis.models import Field, Label, Result
 from diagnosis.results import amendments, report, signing
 from diagnosis.review import readings, sampling
+from diagnosis.review.questions import OPEN, YES, Candidate, Questions
 from diagnosis.review.state import checked_cells
 from diagnosis.vision.analysis import INFECTED, WHITE_CELL, Analysis, Cell
 from tests.diagnosis import lab
@@ -273,6 +275,26 @@ def test_a_dirty_photo_hides_no_parasites_of_the_others():
     assert np.mean(estimates) == pytest.approx(50, rel=0.1)
 
 
+def test_photos_that_come_or_go_leave_an_urgent_estimate_standing():
+    def asking(kept, answers):
+        cells = [c._replace(answer=answers.get(c.ref, OPEN)) for n in kept for c in film[n]]
+        return Questions(cells, [], is_exhaustive=False)
+
+    draw = np.random.default_rng(0)
+    film = [
+        [Candidate(n, place, OPEN, score) for place, score in enumerate(draw.random(100))]
+        for n in range(40)
+    ]
+    answers = {}
+    while not (questions := asking(range(20), answers)).is_answered:
+        answers = {cell.ref: YES for cell in questions.asked}
+    for kept in [*(range(n) for n in range(15, 26)), *(range(n, 20) for n in range(1, 5))]:
+        questions = asking(kept, answers)
+        seen = {"asexual": int(questions.plan.is_parasite.sum()), "gametocytes": 0}
+        count = questions.count(THICK, len(kept), 2 * len(kept), **seen)
+        assert count.asexual == pytest.approx(100 * len(kept), rel=0.25)
+
+
 def test_in_a_browser_the_reviewer_taps_the_exceptions_and_confirms(sit, site, reviewer, page):
     slide, parasites = scanned(site, reviewer, 250, 20, white_cells=30)
     page.set_viewport_size({"width": 1920, "height": 1080})
@@ -319,6 +341,29 @@ def test_a_new_page_is_shown_though_its_photo_answers_first(sit, site, reviewer,
     expect(page.locator("#undecided")).to_have_text("Undecided: 20")
     expect(page.locator("#suspect-cells .tile").nth(4)).to_be_in_viewport()
     expect(page.locator("#suspect-cells .tile.current")).to_be_in_viewport()
+
+
+def test_a_page_that_a_late_photo_redraws_comes_into_view(sit, site, reviewer, page):
+    slide, parasites = scanned(site, reviewer, 250, 20)
+    reading = readings.open_slide(slide, reviewer)
+    answer(reading, reviewer, parasites)
+    white_cell = next(
+        cell
+        for cell in lab.state(reading).notable
+        if cell.is_confirmed and cell.name == "white_cell"
+    )
+    lab.act(reading, reviewer, "clear", cells=[white_cell.ref])
+    page.set_viewport_size({"width": 1000, "height": 600})
+    sit(page, reviewer, slide)
+    chosen = page.locator(".tile.current")
+    expect(chosen).to_have_attribute("data-ref", white_cell.ref)
+    late = lab.thick_field(site, reviewer, suspects=1, white_cells=0, score=1)
+    page.evaluate("dispatchEvent(new Event('online'))")  # Spares the wait for the next renewal.
+    expect(chosen).to_have_attribute("data-ref", f"{late.pk}:0")
+    expect(chosen).to_be_in_viewport()
+    # On so small a monitor, the finding must not be squeezed into a column that hides the tiles.
+    assert page.locator("#tally-details").bounding_box()["width"] > 200
+    expect(page.locator("[data-command=confirmPage]")).to_be_enabled()
 
 
 def test_in_a_browser_none_of_these_signs_a_clear_slide(sit, site, reviewer, page):

@@ -24,6 +24,7 @@ const button = (command) => buttonsFor(command)[0];
 let pane = "gallery";
 let movedOnAt = -Infinity;
 let wasDone = false;
+let lastOrder = "";
 
 /** @typedef {(details: Record<string, any>) => unknown} Command */
 
@@ -128,11 +129,13 @@ export function run(command, details = {}) {
   else if (!store.locked) editing[command](details);
 }
 
-/** A new page comes from the server, a moment after the last one was decided. */
+/** A new page comes from the server, a moment after the last one was decided or a photo came or went. */
 function followPages() {
   const isDone = !groups().all.some((cell) => cell.open);
-  const hasNewPage = wasDone && !isDone && store.review.paged && !chosenCell()?.open;
-  wasDone = isDone;
+  const order = groups().suspect.map((cell) => cell.ref).join();
+  const isRedrawn = lastOrder !== "" && order !== lastOrder && pane === "gallery";
+  const hasNewPage = !isDone && store.review.paged && (wasDone ? !chosenCell()?.open : isRedrawn);
+  [wasDone, lastOrder] = [isDone, order];
   if (!hasNewPage) return;
   advanceFrom(null);
   scrollChosenToTop();
