@@ -28,7 +28,7 @@ from diagnosis.api.inputs import (
 from diagnosis.api.review_serializers import box_field
 from diagnosis.api.schema import file_of
 from diagnosis.models import Note, Result, Species, Stage
-from diagnosis.models.results import RESULT_OUTCOMES, Delivery, ResultQuerySet
+from diagnosis.models.results import RESULT_OUTCOMES, TO_CALL, TO_DELIVER, Delivery, ResultQuerySet
 from diagnosis.models.slides import MAX_SEARCH_LENGTH
 from diagnosis.results import delivery, forms, report, versions, wording
 from diagnosis.results.pdf import render
@@ -185,7 +185,7 @@ class ResultFilters(SiteFilters):
     def by_query(self, results: ResultQuerySet, name: str, wanted: bool) -> QuerySet[Result]:
         if name == "standing":
             return results.standing() if wanted else results.exclude(pk__in=results.standing())
-        owed = Delivery.TO_CALL if name == "needs_call" else Delivery.TO_DELIVER
+        owed = TO_CALL if name == "needs_call" else TO_DELIVER
         found = Delivery.objects.filter(owed).values("result")
         return (results.filter if wanted else results.exclude)(pk__in=found)
 

@@ -205,15 +205,19 @@ class ResultSubject(SiteScoped):
         return PatientIdentity(**{name: getattr(self, name) for name in self.COPIED}).age_on(day)
 
 
+TO_CALL = Q(closed=False, told_at=None) & ~Q(call_reason="")
+TO_DELIVER = Q(closed=False, delivered_at=None)
+
+
 class DeliveryQuerySet(SiteQuerySet["Delivery"]):
     def visible_to(self, user: User) -> Self:
         return self.restrict(user).filter(~blinded(user, "result__slide__"))
 
     def to_call(self) -> Self:
-        return self.filter(Delivery.TO_CALL)
+        return self.filter(TO_CALL)
 
     def to_deliver(self) -> Self:
-        return self.filter(Delivery.TO_DELIVER)
+        return self.filter(TO_DELIVER)
 
 
 class Delivery(SiteScoped):
@@ -226,9 +230,6 @@ class Delivery(SiteScoped):
         NOT_URGENT = "not_urgent", _("No longer urgent")
         SPECIES = "species", _("The species has changed")
         PERSISTING = "persisting", _("Still positive on day 3 or later")
-
-    TO_CALL = Q(closed=False, told_at=None) & ~Q(call_reason="")
-    TO_DELIVER = Q(closed=False, delivered_at=None)
 
     result = models.OneToOneField(Result, models.PROTECT, related_name="delivery")
     # Why someone must be told at once. Empty if the printed result is enough.
@@ -245,16 +246,8 @@ class Delivery(SiteScoped):
 
     class Meta:
         indexes = [
-            models.Index(
-                fields=["site"],
-                condition=Q(closed=False, told_at=None) & ~Q(call_reason=""),
-                name="delivery_to_call",
-            ),
-            models.Index(
-                fields=["site"],
-                condition=Q(closed=False, delivered_at=None),
-                name="delivery_to_deliver",
-            ),
+            models.Index(fields=["site"], condition=TO_CALL, name="delivery_to_call"),
+            models.Index(fields=["site"], condition=TO_DELIVER, name="delivery_to_deliver"),
         ]
 
     def __str__(self) -> str:

@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 
 from diagnosis.exceptions import Conflict
 from diagnosis.models import Slide
+from diagnosis.models.slides import LONGEST_LEASE
 from labsite.models import Site, User
 
-LIFE = timedelta(minutes=5)
-# Servers' clocks differ a little. A lease that ends later still was taken under a wrong clock.
-CLOCK_SKEW = timedelta(minutes=1)
+# Servers' clocks differ a little, so a lease is shorter than the longest that holds.
+LIFE = LONGEST_LEASE - timedelta(minutes=1)
 
 
 def free_for(user: User) -> Q:
@@ -20,7 +20,7 @@ def free_for(user: User) -> Q:
     return (
         Q(lease_expires_at=None)
         | Q(lease_expires_at__lte=now)
-        | Q(lease_expires_at__gt=now + LIFE + CLOCK_SKEW)
+        | Q(lease_expires_at__gt=now + LONGEST_LEASE)
         | Q(lease_holder=user)
     )
 
