@@ -22,8 +22,7 @@ def density(count: FilmCount) -> int:
 
 def precision(count: FilmCount) -> float:
     """The 95% interval's lower end as a share of its upper: near 1 for a large count."""
-    low, high = limits(count)
-    return low / high if low else 0
+    return (count.per_ul_low or 0) / (count.per_ul_high or 1)
 
 
 def limits(count: FilmCount) -> tuple[int, int]:
