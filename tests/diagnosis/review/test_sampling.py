@@ -358,6 +358,7 @@ def test_a_page_that_a_late_photo_redraws_comes_into_view(sit, site, reviewer, p
     chosen = page.locator(".tile.current")
     expect(chosen).to_have_attribute("data-ref", white_cell.ref)
     late = lab.thick_field(site, reviewer, suspects=1, white_cells=0, score=1)
+    page.mouse.move(5, 5)  # An idle page stops asking for news.
     page.evaluate("dispatchEvent(new Event('online'))")  # Spares the wait for the next renewal.
     expect(chosen).to_have_attribute("data-ref", f"{late.pk}:0")
     expect(chosen).to_be_in_viewport()
