@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -81,15 +81,14 @@ def available(site: Site, user: User) -> QuerySet[FieldCheck]:
         | Q(reading__created_at__gt=timezone.now() + clock.SLACK)  # The clock was set back.
     )
     # Seeing the labels would unfit a reviewer for the slide's cross-check, unless they signed it.
-    kept_blind = CrossCheck.objects.filter(site=site, state=CrossCheck.State.WAITING).exclude(
+    slide = OuterRef("field__slide")
+    kept_blind = CrossCheck.objects.filter(slide=slide, state=CrossCheck.State.WAITING).exclude(
         result__signer=user
     )
-    return (
-        waiting(site)
-        .filter(free, ~blinded(user, "field__slide__"))
-        .exclude(field__slide__in=kept_blind.values("slide"))
-        .order_by("-offered_at", "pk")
-    )
+    reads_blind = Slide.objects.filter(blinded(user), pk=slide)
+    # Given NOT IN, PostgreSQL would go through every field.
+    checks = waiting(site).filter(free, ~Exists(kept_blind), ~Exists(reads_blind))
+    return checks.order_by("-offered_at", "pk")
 
 
 def open_next(site: Site, user: User, slide_id: int | None = None) -> Reading | None:
