@@ -30,6 +30,9 @@ COLOUR_WEIGHT = 1.5
 # L2 penalties on the features' weights, the change of slope and the bias.
 PENALTIES = (0.05, 30.0, 0.01)
 ITERATIONS = 50
+# A few patients' stains say little of the next one's, however many cells they have. So the
+# correction is shrunk toward the bundle, which counts as this many patients with parasites.
+PRIOR_PATIENTS = 3
 # Of each kind of decision. More would cost time and change little.
 MOST_ROWS = 5000
 
@@ -188,6 +191,7 @@ class _Regression:
         self.decided, self.margins = sample.decided[self.rows], sample.margins[self.rows]
         self.features = sample.features[self.rows].astype(np.float32)
         self.threshold_log_odds = threshold_log_odds
+        self.shrinkage = sample.positive_patients / (sample.positive_patients + PRIOR_PATIENTS)
 
     def fit(self, wanted: Array) -> Adapter:
         rows = wanted[self.rows]
@@ -214,6 +218,7 @@ class _Regression:
 
         start, options = np.zeros(len(penalties)), {"maxiter": ITERATIONS}
         values = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+        values *= self.shrinkage
         fitted, slope = values[:-2] * scale, 1 + values[-2]
         bias = values[-1] - fitted @ centre
         return Adapter(fitted, float(slope), float(bias))

@@ -30,6 +30,15 @@ def test_an_adapter_finds_more_on_new_patients_with_no_more_false_alarms(wrong):
     assert adapted.false_alarms <= 1.5 * adapter_fitting.FALSE_ALARM_RATE * new.red_cells
 
 
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_a_few_patients_do_not_cost_the_bundles_clear_finds_on_a_patient_unlike_them(seed):
+    """The later patients' parasites lack the features that told those of the first three."""
+    adapter = fit(sample(patients=3, parasites=20, seed=seed)).adapter
+    later = sample(seed=1, apart=6, signal=0)
+    adapted, alone = later.calls(later.adapted(adapter, THRESHOLD)), later.calls(later.margins)
+    assert adapted.found == alone.found == later.parasites
+
+
 @pytest.mark.parametrize("cells", [sample(parasites=0), sample(1, 50), sample(3, 3)])
 def test_few_parasites_or_one_patient_give_no_adapter(cells):
     assert (fit(cells).outcome, fit(cells).adapter) == ("too_few", None)
