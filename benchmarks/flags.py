@@ -35,7 +35,7 @@ def spoilt(pixels: Pixels, cell: float, rng: np.random.Generator) -> Iterator[tu
     for share in (0.08, 0.12, 0.2):
         moved = smeared(pixels, share * cell, rng.uniform(0, 180))
         yield f"smeared by {share} of a cell", as_recorded(moved, rng)
-    for share in (0.03, 0.05):
+    for share in (0.02, 0.03, 0.05):
         soft = cv2.GaussianBlur(pixels, (0, 0), share * cell)
         yield f"out of focus, σ {share} of a cell", as_recorded(soft, rng)
     for quality in (50, 30):
@@ -73,7 +73,8 @@ def main() -> None:
     parser.add_argument("--noise", action="store_true", help="noise and exposure, and no blur")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
-    fields = held_out.read(options.labels, options.validation)
+    recipe = "thick" if options.film == THICK else "starter"
+    fields = held_out.read(options.labels, options.validation, recipe)
     fields.sort(key=lambda field: -sum(cell.label == INFECTED for cell in field.cells))
     bundle = Bundle.open(STARTER / THICK if options.film == THICK else STARTER)
     analyser, rng = Analyser(bundle, options.threads), np.random.default_rng(0)

@@ -8,16 +8,18 @@ from diagnosis.training.labels.reading import read_fields
 from diagnosis.training.recipe import RECIPES, read_recipe
 
 
-def split(labels: Path) -> tuple[list[LabelledField], list[LabelledField]]:
+def split(labels: Path, recipe_name: str) -> tuple[list[LabelledField], list[LabelledField]]:
     """The fields that it trained on, and those that it held out for validation."""
     fields = read_fields(labels, with_test=False)
-    share = read_recipe(RECIPES / "starter.toml").validation_share
-    held_out = hold_out([field.patient for field in fields], share)
+    recipe = read_recipe(RECIPES / f"{recipe_name}.toml")
+    patients = [field.patient for field in fields]
+    held_out = set(recipe.validation_patients) or hold_out(patients, recipe.validation_share)
     return (
         [field for field in fields if field.patient not in held_out],
         [field for field in fields if field.patient in held_out],
     )
 
 
-def read(paths: list[Path], validation: bool) -> list[LabelledField]:
-    return [f for path in paths for f in (split(path)[1] if validation else read_fields(path))]
+def read(paths: list[Path], validation: bool, recipe_name: str = "starter") -> list[LabelledField]:
+    sets = (split(path, recipe_name)[1] if validation else read_fields(path) for path in paths)
+    return [field for fields in sets for field in fields]

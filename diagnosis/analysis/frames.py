@@ -1,5 +1,6 @@
 """Dropping a scan's frame that is poor, or that a sharper one replaces. No reviewer sees it."""
 
+import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -24,12 +25,17 @@ LEAST_TO_WARN = 3
 
 
 def within_limits_for_video(found: Analysis, quality: Any) -> Analysis:
-    """Take back the flags of a thin film's frame that only just earned them for grain or blur."""
+    """Take back the flags of a frame that only just earned them for grain or blur."""
     doubtful = {"noisy", "blurred"} & set(found.flags)
-    if found.film != THIN or not doubtful:
+    if not doubtful:
         return found
-    noise, sharpness = quality.noise / GRAIN_ALLOWANCE, quality.sharpness * BLUR_ALLOWANCE
-    excused = doubtful - set(replace(quality, noise=noise, sharpness=sharpness).flags())
+    if found.film == THIN:
+        noise, sharpness = quality.noise / GRAIN_ALLOWANCE, quality.sharpness * BLUR_ALLOWANCE
+        allowed = replace(quality, noise=noise, sharpness=sharpness)
+    else:
+        # The soft specks of some cameras would cost a scan all its frames, and not a tenth.
+        allowed = replace(quality, speck_sharpness=math.inf)
+    excused = doubtful - set(allowed.flags())
     return replace(found, flags=tuple(flag for flag in found.flags if flag not in excused))
 
 

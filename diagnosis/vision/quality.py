@@ -18,7 +18,7 @@ LOW_RESOLUTION = "low_resolution"
 MOVED = "moved"
 JPEG_BLOCK = 8
 # JPEG rounds the sum of each block to a step: 20 at quality 40, and 160 at quality 5.
-COARSE_JPEG_STEPS = (19.5, 170)
+FINEST_JPEG_STEP, COARSEST_JPEG_STEP = 19.5, 170
 MOST_BANDING = 0.6
 
 
@@ -96,13 +96,13 @@ def measure_quality(field: FlatField, red_crops: Pixels) -> Quality:
         specks=_specks(_grey_middle(field.picture), lighting.background.mean()),
         # Blocks do less harm where they are a small part of a cell.
         blockiness=_blockiness(field.picture) * min(9 * JPEG_BLOCK / cell_size, 1),
-        banding=measure_banding(field.picture),
+        banding=measure_banding(field.picture, FINEST_JPEG_STEP),
         brightness=float(lighting.background.max()),
         clipped=float((stained & (cv2.inRange(taken, (0,) * 3, (253,) * 3) == 0)).sum() / area),
     )
 
 
-def measure_banding(picture: Picture) -> float:
+def measure_banding(picture: Picture, finest_step: float) -> float:
     """How far the brightness of JPEG's blocks keeps to coarse steps, from 0 to 1.
 
     It shows heavy compression whatever the film's texture, even in a copy that was saved again.
@@ -118,7 +118,7 @@ def measure_banding(picture: Picture) -> float:
         for row, column in np.ndindex(side, side)
     ]
     combs = np.abs(np.fft.rfft(np.minimum(counts, 16)))  # Or the background's level would be all.
-    finest, coarsest = (round(length / step) for step in COARSE_JPEG_STEPS)
+    finest, coarsest = (round(length / step) for step in (finest_step, COARSEST_JPEG_STEP))
     shares = combs[:, coarsest : finest + 1] / combs[:, :1]
     # Only blocks on the file's own grid show it. A plain background shows as much on any grid.
     return float((shares.max(0) - shares.min(0)).max())

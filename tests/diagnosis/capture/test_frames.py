@@ -19,6 +19,7 @@ from diagnosis.quality.models import CrossCheck, MonthlySample
 from diagnosis.review import readings
 from diagnosis.vision.images import encode
 from diagnosis.vision.synthetic import draw_field
+from diagnosis.vision.thick_synthetic import draw_thick_field
 from labsite import clock
 from tests.diagnosis import lab
 
@@ -70,6 +71,18 @@ def test_a_frame_may_have_more_grain_than_a_photo_but_not_any_amount(site, revie
 
     assert [flags(GRAIN, 1, False), flags(GRAIN, 2, True)] == [["noisy"], []]
     assert flags(3 * GRAIN, 3, True) is None
+
+
+@pytest.mark.starter
+def test_a_thick_films_frame_may_be_softer_than_a_photo_but_not_any_amount(site, reviewer):
+    def flags(blur, seed, is_frame):
+        pixels = cv2.resize(draw_thick_field(seed, parasites=30).pixels, None, None, 1.25, 1.25)
+        data = encode(cv2.GaussianBlur(pixels, (0, 0), blur))
+        field = send(site, reviewer, data, is_frame=is_frame)
+        jobs.analyse_field(field.pk)
+        return Field.objects.filter(pk=field.pk).values_list("analysis__flags", flat=True).first()
+
+    assert [flags(2, 1, False), flags(2, 2, True), flags(6, 3, True)] == [["blurred"], [], None]
 
 
 def test_a_sharper_frame_replaces_only_a_frame_of_its_slide_that_nobody_judged(site, reviewer):

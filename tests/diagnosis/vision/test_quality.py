@@ -16,6 +16,7 @@ from xai.corruptions import BLUR, GAUSSIAN_NOISE, SALT_AND_PEPPER, corrupt
 
 pytestmark = pytest.mark.starter
 FIELD = draw_field(5, red_cells=90, infected=8, cell_size=56)
+THICK_FIELD = draw_thick_field(5, parasites=30).pixels
 
 
 def analyse(pixels):
@@ -144,6 +145,53 @@ def test_heavy_compression_shows_even_in_a_cropped_copy(film):
     assert "compressed" in flags(as_jpeg(pixels, 8))
     assert "compressed" in flags(encode(recompressed(pixels, 30)[3:, 5:]))
     assert flags(as_jpeg(pixels, 80)) == ()
+
+
+@pytest.fixture(scope="module")
+def thick_flags():
+    analyser = Analyser(Bundle.open(STARTER / "thick"))
+    return lambda pixels: analyser.analyse_file(as_recorded(pixels, default_rng(0))).flags
+
+
+def resized(pixels, factor):
+    return cv2.resize(pixels, None, None, factor, factor, cv2.INTER_AREA)
+
+
+def test_mild_defocus_is_flagged_in_a_large_photo_of_a_thick_film(thick_flags):
+    large = cv2.resize(THICK_FIELD, None, None, 1.25, 1.25, cv2.INTER_CUBIC)
+    soft = cv2.GaussianBlur(large, (0, 0), 0.03 * 60)
+    assert [thick_flags(each) for each in (large, soft, resized(soft, 0.5))] == [
+        (),
+        ("blurred",),
+        (),
+    ]
+
+
+def test_a_thick_film_in_an_eyepiece_needs_more_pixels_than_in_a_cameras_frame(thick_flags):
+    disc = THICK_FIELD * cv2.circle(np.zeros_like(THICK_FIELD), (504, 378), 370, (1, 1, 1), -1)
+    assert thick_flags(resized(disc, 0.75)) == thick_flags(resized(THICK_FIELD, 0.5)) == ()
+    assert thick_flags(resized(disc, 0.5)) == ("low_resolution",)
+
+
+def test_a_thick_film_is_flagged_from_jpeg_quality_50():
+    analyse_file = Analyser(Bundle.open(STARTER / "thick")).analyse_file
+    flags = [analyse_file(as_jpeg(THICK_FIELD, quality)).flags for quality in (60, 50)]
+    assert flags == [(), ("compressed",)]
+
+
+@pytest.mark.parametrize("end", [(1008, 378), (1008, 200), (600, 0)])
+def test_an_eyepieces_pointer_is_not_movement_and_hides_none(thick_flags, end):
+    def with_pointer(pixels):
+        shade = cv2.line(np.ones(pixels.shape), (504, 378), end, (0.1,) * 3, 14)
+        return (pixels * cv2.GaussianBlur(shade, (0, 0), 2)).astype(np.uint8)
+
+    assert thick_flags(with_pointer(THICK_FIELD)) == ()
+    assert "moved" in thick_flags(with_pointer(smeared(THICK_FIELD, 0.3 * 48, 70)))
+
+
+@pytest.mark.parametrize("shape", [(16, 16, 3), (16, 4000, 3), (4000, 16, 3)])
+def test_a_sliver_that_is_given_as_a_thick_film_is_flagged(thick_flags, shape):
+    assert thick_flags(np.full(shape, 90, np.uint8)) == ("nothing_stained",)
 
 
 def test_slanted_light_is_not_movement():
