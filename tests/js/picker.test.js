@@ -38,13 +38,13 @@ const BLURRED = blur(blur(SOFT, 3), 3);
 const SMEARED = smear(SHARP, 1, 12);
 const GLASS = new Float32Array(WIDTH * HEIGHT).fill(210);
 
-function frame({ x = 0, y = 0, film = SHARP, light = 1, isDisc = false }) {
+function frame({ x = 0, y = 0, film = SHARP, light = 1, isDisc = false, noise = 1 }) {
   const grey = new Uint8Array(SIDE * SIDE);
   const [corner, grain] = [Math.round(y) * WIDTH + Math.round(x), Math.floor(random() * 999)];
   for (let row = 0, at = 0; row < SIDE; row++) {
     for (let column = 0; column < SIDE; column++, at++) {
       const isLit = !isDisc || (row - 256) ** 2 + (column - 256) ** 2 < 240 ** 2;
-      grey[at] = 5 + (isLit ? light * film[corner + row * WIDTH + column] : 0) + NOISE[grain + at];
+      grey[at] = 5 + (isLit ? light * film[corner + row * WIDTH + column] : 0) + noise * NOISE[grain + at];
     }
   }
   return grey;
@@ -117,6 +117,32 @@ test("a place that the server dropped is new again", () => {
   assert.deepEqual(placesOf(scan(stopAndGo([520, 0]), { picker, from: 1.3 })), [0]);
 });
 
+test("a dropped place is taken again, with a tick, after a little refocusing", () => {
+  const nearly = SHARP.map((value, at) => 0.9 * value + 0.1 * SOFT[at]);
+  const sentAgain = (isDropped) => {
+    const picker = new Picker();
+    scan(rest({ film: nearly }), { picker });
+    picker.places[0].isDropped = isDropped;
+    const { sent, cues } = scan(rest({}), { picker, from: 0.5 });
+    return [sent, cues];
+  };
+  assert.deepEqual([sentAgain(false), sentAgain(true)], [[0, []], [1, ["kept"]]]);
+});
+
+test("an eyepiece's pointer over a pale film costs no rest", () => {
+  const [picker, cues] = [new Picker(), []];
+  const pale = SHARP.map((value) => 210 - (210 - value) / 4);
+  for (const [n, x] of [...rest(0), ...rest(600)].entries()) {
+    const grey = frame({ x, film: pale });
+    for (let column = 256; column < SIDE; column++) {
+      for (let row = 0; row < 8; row++) grey[(Math.round(150 + 0.4 * column) + row) * SIDE + column] = 20;
+    }
+    assert.ok(describe(grey).evenness < 0.5);
+    cues.push(picker.judge(grey, n / FPS).cue);
+  }
+  assert.deepEqual(cues.filter(Boolean), ["kept", "kept"]);
+});
+
 test("focusing up and down keeps the sharpest frame", () => {
   const { kept, sent } = scan([SOFT, SOFT, SOFT, SOFT, SHARP, SOFT, BLURRED, SOFT].map((film) => ({ film })));
   assert.deepEqual([kept.map(({ film }) => film === SHARP), sent], [[true], 1]);
@@ -162,6 +188,13 @@ test("crossing bare glass goes on, but a slide that leaves the stage ends the sc
     const { end, kept } = after(away);
     assert.deepEqual([end, placesOf({ kept })], ["slideLeft", [0]]);
   }
+});
+
+test("the grain of a dim, empty stage does not carry a scan on into the next slide", () => {
+  const empty = rest({ film: GLASS, light: 0.3, noise: 3 }, 3.2);
+  const { end, kept } = scan([...rest({ x: 0 }), ...empty, ...rest({ x: 900 })]);
+  assert.deepEqual([end, placesOf({ kept })], ["slideLeft", [0]]);
+  assert.deepEqual(placesOf(scan(rest({ x: 0, light: 0.3, noise: 3 }))), [0]);
 });
 
 test("a long blur ends the scan too, since dirty optics show one with no slide", () => {

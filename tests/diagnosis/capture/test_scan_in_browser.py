@@ -148,6 +148,27 @@ def test_small_cells_an_unplugged_camera_a_hidden_tab_and_signing_are_each_expla
     expect(status).to_contain_text("the slide was signed")
     assert page.evaluate("stream.getTracks()[0].readyState") == "ended"
     expect(go_on).to_be_disabled()
+    page.get_by_role("button", name="Add pictures anyway").click()
+    expect(status).to_contain_text(f"Is slide {slide['code']} on the stage?")
+    expect(go_on).to_have_text("Yes, add to this scan")
+
+
+@pytest.mark.starter
+def test_a_slide_that_stayed_on_the_stage_with_the_lamp_off_is_not_taken_for_the_next(
+    server, api, slide, page
+):
+    page.add_init_script(CAMERA)
+    open_page(server, page, slide)
+    expect_status(page, "scanning")
+    rest_on(page, thin(10))
+    page.evaluate("showFrame", jpeg(thin(10) // 50))
+    expect_status(page, "slideLeft")
+    analysed(api, page, slide, 1)
+
+    following = api.post("slides", site=SITE, patient="after-dark", code="after-dark")
+    page.goto(f"{server.url}/slides/{following['id']}/scan/")
+    page.evaluate("showFrame", jpeg(thin(10)))
+    expect_status(page, "earlierSlide")
 
 
 @pytest.mark.starter

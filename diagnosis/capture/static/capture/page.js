@@ -98,10 +98,9 @@ export async function openSlide(id, source = sources.camera, asksFirst = false) 
   await (page.kept.sender?.token ? Promise.race([checked, patience]) : checked);
   const { slide } = page;
   if (slide?.id !== id || element("scan").dataset.status) return;
-  const frames = shownCheck()?.frames;
-  if (!["ready", "unchecked"].includes(slide.state)) scanning.show("");
-  else if (slide.isScanned || frames?.kept || frames?.lost) scanning.askBeforeAdding(slide);
-  else if (asksFirst) scanning.show("nextSlide", slide);
+  if (!["ready", "unchecked"].includes(slide.state)) return scanning.show("");
+  if (scanning.askIfScanned(slide, shownCheck())) return;
+  if (asksFirst) scanning.show("nextSlide", slide);
   else scanning.start(slide, source);
 }
 

@@ -34,6 +34,8 @@ export class Scanning {
   #hasFrames = false;
   /** Whether a person has said that the slide on the stage is this one. */
   #isConfirmed = false;
+  /** Whether the slide took no pictures at the last word from the server. */
+  #wasBlocked = false;
   #mappedAt = 0;
   #adviceTimer = 0;
   /** @type {number | undefined} How many of the films have enough cells. */
@@ -61,7 +63,7 @@ export class Scanning {
     this.stop("stopped");
     this.#scan?.source.close?.();
     this.#scan = this.#slide = this.#enough = undefined;
-    this.#hasFrames = this.#isConfirmed = false;
+    this.#hasFrames = this.#isConfirmed = this.#wasBlocked = false;
     element("viewfinder").replaceChildren();
     element("map-box").hidden = true;
     this.#advise("");
@@ -119,6 +121,9 @@ export class Scanning {
     const isBlocked = !["ready", "unchecked"].includes(slide.state);
     element("start-scan").toggleAttribute("disabled", isBlocked);
     if (isBlocked) this.stop(slide.state === "closedSlide" ? "signed" : "stopped", false);
+    // By the time a signed slide is reopened, another is most likely on the stage.
+    else if (this.#wasBlocked) this.askIfScanned(slide, check);
+    this.#wasBlocked = isBlocked;
     if (!check?.totals) return;
     const enough = check.totals.filter(({ note }) => note).length;
     if (this.isRunning && enough > (this.#enough ?? enough)) play("enough");
@@ -158,10 +163,15 @@ export class Scanning {
     return DOUBTFUL.includes(status) || (this.#hasFrames && canGoOn);
   }
 
-  /** @param {Slide} slide */
-  askBeforeAdding(slide) {
+  /**
+   * Asks before adding to a slide that has been scanned, and tells whether it did.
+   * @type {(slide: Slide, check: Check | undefined) => boolean}
+   */
+  askIfScanned(slide, check) {
+    if (!(slide.isScanned || check?.frames?.kept || check?.frames?.lost)) return false;
     this.#hasFrames = true;
     this.show("scannedBefore", slide);
+    return true;
   }
 
   /** @type {(slide: Slide, source: Source, isLive: boolean) => void} */
@@ -185,8 +195,8 @@ export class Scanning {
       },
       ended: (reason) => {
         this.#wakeLock?.release();
-        const staysOnStage = isLive && picker.places.length && reason !== "slideLeft";
-        if (staysOnStage && picker.lastSeen) lastView.remember(picker.lastSeen);
+        // Also when the slide seems to have left, since the lamp may only have been turned off.
+        if (isLive && picker.places.length && picker.lastSeen) lastView.remember(picker.lastSeen);
         if (reason !== "stopped") play("ended");
         this.#drawMap();
         this.show(reason);

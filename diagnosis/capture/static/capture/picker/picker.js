@@ -28,12 +28,12 @@ const NEW_AT_REST = 0.009;
 const NEW_IN_DRIFT = 0.4;
 const TAIL_REACH = 0.15;
 const SETTLED_AFTER = 1.5;
-// How much sharper a frame must be to take the place of one that is held, or was sent.
+// How much sharper a frame must be to take the place of one that is held or dropped, or was sent.
 const SHARPER = 1.03;
 const MUCH_SHARPER = 1.25;
-// These two only spare the server the hopeless frames. Its own checks know the cells' size.
+// This only spares the server the hopeless frames. Its own checks know the cells' size.
 const LEAST_FOCUS = 0.011;
-const LEAST_EVENNESS = 0.5;
+// Not asked at a rest, where it is an eyepiece's pointer that makes the edges uneven.
 const LEAST_EVENNESS_IN_DRIFT = 0.75;
 // Of the focus of the last places.
 const SOFT = 0.55;
@@ -143,7 +143,7 @@ export class Picker {
     const isAtLast = last && this.#isAt(last);
     const earlier = this.places.slice(-6, isAtLast ? -1 : undefined).map(({ focus }) => focus);
     const usualFocus = earlier.sort((a, b) => a - b)[(earlier.length - 1) >> 1] ?? 0;
-    const isUsable = view.focus >= LEAST_FOCUS && view.evenness >= LEAST_EVENNESS;
+    const isUsable = view.focus >= LEAST_FOCUS;
     const isSharp = isUsable && view.focus >= SOFT * usualFocus;
     const mayDrift = gap > SLOW_CAMERA || ((!last || time - at.rest > DRIFT_AFTER) && speed < FASTEST_DRIFT);
     const isDrifting = mayDrift && isSharp && view.evenness >= LEAST_EVENNESS_IN_DRIFT;
@@ -187,12 +187,14 @@ export class Picker {
 
   /** @type {(place: Place, view: View, time: number) => Decision} */
   #refine(place, view, time) {
-    if (view.detail > place.detail * (this.#held ? SHARPER : MUCH_SHARPER)) return this.#hold(place, view, time);
+    const isTaken = !this.#held && !place.isDropped;
+    if (view.detail > place.detail * (isTaken ? MUCH_SHARPER : SHARPER)) return this.#hold(place, view, time);
     return time - this.#at.held > SETTLED_AFTER ? this.finish() : {};
   }
 
   /** @type {(place: Place, view: View, time: number) => Decision} */
   #hold(place, { detail, focus }, time) {
+    if (place.isDropped) place.isAnnounced = false;
     this.#held = Object.assign(place, { detail, focus, isDropped: false });
     this.#tail = undefined;
     this.#hasMoved = false;

@@ -12,6 +12,8 @@ const UNLIT = 0.3;
 const RIM = 6;
 // Bare glass, with some dust and sensor noise, has less contrast than this.
 const BLANK = 0.009;
+// A film's steps go on growing with distance, by at least this share of the grain's. Grain's do not.
+const LEAST_STRUCTURE = 0.06;
 // Across, down and the two diagonals. Each pair is at a right angle.
 const DIRECTIONS = [1, SIDE, SIDE + 1, SIDE - 1];
 const COARSE = 6;
@@ -28,7 +30,7 @@ const NO_FOCUS = (2 ** 2 - 1) / (COARSE ** 2 - 1);
 
 /**
  * @param {Uint8Array} grey
- * @returns {View | null} Null if it is dark or blank.
+ * @returns {View | null} Null if it is dark or blank, or shows only grain.
  */
 export function describe(grey) {
   const small = shrink(grey);
@@ -40,12 +42,15 @@ export function describe(grey) {
   const sample = contrast.filter((_, at) => at % 7 === 0 && lit[at]).map(Math.abs);
   const strength = sample.length < 100 ? 0 : quantile(sample, 0.85);
   if (strength < BLANK) return null;
+  const { structure, ...edges } = sharpness(grey, lit, brightness);
+  // With no slide and no oil the view dims, and the camera's grain can have a film's contrast.
+  if (structure < LEAST_STRUCTURE) return null;
   const pattern = new Int8Array(small.length);
   for (let at = 0; at < pattern.length; at++) {
     // Levelled off, so that one white cell laid on another cannot make two fields match.
     if (lit[at]) pattern[at] = Math.round((126 * contrast[at]) / (Math.abs(contrast[at]) + strength)) || 1;
   }
-  return { pattern, ...sharpness(grey, lit, brightness) };
+  return { pattern, ...edges };
 }
 
 /** @type {(values: Float32Array, share: number) => number} */
@@ -98,12 +103,13 @@ function litArea(small, limit) {
 /**
  * Compares the mean squared steps between pixels that lie 1, 2 and 6 apart. Sensor noise adds the
  * same to each, so it drops out of their differences.
- * @type {(grey: Uint8Array, lit: Uint8Array, brightness: number) => Omit<View, "pattern">}
+ * @type {(grey: Uint8Array, lit: Uint8Array, brightness: number) => Omit<View, "pattern"> & {structure: number}}
  */
 function sharpness(grey, lit, brightness) {
   const energies = DIRECTIONS.map((step) => {
     let fine = 0;
     let coarse = 0;
+    let grain = 0;
     let count = 0;
     for (let y = COARSE; y < SIDE - COARSE; y += 3) {
       const row = Math.floor(y / STEP) * PATTERN;
@@ -113,20 +119,23 @@ function sharpness(grey, lit, brightness) {
         const noise = (grey[at + step] - grey[at]) ** 2;
         fine += (grey[at + 2 * step] - grey[at]) ** 2 - noise;
         coarse += (grey[at + COARSE * step] - grey[at]) ** 2 - noise;
+        grain += noise;
         count++;
       }
     }
     const scale = Math.max(count, 1) * brightness ** 2;
-    return { fine: Math.max(fine, 1) / scale, coarse: Math.max(coarse, 1) / scale };
+    return { fine: Math.max(fine, 1) / scale, coarse: Math.max(coarse, 1) / scale, grain: grain / scale };
   });
   const [across, down, falling, rising] = energies;
   /** @type {(a: {fine: number}, b: {fine: number}) => number} */
   const ratio = (a, b) => Math.min(a.fine / b.fine, b.fine / a.fine);
   const coarse = across.coarse + down.coarse;
-  const focus = (across.fine + down.fine) / coarse - NO_FOCUS;
+  const fine = across.fine + down.fine;
+  const focus = fine / coarse - NO_FOCUS;
   return {
     detail: focus * coarse,
     focus,
     evenness: Math.min(ratio(across, down), ratio(falling, rising)),
+    structure: (coarse - fine) / (across.grain + down.grain),
   };
 }
