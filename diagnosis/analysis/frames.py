@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from django.core.files.storage import default_storage
@@ -22,6 +23,8 @@ from labsite.models import AuditEntry, Site
 GRAIN_ALLOWANCE, BLUR_ALLOWANCE = 1.5, 1.05
 # A dropped frame or two is no reason to doubt a scan.
 LEAST_TO_WARN = 3
+# So many in a row may be a whole film, however many frames the slide's other film has.
+LONG_RUN = 6
 
 
 def within_limits_for_video(found: Analysis, quality: Any) -> Analysis:
@@ -71,17 +74,30 @@ def drop_replaced(sharper: Field) -> None:
 
 
 def warning(slide: Slide) -> str:
-    """Say so if most frames were dropped, as all are when a film is unusual or a camera poor."""
+    """Say so if most frames were dropped, or a long run, as when a film is crowded or unusual."""
     dropped = slide.frames_dropped
     if dropped < LEAST_TO_WARN:
         return ""
     kept = slide.fields.filter(is_frame=True, status=Field.Status.DONE).count()
-    if dropped <= kept:
-        return ""
-    return _(
-        "Most frames of the scan were dropped (%(dropped)d of %(all)d), and any parasites in them "
-        "are not shown. Read the slide by eye, or take photos: they are kept even with a fault."
-    ) % {"dropped": dropped, "all": dropped + kept}
+    if dropped > kept:
+        return _(
+            "Most frames of the scan were dropped (%(dropped)d of %(all)d), and any parasites in "
+            "them are not shown. Read the slide by eye, or take photos: they are kept even with a "
+            "fault."
+        ) % {"dropped": dropped, "all": dropped + kept}
+    if (run := min(dropped, _longest_gap(slide))) >= LONG_RUN:
+        return _(
+            "The scan dropped %(n)d frames in a row, and any parasites in them are not shown. Read "
+            "that part of the slide by eye, or take photos: they are kept even with a fault."
+        ) % {"n": run}
+    return ""
+
+
+def _longest_gap(slide: Slide) -> int:
+    """Fields are numbered as they come, and a dropped frame's number is not used again."""
+    numbers = slide.fields.order_by("number").values_list("number", flat=True)
+    ends = [0, *numbers, slide.last_field_number + 1]
+    return max(later - earlier - 1 for earlier, later in pairwise(ends))
 
 
 def warn_signer(reading: Reading, **kwargs: Any) -> str:

@@ -138,6 +138,29 @@ def test_the_reader_and_the_signer_are_told_when_most_frames_were_dropped(
     assert told() == [True] * 3
 
 
+@pytest.mark.parametrize(
+    ("fates", "is_told"),
+    [("kkkkkkkxxxxxx", True), ("xxxxxxkkkkkkk", True), ("kkkxxxxxkkkxk", False)],
+)
+def test_losing_one_film_is_told_however_many_frames_the_other_has(site, reviewer, fates, is_told):
+    for fate in fates:
+        frame = send(site, reviewer, lab.photo(), is_frame=True)
+        if fate == "x":
+            frames.drop(frame, ["crowded"])
+    Field.objects.update(status=Field.Status.DONE)
+    said = frames.warning(Slide.objects.get())
+    assert said.startswith("The scan dropped 6 frames in a row") if is_told else said == ""
+
+
+@pytest.mark.starter
+def test_the_frames_of_a_very_heavy_infection_are_kept(site, reviewer):
+    drawings = draw_field(1, red_cells=90, infected=60), draw_thick_field(1, parasites=140)
+    for drawn in drawings:
+        jobs.analyse_field(send(site, reviewer, encode(drawn.pixels), is_frame=True).pk)
+    kept = Field.objects.values_list("film", "analysis__flags")
+    assert list(kept) == [("thin", []), ("thick", [])]
+
+
 def test_the_next_slide_after_a_scan_is_scanned_once_it_is_on_the_stage(
     site, reviewer, reviewer_client
 ):
