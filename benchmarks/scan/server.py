@@ -115,6 +115,7 @@ def megabytes() -> float:
 def clear_next_month() -> None:
     from django.utils import timezone
 
+    from continual import adapters
     from diagnosis.capture import spare_frames
     from labsite import clock
     from labsite.models import Site
@@ -122,6 +123,8 @@ def clear_next_month() -> None:
     Site.objects.update(cross_check_negatives=0, cross_check_weak_positives=0)
     with mock.patch.object(timezone, "now", return_value=timezone.now() + timedelta(31)):
         clock.confirm(actor=None)
+        # Any later signature brings a refit, which deletes the features of frames with no label.
+        adapters.refit_now(Site.objects.get())
         spare_frames.clear_due()
 
 

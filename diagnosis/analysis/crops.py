@@ -32,6 +32,8 @@ RUNNERS_UP = 2
 SHARP_CELL = 56
 PREVIEW_SIDE = 800
 THUMBNAIL_SIDE = 200
+# No parasite can be seen in a thumbnail, and a scanned slide keeps hundreds of them for good.
+THUMBNAIL_QUALITY = 75
 
 
 class PictureUnavailable(Http404, FileNotFoundError):
@@ -58,10 +60,12 @@ def tile(picture: Picture, boxes: Iterable[Sequence[int]], white_cell_width: int
     return b"".join(images.encode(_around(picture, box, white_cell_width)) for box in boxes)
 
 
-def preview(picture: Picture, long_side: int = PREVIEW_SIDE) -> bytes:
-    scale = min(long_side / max(picture.pixels.shape), 1)
-    height, width = (max(round(side * scale), 1) for side in picture.pixels.shape[:2])
-    return images.encode(resize(picture.pixels, width, height))
+def preview(picture: Picture) -> bytes:
+    return images.encode(_reduced(picture, PREVIEW_SIDE))
+
+
+def thumbnail_of(picture: Picture) -> bytes:
+    return images.encode(_reduced(picture, THUMBNAIL_SIDE), THUMBNAIL_QUALITY)
 
 
 def read_photo(field: Field) -> bytes:
@@ -141,7 +145,7 @@ def thumbnail(analysis: Analysis) -> bytes:
     """Reduce the preview or, if that is lost, the photo."""
     for name in (analysis.preview.name, analysis.field.image.name):
         with suppress(PictureUnavailable), _decoded(name, THUMBNAIL_SIDE // 2, False) as picture:
-            return preview(picture, THUMBNAIL_SIDE)
+            return thumbnail_of(picture)
     raise PictureUnavailable
 
 
@@ -178,6 +182,12 @@ def _decoded(
 def _photo_to_crop(field: Field) -> Iterator[Picture]:
     with _decoded(best_file(field)) as picture:
         yield _at_full_size(field, picture)
+
+
+def _reduced(picture: Picture, long_side: int) -> Pixels:
+    scale = min(long_side / max(picture.pixels.shape), 1)
+    height, width = (max(round(side * scale), 1) for side in picture.pixels.shape[:2])
+    return resize(picture.pixels, width, height)
 
 
 def _at_full_size(field: Field, picture: Picture) -> Picture:

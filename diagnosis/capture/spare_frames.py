@@ -130,7 +130,7 @@ def _shrink(frame: Field, tiled: list[int], files: Staging) -> dict[str, object]
 
     The tiles keep their bytes, since a result prints its example cells from them.
     """
-    thumbnail = crops.preview(crops.open_to_crop(frame), crops.THUMBNAIL_SIDE)
+    thumbnail = crops.thumbnail_of(crops.open_to_crop(frame))
     tiles = b"".join(crops.tiles_of(frame.analysis, tiled).values())
     return {
         "preview": files.write(frame.site_id, "previews", thumbnail),

@@ -108,9 +108,9 @@ def decoded(data: bytes, enough: int | None = None, *, to_crop: bool = False) ->
         yield picture
 
 
-def encode(pixels: Pixels) -> bytes:
+def encode(pixels: Pixels, quality: int = 95) -> bytes:
     """Write a JPEG with no metadata. Colour keeps full resolution, as a chromatin dot is tiny."""
-    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), 95, "RGB", "444", False))
+    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, "RGB", "444", False))
 
 
 def stored_form(data: bytes) -> bytes:
