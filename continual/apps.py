@@ -18,6 +18,7 @@ ACTION_NAMES = {
     "model.unpinned": _("Let retraining replace the site’s model"),
     "model.withdrawn": _("Took the site’s adapter out of use"),
     "references.imported": _("Imported a reference list"),
+    "references.removed": _("Removed imported references"),
     "run.cancelled": _("Cancelled a training run"),
     "run.declined": _("Declined a retrained model"),
     "run.started": _("Started a training run"),

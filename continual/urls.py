@@ -10,6 +10,7 @@ site = [
     path("slides.csv", validation.download, name="learning-slides-csv"),
     path("study/", validation.study, name="learning-study"),
     path("references/", validation.import_references, name="learning-references"),
+    path("references/remove/", validation.remove_references, name="learning-references-remove"),
     path("pin/", overview.pin, name="bundle-pin"),
     path("unpin/", overview.unpin, name="bundle-unpin"),
     path("checks/", checks.queue, name="field-checks"),

@@ -14,6 +14,7 @@ from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
+from diagnosis import codes
 from diagnosis.exceptions import Refused
 from diagnosis.films import FILMS, NONE_SEEN, POSITIVE
 from diagnosis.models import BundleVersion, ReferenceResult, Result, Slide, SlideCall
@@ -140,6 +141,19 @@ def import_references(site: Site, user: User, data: bytes) -> tuple[int, list[st
     )
     audit.record("references.imported", site, site=site, actor=user, after={"slides": len(slides)})
     return len(slides), [row.slide for key, row in listed.items() if key not in slides]
+
+
+@transaction.atomic
+def remove_references(site: Site, user: User, code: str | None) -> int:
+    """Remove the reference of the slide with this code, or with None all. Give how many went."""
+    require_role(user, site, Role.ADMIN)
+    references = ReferenceResult.objects.filter(site=site)
+    if code is not None:
+        references = references.filter(slide__code_key=codes.key(codes.clean(code)))
+    if not (removed := references.delete()[0]):
+        raise Refused("reference", _("There is no such reference to remove."))
+    audit.record("references.removed", site, site=site, actor=user, after={"slides": removed})
+    return removed
 
 
 def _rows(site: Site, film: str, user: User) -> list[Row]:

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from continual import studies, validation
 from continual.views.guard import back_to, film_of, learning_view
-from diagnosis.models import BlindStudy
+from diagnosis.models import BlindStudy, ReferenceResult
 from diagnosis.models.bundles import adapter_name
 from diagnosis.patients.lists.spreadsheets import MAX_BYTES
 from diagnosis.reporting.spreadsheet import Cell, csv_response
@@ -48,6 +48,7 @@ def context(request: SiteRequest, site: Site) -> dict[str, Any]:
         "other_tables": [each for each in tables if not each["group"].is_blind],
         "other_slides": validation.OTHER_SLIDES,
         "study": BlindStudy.running(site.pk),
+        "references": ReferenceResult.objects.filter(site=site).count(),
     }
 
 
@@ -84,6 +85,16 @@ def import_references(request: SiteRequest, site: Site) -> HttpResponse:
             codes = ", ".join(unknown[:MOST_NAMED]) + (", …" if len(unknown) > MOST_NAMED else "")
             text = _("Rows left out, because no slide has their code: %(n)d (%(codes)s).")
             messages.warning(request, text % {"n": len(unknown), "codes": codes})
+    return back_to("learning", request, site)
+
+
+@site_view(Role.ADMIN)
+@require_POST
+def remove_references(request: SiteRequest, site: Site) -> HttpResponse:
+    code = None if "all" in request.POST else request.POST.get("slide", "")
+    with refusal_as_message(request):
+        removed = validation.remove_references(site, request.user, code)
+        messages.success(request, _("References removed: %(n)d.") % {"n": removed})
     return back_to("learning", request, site)
 
 

@@ -15,9 +15,9 @@ from diagnosis import rounds
 from diagnosis.analysis import bundles, crops, deployments, jobs
 from diagnosis.capture import progress
 from diagnosis.exceptions import Conflict
-from diagnosis.intake import photos, refiling
+from diagnosis.intake import photos, refiling, requests
 from diagnosis.intake.register import register_slide
-from diagnosis.models import Analysis, Slide, SlideCall
+from diagnosis.models import Analysis, ReferenceResult, Slide, SlideCall
 from diagnosis.results import amendments, direct
 from diagnosis.review import queue, readings
 from diagnosis.vision.film_classification import UNKNOWN_FILM
@@ -25,7 +25,7 @@ from diagnosis.vision.images import decode, encode
 from diagnosis.vision.pipeline import WRONG_FILM
 from diagnosis.vision.quality import NO_RED_CELLS
 from diagnosis.vision.thick_quality import NOTHING_STAINED
-from labsite.models import Site
+from labsite.models import AuditEntry, Site
 from tests.continual import sites
 from tests.diagnosis import lab
 
@@ -235,6 +235,22 @@ def test_an_imported_list_is_a_reference_of_its_own(
     assert Slide.objects.get(code="CODE-7").result.outcome == "none_seen"
     assert "CODE-7" in page.text
     assert "CODE-7" not in network_admin_client.get(LEARNING).text
+
+
+def test_a_wrong_reference_can_be_removed(site, other_site, admin, outsider, admin_client):
+    def remove(**form):
+        return admin_client.post(f"{LEARNING}references/remove/", form, follow=True)
+
+    for where, user in ((site, admin), (other_site, outsider)):
+        for code in "ABC":
+            slide, _ = requests.create(where, user, patient=code, code=code)
+            ReferenceResult.objects.create(site=where, slide=slide, outcome="positive")
+    assert remove(slide=" a ").context["references"] == 2
+    assert "no such reference" in remove(slide="a").text
+    assert remove(slide="").context["references"] == 2
+    assert "References removed: 2" in remove(all="").text
+    assert [each.site for each in ReferenceResult.objects.all()] == [other_site] * 3
+    assert AuditEntry.objects.filter(action="references.removed", actor=admin).count() == 2
 
 
 def test_nothing_about_a_studys_slide_depends_on_its_suspects_until_it_is_signed(

@@ -7,7 +7,7 @@ OPEN_TO = {
         learning
     """,
     "admin": """
-        buffer learning-references
+        buffer learning-references learning-references-remove
     """,
     "admin or network admin": """
         bundle-pin bundle-unpin run-start run run-progress run-cancel run-override
