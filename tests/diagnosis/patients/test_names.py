@@ -47,7 +47,11 @@ def test_two_people(one, other):
 
 
 @pytest.mark.parametrize(
-    "other", ["John Okello Jr", "Mama John Okello", "Mrs John Okello", "Omwana wa John Okello"]
+    "other",
+    [
+        *("John Okello Jr", "Mama John Okello", "Mrs John Okello", "Omwana wa John Okello"),
+        *("Omwana John Okello", "BO John Okello", "By. John Okello", "Babyof John Okello"),
+    ],
 )
 def test_a_relative_is_asked_about_under_a_known_code_and_without_one(other):
     assert not is_same("Mr John Okello", other)
