@@ -41,6 +41,14 @@ class NeedsConfirmation(Conflict):
         super().__init__(code, message)
         self.patients = patients
 
+    def answer(self, otherwise: str) -> str:
+        """The words with which a person confirms it."""
+        return {
+            "likely_duplicate": _("No, this is a new patient"),
+            "other_details": _("It is the same person: keep the record"),
+            SECOND_RAPID_TEST: _("Another test was done"),
+        }.get(self.code, otherwise)
+
 
 @transaction.atomic
 def create(
@@ -120,8 +128,7 @@ def add_to_record(
     confirmed: Collection[str],
 ) -> None:
     """Do with what is said of a known patient on `day` as a new request would."""
-    person = person | {"name": clean_text(person.get("name", ""))}
-    if _contradicts(identity, person, day) and "other_details" not in confirmed:
+    if contradicts(identity, person, day) and "other_details" not in confirmed:
         raise _other_details(identity)
     update_patient(identity.patient, user, age_on=day, **_additions(identity, person, day))
 
@@ -175,7 +182,8 @@ def _birth(person: dict[str, Any], today: date) -> date | None:
     return ages.estimate_birth(age, unit, today)
 
 
-def _contradicts(identity: PatientIdentity, person: dict[str, Any], today: date) -> bool:
+def contradicts(identity: PatientIdentity, person: dict[str, Any], today: date) -> bool:
+    """Whether what a request says of its patient does not fit the record."""
     unit = "" if "born_on" in person else person.get("age_unit", "years")
     born_on = _birth(person, today)
     return duplicates.contradicts(identity, person["name"], person.get("sex", ""), born_on, unit)
@@ -202,7 +210,7 @@ def _questions(
             listed = ", ".join(each.code for each in alike)
             yield NeedsConfirmation("likely_duplicate", message % {"codes": listed}, alike)
     else:
-        if _contradicts(identity, person, today):
+        if contradicts(identity, person, today):
             yield _other_details(identity)
         recent = slides.filter(created_at__gte=now - SECOND_REQUEST_WITHIN, result=None)
         if waiting := recent.filter(patient=identity.patient_id).first():
@@ -230,7 +238,7 @@ def _additions(
     """
     if identity is None:
         return person
-    if _contradicts(identity, person, today):
+    if contradicts(identity, person, today):
         return {}
     kept = {name for name in ("name", "sex") if getattr(identity, name)}
     if identity.born_on and not identity.born_on_is_estimate:

@@ -14,6 +14,7 @@ from diagnosis.intake import details, requests
 from diagnosis.intake.models import RequestKey
 from diagnosis.intake.requests import NeedsConfirmation
 from diagnosis.models import Slide, StatedOutcome
+from diagnosis.patients.details import clean_text
 from diagnosis.results import direct
 from labsite.models import Site, User
 
@@ -73,16 +74,23 @@ def _registered(site: Site, user: User, row: Row, confirmed: Collection[str]) ->
     waiting = Slide.objects.filter(site=site, state=Slide.State.OPEN, result=None)
     if not (slide := waiting.filter(code_key=codes.key(values.pop("code", ""))).first()):
         return None
-    patient = values.pop("patient", "")
-    # Or one wrong digit in the lab number would give the result to someone else.
-    if not (patient or values.get("name")):
+    patient, identity = values.pop("patient", ""), slide.patient.identity
+    person = {name: values.pop(name) for name in requests.OF_PATIENT if name in values}
+    person["name"] = clean_text(person.get("name", ""))
+    if not (patient or person["name"]):
         raise Refused("name", _("Give the patient’s name or code."))
-    if codes.key(patient) not in ("", slide.patient.identity.code_key):
-        raise Refused("code", _("This slide code belongs to another patient. Check both codes."))
+    # The number alone proves nothing: paper and Smearlab may each have given it to someone.
+    is_named = identity.name and not requests.contradicts(identity, person, row.day)
+    if not (codes.key(patient) == identity.code_key if patient else is_named):
+        message = _(
+            "This lab number is that of %(patient)s. If this is the same person, type their "
+            "patient code. Otherwise leave the lab number empty."
+        )
+        named = f"{identity.code} ({identity.name})" if identity.name else identity.code
+        raise Refused("code", message % {"patient": named})
     if row.day < timezone.localdate(slide.created_at, site.zone):
         raise Refused("day", _("The request with this lab number was received after this day."))
-    person = {name: values.pop(name) for name in requests.OF_PATIENT if name in values}
-    requests.add_to_record(slide.patient.identity, user, person, row.day, confirmed)
+    requests.add_to_record(identity, user, person, row.day, confirmed)
     if slide.rapid_test and values.get("rapid_test", slide.rapid_test) != slide.rapid_test:
         message = _("The request with this lab number has another rapid test: %(result)s.")
         _ask(OTHER_TEST, confirmed, message % {"result": slide.get_rapid_test_display()})

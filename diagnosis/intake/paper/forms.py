@@ -83,8 +83,8 @@ class RowForm(forms.Form):
         self.today = today
         reader: Any = self.fields["reader"]
         reader.choices = [("", ""), *((pk, str(person)) for pk, person in readers.items())]
-        # What the row was asked, which a tick then confirms.
-        self.question = ""
+        # What the row was asked, and the words of the tick that confirms it.
+        self.question = self.answer = ""
         if not signs_films:
             del self.fields["thick_film"], self.fields["per_ul"]
 

@@ -79,6 +79,7 @@ def _enter_all(
                 above[number] = slide.patient.code
             except NeedsConfirmation as question:
                 form.question = question.code
+                form.answer = question.answer(_("The row is right as it is"))
                 raise Refused(question.code, _in_words(question, day, above)) from question
     if any(form.errors for form in forms):
         transaction.set_rollback(True)

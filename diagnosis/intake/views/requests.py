@@ -54,7 +54,7 @@ def new(request: SiteRequest, site: Site) -> HttpResponse:
                 context |= {
                     "question": question,
                     "patients": _with_ages(question.patients),
-                    "yes": _confirmation(question.code),
+                    "yes": question.answer(_("Register another slide")),
                     "confirmed": sorted(confirmed),
                 }
     return render(request, "intake/requests/new.html", context)
@@ -129,11 +129,3 @@ def _go_on(request: SiteRequest, slide: Slide, then: str) -> HttpResponse:
 
 def _with_ages(patients: Any) -> list[tuple[PatientIdentity, str]]:
     return [(identity, identity.age_on(timezone.localdate())) for identity in patients]
-
-
-def _confirmation(question: str) -> str:
-    return {
-        "likely_duplicate": _("No, this is a new patient"),
-        "other_details": _("It is the same person: keep the record"),
-        requests.SECOND_RAPID_TEST: _("Another test was done"),
-    }.get(question, _("Register another slide"))

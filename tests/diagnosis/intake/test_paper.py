@@ -129,12 +129,34 @@ def test_a_request_from_before_the_power_cut_gets_its_result(site, admin, admin_
     row["name"] = "Awa Sow"
     assert "received after this day" in send(admin_client, row).text
     row["day"] = f"{ago(site, 0):%d/%m}"
-    assert "another name" in send(admin_client, row | {"name": "Kofi Boateng"}).text
+    other = row | {"patient": slide.patient.code, "name": "Kofi Boateng"}
+    page = send(admin_client, other).text
+    assert "another name" in page
+    assert "It is the same person" in page
     for _twice in range(2):
         assert "1 result is entered" in send(admin_client, row).text
     result = Slide.objects.get().result
     assert (result.species, result.subject.age()) == (["vivax"], "7 years")
     assert result.signed_at >= slide.created_at
+
+
+@pytest.mark.parametrize(
+    ("waiting", "typed"),
+    [
+        ({"name": "Awa Sow"}, {"name": "Kofi Boateng"}),
+        ({"name": "Awa Sow", "age": 30}, {"name": "Awa Sow", "age": "3"}),
+        ({"name": "Awa Sow"}, {"name": "Awa Sow", "patient": "P2"}),
+        ({}, {"name": "Kofi Boateng"}),
+    ],
+)
+def test_a_number_that_paper_gave_to_someone_else_takes_no_result(
+    site, admin, admin_client, waiting, typed
+):
+    slide, _ = requests.create(site, admin, patient="P1", **waiting)
+    row = {"day": f"{ago(site, 0):%d/%m}", "reader": admin.pk, "thick_film": "seen:vivax", **typed}
+    page = send(admin_client, row | {"code": slide.code, "confirmed": "other_details"})
+    assert "This lab number is that of P1" in page.text
+    assert not Result.objects.exists()
 
 
 def test_a_waiting_request_loses_neither_its_test_nor_its_film_unasked(site, admin, admin_client):
