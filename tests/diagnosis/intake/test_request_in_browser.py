@@ -40,12 +40,20 @@ def test_requests_by_keyboard_alone_and_a_label_that_the_phone_reads(
     page.evaluate("document.querySelector('.slide-label').style.zoom = 4")  # As a camera sees it.
     label = page.locator(".slide-label").screenshot()
 
+    expect(page.get_by_label("Name")).to_be_focused()
     keys.type("diop, aissa")
     expect(page.locator("#suggestions")).to_contain_text("18 months")
     assert_accessible(page)
-    for key in ("ArrowDown", "Enter", "Enter"):
+    keys.press("ArrowDown")
+    # A late answer replaces the suggestions, and must leave the focus where it was.
+    chosen = page.locator("[data-code]").element_handle()
+    page.get_by_label("Name").dispatch_event("input")
+    chosen.wait_for_element_state("hidden")
+    expect(page.locator("[data-code]")).to_be_focused()
+    for key in ("Enter", "Enter"):
         keys.press(key)
     expect(page.locator("#question")).to_contain_text(f"slide {slide['code']} is already waiting")
+    expect(page.locator("#question")).to_be_focused()  # Autofocus waits for the first paint.
     for key in ("Tab", "Enter"):
         keys.press(key)
     expect(page.locator("#saved")).to_be_visible()
