@@ -12,7 +12,7 @@ from diagnosis.analysis import crops
 from diagnosis.analysis.views import jpeg_response, preview_response
 from diagnosis.models import Field, Label, Reading, Slide
 from diagnosis.referrals.models import Referral
-from diagnosis.review.state import ReadCell, ReviewState
+from diagnosis.review.state import LATE_STAGES, ReadCell, ReviewState
 from diagnosis.vision import images
 
 MOST_CELLS = 60
@@ -38,7 +38,7 @@ class Evidence:
 def gather(referral: Referral) -> Evidence:
     slide = referral.slide
     identity, state = slide.patient.identity, _state(slide)
-    cells = [] if slide.hides_model else sorted(filter(_is_of_interest, state.notable), key=_rank)
+    cells = [] if slide.hides_model else _in_order(state)
     return Evidence(
         age=identity.age_on(timezone.localdate(slide.taken_at, slide.site.zone)),
         sex=identity.get_sex_display(),
@@ -90,9 +90,23 @@ def _is_of_interest(cell: ReadCell) -> bool:
     )
 
 
-def _rank(cell: ReadCell) -> tuple[bool, bool, float]:
-    """Cells that the sender was unsure of come first, then their parasites, then the rest."""
-    return cell.name != Label.Name.UNSURE, not cell.is_parasite, -(cell.p_infected or 1)
+def _in_order(state: ReviewState) -> list[ReadCell]:
+    """Cells that the sender was unsure of come first, then their parasites, then the rest.
+
+    The films take turns, and each has the bench's order, so that no film or photo fills the page.
+    """
+    places = {
+        suspect.ref: place
+        for each in state.totals.questions.values()
+        for place, suspect in enumerate(each.best_first)
+    }
+
+    def rank(cell: ReadCell) -> tuple[bool, bool, bool, int]:
+        is_marked = cell.is_parasite or cell.is_proposed_finding
+        is_late = cell.stage in LATE_STAGES
+        return cell.name != Label.Name.UNSURE, not is_marked, not is_late, places.get(cell.ref, 0)
+
+    return sorted(filter(_is_of_interest, state.notable), key=rank)
 
 
 def _caption(cell: ReadCell) -> str:

@@ -46,6 +46,21 @@ def test_a_blind_study_hides_the_suspects_from_the_recipient_too(site, slide, re
     assert not evidence.gather(Referral.objects.get()).cells
 
 
+def test_no_photo_fills_the_recipients_page_and_a_late_stage_leads(site, reviewer, expert):
+    dirty = lab.thick_field(site, reviewer, suspects=12, score=0.99)
+    clean = [lab.thick_field(site, reviewer, suspects=2, score=0.8) for _ in range(3)]
+    reading = readings.open_slide(dirty.slide, reviewer)
+    lab.act(reading, reviewer, "label", cells=[f"{dirty.pk}:0"], name="infected")
+    lab.act(
+        reading, reviewer, "label", cells=[f"{clean[0].pk}:0"], name="infected", stage="schizont"
+    )
+    recipient = expert.memberships.get().pk
+    sent = operations.refer(dirty.slide, reviewer, recipient=recipient, question="Which species?")
+    shown = [cell.field_id for cell in evidence.gather(sent).cells]
+    assert shown[:2] == [clean[0].pk, dirty.pk]
+    assert {each.pk for each in clean} <= set(shown[:10])
+
+
 def test_a_slide_goes_to_the_reviewer_and_the_opinion_comes_back(
     slide, reviewer, reviewer_client, expert, client_for
 ):
