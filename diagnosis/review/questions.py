@@ -56,9 +56,11 @@ class Questions:
     @cached_property
     def best_first(self) -> list[Candidate]:
         """The order in which to choose some of the suspects. One photo cannot fill its start."""
-        scores = np.array([each.score for each in self.suspects])
+        return [self.suspects[i] for i in self._ranked([each.score for each in self.suspects])]
+
+    def _ranked(self, by: Sequence[float]) -> list[int]:
         photos = np.array([each.field_id for each in self.suspects])
-        return [self.suspects[i] for i in sampling.ranking(scores, _keys(self.suspects), photos)]
+        return list(map(int, sampling.ranking(np.array(by), _keys(self.suspects), photos)))
 
     @cached_property
     def plan(self) -> Plan:
@@ -80,11 +82,10 @@ class Questions:
         return all(each.answer > OPEN for each in self.asked)
 
     @property
-    def asked_white_cells(self) -> list[Candidate]:
-        """Their page comes last. On a small slide they all lie right under the suspects."""
+    def white_cell_page(self) -> list[Candidate]:
+        """Empty on a small slide, where they all lie right under the suspects."""
         is_large = self.is_sampled or (len(self.white_cells) > PAGE and not self.is_exhaustive)
-        is_due = is_large and all(each.answer != OPEN for each in self.asked)
-        return self.white_cells[:PAGE] if is_due else []
+        return self.white_cells[:PAGE] if is_large else []
 
     @property
     def in_order(self) -> list[Candidate]:
@@ -156,8 +157,7 @@ class Questions:
     def _late(self) -> tuple[int, ...]:
         """The likeliest late stages. Where the models name no stage, they are the largest."""
         late = [rank for rank, each in enumerate(self.suspects) if each.is_late][:LATE_STAGES]
-        by_size = sorted(range(len(self.suspects)), key=lambda rank: -self.suspects[rank].area)
-        return tuple(late or by_size[:LARGEST])
+        return tuple(late or self._ranked([each.area for each in self.suspects])[:LARGEST])
 
 
 def _keys(cells: Sequence[Candidate]) -> Array:

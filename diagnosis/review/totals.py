@@ -79,14 +79,17 @@ class Totals:
 
     @cached_property
     def questions(self) -> dict[films.Film, Questions]:
+        """In the order of asking. A sampled film leads, since its first page is short."""
+
         def listed(film: films.Film, name: str) -> list[Candidate]:
             return [Candidate(*row) for each in self._of(film) for row in getattr(each, name)]
 
         is_check = self.reading.kind == Reading.Kind.FIELD_CHECK
-        return {
+        found = {
             film: Questions(listed(film, "suspects"), listed(film, "white_cells"), is_check)
             for film in FILMS.values()
         }
+        return dict(sorted(found.items(), key=lambda item: not item[1].is_sampled))
 
     @cached_property
     def _finished_by_eye(self) -> dict[films.Film, str]:
@@ -113,7 +116,7 @@ class Totals:
         finished = self._finished_by_eye
         return [
             film
-            for film in FILMS.values()
+            for film in self.questions
             if self._parasites_in(film)
             or not (film in finished or finished.get(THICK) == NONE_SEEN)
         ]
@@ -135,12 +138,18 @@ class Totals:
 
     @cached_property
     def asked(self) -> dict[str, Candidate]:
-        """The models' cells that the bench has asked about so far, answered or not."""
-        cells = list(self.second_look)
-        for film in self.counted_in_photos:
-            cells += self.questions[film].asked
-            if self._parasites_in(film):
-                cells += self.questions[film].asked_white_cells
+        """The models' cells that the bench has asked about so far, answered or not.
+
+        A page asks one thing: one film's suspects, then the other's, and last the white cells.
+        """
+        cells, needed = list(self.second_look), self.counted_in_photos
+        for film in needed:
+            cells += (own := self.questions[film]).asked
+            if own.is_sampled and any(each.answer == OPEN for each in own.asked):
+                break
+        if all(self.questions[film].is_answered for film in needed):
+            for film in filter(self._parasites_in, needed):
+                cells += self.questions[film].white_cell_page
         return {each.ref: each for each in cells}
 
     @cached_property

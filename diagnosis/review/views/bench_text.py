@@ -28,6 +28,7 @@ def _cells() -> dict[str, str]:
         "added": _("Added as “%(label)s”. Label it, or undo."),
         "tapParasites": _("Tap each parasite, then press “None infected”."),
         "tapWrong": _("Tap each cell whose caption is wrong, then confirm."),
+        "singlesOnPage": _("Tap each wrong caption. Confirm three parasites with “Infected”."),
         "enoughJudged": _("The result needs no more cells."),
         "pageMayFollow": _("Another page may follow once this is saved."),
         "notParasite": _("Not a parasite"),

@@ -144,6 +144,14 @@ def test_a_likely_gametocyte_is_asked_about_however_low_its_score(site, reviewer
     assert f"{slide.fields.get().pk}:600" in pages[1]
 
 
+def test_a_dirty_photo_does_not_take_every_place_of_the_largest_suspects():
+    dirt = [Candidate(0, n, OPEN, 0.1, area=900) for n in range(10)]
+    rings = [Candidate(1 + n % 20, n, OPEN, 0.9, area=25) for n in range(200)]
+    crescent = Candidate(1, 200, OPEN, 0.2, area=400)
+    questions = Questions([*dirt, *rings, crescent], [], is_exhaustive=False)
+    assert crescent in [questions.suspects[rank] for rank in questions.plan.always]
+
+
 def test_false_white_cells_in_the_sample_lower_the_whole_count(site, reviewer):
     slide, parasites = scanned(site, reviewer, 3, 0)
     reading = readings.open_slide(slide, reviewer)
@@ -164,6 +172,15 @@ def test_a_microscopists_proposals_turn_the_pages_and_count_for_nothing(site, mi
     lab.act(reading, microscopist, "accept", cells=[*asked(reading)])
     assert len(asked(reading)) == sampling.PAGE
     assert lab.state(reading).finding.outcome == "inconclusive"
+
+
+def test_no_page_mixes_the_films_and_the_white_cells_come_last(site, reviewer):
+    slide, parasites = scanned(site, reviewer, 250, 20)
+    thin = lab.analysed_field(site, reviewer, infected=5)
+    pages = answer(readings.open_slide(slide, reviewer), reviewer, parasites)
+    kinds = [{(cell.field_id == thin.pk, cell.name) for cell in page.values()} for page in pages]
+    assert kinds[-2:] == [{(True, "infected")}, {(False, "white_cell")}]
+    assert all(kind == {(False, "infected")} for kind in kinds[:-2])
 
 
 def test_a_clear_slide_needs_one_page_and_no_verdict(site, reviewer):
@@ -323,6 +340,28 @@ def test_in_a_browser_the_reviewer_taps_the_exceptions_and_confirms(sit, site, r
     expect(page.locator("#tally-details")).to_contain_text("estimated from a sample")
     button(page, "Judge another page").click()
     expect(page.locator("#undecided")).to_have_text("Undecided: 24")
+
+
+def test_a_tap_always_turns_a_microscopists_proposal(sit, site, reviewer, microscopist, page):
+    slide, _parasites = scanned(site, reviewer, 250, 20)
+    reading = readings.open_slide(slide, microscopist)
+    lab.act(reading, microscopist, "accept", cells=[*asked(reading)])
+    lab.act(reading, microscopist, "accept", cells=[*asked(reading)])
+    readings.hand_over(reading, microscopist)
+    sit(page, reviewer, slide)
+    tiles = page.locator("#suspect-cells .tile")
+    expect(page.locator("[data-command=confirmPage]")).to_be_enabled()
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("three parasites one by one")
+    for _ in range(2):
+        page.keyboard.press("i")
+    tiles.nth(5).click()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("i")
+    tiles.nth(7).click()
+    for place in (5, 7):
+        expect(tiles.nth(place)).to_contain_class("artefact")
+    expect(page.locator("#page-hint")).to_contain_text("whose caption is wrong")
 
 
 def test_a_new_page_is_shown_though_its_photo_answers_first(sit, site, reviewer, page):

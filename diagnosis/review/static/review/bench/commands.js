@@ -8,6 +8,7 @@ import { openFaults } from "./faults.js";
 import { analyseAgain, asksForFilm, changeFilm, stepField } from "./fields.js";
 import { page, scrollChosenToTop } from "./gallery.js";
 import { commitDraft } from "./gestures.js";
+import { hasGuesses } from "./paging.js";
 import { onceSaved } from "../client/outbox.js";
 import { confirms, urls } from "../client/setup.js";
 import { handOver, openSigning } from "../client/signing.js";
@@ -69,7 +70,7 @@ const editing = {
   label: ({ name, stage }) => edits.label(name, stage, { advance: pane === "gallery" }),
   dismiss: () => turnPage(edits.dismiss),
   accept: () => turnPage(edits.accept),
-  confirmPage: () => edits.hasGuesses() && turnPage(edits.confirmPage),
+  confirmPage: () => hasGuesses() && turnPage(edits.confirmPage),
   judgeMore() {
     edits.judgeMore();
     scrollChosenToTop();

@@ -64,12 +64,6 @@ export function accept(page) {
   decidePage("accept", acceptable(page), asInfected, text.accepted);
 }
 
-/** @param {Cell} cell */
-export const guessFor = (cell) => guessOf(cell, mayAcceptMany());
-
-/** Whether the open tiles show answers that can be confirmed. The first few only ask. */
-export const hasGuesses = () => isOnPage() && groups().all.some((cell) => cell.open && guessFor(cell) !== null);
-
 /**
  * On a page, a tap gives a cell the other answer than it shows. False if it is not on the page.
  * @param {Cell} cell
@@ -77,7 +71,7 @@ export const hasGuesses = () => isOnPage() && groups().all.some((cell) => cell.o
 export function flip(cell) {
   if (!isOnPage() || !(cell.open || tapped.has(cell.ref))) return false;
   const [yes, no] = isWhiteCell(cell) ? ["white_cell", "artefact"] : ["infected", "uninfected"];
-  const showsYes = cell.open ? guessFor(cell) : cell.name === yes;
+  const showsYes = cell.open ? guessOf(cell) : cell.name === yes;
   tapped.add(cell.ref);
   choose(cell, { visit: false });
   label(showsYes ? no : yes, "", { advance: false });
@@ -89,8 +83,9 @@ export function flip(cell) {
  * @param {Cell[]} page
  */
 export function confirmPage(page) {
-  const yes = page.filter((cell) => !isWhiteCell(cell) && guessFor(cell));
-  const rest = dismissible(page.filter((cell) => !yes.includes(cell) && guessFor(cell) !== null));
+  const yes = page.filter((cell) => !isWhiteCell(cell) && guessOf(cell));
+  const rest = dismissible(page.filter((cell) => !yes.includes(cell) && guessOf(cell) !== null));
+  if (yes.length && !mayAcceptMany()) return toast(text.singlesFirst, "warning");
   tapped.clear();
   if (yes.length) accept(yes);
   if (rest.length || !yes.length) dismiss(rest);

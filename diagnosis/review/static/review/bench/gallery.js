@@ -5,8 +5,8 @@
 import { byId, closestTo } from "../../diagnosis/dom.js";
 import { choose, chosenCell, cursor, extendTo, placeInGallery, toggle } from "./cursor.js";
 import { announce, cellAt, groups, onChange } from "../client/store.js";
-import { flip, hasGuesses } from "./edits.js";
-import { hasPages } from "./paging.js";
+import { flip } from "./edits.js";
+import { hasGuesses, hasPages } from "./paging.js";
 import { Tile } from "./tile.js";
 
 /**

@@ -3,10 +3,10 @@
 import { byId, fill, setText } from "../../diagnosis/dom.js";
 import { buttonsFor } from "../client/controls.js";
 import { cursor, shownField } from "./cursor.js";
-import { acceptable, dismissible, hasGuesses, mayAcceptMany, nextInReserve } from "./edits.js";
+import { acceptable, dismissible, mayAcceptMany, nextInReserve } from "./edits.js";
 import { rowFor } from "../client/counting.js";
 import { page } from "./gallery.js";
-import { hasPages, isOnPage } from "./paging.js";
+import { guessOf, hasGuesses, hasPages, isOnPage, isWhiteCell } from "./paging.js";
 import { canUndo, outbox } from "../client/outbox.js";
 import { confirms, isFieldCheck, setup, text } from "../client/setup.js";
 import { countCells, onChange, statusOf, store } from "../client/store.js";
@@ -75,7 +75,8 @@ function renderButtons() {
   // It keeps its line on a large slide, so that the tiles never move.
   byId("page-hint").hidden = !hasPages();
   const between = mayFollow ? text.pageMayFollow : text.enoughJudged;
-  setText(byId("page-hint"), confirmsPage ? text.tapWrong : isPaging ? text.tapParasites : between);
+  const needsSingles = confirmsPage && !mayAcceptMany() && countCells((cell) => cell.open && !isWhiteCell(cell) && Boolean(guessOf(cell)));
+  setText(byId("page-hint"), needsSingles ? text.singlesOnPage : confirmsPage ? text.tapWrong : isPaging ? text.tapParasites : between);
   for (const button of buttonsFor("undo")) button.setAttribute("aria-disabled", String(!canUndo()));
   buttonsFor("selectMany")[0].setAttribute("aria-pressed", String(cursor.selecting));
 

@@ -2,9 +2,8 @@
 
 import { element, fill, setText } from "../../diagnosis/dom.js";
 import { cursor } from "./cursor.js";
-import { guessFor } from "./edits.js";
 import { lookOf, lookOfGuess } from "./looks.js";
-import { isOnPage } from "./paging.js";
+import { guessOf, isOnPage } from "./paging.js";
 import { drawCell } from "../client/pictures.js";
 import { text } from "../client/setup.js";
 
@@ -44,7 +43,7 @@ export class Tile {
     const current = cell.ref === cursor.ref;
     const selected = cursor.selection.has(cell.ref);
     const targeted = selected || (current && !cursor.selection.size);
-    const { kind, proposed, sign, word, suggestion } = cell.open && isOnPage() ? lookOfGuess(cell, guessFor(cell)) : lookOf(cell);
+    const { kind, proposed, sign, word, suggestion } = cell.open && isOnPage() ? lookOfGuess(cell, guessOf(cell)) : lookOf(cell);
     const signature = [word, kind, current, selected, targeted].join();
     if (signature === this.#signature) return;
     this.#signature = signature;
