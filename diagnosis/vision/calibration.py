@@ -10,6 +10,8 @@ from diagnosis.vision.arrays import Array
 
 # Below this, the detector's score is noise.
 LEAST_DETECTOR_SCORE = 0.003
+# Between these levels of `Quality.grain`, each unit multiplies the odds by the factor.
+GRAIN_RANGE, GRAIN_FACTOR = (2, 4), 2.5
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,19 @@ def infected_log_odds(probabilities: Array) -> Array:
 def evidence(probabilities: Array, detector_scores: Array) -> Array:
     detector = _log_odds(detector_scores.clip(LEAST_DETECTOR_SCORE, 0.99))
     return np.column_stack([infected_log_odds(probabilities), detector])
+
+
+def raise_odds(chances: Array, factor: float) -> Array:
+    return np.asarray(chances * factor / (1 + chances * (factor - 1)))
+
+
+def raise_in_grain(detector_scores: Array, grain: float) -> Array:
+    """Make up for a camera's grain, which lowers the classifier's scores but keeps their order.
+
+    The detector's scores carry the correction, because a map explains the classifier's own.
+    """
+    excess = np.clip(grain, *GRAIN_RANGE) - GRAIN_RANGE[0]
+    return raise_odds(detector_scores, GRAIN_FACTOR**excess)
 
 
 def _log_odds(chance: Array) -> Array:

@@ -21,7 +21,7 @@ from diagnosis.vision.analysis import (
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, contain
 from diagnosis.vision.bundle import Bundle
-from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds
+from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, infected_log_odds, raise_in_grain
 from diagnosis.vision.crops import (
     CELL,
     CROP,
@@ -284,7 +284,7 @@ class Analyser:
         kept = ~_repeats(boxes, probabilities, extra)
         return Observation(
             boxes=field.to_image(boxes[kept]),
-            detector_scores=scores[kept],
+            detector_scores=raise_in_grain(scores[kept], quality.grain),
             probabilities=probabilities[kept],
             guesses=guesses[kept],
             extra=extra[kept],

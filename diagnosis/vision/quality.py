@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from diagnosis.vision.arrays import Array, Pixels
+from diagnosis.vision.crops import CELL
 from diagnosis.vision.detection import FlatField
 from diagnosis.vision.images import Picture
 from diagnosis.vision.lighting import CELL_DENSITY, WHITE
@@ -44,6 +45,11 @@ class Quality:
     brightness: float
     # The share of the stained area in which a channel is at its limit.
     clipped: float
+
+    @property
+    def grain(self) -> float:
+        """The noise, weighted by its harm: the fewer pixels a cell has, the more each matters."""
+        return self.noise * (CELL / self.cell_size) ** 2
 
     def flags(self) -> tuple[str, ...]:
         if not self.red_cells:

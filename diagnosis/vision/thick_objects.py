@@ -8,7 +8,7 @@ import numpy as np
 from diagnosis.vision.analysis import CLASSES, INFECTED, WHITE_CELL
 from diagnosis.vision.arrays import Array, Boxes, Pixels
 from diagnosis.vision.boxes import centres, contain, suppress
-from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE
+from diagnosis.vision.calibration import LEAST_DETECTOR_SCORE, raise_odds
 from diagnosis.vision.crops import cut_cells, thick_crop_extents
 from diagnosis.vision.detection import Detections, FlatField
 
@@ -63,8 +63,7 @@ def raise_in_crowds(scores: Array, probabilities: Array) -> Array:
     Dirt can give the detector as many specks, so the classifier must agree. No score is lowered.
     """
     likely = (scores >= LIKELY_SCORE) & (probabilities[:, CLASSES.index(INFECTED)] >= LIKELY_CHANCE)
-    crowding = np.clip(likely.sum() / USUAL_PARASITES, 1, MOST_CROWDING)
-    return np.asarray(scores * crowding / (1 + scores * (crowding - 1)))
+    return raise_odds(scores, np.clip(likely.sum() / USUAL_PARASITES, 1, MOST_CROWDING))
 
 
 def _cores(boxes: Boxes) -> Boxes:

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks import held_out
 from diagnosis.training.labels.reading import read_fields
 from diagnosis.training.metrics.evaluation import score_fields, summarise_fields
-from diagnosis.vision.boxes import centres, contain, overlaps
+from diagnosis.vision.boxes import centres, contain, overlaps, resize
 from diagnosis.vision.bundle import STARTERS, Bundle
 from diagnosis.vision.images import Picture, decode, encode
 from diagnosis.vision.pipeline import Analyser
@@ -108,6 +109,20 @@ def test_real_fields_of_each_stain_are_read(site):
     assert report["cell"]["sensitivity"]["value"] >= 0.75
     assert report["cell"]["specificity"]["value"] >= 0.97
     assert report["flagged"]["count"] <= 1
+
+
+@needs_real_images
+def test_a_small_grainy_frame_has_as_many_suspects_as_the_photo():
+    fields = held_out.read([REAL_DATA / "phone-patients" / "train.json"], validation=True)
+    in_photos = in_frames = 0
+    for field in sorted(fields, key=lambda field: -len(field.cells))[:10]:
+        photo = decode(field.image.read_bytes()).pixels
+        small = resize(photo, photo.shape[1] // 2, photo.shape[0] // 2)
+        grain = np.random.default_rng(0).normal(0, 2, (*small.shape[:2], 1))
+        in_photos += analyse(photo).infected
+        in_frames += analyse((small + grain).round().clip(0, 255).astype(np.uint8)).infected
+    assert in_photos > 200
+    assert in_frames == pytest.approx(in_photos, rel=0.04)
 
 
 @needs_real_images
