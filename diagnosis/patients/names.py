@@ -92,10 +92,9 @@ def is_same(one: str, other: str) -> bool:
     if a.sexes and b.sexes and a.sexes != b.sexes:
         return False
     spare = _spare_words(a.words, b.words)
-    fewer, more = sorted([a.words, b.words], key=len)
     # One more word in front is no middle name. It may be "baby" in a language that is not listed.
-    is_prefixed = _spare_words(fewer, more[1:]) == 0
-    return spare == 0 or (spare == 1 and len(fewer) > 1 and not is_prefixed)
+    is_prefixed = 0 in (_spare_words(a.words, b.words[1:]), _spare_words(b.words, a.words[1:]))
+    return spare == 0 or (spare == 1 and min(len(a.words), len(b.words)) > 1 and not is_prefixed)
 
 
 def may_be_same(a: Name, b: Name) -> bool:

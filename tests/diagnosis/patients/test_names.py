@@ -59,6 +59,15 @@ def test_a_relative_is_asked_about_under_a_known_code_and_without_one(other):
 
 
 @pytest.mark.parametrize(
+    ("baby", "mother"),
+    [("By. Siti Nurhaliza", "Siti Nur Haliza"), ("BO Marieclaire Uwase", "Marie Claire Uwase")],
+)
+def test_spacing_hides_no_word_in_front(baby, mother):
+    assert not is_same(baby, mother)
+    assert not is_same(mother, baby)
+
+
+@pytest.mark.parametrize(
     ("one", "other"),
     [("Baby boy of", "Baby girl of"), ("S/O", "D/O"), ("Mama", "Baba"), ("Wife of", "Husband of")],
 )
