@@ -1,6 +1,8 @@
 """What the recipient of a referral is shown: the slide's photos and cells, but not whose it is."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -91,7 +93,7 @@ def _is_of_interest(cell: ReadCell) -> bool:
 
 
 def _in_order(state: ReviewState) -> list[ReadCell]:
-    """Cells that the sender was unsure of come first, then their parasites, then the rest.
+    """In each film, the sender's unsure cells come first, then their parasites, then the rest.
 
     The films take turns, and each has the bench's order, so that no film or photo fills the page.
     """
@@ -101,12 +103,19 @@ def _in_order(state: ReviewState) -> list[ReadCell]:
         for place, suspect in enumerate(each.best_first)
     }
 
-    def rank(cell: ReadCell) -> tuple[bool, bool, bool, int]:
-        is_marked = cell.is_parasite or cell.is_proposed_finding
-        is_late = cell.stage in LATE_STAGES
-        return cell.name != Label.Name.UNSURE, not is_marked, not is_late, places.get(cell.ref, 0)
+    def rank(cell: ReadCell) -> tuple[int, ...]:
+        return (
+            cell.name != Label.Name.UNSURE,
+            not cell.is_parasite,
+            not cell.is_proposed_finding,
+            cell.stage not in LATE_STAGES,
+            places.get(cell.ref, 0),
+        )
 
-    return sorted(filter(_is_of_interest, state.notable), key=rank)
+    by_film = defaultdict(list)
+    for cell in sorted(filter(_is_of_interest, state.notable), key=rank):
+        by_film[state.fields[cell.field_id].film].append(cell)
+    return [cell for turn in zip_longest(*by_film.values()) for cell in turn if cell]
 
 
 def _caption(cell: ReadCell) -> str:

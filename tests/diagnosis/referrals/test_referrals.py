@@ -61,6 +61,17 @@ def test_no_photo_fills_the_recipients_page_and_a_late_stage_leads(site, reviewe
     assert {each.pk for each in clean} <= set(shown[:10])
 
 
+def test_a_thick_films_parasites_leave_room_for_the_thin_film(site, slide, reviewer, expert):
+    thick = lab.thick_field(site, reviewer, "HARD-1", "KSM-SECRET", suspects=evidence.MOST_CELLS)
+    reading = readings.open_slide(slide, reviewer)
+    for number in range(evidence.MOST_CELLS):
+        lab.act(reading, reviewer, "label", cells=[f"{thick.pk}:{number}"], name="infected")
+    recipient = expert.memberships.get().pk
+    sent = operations.refer(slide, reviewer, recipient=recipient, question="Which species?")
+    is_thick = [cell.field_id == thick.pk for cell in evidence.gather(sent).cells]
+    assert is_thick[:4] == [True, False, True, False]
+
+
 def test_a_slide_goes_to_the_reviewer_and_the_opinion_comes_back(
     slide, reviewer, reviewer_client, expert, client_for
 ):
