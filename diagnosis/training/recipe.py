@@ -62,7 +62,15 @@ class Recipe:
     @property
     def design(self) -> Design:
         shown = PARASITE_DETECTOR_SIZES[self.film]
-        return Design(self.detector, self.backbone, 24, shown, names_stages=True, film=self.film)
+        return Design(
+            self.detector,
+            self.backbone,
+            24,
+            shown,
+            names_stages=True,
+            film=self.film,
+            corrects_grain=self.film == THIN,
+        )
 
     def without(self, name: str) -> "Recipe":
         """The recipe less the source that lists the set `name`, to measure a lab left out."""

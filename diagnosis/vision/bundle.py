@@ -35,6 +35,8 @@ class Design:
     infected_cells_size: int = 32
     names_stages: bool = False
     film: str = THIN
+    # A bundle and its adapters keep the scores that they were fitted with: see `raise_in_grain`.
+    corrects_grain: bool = False
 
 
 @dataclass(frozen=True)

@@ -282,9 +282,11 @@ class Analyser:
         quality = replace(quality, red_cells=int(red.sum()))
         squares = _squares(boxes, crop_extents(boxes))
         kept = ~_repeats(boxes, probabilities, extra)
+        if self.bundle.design.corrects_grain:
+            scores = raise_in_grain(scores, quality.grain)
         return Observation(
             boxes=field.to_image(boxes[kept]),
-            detector_scores=raise_in_grain(scores[kept], quality.grain),
+            detector_scores=scores[kept],
             probabilities=probabilities[kept],
             guesses=guesses[kept],
             extra=extra[kept],

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -109,6 +110,17 @@ def test_real_fields_of_each_stain_are_read(site):
     assert report["cell"]["sensitivity"]["value"] >= 0.75
     assert report["cell"]["specificity"]["value"] >= 0.97
     assert report["flagged"]["count"] <= 1
+
+
+def test_only_a_bundle_that_asks_for_it_is_corrected_for_grain():
+    small = draw_field(5, red_cells=90, infected=8, cell_size=30).pixels
+    grain = np.random.default_rng(0).normal(0, 4, (*small.shape[:2], 1))
+    picture = Picture.of((small + grain).round().clip(0, 255).astype(np.uint8))
+    bundle = starter().bundle
+    earlier = Analyser(replace(bundle, design=replace(bundle.design, corrects_grain=False)))
+    raised, plain = (each.observe(picture).detector_scores for each in (starter(), earlier))
+    assert (raised >= plain).all()
+    assert raised.sum() > plain.sum()
 
 
 @needs_real_images
