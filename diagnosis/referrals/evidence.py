@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -14,6 +13,7 @@ from diagnosis.analysis import crops
 from diagnosis.analysis.views import jpeg_response, preview_response
 from diagnosis.models import Field, Label, Reading, Slide
 from diagnosis.referrals.models import Referral
+from diagnosis.review.sampling import interleave
 from diagnosis.review.state import LATE_STAGES, ReadCell, ReviewState
 from diagnosis.vision import images
 
@@ -115,7 +115,7 @@ def _in_order(state: ReviewState) -> list[ReadCell]:
     by_film = defaultdict(list)
     for cell in sorted(filter(_is_of_interest, state.notable), key=rank):
         by_film[state.fields[cell.field_id].film].append(cell)
-    return [cell for turn in zip_longest(*by_film.values()) for cell in turn if cell]
+    return list(interleave(by_film.values()))
 
 
 def _caption(cell: ReadCell) -> str:

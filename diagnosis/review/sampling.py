@@ -5,8 +5,11 @@ Nothing is stored. Each cell's lot follows from its photo and its place there, s
 always bring the same pages.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
+from typing import TypeVar
 
 import numpy as np
 
@@ -29,6 +32,8 @@ FEW_PARASITES = 40
 # over nine slides in ten. It also stops once it is no more than a count of so few has anyway.
 RELATIVE_ERROR = 0.135
 
+T = TypeVar("T")
+
 
 def lots(keys: Array) -> Array:
     """A fixed random number for each whole-number key (SplitMix64)."""
@@ -50,6 +55,11 @@ def ranking(scores: Array, keys: Array, photos: Array) -> Array:
     # The square root is what chance alone adds to a photo's share.
     earliest = (before - np.sqrt(before)) * len(np.unique(photos))
     return by_score[np.argsort(np.maximum(np.arange(len(scores)), earliest), kind="stable")]
+
+
+def interleave(films: Iterable[list[T]]) -> Iterator[T]:
+    """Each film's best cell, then each film's next, and so on. Their scores do not compare."""
+    return (cell for turn in zip_longest(*films) for cell in turn if cell is not None)
 
 
 @dataclass(frozen=True)

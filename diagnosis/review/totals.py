@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from diagnosis import films
 from diagnosis.films import ENTERED, FILMS, NONE_SEEN, POSITIVE, THICK, THIN
 from diagnosis.models import Reading
 from diagnosis.review.questions import OPEN, Candidate, Questions
-from diagnosis.review.sampling import PAGE
+from diagnosis.review.sampling import PAGE, interleave
 
 WAITING, FAILED, FLAGGED, REJECTED, CHECKED = "waiting", "failed", "flagged", "rejected", "checked"
 UNCOUNTED = (WAITING, FAILED, REJECTED)
@@ -132,9 +133,8 @@ class Totals:
             for film in FILMS.values()
             if film not in self.counted_in_photos and self._finished_by_eye.get(film) != POSITIVE
         ]
-        # The films' scores do not compare, so they take turns.
-        places = sorted((rank, n) for n, each in enumerate(lists) for rank in range(len(each)))
-        return [lists[n][rank] for rank, n in sorted(places[:PAGE], key=lambda at: at[::-1])]
+        chosen = set(islice(interleave(lists), PAGE))
+        return [cell for each in lists for cell in each if cell in chosen]
 
     @cached_property
     def asked(self) -> dict[str, Candidate]:
