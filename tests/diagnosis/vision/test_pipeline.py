@@ -24,6 +24,11 @@ def analyse(pixels):
     return starter().analyse(Picture.of(np.ascontiguousarray(pixels)))
 
 
+def with_grain(pixels, sigma):
+    grain = np.random.default_rng(0).normal(0, sigma, (*pixels.shape[:2], 1))
+    return (pixels + grain).round().clip(0, 255).astype(np.uint8)
+
+
 def boxes(analysis, *labels):
     return np.array([cell.box for cell in analysis.cells if cell.label in labels]).reshape(-1, 4)
 
@@ -114,8 +119,7 @@ def test_real_fields_of_each_stain_are_read(site):
 
 def test_only_a_bundle_that_asks_for_it_is_corrected_for_grain():
     small = draw_field(5, red_cells=90, infected=8, cell_size=30).pixels
-    grain = np.random.default_rng(0).normal(0, 4, (*small.shape[:2], 1))
-    picture = Picture.of((small + grain).round().clip(0, 255).astype(np.uint8))
+    picture = Picture.of(with_grain(small, 4))
     bundle = starter().bundle
     earlier = Analyser(replace(bundle, design=replace(bundle.design, corrects_grain=False)))
     raised, plain = (each.observe(picture).detector_scores for each in (starter(), earlier))
@@ -130,9 +134,8 @@ def test_a_small_grainy_frame_has_as_many_suspects_as_the_photo():
     for field in sorted(fields, key=lambda field: -len(field.cells))[:10]:
         photo = decode(field.image.read_bytes()).pixels
         small = resize(photo, photo.shape[1] // 2, photo.shape[0] // 2)
-        grain = np.random.default_rng(0).normal(0, 2, (*small.shape[:2], 1))
         in_photos += analyse(photo).infected
-        in_frames += analyse((small + grain).round().clip(0, 255).astype(np.uint8)).infected
+        in_frames += analyse(with_grain(small, 2)).infected
     assert in_photos > 200
     assert in_frames == pytest.approx(in_photos, rel=0.04)
 
